@@ -23,6 +23,12 @@ using Instant = std::chrono::time_point<std::chrono::steady_clock, Duration>;
 // A point on somebody's wall clock, which may be wrong and may step.
 using WallTime = std::chrono::sys_time<std::chrono::microseconds>;
 
+// What the wall clock may read now, given that clocks disagree.
+struct WallClockBounds {
+  WallTime earliest;
+  WallTime latest;
+};
+
 inline constexpr Instant kNever = Instant::max();
 inline constexpr Instant kLongAgo = Instant::min();
 

@@ -14,6 +14,8 @@ class TokenBucket {
   // From when a token is available; possibly in the past.
   Instant ReadyAt() const { return After(full_at_, -slack_); }
 
+  Instant HalfFullAt() const { return After(full_at_, -slack_ / 2); }
+
   // Takes a token, on credit if there is none.
   void Take(Instant now);
 

@@ -1,0 +1,5 @@
+nlc_library(nlc_snapshots
+  SOURCES
+    countdown.cc
+    snapshot_board.cc
+  PUBLIC nlc_heartbeats)

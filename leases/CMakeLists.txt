@@ -1,0 +1,1 @@
+nlc_library(nlc_heartbeats SOURCES heartbeats.cc PUBLIC nlc_kube_objects)

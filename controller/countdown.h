@@ -1,0 +1,40 @@
+// When a node's NoExecute taints evict each of its pods.
+
+#ifndef NLC_CONTROLLER_COUNTDOWN_H_
+#define NLC_CONTROLLER_COUNTDOWN_H_
+
+#include <optional>
+#include <vector>
+
+#include "base/time.h"
+#include "kube/objects.h"
+
+namespace nlc::controller {
+
+struct BoundPod {
+  kube::PodRef pod;
+  Instant bound_at;
+};
+
+// A NoExecute taint that evicts, unless something holds it back.
+struct Countdown {
+  kube::Taint taint;
+  Instant since;
+  Instant not_before = kLongAgo;  // a fresh grace period, or pacing after a pause
+  bool held = false;              // by a hold, a pause or an outage
+};
+
+struct Eviction {
+  const Countdown* cause;
+  Instant tolerated_until;
+  Instant due;  // no earlier than tolerated_until
+};
+
+// The first countdown to run out for this pod, preferring one that is not held. Nothing if the pod
+// tolerates them all for ever, or is already terminating.
+std::optional<Eviction> PlanEviction(const BoundPod& bound,
+                                     const std::vector<Countdown>& countdowns);
+
+}  // namespace nlc::controller
+
+#endif  // NLC_CONTROLLER_COUNTDOWN_H_

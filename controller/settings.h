@@ -1,0 +1,32 @@
+#ifndef NLC_CONTROLLER_SETTINGS_H_
+#define NLC_CONTROLLER_SETTINGS_H_
+
+#include "base/time.h"
+
+namespace nlc::controller {
+
+// What the flags tell the decisions. docs/configuration.md describes each.
+struct Settings {
+  Duration grace_period = 50s;
+  Duration startup_grace_period = 1min;
+
+  double eviction_rate = 0.1;
+  double secondary_eviction_rate = 0.01;
+  int large_zone_size = 50;
+  float unhealthy_zone_threshold = 0.55F;
+
+  bool hold = true;
+  double hold_threshold = 0.8;
+  Duration hold_time_limit = 15min;
+
+  bool repair_pod_readiness = false;
+  bool dry_run = false;
+
+  // The time that the request budget needs for one request. A read must stay usable for long
+  // enough that the write which it allows can follow it.
+  Duration request_interval{};
+};
+
+}  // namespace nlc::controller
+
+#endif  // NLC_CONTROLLER_SETTINGS_H_

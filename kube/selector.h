@@ -1,0 +1,34 @@
+#ifndef NLC_KUBE_SELECTOR_H_
+#define NLC_KUBE_SELECTOR_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "kube/objects.h"
+
+namespace nlc::kube {
+
+// A Kubernetes label selector. Without requirements it matches everything.
+struct Selector {
+  struct Requirement {
+    enum class Operator : uint8_t { kIn, kNotIn, kExists, kDoesNotExist, kGreaterThan, kLessThan };
+
+    std::string key;
+    Operator op = Operator::kIn;
+    std::vector<std::string> values;
+  };
+
+  bool Matches(const StringMap& labels) const;
+
+  std::vector<Requirement> requirements;
+};
+
+// Reads the syntax of `kubectl get -l`, such as "pool=edge,tier notin (a, b),!spot".
+absl::StatusOr<Selector> ParseSelector(std::string_view text);
+
+}  // namespace nlc::kube
+
+#endif  // NLC_KUBE_SELECTOR_H_

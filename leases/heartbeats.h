@@ -1,0 +1,55 @@
+// When a node was last heard, on our own clock. No I/O.
+
+#ifndef NLC_LEASES_HEARTBEATS_H_
+#define NLC_LEASES_HEARTBEATS_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time.h"
+#include "kube/objects.h"
+
+namespace nlc::leases {
+
+enum class Source : uint8_t { kFirstSight, kLease, kStatus };
+inline constexpr std::array<std::string_view, 3> kSourceNames = {"first_sight", "lease", "status"};
+
+// One timestamp that a kubelet keeps rewriting. Its values are only ever compared for equality,
+// so the kubelet's clock may be wrong, and may step either way.
+class Pulse {
+ public:
+  // Whether this value, in this version of its object, is a new heartbeat.
+  bool Observe(std::optional<WallTime> value, std::string_view version);
+
+ private:
+  std::array<std::optional<WallTime>, 6> recent_;  // the newest first
+  std::string newest_version_;
+};
+
+class Heartbeats {
+ public:
+  // Each says whether the node was heard.
+  bool OnLease(const kube::Lease& lease, Instant now);
+  bool OnStatus(const kube::Node& node, Instant now);
+
+  // First sight counts as hearing the node, whatever its timestamps say.
+  void OnFirstSight(const kube::Node& node, const kube::Lease* lease, Instant now);
+
+  Instant last_heard() const { return last_heard_; }
+  Source source() const { return source_; }
+
+ private:
+  bool Hear(Source source, Instant now);
+
+  Pulse lease_;
+  Pulse status_;
+  Instant last_heard_ = kLongAgo;
+  Source source_ = Source::kFirstSight;
+};
+
+}  // namespace nlc::leases
+
+#endif  // NLC_LEASES_HEARTBEATS_H_
