@@ -1,0 +1,21 @@
+#ifndef NLC_BASE_FILE_H_
+#define NLC_BASE_FILE_H_
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace nlc {
+
+// The bytes of a file or pipe. An error names the path, and is kNotFound if nothing is there.
+absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_bytes);
+
+// Turns text as editors and shells save it (with a byte order mark, as UTF-16, with CRLF or CR)
+// into plain UTF-8 with LF. Binary data is refused.
+absl::StatusOr<std::string> NormalizeText(std::string_view bytes);
+
+}  // namespace nlc
+
+#endif  // NLC_BASE_FILE_H_
