@@ -1,6 +1,7 @@
 #ifndef NLC_KUBE_SELECTOR_H_
 #define NLC_KUBE_SELECTOR_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -16,6 +17,9 @@ struct Selector {
   struct Requirement {
     enum class Operator : uint8_t { kIn, kNotIn, kExists, kDoesNotExist, kGreaterThan, kLessThan };
 
+    // Whether Kubernetes would accept the key, and these values with this operator.
+    absl::Status Validate() const;
+
     std::string key;
     Operator op = Operator::kIn;
     std::vector<std::string> values;
@@ -25,6 +29,8 @@ struct Selector {
 
   std::vector<Requirement> requirements;
 };
+
+inline constexpr size_t kMaxSelectorBytes = 16384;
 
 // Reads the syntax of `kubectl get -l`, such as "pool=edge,tier notin (a, b),!spot".
 absl::StatusOr<Selector> ParseSelector(std::string_view text);
