@@ -15,3 +15,14 @@ nlc_library(nlc_yaml
   SOURCES
     yaml.cc
   PUBLIC nlc_base yaml-cpp)
+
+# A library of its own, so that a new commit recompiles one small file.
+set(version_source "${CMAKE_CURRENT_BINARY_DIR}/version.cc")
+add_custom_target(nlc_write_version
+  COMMAND "${CMAKE_COMMAND}" "-DSOURCE_DIR=${PROJECT_SOURCE_DIR}" "-DVERSION=${PROJECT_VERSION}"
+          "-DOUTPUT=${version_source}" -P "${PROJECT_SOURCE_DIR}/cmake/write_version.cmake"
+  BYPRODUCTS "${version_source}"
+  VERBATIM)
+nlc_library(nlc_version SOURCES "${version_source}")
+add_dependencies(nlc_version nlc_write_version)
+set_target_properties(nlc_version PROPERTIES UNITY_BUILD OFF)
