@@ -1,0 +1,23 @@
+file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
+nlc_program(e2e_test
+  SOURCES fixture.cc ${tests}
+  LIBRARIES nlc_harness GTest::gmock GTest::gtest_main)
+target_compile_options(e2e_test PRIVATE -O0)
+
+foreach(program node-lifecycle-controller nlctl)
+  if(TARGET ${program})
+    add_dependencies(e2e_test ${program})
+  endif()
+endforeach()
+
+# These tests mostly wait for grace periods, so the shards run side by side even on a small machine.
+# Each has a control plane of its own.
+set(shards 4)
+foreach(shard RANGE 1 ${shards})
+  math(EXPR index "${shard} - 1")
+  add_test(NAME e2e_test_${shard} COMMAND e2e_test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties(e2e_test_${shard} PROPERTIES
+    ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}"
+    LABELS e2e
+    TIMEOUT 1200)
+endforeach()

@@ -1,0 +1,76 @@
+#include "test/e2e/fixture.h"
+
+#include <fmt/core.h>
+
+#include "test/harness/files.h"
+
+namespace nlc::e2e {
+namespace {
+
+// A control plane takes seconds to start, so the tests of one process share it.
+ControlPlane& EmptyControlPlane() {
+  static ControlPlane shared;
+  shared.Reset();
+  return shared;
+}
+
+Flags WithShortTimings(const Flags& flags) {
+  return WithDefaults(flags, {"--node-monitor-grace-period=" + FormatDuration(kGrace),
+                              "--node-startup-grace-period=" + FormatDuration(kStartupGrace),
+                              "--node-monitor-period=250ms", "--node-eviction-rate=10",
+                              "--leader-elect-lease-duration=" + FormatDuration(kElectionLease),
+                              "--leader-elect-renew-deadline=" + FormatDuration(kRenewDeadline),
+                              "--leader-elect-retry-period=500ms"});
+}
+
+}  // namespace
+
+ClusterTest::ClusterTest()
+    : cluster(EmptyControlPlane()),
+      admin(cluster.admin()),
+      fleet(admin.endpoint()),
+      nodes(admin.endpoint(), "/api/v1/nodes"),
+      pods(admin.endpoint(), "/api/v1/pods") {}
+
+void ClusterTest::TearDown() {
+  cluster.ThawEtcd();  // or the fleet would wait for its heartbeats to time out
+  if (!HasFailure()) return;
+  fmt::print("--- Nodes\n{}--- Pods\n{}", nodes.Timeline(started_), pods.Timeline(started_));
+  for (const Controller& controller : controllers_) {
+    fmt::print("--- Controller {}\n{}", controller.pid(), LastLines(controller.Log(), 80));
+  }
+  for (const std::unique_ptr<Process>& peer : peers_) {
+    fmt::print("--- kube-controller-manager\n{}", LastLines(peer->Log(), 30));
+  }
+}
+
+Controller& ClusterTest::StartController(const Flags& flags) {
+  return StartController(cluster.EndpointFor(kReplicaA), flags);
+}
+
+Controller& ClusterTest::StartController(const Endpoint& endpoint, const Flags& flags) {
+  Controller& controller = LaunchController(endpoint, flags);
+  controller.AwaitLeading();
+  return controller;
+}
+
+Controller& ClusterTest::LaunchController(const Endpoint& endpoint, const Flags& flags) {
+  return LaunchController(
+      {.flags = WithDefaults(flags, {"--kubeconfig=" + cluster.WriteKubeconfig(endpoint)})});
+}
+
+Controller& ClusterTest::LaunchController(ControllerOptions options) {
+  options.flags = WithShortTimings(options.flags);
+  return controllers_.emplace_back(options);
+}
+
+Process& ClusterTest::LaunchPeer(const Flags& flags) {
+  return *peers_.emplace_back(StartControllerManager(
+      cluster.WriteKubeconfig(cluster.EndpointFor(kPeer)), WithShortTimings(flags)));
+}
+
+FaultProxy& ClusterTest::StartProxy(std::string_view user) {
+  return proxies_.emplace_back(cluster.EndpointFor(user));
+}
+
+}  // namespace nlc::e2e

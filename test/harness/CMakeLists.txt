@@ -1,0 +1,21 @@
+nlc_library(nlc_harness
+  SOURCES
+    certificates.cc
+    client.cc
+    control_plane.cc
+    controller.cc
+    fault_proxy.cc
+    files.cc
+    fleet.cc
+    kubelet.cc
+    manifests.cc
+    objects.cc
+    observer.cc
+    process.cc
+    socket.cc
+    wait.cc
+  PUBLIC nlc_base nlohmann_json::nlohmann_json
+  PRIVATE absl::strings CURL::libcurl OpenSSL::Crypto)
+
+# The API server sets the pace, and optimising the JSON library takes minutes.
+target_compile_options(nlc_harness PRIVATE -O0)

@@ -1,0 +1,90 @@
+#include "test/harness/socket.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstddef>
+
+#include "test/harness/error.h"
+
+namespace nlc::harness {
+
+int FreePort() {
+  // Linux lets a server with SO_REUSEADDR share a port with a socket that does not listen.
+  Socket reservation = Socket::Bind();
+  const int port = reservation.port();
+  reservation.descriptor_ = -1;
+  return port;
+}
+
+std::string LoopbackAddress(int port) { return fmt::format("127.0.0.1:{}", port); }
+
+Socket Socket::Bind() {
+  Socket bound(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const int on = 1;
+  setsockopt(bound.descriptor_, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  const sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  if (bind(bound.descriptor_, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+    Fail("cannot bind a port on loopback");
+  }
+  return bound;
+}
+
+Socket Socket::Listen() {
+  Socket listener = Bind();
+  // Accepted sockets inherit both options.
+  const int on = 1;
+  const timeval send_timeout = {.tv_sec = 30};
+  setsockopt(listener.descriptor_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  setsockopt(listener.descriptor_, SOL_SOCKET, SO_SNDTIMEO, &send_timeout, sizeof send_timeout);
+  if (listen(listener.descriptor_, SOMAXCONN) != 0) Fail("cannot listen on loopback");
+  return listener;
+}
+
+Socket::~Socket() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+int Socket::port() const {
+  sockaddr_in address{};
+  socklen_t size = sizeof address;
+  getsockname(descriptor_, reinterpret_cast<sockaddr*>(&address), &size);
+  return ntohs(address.sin_port);
+}
+
+bool Socket::Readable(Duration timeout) const {
+  pollfd wanted = {.fd = descriptor_, .events = POLLIN};
+  return poll(&wanted, 1, static_cast<int>(timeout / 1ms)) > 0;
+}
+
+std::optional<Socket> Socket::Accept(Duration timeout) const {
+  if (!Readable(timeout)) return std::nullopt;
+  const int accepted = accept4(descriptor_, nullptr, nullptr, SOCK_CLOEXEC);
+  if (accepted < 0) return std::nullopt;
+  return Socket(accepted);
+}
+
+bool Socket::Receive(std::string& buffer, Duration timeout) const {
+  if (!Readable(timeout)) return true;
+  std::array<char, 16384> bytes{};
+  const ssize_t size = recv(descriptor_, bytes.data(), bytes.size(), 0);
+  if (size <= 0) return false;
+  buffer.append(bytes.data(), static_cast<std::size_t>(size));
+  return true;
+}
+
+bool Socket::Send(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t size = send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (size <= 0) return false;
+    bytes.remove_prefix(static_cast<std::size_t>(size));
+  }
+  return true;
+}
+
+}  // namespace nlc::harness
