@@ -4,3 +4,18 @@ nlc_library(nlc_kube_objects
     selector.cc
     validation.cc
   PUBLIC nlc_base)
+
+nlc_library(nlc_kube_transport
+  SOURCES
+    credentials.cc
+    curl_pool.cc
+    curl_transfer.cc
+    curl_transport.cc
+    exec_plugin.cc
+    kubeconfig.cc
+    kubeconfig_entry.cc
+    secrets.cc
+    server_url.cc
+    yaml_fields.cc
+  PUBLIC nlc_base
+  PRIVATE nlc_yaml CURL::libcurl nlohmann_json::nlohmann_json OpenSSL::Crypto)
