@@ -1,0 +1,94 @@
+#include "api/endpoint.h"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <string_view>
+
+#include "absl/strings/numbers.h"
+#include "base/status.h"
+#include "base/strings.h"
+#include "base/unique_fd.h"
+
+namespace nlc::api {
+namespace {
+
+constexpr std::string_view kUnixScheme = "unix:";
+constexpr size_t kLongestSocketPath = sizeof(sockaddr_un::sun_path) - 1;
+
+absl::StatusOr<Endpoint> ParseEndpoint(std::string_view address) {
+  if (address.starts_with(kUnixScheme)) {
+    std::string_view path = address.substr(kUnixScheme.size());
+    if (path.starts_with("///")) path.remove_prefix(2);
+    if (path.empty() || path.size() > kLongestSocketPath) {
+      return InvalidArgument("the path of a socket must have 1 to {} bytes", kLongestSocketPath);
+    }
+    return Endpoint{.socket_path = std::string(path)};
+  }
+  const size_t colon = address.rfind(':');
+  const std::string_view host = address.substr(0, colon);
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  int port = 0;
+  if (colon == std::string_view::npos || (!bracketed && host.find(':') != std::string_view::npos) ||
+      !absl::SimpleAtoi(ToAbsl(address.substr(colon + 1)), &port) || port < 0 || port > 65535) {
+    return InvalidArgument("{} is not HOST:PORT, unix:PATH or 0", Quoted(address));
+  }
+  return Endpoint{.host = host.empty() ? "[::]" : std::string(host), .port = port};
+}
+
+bool IsLocal(const Endpoint& endpoint) {
+  const std::string& host = endpoint.host;
+  if (!endpoint.socket_path.empty() || host == "localhost" || host == "[::1]") return true;
+  in_addr address{};
+  return inet_pton(AF_INET, host.c_str(), &address) == 1 &&
+         ntohl(address.s_addr) >> 24U == IN_LOOPBACKNET;
+}
+
+}  // namespace
+
+std::string Endpoint::ToString() const {
+  return socket_path.empty() ? fmt::format("{}:{}", host, port)
+                             : fmt::format("{}{}", kUnixScheme, socket_path);
+}
+
+absl::StatusOr<std::optional<Endpoint>> ChooseEndpoint(const ServerOptions& options) {
+  constexpr std::string_view kMutualTls =
+      "mutual TLS (--grpc-tls-cert-file, --grpc-tls-key-file and --grpc-client-ca-file)";
+  if (options.bind_address.empty() || options.bind_address == "0") {
+    if (!options.enable_heartbeat) return std::nullopt;
+    return InvalidArgument(
+        "--enable-heartbeat needs the server that --grpc-bind-address turns off");
+  }
+  const absl::StatusOr<Endpoint> endpoint = ParseEndpoint(options.bind_address);
+  if (!endpoint.ok()) return WithContext(endpoint.status(), "--grpc-bind-address");
+
+  const bool mutual_tls = !options.client_ca_file.empty();
+  if (options.tls_cert_file.empty() != options.tls_key_file.empty()) {
+    return InvalidArgument("--grpc-tls-cert-file and --grpc-tls-key-file go together");
+  }
+  if (mutual_tls && options.tls_cert_file.empty()) {
+    return InvalidArgument(
+        "--grpc-client-ca-file needs --grpc-tls-cert-file and --grpc-tls-key-file");
+  }
+  if (options.enable_heartbeat && !mutual_tls) {
+    return InvalidArgument("--enable-heartbeat needs {}", kMutualTls);
+  }
+  if (!mutual_tls && !options.insecure && !IsLocal(*endpoint)) {
+    return InvalidArgument(
+        "--grpc-bind-address {} is not loopback, so it needs {} or --grpc-allow-insecure",
+        Quoted(options.bind_address), kMutualTls);
+  }
+  return *endpoint;
+}
+
+bool SocketIsLive(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, kLongestSocketPath);
+  const UniqueFd probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  return connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
+}
+
+}  // namespace nlc::api

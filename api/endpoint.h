@@ -1,0 +1,30 @@
+#ifndef NLC_API_ENDPOINT_H_
+#define NLC_API_ENDPOINT_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "api/options.h"
+
+namespace nlc::api {
+
+// Where the server listens.
+struct Endpoint {
+  std::string socket_path;  // if empty, a host and a port
+  std::string host;         // an IPv6 address is in brackets
+  int port = 0;
+
+  std::string ToString() const;
+};
+
+// Nothing if the server is off. It refuses options that contradict each other, or that would open
+// the API to the network by accident.
+absl::StatusOr<std::optional<Endpoint>> ChooseEndpoint(const ServerOptions& options);
+
+// Whether a process accepts connections on this Unix socket.
+bool SocketIsLive(const std::string& path);
+
+}  // namespace nlc::api
+
+#endif  // NLC_API_ENDPOINT_H_
