@@ -1,0 +1,6 @@
+file(GLOB tests CONFIGURE_DEPENDS *_test.sh)
+foreach(test IN LISTS tests)
+  cmake_path(GET test STEM name)
+  add_test(NAME ${name} COMMAND "${test}")
+  set_tests_properties(${name} PROPERTIES LABELS scripts TIMEOUT 120)
+endforeach()
