@@ -21,6 +21,11 @@ void Write(Level level, std::string_view message, const Fields& fields) {
   if (const Sink& sink = CurrentSink()) sink(level, message, fields);
 }
 
+std::atomic<uint64_t>& DroppedLines() {
+  static std::atomic<uint64_t> count = 0;
+  return count;
+}
+
 std::string FormatText(std::string_view message, const Fields& fields) {
   std::string line = Printable(message);
   for (const Field& field : fields) {

@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -54,6 +55,9 @@ inline void Warning(std::string_view message, const Fields& fields = {}) {
 inline void Error(std::string_view message, const Fields& fields = {}) {
   Write(Level::kError, message, fields);
 }
+
+// Counts the lines that the sink had no room for.
+std::atomic<uint64_t>& DroppedLines();
 
 // `message key=value key="two words"`, on one line whatever the values hold.
 std::string FormatText(std::string_view message, const Fields& fields);
