@@ -1,0 +1,11 @@
+nlc_library(nlc_metrics
+  SOURCES
+    cluster_metrics.cc
+    families.cc
+    listener.cc
+    node_metrics.cc
+    process_metrics.cc
+    scrape.cc
+    server.cc
+  PUBLIC nlc_snapshots
+  PRIVATE nlc_version PkgConfig::microhttpd PkgConfig::prometheus)

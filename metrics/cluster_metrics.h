@@ -1,0 +1,15 @@
+#ifndef NLC_METRICS_CLUSTER_METRICS_H_
+#define NLC_METRICS_CLUSTER_METRICS_H_
+
+#include "base/time.h"
+#include "controller/snapshot.h"
+#include "metrics/families.h"
+
+namespace nlc::metrics {
+
+// Everything that needs no look at single nodes.
+void AddClusterMetrics(const controller::ClusterSnapshot& cluster, Instant now, Families& out);
+
+}  // namespace nlc::metrics
+
+#endif  // NLC_METRICS_CLUSTER_METRICS_H_

@@ -1,0 +1,53 @@
+#include "metrics/families.h"
+
+#include <prometheus/text_serializer.h>
+
+#include <cmath>
+#include <limits>
+
+namespace nlc::metrics {
+
+Families& Families::Gauge(std::string_view name, std::string_view help) {
+  return Begin(name, help, prometheus::MetricType::Gauge);
+}
+
+Families& Families::Counter(std::string_view name, std::string_view help) {
+  return Begin(name, help, prometheus::MetricType::Counter);
+}
+
+std::string Families::Text() const { return prometheus::TextSerializer().Serialize(families_); }
+
+Families& Families::Begin(std::string_view name, std::string_view help,
+                          prometheus::MetricType type) {
+  families_.push_back({.name = std::string(name), .help = std::string(help), .type = type});
+  return *this;
+}
+
+void Families::AddSeries(double value, Labels labels) {
+  prometheus::ClientMetric& series = families_.back().metric.emplace_back();
+  series.gauge.value = series.counter.value = value;  // the family's type picks one
+  series.label.reserve(labels.size());
+  for (const auto& [name, text] : labels) {
+    series.label.push_back({std::string(name), std::string(text)});
+  }
+}
+
+void Families::AddHistogram(std::string_view name, std::string_view help,
+                            std::span<const double> bounds, std::span<const uint64_t> counts,
+                            double sum) {
+  Begin(name, help, prometheus::MetricType::Histogram);
+  prometheus::ClientMetric::Histogram& histogram = families_.back().metric.emplace_back().histogram;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    histogram.sample_count += counts[i];
+    if (i < bounds.size()) histogram.bucket.push_back({histogram.sample_count, bounds[i]});
+  }
+  histogram.sample_sum = sum;
+}
+
+double SecondsBetween(Instant start, Instant end) {
+  if (end <= start) return 0;
+  if (start == kLongAgo || end == kNever) return std::numeric_limits<double>::infinity();
+  return std::round(ToSeconds(end - start) * 1000) / 1000;
+}
+
+}  // namespace nlc::metrics

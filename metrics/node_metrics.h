@@ -1,0 +1,34 @@
+#ifndef NLC_METRICS_NODE_METRICS_H_
+#define NLC_METRICS_NODE_METRICS_H_
+
+#include <cstddef>
+#include <vector>
+
+#include "base/time.h"
+#include "controller/snapshot.h"
+#include "metrics/families.h"
+
+namespace nlc::metrics {
+
+// What comes from the nodes' snapshots: totals, and the families with a series for each node.
+class NodeMetrics {
+ public:
+  NodeMetrics(std::vector<controller::NodeSnapshotRef> nodes, Instant now);
+
+  void AddTotals(Families& out) const;
+
+  static size_t FamilyCount();
+  // One per-node family, with the series of the nodes from `begin` up to `end`.
+  void AddFamily(size_t family, size_t begin, size_t end, Families& out) const;
+
+  size_t size() const { return nodes_.size(); }
+
+ private:
+  std::vector<controller::NodeSnapshotRef> nodes_;
+  std::vector<bool> shares_identity_;  // parallel to nodes_
+  Instant now_;
+};
+
+}  // namespace nlc::metrics
+
+#endif  // NLC_METRICS_NODE_METRICS_H_

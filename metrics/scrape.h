@@ -1,0 +1,35 @@
+#ifndef NLC_METRICS_SCRAPE_H_
+#define NLC_METRICS_SCRAPE_H_
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "base/time.h"
+#include "controller/snapshot_board.h"
+#include "metrics/node_metrics.h"
+
+namespace nlc::metrics {
+
+// The text of one scrape, which is made a piece at a time as it is read. docs/metrics.md lists what
+// it holds.
+class Scrape {
+ public:
+  Scrape(controller::SnapshotBoard::View view, Instant now, bool per_node);
+
+  // Fills `buffer` and returns the count of bytes, which is zero only at the end.
+  size_t Read(std::span<char> buffer);
+
+ private:
+  bool NextPiece();
+
+  NodeMetrics nodes_;
+  size_t family_;  // of the per-node families, the one that the next piece belongs to
+  size_t node_ = 0;
+  std::string piece_;
+  size_t offset_ = 0;
+};
+
+}  // namespace nlc::metrics
+
+#endif  // NLC_METRICS_SCRAPE_H_
