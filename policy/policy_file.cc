@@ -1,0 +1,238 @@
+#include "policy/policy_file.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "base/file.h"
+#include "base/status.h"
+#include "base/strings.h"
+#include "base/time.h"
+#include "base/yaml.h"
+#include "kube/names.h"
+#include "kube/selector.h"
+#include "kube/validation.h"
+#include "policy/fields.h"
+
+namespace nlc::policy {
+namespace {
+
+using controller::EvictionMode;
+using controller::Pool;
+using Requirement = kube::Selector::Requirement;
+using Warnings = std::vector<std::string>;
+
+// A kubelet renews its Lease every ten seconds, so anything less fails at one missed renewal.
+constexpr Duration kShortestSafeGrace = 25s;
+
+// Every node is matched against all of them, and aliases can pack any number into a small file.
+constexpr size_t kMaxTerms = 8192;
+
+// In the order of their enums.
+constexpr std::array<std::string_view, 3> kModeNames = {"Delete", "Evict", "Never"};
+constexpr std::array<std::string_view, 6> kOperatorNames = {"In",           "NotIn", "Exists",
+                                                            "DoesNotExist", "Gt",    "Lt"};
+
+// A running machine can have any of these, and a silent one gets some of them from us.
+constexpr auto kTaintsOfRunningNodes = std::to_array<std::string_view>(
+    {kube::kNotReadyTaint, kube::kUnreachableTaint, kube::kMemoryPressureTaint,
+     kube::kDiskPressureTaint, kube::kPidPressureTaint, kube::kNetworkUnavailableTaint,
+     kube::kUnschedulableTaint, kube::kOutOfServiceTaint, kube::kRecoveringTaint,
+     kube::kControlPlaneLabel, kube::kMasterLabel,
+     "node.cloudprovider.kubernetes.io/uninitialized"});
+constexpr std::array kConditionsOfRunningNodes = {kube::kReady, kube::kMemoryPressure,
+                                                  kube::kDiskPressure, kube::kPidPressure,
+                                                  kube::kNetworkUnavailable};
+
+absl::StatusOr<size_t> ReadChoice(const Field& field, std::span<const std::string_view> names) {
+  NLC_ASSIGN_OR_RETURN(const std::string text, field.Text());
+  const auto found = std::find(names.begin(), names.end(), text);
+  if (found != names.end()) return static_cast<size_t>(found - names.begin());
+  return field.Error(fmt::format("{} is not one of {}", Quoted(text), fmt::join(names, ", ")));
+}
+
+absl::StatusOr<std::optional<Duration>> ReadDuration(const Field& field, Duration shortest) {
+  if (!field.present()) return std::nullopt;
+  NLC_ASSIGN_OR_RETURN(const std::string text, field.Text());
+  const absl::StatusOr<Duration> duration = ParseDuration(text);
+  if (!duration.ok()) return field.Locate(duration.status());
+  if (*duration < shortest) return field.Error("must be at least " + FormatDuration(shortest));
+  return *duration;
+}
+
+absl::StatusOr<std::optional<Duration>> ReadGracePeriod(const Field& field, Warnings& warnings) {
+  NLC_ASSIGN_OR_RETURN(const std::optional<Duration> grace, ReadDuration(field, 1s));
+  if (grace && *grace < kShortestSafeGrace) {
+    warnings.push_back(field.Describe(fmt::format(
+        "{} is too short for a kubelet that renews its Lease every 10s; allow at least {}",
+        FormatDuration(*grace), FormatDuration(kShortestSafeGrace))));
+  }
+  return grace;
+}
+
+absl::StatusOr<Requirement> ReadExpression(const Field& field) {
+  NLC_RETURN_IF_ERROR(field.ExpectKeys({"key", "operator", "values"}));
+  Requirement requirement;
+  NLC_ASSIGN_OR_RETURN(requirement.key, field["key"].Text());
+  NLC_ASSIGN_OR_RETURN(const size_t op, ReadChoice(field["operator"], kOperatorNames));
+  requirement.op = static_cast<Requirement::Operator>(op);
+  NLC_ASSIGN_OR_RETURN(const std::vector<Field> values, field["values"].Items());
+  for (const Field& value : values) {
+    NLC_ASSIGN_OR_RETURN(requirement.values.emplace_back(), value.Text());
+  }
+  NLC_RETURN_IF_ERROR(field.Locate(requirement.Validate()));
+  return requirement;
+}
+
+absl::StatusOr<kube::Selector> ReadSelector(const Field& field) {
+  // YAML reads an unquoted `!spot` as a tag on nothing, which must not come to match every node.
+  if (field.tagged()) return field.Error("put quotes around a selector that begins with !");
+  if (!field.present()) return field.Error(R"(a value is required; "" matches every node)");
+  if (field.is_text()) {
+    NLC_ASSIGN_OR_RETURN(const std::string text, field.Text());
+    absl::StatusOr<kube::Selector> selector = kube::ParseSelector(text);
+    NLC_RETURN_IF_ERROR(field.Locate(selector.status()));
+    return selector;
+  }
+
+  NLC_RETURN_IF_ERROR(field.ExpectKeys({"matchLabels", "matchExpressions"}));
+  kube::Selector selector;
+  NLC_ASSIGN_OR_RETURN(const std::vector<Field> labels, field["matchLabels"].Entries());
+  for (const Field& label : labels) {
+    NLC_ASSIGN_OR_RETURN(const std::string value, label.Text());
+    selector.requirements.push_back({.key = label.key(), .values = {value}});
+    NLC_RETURN_IF_ERROR(label.Locate(selector.requirements.back().Validate()));
+  }
+  NLC_ASSIGN_OR_RETURN(const std::vector<Field> expressions, field["matchExpressions"].Items());
+  for (const Field& expression : expressions) {
+    NLC_ASSIGN_OR_RETURN(selector.requirements.emplace_back(), ReadExpression(expression));
+  }
+  return selector;
+}
+
+absl::Status ReadEviction(const Field& field, Pool& pool) {
+  NLC_RETURN_IF_ERROR(field.ExpectKeys({"mode", "maxWait"}));
+  if (field["mode"].present()) {
+    NLC_ASSIGN_OR_RETURN(const size_t mode, ReadChoice(field["mode"], kModeNames));
+    pool.eviction = static_cast<EvictionMode>(mode);
+  }
+  NLC_ASSIGN_OR_RETURN(pool.max_eviction_wait, ReadDuration(field["maxWait"], 1s));
+  if (pool.max_eviction_wait && pool.eviction != EvictionMode::kEvict) {
+    return field["maxWait"].Error("applies only with mode: Evict");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<std::string>> ReadProofs(const Field& field,
+                                                    std::span<const std::string_view> refused) {
+  NLC_ASSIGN_OR_RETURN(const std::vector<Field> items, field.Items());
+  std::vector<std::string> proofs;
+  for (const Field& item : items) {
+    NLC_ASSIGN_OR_RETURN(const std::string proof, item.Text());
+    NLC_RETURN_IF_ERROR(item.Locate(kube::ValidateKey(proof)));
+    if (std::find(refused.begin(), refused.end(), proof) != refused.end()) {
+      return item.Error(Quoted(proof) + " does not prove that a node is powered off");
+    }
+    proofs.push_back(proof);
+  }
+  return proofs;
+}
+
+absl::StatusOr<controller::Fencing> ReadFencing(const Field& field) {
+  NLC_RETURN_IF_ERROR(field.ExpectKeys({"taints", "conditions"}));
+  controller::Fencing fencing;
+  NLC_ASSIGN_OR_RETURN(fencing.taints, ReadProofs(field["taints"], kTaintsOfRunningNodes));
+  NLC_ASSIGN_OR_RETURN(fencing.conditions,
+                       ReadProofs(field["conditions"], kConditionsOfRunningNodes));
+  return fencing;
+}
+
+absl::StatusOr<Pool> ReadPool(const Field& field, Warnings& warnings) {
+  NLC_RETURN_IF_ERROR(field.ExpectKeys({"name", "selector", "gracePeriod", "startupGracePeriod",
+                                        "recoveryDelay", "eviction", "fencing"}));
+  Pool pool;
+  NLC_ASSIGN_OR_RETURN(pool.name, field["name"].Text());
+  if (pool.name.empty()) return field["name"].Error("a value is required");
+  NLC_RETURN_IF_ERROR(field["name"].Locate(kube::ValidateLabelValue(pool.name)));
+  NLC_ASSIGN_OR_RETURN(pool.selector, ReadSelector(field["selector"]));
+  NLC_ASSIGN_OR_RETURN(pool.grace_period, ReadGracePeriod(field["gracePeriod"], warnings));
+  NLC_ASSIGN_OR_RETURN(pool.startup_grace_period,
+                       ReadGracePeriod(field["startupGracePeriod"], warnings));
+  NLC_ASSIGN_OR_RETURN(const std::optional<Duration> delay,
+                       ReadDuration(field["recoveryDelay"], 0s));
+  pool.recovery_delay = delay.value_or(0s);
+  NLC_RETURN_IF_ERROR(ReadEviction(field["eviction"], pool));
+  NLC_ASSIGN_OR_RETURN(pool.fencing, ReadFencing(field["fencing"]));
+  return pool;
+}
+
+size_t CountTerms(const Pool& pool) {
+  size_t terms = pool.fencing.taints.size() + pool.fencing.conditions.size();
+  for (const Requirement& requirement : pool.selector.requirements) {
+    terms += 1 + requirement.values.size();
+  }
+  return terms;
+}
+
+absl::StatusOr<PolicyFile> ReadPools(const Field& field) {
+  NLC_ASSIGN_OR_RETURN(const std::vector<Field> items, field.Items());
+  if (items.size() > kMaxPools) {
+    return field.Error(fmt::format("there are more than the limit of {}", kMaxPools));
+  }
+  PolicyFile file;
+  std::map<std::string, int> line_by_name;
+  std::string catch_all;
+  size_t terms = 0;
+  for (const Field& item : items) {
+    NLC_ASSIGN_OR_RETURN(Pool pool, ReadPool(item, file.warnings));
+    const Field name = item["name"];
+    if (const auto [first, added] = line_by_name.emplace(pool.name, name.line()); !added) {
+      return name.Error(
+          fmt::format("{} is already used on line {}", Quoted(pool.name), first->second));
+    }
+    terms += CountTerms(pool);
+    if (terms > kMaxTerms) {
+      return item.Error(
+          fmt::format("they name more than the limit of {} keys and values", kMaxTerms));
+    }
+    if (!catch_all.empty()) {
+      file.warnings.push_back(name.Describe(fmt::format(
+          "{} gets no nodes, as {} matches them all first", Quoted(pool.name), Quoted(catch_all))));
+    } else if (pool.selector.requirements.empty()) {
+      catch_all = pool.name;
+    }
+    file.policy.pools.push_back(std::move(pool));
+  }
+  return file;
+}
+
+}  // namespace
+
+absl::StatusOr<PolicyFile> ParsePolicy(std::string_view text) {
+  if (text.size() > kMaxPolicyBytes) {
+    return InvalidArgument("it is larger than the limit of {} bytes", kMaxPolicyBytes);
+  }
+  NLC_ASSIGN_OR_RETURN(const YAML::Node document, ParseYaml(text));
+  const Field root(document);
+  // The version comes first: a later one would explain unknown keys.
+  if (const Field version = root["version"]; version.present()) {
+    NLC_ASSIGN_OR_RETURN(const std::string number, version.Text());
+    if (number != "1") return version.Error(Quoted(number) + " is not 1, the only version");
+  }
+  NLC_RETURN_IF_ERROR(root.ExpectKeys({"version", "pools"}));
+  return ReadPools(root["pools"]);
+}
+
+absl::StatusOr<PolicyFile> ReadPolicyFile(const std::string& path) {
+  NLC_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxPolicyBytes));
+  absl::StatusOr<PolicyFile> file = ParsePolicy(text);
+  if (!file.ok()) return WithContext(file.status(), Printable(path));
+  return file;
+}
+
+}  // namespace nlc::policy

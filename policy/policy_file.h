@@ -1,0 +1,33 @@
+// Reads the policy file, whose format docs/policy.md describes.
+
+#ifndef NLC_POLICY_POLICY_FILE_H_
+#define NLC_POLICY_POLICY_FILE_H_
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "controller/policy.h"
+
+namespace nlc::policy {
+
+// Parsing happens on the event loop, so these also bound how long a reload can delay a verdict.
+inline constexpr size_t kMaxPolicyBytes = size_t{64} << 10U;
+inline constexpr size_t kMaxPools = 256;
+
+struct PolicyFile {
+  controller::Policy policy;
+  std::vector<std::string> warnings;  // about what is allowed but probably a mistake
+};
+
+// An error or a warning is one printable line, which begins "line N: " where there is one.
+absl::StatusOr<PolicyFile> ParsePolicy(std::string_view text);
+
+// The same for a file. Its errors also name the path.
+absl::StatusOr<PolicyFile> ReadPolicyFile(const std::string& path);
+
+}  // namespace nlc::policy
+
+#endif  // NLC_POLICY_POLICY_FILE_H_
