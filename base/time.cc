@@ -60,6 +60,21 @@ std::string FormatDuration(Duration duration) {
   return rounded == 0s ? "0s" : absl::FormatDuration(absl::FromChrono(rounded));
 }
 
+std::string FormatAge(Duration age) {
+  const int64_t seconds =
+      std::max<int64_t>(std::chrono::round<std::chrono::seconds>(age).count(), 0);
+  const auto pair = [](int64_t large, char large_unit, int64_t small, char small_unit) {
+    return small == 0 ? fmt::format("{}{}", large, large_unit)
+                      : fmt::format("{}{}{}{}", large, large_unit, small, small_unit);
+  };
+  const int64_t minutes = seconds / 60;
+  const int64_t hours = minutes / 60;
+  if (minutes == 0) return fmt::format("{}s", seconds);
+  if (hours == 0) return pair(minutes, 'm', seconds % 60, 's');
+  if (hours < 24) return pair(hours, 'h', minutes % 60, 'm');
+  return pair(hours / 24, 'd', hours % 24, 'h');
+}
+
 std::string FormatTime(WallTime time) { return FormatUtc("%E4Y-%m-%dT%H:%M:%SZ", time); }
 
 std::string FormatMicroTime(WallTime time) { return FormatUtc("%E4Y-%m-%dT%H:%M:%E6SZ", time); }

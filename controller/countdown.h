@@ -22,6 +22,8 @@ struct Countdown {
   Instant since;
   Instant not_before = kLongAgo;  // a fresh grace period, or pacing after a pause
   bool held = false;              // by a hold, a pause or an outage
+
+  bool operator==(const Countdown&) const = default;
 };
 
 struct Eviction {
