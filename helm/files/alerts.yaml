@@ -1,0 +1,125 @@
+# Each alert has an entry in the runbook in docs/operations.md. Every replica exports the same
+# gauges, so each rule folds them into one alert. The chart narrows the `job` matcher to its release.
+groups:
+  - name: node-lifecycle-controller
+    rules:
+      - alert: NodeLifecycleDown
+        expr: absent(up{job="node-lifecycle-controller"} == 1)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: No replica of node-lifecycle-controller can be scraped.
+
+      - alert: NodeLifecycleNoLeader
+        expr: |
+          max by (namespace, job) (node_lifecycle_leading{job="node-lifecycle-controller"}) == 0
+          and
+          min by (namespace, job) (node_lifecycle_dry_run{job="node-lifecycle-controller"}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica leads, so failed nodes go unmarked and new ones keep their taint.
+
+      - alert: NodeLifecycleStaleView
+        expr: |
+          max by (namespace, job, resource) (
+            node_lifecycle_cache_age_seconds{job="node-lifecycle-controller"}
+            > ignoring (resource) group_left
+            node_lifecycle_grace_period_seconds{job="node-lifecycle-controller"}
+          )
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A replica's view of {{ $labels.resource }} is older than the grace period.
+
+      - alert: NodeLifecycleApiOutage
+        expr: |
+          min by (namespace, job) (
+            max without (cause) (node_lifecycle_outage{job="node-lifecycle-controller"})
+          ) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica has proof that the API server works, so no node is judged.
+
+      - alert: NodeLifecycleHoldActive
+        expr: |
+          max by (namespace, job) (
+            node_lifecycle_hold_state{job="node-lifecycle-controller", state="active"}
+          ) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: Nearly every worker is silent. Evictions are held, but only until the time limit.
+
+      - alert: NodeLifecycleWritesFailing
+        expr: |
+          sum by (namespace, job, step) (
+            rate(node_lifecycle_actions_total{job="node-lifecycle-controller", result="failed"}[5m])
+          ) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Writes for the step {{ $labels.step }} keep failing.
+
+      - alert: NodeLifecycleZoneDisrupted
+        expr: |
+          max by (namespace, job, region, zone) (
+            node_lifecycle_zone_state{job="node-lifecycle-controller", state!="normal"} == 1
+            and ignoring (state)
+            node_lifecycle_zone_nodes{job="node-lifecycle-controller"} > 0
+          )
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Most nodes in zone "{{ $labels.zone }}" are not Ready.
+
+      - alert: NodeLifecyclePodsLeftUnready
+        expr: |
+          max by (namespace, job) (node_lifecycle_pods_left_unready{job="node-lifecycle-controller"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} pods are still marked unready, though their nodes have recovered."
+
+      - alert: NodeLifecycleRivalController
+        expr: |
+          min by (namespace, job) (node_lifecycle_rival_age_seconds{job="node-lifecycle-controller"}) < 3600
+        labels: {severity: warning}
+        annotations:
+          summary: Another controller did the same job in the last hour, which defeats holds and pauses.
+
+      - alert: NodeLifecyclePolicyRejected
+        expr: |
+          max by (namespace, job) (node_lifecycle_policy_rejected{job="node-lifecycle-controller"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The policy file is rejected, so its changes are not in force.
+
+      - alert: NodeLifecyclePolicyMissing
+        expr: |
+          max by (namespace, job) (node_lifecycle_policy_missing{job="node-lifecycle-controller"}) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A replica has never read a good policy, and evicts nothing while it leads.
+
+      - alert: NodeLifecycleClusterPauseForgotten
+        expr: |
+          max by (namespace, job) (
+            node_lifecycle_cluster_pause_age_seconds{job="node-lifecycle-controller"} > 2 * 3600
+            and
+            node_lifecycle_cluster_pause_remaining_seconds{job="node-lifecycle-controller"} > 24 * 3600
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: The cluster has been paused for over two hours, with no expiry in the next day.
+
+      - alert: NodeLifecycleNodePauseForgotten
+        expr: |
+          max by (namespace, job) (
+            node_lifecycle_oldest_node_pause_age_seconds{job="node-lifecycle-controller"}
+          ) > 24 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: A node has been paused for over a day.

@@ -1,0 +1,130 @@
+{{- include "nlc.validate" . -}}
+{{- $tls := .Values.grpc.tlsSecretName -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "nlc.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "nlc.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels: {{- include "nlc.selector" . | nindent 6 }}
+  strategy:
+    type: RollingUpdate
+    # The old pod leaves first, as the new one may need its node and its port.
+    rollingUpdate:
+      maxSurge: 0
+      maxUnavailable: 1
+  template:
+    metadata:
+      labels: {{- merge (include "nlc.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "nlc.name" . }}
+      priorityClassName: {{ .Values.priorityClassName | quote }}
+      hostNetwork: {{ .Values.hostNetwork }}
+      # The cluster's DNS may be waiting for this controller to lift a taint.
+      dnsPolicy: Default
+      enableServiceLinks: false
+      {{- with .Values.imagePullSecrets }}
+      imagePullSecrets: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- include "nlc.placement" . | nindent 6 }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: controller
+          image: {{ include "nlc.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - --dry-run={{ .Values.dryRun }}
+            - --policy-file=/etc/nlc/policy/policy.yaml
+            - --metrics-bind-address=:{{ .Values.metrics.port }}
+            - --grpc-bind-address={{ include "nlc.grpcAddress" . }}
+            {{- if $tls }}
+            - --grpc-tls-cert-file=/etc/nlc/tls/tls.crt
+            - --grpc-tls-key-file=/etc/nlc/tls/tls.key
+            - --grpc-client-ca-file=/etc/nlc/tls/ca.crt
+            {{- end }}
+            {{- if .Values.grpc.heartbeat }}
+            - --enable-heartbeat
+            {{- end }}
+            {{- range $flag, $value := .Values.flags }}
+            - {{ printf "--%s=%s" $flag (kindIs "string" $value | ternary $value (toJson $value)) | quote }}
+            {{- end }}
+          env:
+            - name: NODE_IP
+              valueFrom:
+                fieldRef:
+                  fieldPath: status.hostIP
+            {{- if .Values.apiServer.host }}
+            - name: KUBERNETES_SERVICE_HOST
+              value: {{ .Values.apiServer.host | quote }}
+            - name: KUBERNETES_SERVICE_PORT
+              value: {{ .Values.apiServer.port | quote }}
+            {{- end }}
+            {{- if not $tls }}
+            - name: NLCTL_SERVER
+              value: {{ include "nlc.grpcAddress" . }}
+            {{- end }}
+          ports:
+            - name: metrics
+              containerPort: {{ .Values.metrics.port }}
+            {{- if $tls }}
+            - name: grpc
+              containerPort: {{ .Values.grpc.port }}
+            {{- end }}
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: metrics
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: metrics
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - name: policy
+              mountPath: /etc/nlc/policy
+              readOnly: true
+            {{- if $tls }}
+            - name: tls
+              mountPath: /etc/nlc/tls
+              readOnly: true
+            {{- else if .Values.hostNetwork }}
+            - name: socket
+              mountPath: /run/nlc
+            {{- end }}
+      volumes:
+        - name: policy
+          configMap:
+            name: {{ include "nlc.name" . }}-policy
+        {{- if $tls }}
+        - name: tls
+          secret:
+            secretName: {{ $tls | quote }}
+            defaultMode: 0440
+        {{- else if .Values.hostNetwork }}
+        - name: socket
+          emptyDir:
+            medium: Memory
+            sizeLimit: 1Mi
+        {{- end }}

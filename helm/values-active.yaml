@@ -1,0 +1,7 @@
+# Acts in place of the built-in controllers. It needs neither the pod network nor kube-proxy, as it
+# talks to the API server on its own control-plane node.
+dryRun: false
+hostNetwork: true
+apiServer:
+  host: $(NODE_IP)
+  port: 6443

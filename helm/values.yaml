@@ -1,0 +1,93 @@
+# With dryRun, the controller observes, compares itself with the built-in one, and has no permission
+# to write. Read docs/operations.md before you turn it off; values-active.yaml is the usual way.
+dryRun: true
+
+image:
+  # Push the image to your own registry, and name it here. The default finds only an image that you
+  # have loaded onto the nodes.
+  repository: node-lifecycle-controller
+  # The chart's appVersion if empty. A digest wins over a tag.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Acting replicas never share a node, so use 1 if you have one control-plane node.
+replicas: 2
+
+# The program's flags, without their dashes: see docs/configuration.md. For example:
+#   node-monitor-grace-period: 40s
+#   hold-time-limit: 30m
+flags: {}
+
+# The policy file: see docs/policy.md. A change restarts nothing. Write `selector: {}` for every
+# node. For example:
+#   pools:
+#     - name: edge
+#       selector: site=edge
+#       gracePeriod: 5m
+#       eviction: {mode: Never}
+policy:
+  pools: []
+
+# Lets the controller start before the pod network. The namespace must allow privileged pods.
+hostNetwork: false
+
+# A direct address, for when the `kubernetes` Service does not work yet. The API server's
+# certificate must name the host. $(NODE_IP) stands for the address of the pod's node.
+apiServer:
+  host: ""
+  port: 6443
+
+metrics:
+  port: 9440
+
+grpc:
+  port: 9441
+  # A Secret with tls.crt, tls.key and ca.crt, which opens the API to clients with a certificate
+  # from that authority. Without one, the API answers only inside the pod.
+  tlsSecretName: ""
+  # Serves the Heartbeat RPC. Needs tlsSecretName, and dryRun off.
+  heartbeat: false
+
+# There is no limit by default: throttling delays verdicts, and a cluster that has outgrown a memory
+# limit loses every replica at once.
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+
+priorityClassName: system-cluster-critical
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+# Added to the chart's own.
+tolerations: []
+# Keeps acting replicas on nodes with the label node-role.kubernetes.io/control-plane.
+controlPlaneOnly: true
+
+# These two need the Prometheus Operator. `labels` are for its selectors.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
+# Admits only these NetworkPolicy peers to each port. An empty list admits nobody.
+networkPolicy:
+  enabled: false
+  metricsFrom: []
+  grpcFrom: []
+
+# Gives the controller's requests the priority that the API server gives kube-controller-manager's.
+# A release in kube-system has that already.
+flowSchema:
+  enabled: false
