@@ -1,8 +1,16 @@
 nlc_library(nlc_api
   SOURCES
+    access.cc
     certificates.cc
     credentials.cc
     endpoint.cc
+    feed.cc
+    messages.cc
+    queries.cc
     server.cc
+    service.cc
+    survey.cc
+    watches.cc
+    wording.cc
   PUBLIC nlc_snapshots
-  PRIVATE gRPC::grpc++ gRPC::grpc++_reflection OpenSSL::Crypto)
+  PRIVATE nlc_api_proto absl::strings gRPC::grpc++_reflection OpenSSL::Crypto)

@@ -3,6 +3,7 @@
 #include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/impl/service_type.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
@@ -10,9 +11,12 @@
 #include <chrono>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "api/credentials.h"
 #include "api/endpoint.h"
+#include "api/feed.h"
+#include "api/service.h"
 #include "base/log.h"
 #include "base/status.h"
 
@@ -63,6 +67,10 @@ void SetLimits(grpc::ServerBuilder& builder) {
 }  // namespace
 
 struct Server::Running {
+  Running(controller::SnapshotBoard& board, const WatchLimits& limits) : feed(board, limits) {}
+
+  Feed feed;
+  std::unique_ptr<grpc::Service> service;
   std::shared_ptr<grpc::ServerCredentials> credentials;
   std::unique_ptr<grpc::Server> server;
 };
@@ -70,9 +78,9 @@ struct Server::Running {
 Server::Server() = default;
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options,
-                                                      controller::SnapshotBoard& /*board*/,
-                                                      HeartbeatRelay* /*relay*/,
-                                                      const WatchLimits& /*limits*/) {
+                                                      controller::SnapshotBoard& board,
+                                                      HeartbeatRelay* relay,
+                                                      const WatchLimits& limits) {
   NLC_ASSIGN_OR_RETURN(std::optional<Endpoint> endpoint, ChooseEndpoint(options));
   std::unique_ptr<Server> server(new Server);
   if (!endpoint) return server;
@@ -85,10 +93,16 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
-  auto running = std::make_unique<Running>();
+  auto running = std::make_unique<Running>(board, limits);
   NLC_ASSIGN_OR_RETURN(running->credentials, MakeCredentials(options));
+  running->service = MakeService({.board = board,
+                                  .feed = running->feed,
+                                  .relay = options.enable_heartbeat ? relay : nullptr,
+                                  .mutual_tls = !options.client_ca_file.empty(),
+                                  .longest_lag = limits.lag});
 
   grpc::ServerBuilder builder;
+  builder.RegisterService(running->service.get());
   SetLimits(builder);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   int port = 0;
@@ -112,6 +126,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
 
 Server::~Server() {
   if (!running_) return;
+  running_->feed.Close();
   running_->server->Shutdown(std::chrono::system_clock::now() + 100ms);
 }
 

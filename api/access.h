@@ -1,0 +1,37 @@
+// Who may do what. An operator may read everything. A node may read and renew only itself.
+
+#ifndef NLC_API_ACCESS_H_
+#define NLC_API_ACCESS_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "api/certificates.h"
+
+namespace nlc::api {
+
+class Caller {
+ public:
+  // An operator, as is everyone where the server asks for no certificate.
+  Caller() = default;
+
+  // It refuses a subject that is only half a node's, which must not pass for an operator's.
+  static absl::StatusOr<Caller> Of(const Subject& subject);
+
+  // Empty for an operator.
+  const std::string& node() const { return node_; }
+  bool is_operator() const { return node_.empty(); }
+
+  absl::Status MayList() const;
+  absl::Status MayRead(std::string_view node) const;
+  absl::Status MayRenew(std::string_view node) const;
+
+ private:
+  std::string node_;
+};
+
+}  // namespace nlc::api
+
+#endif  // NLC_API_ACCESS_H_

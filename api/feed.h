@@ -1,0 +1,83 @@
+// Tells subscribers which nodes have changed, on a thread of its own. The event loop only notes the
+// changes, whatever the number of subscribers, and does nothing if there are none. Thread-safe.
+
+#ifndef NLC_API_FEED_H_
+#define NLC_API_FEED_H_
+
+#include <condition_variable>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "api/access.h"
+#include "api/limits.h"
+#include "api/survey.h"
+#include "base/mutex.h"
+#include "controller/snapshot_board.h"
+
+namespace nlc::api {
+
+struct Batch {
+  SurveyRef survey;
+  // Every node that was added, changed or deleted between the survey before and this one.
+  std::shared_ptr<const std::vector<std::string>> changed;
+};
+
+// Neither method may block, or call the Feed.
+class Subscriber {
+ public:
+  virtual ~Subscriber() = default;
+
+  // The first batch comes soon after subscribing, even if nothing has changed.
+  virtual void Offer(const Batch& batch) = 0;
+  virtual void End(const absl::Status& status) = 0;
+};
+
+class Feed {
+ public:
+  Feed(controller::SnapshotBoard& board, const WatchLimits& limits);
+  ~Feed();
+
+  absl::Status Subscribe(Subscriber& subscriber, const Caller& caller);
+  // Once this returns, the subscriber is not called again.
+  void Unsubscribe(Subscriber& subscriber);
+
+  // Ends every subscription, and refuses new ones.
+  void Close();
+
+ private:
+  struct Change {
+    uint64_t revision;
+    kube::NodeRef node;
+  };
+
+  void Note(uint64_t revision, const controller::SnapshotBoard::Update& update);
+  void Ring();
+  bool AwaitRing();
+  std::vector<std::string> TakeChanges(uint64_t up_to_revision);
+  void Distribute();
+
+  controller::SnapshotBoard& board_;
+  const WatchLimits limits_;
+
+  // Locks are taken in this order: subscribers_mutex_, the board's, inbox_mutex_.
+  Mutex subscribers_mutex_;
+  std::map<Subscriber*, Caller> subscribers_ ABSL_GUARDED_BY(subscribers_mutex_);
+  bool closed_ ABSL_GUARDED_BY(subscribers_mutex_) = false;
+
+  Mutex inbox_mutex_;
+  std::condition_variable_any bell_;
+  std::vector<Change> inbox_ ABSL_GUARDED_BY(inbox_mutex_);
+  bool rung_ ABSL_GUARDED_BY(inbox_mutex_) = false;
+  bool stopping_ ABSL_GUARDED_BY(inbox_mutex_) = false;
+
+  std::thread thread_;
+};
+
+}  // namespace nlc::api
+
+#endif  // NLC_API_FEED_H_

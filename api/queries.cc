@@ -1,0 +1,193 @@
+#include "api/queries.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/escaping.h"
+#include "api/wording.h"
+#include "base/status.h"
+#include "base/strings.h"
+#include "kube/validation.h"
+
+namespace nlc::api {
+
+using controller::ClusterSnapshot;
+using controller::NodeSnapshot;
+using controller::SnapshotBoard;
+
+namespace {
+
+constexpr int kDefaultPageSize = 500;
+constexpr int kLargestPageSize = 1000;
+constexpr size_t kLargestPageBytes = size_t{2} << 20U;  // clients take 4 MiB by default
+constexpr std::string_view kTokenPrefix = "after/";
+
+absl::Status CheckNodeName(std::string_view field, std::string_view name) {
+  if (name.empty()) return InvalidArgument("{}: a node's name is required", field);
+  const absl::Status status = kube::ValidateObjectName(name);
+  return status.ok() ? status : WithContext(status, field);
+}
+
+absl::StatusOr<Filter> ParseFilter(const v1::NodeFilter& message) {
+  constexpr size_t kLongestSelector = 4096;
+  Filter filter{.zone = message.zone()};
+  for (const int state : message.states()) {
+    if (state == v1::Node::STATE_UNSPECIFIED || !v1::Node::State_IsValid(state)) {
+      return InvalidArgument("filter.states: {} is not a node's state", state);
+    }
+    filter.states.insert(state);
+  }
+  if (message.label_selector().size() > kLongestSelector) {
+    return InvalidArgument("filter.label_selector: it is longer than {} bytes", kLongestSelector);
+  }
+  absl::StatusOr<kube::Selector> selector = kube::ParseSelector(message.label_selector());
+  if (!selector.ok()) return WithContext(selector.status(), "filter.label_selector");
+  filter.selector = *std::move(selector);
+  return filter;
+}
+
+// The name after which a page begins.
+absl::StatusOr<std::string> ParsePageToken(const std::string& token) {
+  std::string text;
+  if (token.empty()) return text;
+  if (!absl::WebSafeBase64Unescape(token, &text) || !text.starts_with(kTokenPrefix)) {
+    return InvalidArgument("page_token: it is not the next_page_token of a ListNodes response");
+  }
+  return text.substr(kTokenPrefix.size());
+}
+
+absl::Status RequireLoaded(const ClusterSnapshot& cluster) {
+  return cluster.loaded ? absl::OkStatus() : absl::UnavailableError(DescribeLoading(cluster));
+}
+
+// Nodes appear all at once, so they can be served while the pods still load.
+absl::Status RequireNodes(const SnapshotBoard::View& view) {
+  return view.nodes.empty() ? RequireLoaded(*view.cluster) : absl::OkStatus();
+}
+
+}  // namespace
+
+bool Filter::Matches(const NodeSnapshot& node, const Survey& survey) const {
+  return (states.empty() || states.contains(StateOf(*node.node))) &&
+         (zone.empty() || zone == *survey.ZoneOf(node).name) && selector.Matches(node.node->labels);
+}
+
+absl::Status NoSuchNode(std::string_view name) {
+  return absl::NotFoundError(fmt::format("node {} not found", Quoted(name)));
+}
+
+absl::StatusOr<v1::Node> Queries::Answer(const v1::GetNodeRequest& request) const {
+  NLC_RETURN_IF_ERROR(CheckNodeName("name", request.name()));
+  NLC_RETURN_IF_ERROR(caller_.MayRead(request.name()));
+  NLC_ASSIGN_OR_RETURN(const Survey survey, TakeSurvey());
+  const NodeSnapshot* node = survey.Find(request.name());
+  if (node == nullptr) return NoSuchNode(request.name());
+  const Presenter presenter(caller_);
+  v1::Node response = presenter.Node(*node, survey);
+  *response.mutable_replica() = presenter.Replica(survey.cluster());
+  return response;
+}
+
+absl::StatusOr<v1::ListNodesResponse> Queries::Answer(const v1::ListNodesRequest& request) const {
+  NLC_RETURN_IF_ERROR(caller_.MayList());
+  if (request.page_size() < 0) return InvalidArgument("page_size: it must not be negative");
+  const int page_size =
+      request.page_size() == 0 ? kDefaultPageSize : std::min(request.page_size(), kLargestPageSize);
+  NLC_ASSIGN_OR_RETURN(std::string after, ParsePageToken(request.page_token()));
+  NLC_ASSIGN_OR_RETURN(const Filter filter, ParseFilter(request.filter()));
+  NLC_ASSIGN_OR_RETURN(const Survey survey, TakeSurvey());
+
+  const Presenter presenter(caller_);
+  v1::ListNodesResponse response;
+  *response.mutable_replica() = presenter.Replica(survey.cluster());
+  size_t bytes = 0;
+  for (const controller::NodeSnapshotRef& node : survey.nodes()) {
+    if (node->node->name <= after || !filter.Matches(*node, survey)) continue;
+    if (response.nodes_size() == page_size || bytes > kLargestPageBytes) {
+      response.set_next_page_token(absl::WebSafeBase64Escape(std::string(kTokenPrefix) + after));
+      break;
+    }
+    bytes += (*response.add_nodes() = presenter.Node(*node, survey)).ByteSizeLong();
+    after = node->node->name;
+  }
+  return response;
+}
+
+absl::StatusOr<v1::ListZonesResponse> Queries::Answer(
+    const v1::ListZonesRequest& /*request*/) const {
+  NLC_RETURN_IF_ERROR(caller_.MayList());
+  const SnapshotBoard::View view = board_.All();
+  NLC_RETURN_IF_ERROR(RequireNodes(view));
+  // A zone's size leaves out the nodes labelled exclude-disruption, which may be all that it has.
+  absl::flat_hash_set<Symbol> inhabited;
+  for (const controller::NodeSnapshotRef& node : view.nodes) inhabited.insert(node->zone);
+
+  const Presenter presenter(caller_);
+  v1::ListZonesResponse response;
+  *response.mutable_replica() = presenter.Replica(*view.cluster);
+  for (const controller::ZoneSnapshot& zone : view.cluster->zones) {
+    if (inhabited.contains(zone.key)) *response.add_zones() = presenter.Zone(zone, *view.cluster);
+  }
+  return response;
+}
+
+absl::StatusOr<v1::ListBoundPodsResponse> Queries::Answer(
+    const v1::ListBoundPodsRequest& request) const {
+  NLC_ASSIGN_OR_RETURN(const SnapshotBoard::View view, ViewForPods(request.node()));
+  const Presenter presenter(caller_);
+  v1::ListBoundPodsResponse response;
+  *response.mutable_pods() = presenter.Pods(*view.nodes.front());
+  *response.mutable_replica() = presenter.Replica(*view.cluster);
+  return response;
+}
+
+absl::StatusOr<Filter> Queries::Accept(const v1::WatchNodesRequest& request) const {
+  NLC_RETURN_IF_ERROR(caller_.MayList());
+  NLC_ASSIGN_OR_RETURN(Filter filter, ParseFilter(request.filter()));
+  NLC_RETURN_IF_ERROR(RequireNodes(board_.All()));
+  return filter;
+}
+
+absl::StatusOr<std::string> Queries::Accept(const v1::WatchBoundPodsRequest& request) const {
+  NLC_RETURN_IF_ERROR(ViewForPods(request.node()).status());
+  return request.node();
+}
+
+absl::StatusOr<AcceptedHeartbeat> Queries::Accept(const v1::HeartbeatRequest& request) const {
+  NLC_RETURN_IF_ERROR(CheckNodeName("node", request.node()));
+  NLC_RETURN_IF_ERROR(caller_.MayRenew(request.node()));
+  const SnapshotBoard::View view = board_.One(request.node());
+  if (view.cluster->replica.dry_run) {
+    return absl::FailedPreconditionError("this replica runs with --dry-run, and writes nothing");
+  }
+  NLC_RETURN_IF_ERROR(RequireNodes(view));
+  if (view.nodes.empty()) return NoSuchNode(request.node());
+
+  const NodeSnapshot& node = *view.nodes.front();
+  const v1::Node::State state = StateOf(*node.node);
+  const Duration grace_period = GracePeriodOf(node);
+  v1::HeartbeatResponse response;
+  response.set_state(state);
+  response.set_status_required(state == v1::Node::UNKNOWN || state == v1::Node::STARTING);
+  *response.mutable_grace_period() = ToMessage(grace_period);
+  *response.mutable_interval() = ToMessage(std::min<Duration>(grace_period / 5, 10s));
+  *response.mutable_replica() = Presenter(caller_).Replica(*view.cluster);
+  return AcceptedHeartbeat{node.node, std::move(response)};
+}
+
+absl::StatusOr<Survey> Queries::TakeSurvey() const {
+  SnapshotBoard::View view = board_.All();
+  NLC_RETURN_IF_ERROR(RequireNodes(view));
+  return Survey(std::move(view));
+}
+
+absl::StatusOr<SnapshotBoard::View> Queries::ViewForPods(std::string_view node) const {
+  NLC_RETURN_IF_ERROR(CheckNodeName("node", node));
+  NLC_RETURN_IF_ERROR(caller_.MayRead(node));
+  SnapshotBoard::View view = board_.One(node);
+  NLC_RETURN_IF_ERROR(RequireLoaded(*view.cluster));
+  if (view.nodes.empty()) return NoSuchNode(node);
+  return view;
+}
+
+}  // namespace nlc::api

@@ -1,0 +1,63 @@
+// What the RPCs check and answer, apart from how gRPC carries them. Thread-safe.
+
+#ifndef NLC_API_QUERIES_H_
+#define NLC_API_QUERIES_H_
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "api/access.h"
+#include "api/messages.h"
+#include "api/survey.h"
+#include "controller/snapshot_board.h"
+#include "kube/selector.h"
+#include "nodelifecycle/v1/service.pb.h"
+
+namespace nlc::api {
+
+// A NodeFilter that has been checked.
+struct Filter {
+  bool Matches(const controller::NodeSnapshot& node, const Survey& survey) const;
+
+  std::set<int> states;
+  std::string zone;
+  kube::Selector selector;
+};
+
+absl::Status NoSuchNode(std::string_view name);
+
+// A heartbeat that may be relayed, and the reply to give once it has been.
+struct AcceptedHeartbeat {
+  kube::NodeRef node;
+  v1::HeartbeatResponse response;
+};
+
+class Queries {
+ public:
+  Queries(const controller::SnapshotBoard& board, Caller caller)
+      : board_(board), caller_(std::move(caller)) {}
+
+  absl::StatusOr<v1::Node> Answer(const v1::GetNodeRequest& request) const;
+  absl::StatusOr<v1::ListNodesResponse> Answer(const v1::ListNodesRequest& request) const;
+  absl::StatusOr<v1::ListZonesResponse> Answer(const v1::ListZonesRequest& request) const;
+  absl::StatusOr<v1::ListBoundPodsResponse> Answer(const v1::ListBoundPodsRequest& request) const;
+
+  absl::StatusOr<Filter> Accept(const v1::WatchNodesRequest& request) const;
+  // Gives the node's name.
+  absl::StatusOr<std::string> Accept(const v1::WatchBoundPodsRequest& request) const;
+  absl::StatusOr<AcceptedHeartbeat> Accept(const v1::HeartbeatRequest& request) const;
+
+ private:
+  absl::StatusOr<Survey> TakeSurvey() const;
+  absl::StatusOr<controller::SnapshotBoard::View> ViewForPods(std::string_view node) const;
+
+  const controller::SnapshotBoard& board_;
+  const Caller caller_;
+};
+
+}  // namespace nlc::api
+
+#endif  // NLC_API_QUERIES_H_

@@ -1,0 +1,30 @@
+#ifndef NLC_API_SERVICE_H_
+#define NLC_API_SERVICE_H_
+
+#include <memory>
+
+#include "api/feed.h"
+#include "api/heartbeat_relay.h"
+#include "base/time.h"
+#include "controller/snapshot_board.h"
+
+namespace grpc {
+class Service;
+}  // namespace grpc
+
+namespace nlc::api {
+
+struct ServiceParts {
+  const controller::SnapshotBoard& board;
+  Feed& feed;
+  HeartbeatRelay* relay;  // null if heartbeats are off
+  bool mutual_tls;
+  Duration longest_lag;
+};
+
+// nodelifecycle.v1.NodeLifecycle. No call holds a thread while it waits.
+std::unique_ptr<grpc::Service> MakeService(const ServiceParts& parts);
+
+}  // namespace nlc::api
+
+#endif  // NLC_API_SERVICE_H_

@@ -1,0 +1,48 @@
+#ifndef NLC_API_SURVEY_H_
+#define NLC_API_SURVEY_H_
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "controller/snapshot.h"
+#include "controller/snapshot_board.h"
+
+namespace nlc::api {
+
+// The cluster at one point in time, with what follows from comparing its nodes. Readers work that
+// out so that the event loop need not. Immutable.
+class Survey {
+ public:
+  explicit Survey(controller::SnapshotBoard::View view);
+
+  const controller::ClusterSnapshot& cluster() const { return *view_.cluster; }
+  const std::vector<controller::NodeSnapshotRef>& nodes() const { return view_.nodes; }
+
+  // Null if there is no such node.
+  const controller::NodeSnapshot* Find(std::string_view name) const;
+  const controller::ZoneSnapshot& ZoneOf(const controller::NodeSnapshot& node) const;
+
+  // The node's place in its zone's queue, from 1, or 0 if it is not waiting.
+  int QueuePosition(const controller::NodeSnapshot& node) const;
+
+  // The names of up to `most` other nodes with this one's machine ID or system UUID.
+  std::vector<std::string_view> Clones(const controller::NodeSnapshot& node, size_t most) const;
+
+ private:
+  using NamesById = absl::flat_hash_map<Symbol, absl::InlinedVector<std::string_view, 1>>;
+
+  controller::SnapshotBoard::View view_;
+  absl::flat_hash_map<const controller::NodeSnapshot*, int> queue_positions_;
+  NamesById by_machine_id_;
+  NamesById by_system_uuid_;
+};
+
+using SurveyRef = std::shared_ptr<const Survey>;
+
+}  // namespace nlc::api
+
+#endif  // NLC_API_SURVEY_H_

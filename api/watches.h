@@ -1,0 +1,86 @@
+// What each of the two watches has yet to send. Both have the same three methods:
+//
+//   Offer         takes a batch from the Feed;
+//   Next          makes the next message, or nothing if the subscriber is up to date;
+//   behind_since  is when the oldest change that is still unsent was offered, or kNever.
+//
+// A message is made only when the subscriber can take it, so a slow one costs no more than the
+// names of the nodes that changed. Neither is thread-safe.
+
+#ifndef NLC_API_WATCHES_H_
+#define NLC_API_WATCHES_H_
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "api/access.h"
+#include "api/feed.h"
+#include "api/queries.h"
+
+namespace nlc::api {
+
+class NodesWatch {
+ public:
+  using Response = v1::WatchNodesResponse;
+
+  NodesWatch(Caller caller, Filter filter)
+      : caller_(std::move(caller)), filter_(std::move(filter)) {}
+
+  void Offer(const Batch& batch);
+  absl::StatusOr<std::optional<Response>> Next();
+  Instant behind_since() const { return events_.empty() ? offered_at_ : round_offered_at_; }
+
+ private:
+  struct Event {
+    Response::Event::Type type;
+    const controller::NodeSnapshot* node;
+    const Survey* survey;  // from_ or to_, which keeps the node alive
+  };
+
+  void BeginRound();
+  void Compare(std::string_view name);
+
+  Caller caller_;
+  Filter filter_;
+  bool synced_ = false;
+
+  // A round takes the subscriber from one survey to a later one.
+  SurveyRef from_;
+  SurveyRef to_;
+  std::deque<Event> events_;
+  Instant round_offered_at_ = kNever;
+
+  // What has been offered since the round began.
+  SurveyRef latest_;
+  std::vector<std::shared_ptr<const std::vector<std::string>>> changed_;
+  Instant offered_at_ = kNever;
+};
+
+class PodsWatch {
+ public:
+  using Response = v1::WatchBoundPodsResponse;
+
+  PodsWatch(Caller caller, std::string node) : caller_(std::move(caller)), name_(std::move(node)) {}
+
+  void Offer(const Batch& batch);
+  absl::StatusOr<std::optional<Response>> Next();
+  Instant behind_since() const { return offered_at_; }
+
+ private:
+  Caller caller_;
+  std::string name_;
+  std::shared_ptr<const controller::PodList> pods_;  // as last offered, like the countdowns
+  std::vector<controller::Countdown> countdowns_;
+  SurveyRef unsent_;
+  Instant offered_at_ = kNever;
+};
+
+}  // namespace nlc::api
+
+#endif  // NLC_API_WATCHES_H_

@@ -1,0 +1,352 @@
+#include "api/wording.h"
+
+#include <fmt/format.h>
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/strings.h"
+#include "kube/names.h"
+
+namespace nlc::api {
+
+using controller::ClusterSnapshot;
+using controller::EvictionMode;
+using controller::NodeSnapshot;
+using controller::Obstacle;
+using controller::PendingStep;
+using controller::Step;
+using controller::ZoneSnapshot;
+using controller::ZoneState;
+
+namespace {
+
+std::string Count(int count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+// ": reason: message", as far as the condition has them.
+std::string Cause(const kube::NodeCondition& condition) {
+  std::string cause;
+  for (const Symbol& part : {condition.reason, condition.message}) {
+    if (!part.empty()) cause += ": " + Printable(part);
+  }
+  return cause;
+}
+
+std::string DescribePause(std::string_view subject, const std::optional<controller::Pause>& pause) {
+  if (!pause) return "";
+  return fmt::format("{} is paused ({}) {}: no pod is marked or evicted.", subject,
+                     pause->reason.empty() ? "no reason given" : Quoted(pause->reason),
+                     pause->until ? "until " + FormatTime(*pause->until) : "with no expiry");
+}
+
+std::string Pace(const ZoneSnapshot& zone) {
+  if (zone.rate <= 0) return "no node is tainted";
+  if (zone.rate > 1) return fmt::format("up to {:g} nodes are tainted a second", zone.rate);
+  return fmt::format("one node is tainted every {}", FormatAge(FromSeconds(1 / zone.rate)));
+}
+
+std::string DescribeQueue(const NodeSnapshot& node, const Survey& survey) {
+  const ZoneSnapshot& zone = survey.ZoneOf(node);
+  std::string place = "It waits for its zone. ";
+  if (const int position = survey.QueuePosition(node); position > 0) {
+    place = fmt::format("It is number {} of {} in its zone's queue. ", position, zone.waiting);
+  }
+  return place + DescribeZone(zone, survey.cluster());
+}
+
+std::string DescribeBudget(const controller::Pool& pool) {
+  return fmt::format("A PodDisruptionBudget refuses the eviction, which is retried {}.",
+                     pool.max_eviction_wait ? fmt::format("for {}; then the pod is deleted",
+                                                          FormatAge(*pool.max_eviction_wait))
+                                            : "until it is allowed");
+}
+
+}  // namespace
+
+std::string DescribeState(const NodeSnapshot& node, Instant now) {
+  const std::string silence = FormatAge(now - node.last_heard);
+  const bool ever_heard = node.heartbeat_source != leases::Source::kFirstSight;
+  const std::string heard =
+      ever_heard
+          ? fmt::format("It was last heard {} ago", silence)
+          : fmt::format("This replica has not heard it since first seeing it {} ago", silence);
+  const kube::NodeCondition* ready = node.node->FindCondition(kube::kReady);
+  switch (node.node->ready()) {
+    case kube::ConditionStatus::kAbsent:
+      return fmt::format("It has not posted a status yet. {}.", heard);
+    case kube::ConditionStatus::kTrue:
+      return fmt::format("{}{}.", heard, node.overdue ? ", which is overdue" : "");
+    case kube::ConditionStatus::kFalse:
+      return fmt::format("Its kubelet reports that it is not ready{}", Cause(*ready));
+    case kube::ConditionStatus::kUnknown:
+      break;
+  }
+  if (ever_heard && now - node.last_heard < *node.pool->grace_period / 2) {
+    return fmt::format("{}, but only a status update from the node makes it Ready again.", heard);
+  }
+  if (*ready->reason == kube::kNodeStatusNeverUpdated) {
+    return fmt::format("It posted no status in its start-up grace period of {}.",
+                       FormatAge(*node.pool->startup_grace_period));
+  }
+  return fmt::format("It went silent for longer than its grace period of {}. {}.",
+                     FormatAge(*node.pool->grace_period), heard);
+}
+
+std::string DescribeStep(const PendingStep& step, const NodeSnapshot& node) {
+  switch (step.step) {
+    case Step::kMarkUnknown:
+      return "Mark it Unknown, unless it is heard first";
+    case Step::kUpdateNode:
+      return "Bring its taints and labels in line with its conditions";
+    case Step::kTaint:
+      return fmt::format("Taint it {}:NoExecute",
+                         node.node->ready() == kube::ConditionStatus::kFalse
+                             ? kube::kNotReadyTaint
+                             : kube::kUnreachableTaint);
+    case Step::kFence:
+      return "Fence it as out of service, since it is known to be powered off";
+    case Step::kUnfence:
+      return "Take the out-of-service taint off";
+    case Step::kEndRecovery:
+      return fmt::format("Let pods be scheduled again, after {} of good health",
+                         FormatAge(node.pool->recovery_delay));
+    case Step::kMarkPods:
+      return fmt::format("Mark {} not ready", Count(step.pods, "pod"));
+    case Step::kEvictPods:
+      return fmt::format("Evict {}", Count(step.pods, "pod"));
+    case Step::kRepairPods:
+      return fmt::format("Mark {} ready again", Count(step.pods, "pod"));
+  }
+  return "";
+}
+
+std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
+                             const Survey& survey, Instant now) {
+  const ClusterSnapshot& cluster = survey.cluster();
+  switch (step.obstacle) {
+    case Obstacle::kNone:
+      return "";
+    case Obstacle::kLoading:
+      return DescribeLoading(cluster);
+    case Obstacle::kOutage:
+      return DescribeOutage(cluster, now);
+    case Obstacle::kFreshGrace:
+      return "It has a fresh grace period, after a time in which it could not have been heard.";
+    case Obstacle::kHold:
+      return DescribeHold(cluster, now);
+    case Obstacle::kClusterPause:
+      return DescribeClusterPause(cluster);
+    case Obstacle::kNodePause:
+      return DescribeNodePause(node);
+    case Obstacle::kResumePacing:
+      return "A pause has ended, and the work that it held is spread out to avoid a burst.";
+    case Obstacle::kPolicyMissing:
+      return DescribePolicy(cluster);
+    case Obstacle::kPolicyNever:
+      return fmt::format("Pool {} never evicts pods because a node is not ready or unreachable.",
+                         Quoted(node.pool->name));
+    case Obstacle::kAllZonesDown:
+      return DescribeAllZonesDown(cluster);
+    case Obstacle::kZoneQueue:
+      return DescribeQueue(node, survey);
+    case Obstacle::kDisruptionBudget:
+      return DescribeBudget(*node.pool);
+    case Obstacle::kOldPods:
+      return "Pods from before the failure are still terminating.";
+    case Obstacle::kRequestFails:
+      return "The request fails, and is being retried: " + Printable(node.last_error);
+  }
+  return "";
+}
+
+std::string DescribeTransition(const controller::Transition& transition) {
+  using Kind = controller::Transition::Kind;
+  const std::string detail = Printable(transition.detail);
+  const std::string aside = detail.empty() ? "" : fmt::format(" ({})", detail);
+  switch (transition.kind) {
+    case Kind::kFirstSeen:
+      return "First seen by this replica" + aside;
+    case Kind::kReady:
+      return "Became Ready" + aside;
+    case Kind::kNotReady:
+      return "Reported that it is not ready" + aside;
+    case Kind::kUnknown:
+      return "Marked Unknown" + aside;
+    case Kind::kTainted:
+      return "Tainted " + detail;
+    case Kind::kUntainted:
+      return "No longer tainted " + detail;
+    case Kind::kRebooted:
+      return "Rebooted: it has a new boot ID" + aside;
+    case Kind::kReplaced:
+      return "Replaced: it has a new machine ID or system UUID" + aside;
+    case Kind::kNetworkGap:
+      return "Back without a reboot: a gap in the network or the kubelet" + aside;
+    case Kind::kRehearsed:
+      return "Only in dry-run: " + detail;
+  }
+  return "";
+}
+
+std::string DescribeZone(const ZoneSnapshot& zone, const ClusterSnapshot& cluster) {
+  if (cluster.all_zones_down) return DescribeAllZonesDown(cluster);
+  if (zone.looking_ahead) {
+    return fmt::format(
+        "The zone would be disrupted if its {} failed too ({} of {} not ready), so new taints "
+        "wait.",
+        Count(zone.overdue, "overdue node"), zone.not_ready, zone.size);
+  }
+  switch (zone.state) {
+    case ZoneState::kNormal:
+      return fmt::format("The zone is normal: {}.", Pace(zone));
+    case ZoneState::kPartialDisruption:
+      return fmt::format("The zone is partly disrupted ({} of {} not ready), so {}.",
+                         zone.not_ready, zone.size, Pace(zone));
+    case ZoneState::kFullDisruption:
+      return fmt::format("The whole zone is down while another is not: {}.", Pace(zone));
+  }
+  return "";
+}
+
+std::string DescribeNodePause(const NodeSnapshot& node) {
+  return DescribePause("This node", node.pause);
+}
+
+std::string DescribeBrake(const NodeSnapshot& node, const Survey& survey) {
+  const ZoneSnapshot& zone = survey.ZoneOf(node);
+  const bool braking = zone.looking_ahead || zone.state == ZoneState::kPartialDisruption;
+  return braking ? DescribeZone(zone, survey.cluster()) : "";
+}
+
+std::string DescribePool(const controller::Pool& pool) {
+  std::vector<std::string> rules;
+  if (pool.recovery_delay > 0s) {
+    rules.push_back(fmt::format("a node stays unschedulable for {} after it recovers",
+                                FormatAge(pool.recovery_delay)));
+  }
+  if (pool.eviction == EvictionMode::kEvict)
+    rules.emplace_back("PodDisruptionBudgets are honoured");
+  if (pool.eviction == EvictionMode::kNever) rules.emplace_back("pods stay on a node that fails");
+  if (!pool.fencing.taints.empty() || !pool.fencing.conditions.empty()) {
+    rules.emplace_back("a node that is known to be powered off is fenced");
+  }
+  if (rules.empty()) return "";
+  return fmt::format("In pool {}, {}.", Quoted(pool.name), fmt::join(rules, "; "));
+}
+
+std::string DescribeClones(const NodeSnapshot& node, const Survey& survey) {
+  if (survey.Clones(node, 1).empty()) return "";
+  return "Another node reports the same machine ID or system UUID, as cloned images do.";
+}
+
+std::string DescribePodsLeftUnready(const NodeSnapshot& node) {
+  if (node.pods_left_unready == 0) return "";
+  return fmt::format("Its kubelet has not undone our Ready=False on {} whose containers are ready.",
+                     Count(node.pods_left_unready, "pod"));
+}
+
+std::string DescribeStandby(const ClusterSnapshot& cluster) {
+  const controller::ReplicaSnapshot& replica = cluster.replica;
+  if (replica.leading || replica.dry_run) return "";
+  if (replica.leader.empty()) return "This replica is a standby, and sees no leader: nothing acts.";
+  return fmt::format("This replica is a standby. {} leads, and acts by its own view.",
+                     Quoted(replica.leader));
+}
+
+std::string DescribeDryRun(const ClusterSnapshot& cluster) {
+  using controller::Comparison;
+  if (!cluster.replica.dry_run) return "";
+  const auto& verdicts = cluster.stats.comparisons;
+  const uint64_t agreed = verdicts[Comparison::kAgreed];
+  std::string lead;
+  if (agreed > 0) {
+    const double mean = cluster.stats.verdict_lead.sum_seconds / static_cast<double>(agreed);
+    lead = fmt::format(" (ours {} earlier on average)", FormatDuration(FromSeconds(mean)));
+  }
+  return fmt::format(
+      "This is a dry run, which changes nothing. Verdicts beside the controller that acts: {} "
+      "agreed{}, {} only theirs, {} only ours.",
+      agreed, lead, verdicts[Comparison::kOnlyTheirs], verdicts[Comparison::kOnlyOurs]);
+}
+
+std::string DescribeLoading(const ClusterSnapshot& cluster) {
+  if (cluster.loaded) return "";
+  std::vector<std::string> missing;
+  for (const kube::CacheStats& cache : cluster.replica.caches) {
+    if (cache.loaded) continue;
+    missing.push_back(fmt::format("{}{}", cache.resource, cache.forbidden ? " (forbidden)" : ""));
+  }
+  if (missing.empty()) missing.emplace_back("its caches");
+  return fmt::format("This replica is still loading {}.", fmt::join(missing, ", "));
+}
+
+std::string DescribeStaleView(const ClusterSnapshot& cluster, Instant now) {
+  for (const kube::CacheStats& cache : cluster.replica.caches) {
+    if (cache.last_contact == kLongAgo || now - cache.last_contact <= cluster.grace_period)
+      continue;
+    return fmt::format("This answer may be out of date: the view of {} is {} old.", cache.resource,
+                       FormatAge(now - cache.last_contact));
+  }
+  return "";
+}
+
+std::string DescribeOutage(const ClusterSnapshot& cluster, Instant now) {
+  constexpr EnumArray<controller::OutageCause, std::string_view,
+                      controller::kOutageCauseNames.size()>
+      kCauses = {{"nothing proves that it works", "its writes fail", "its store has gone back"}};
+  if (cluster.outage.since == kNever) return "";
+  return fmt::format(
+      "The API server has been out for {} ({}). Silence does not count, and every node gets a "
+      "fresh grace period afterwards.",
+      FormatAge(now - cluster.outage.since), kCauses[cluster.outage.cause]);
+}
+
+std::string DescribeHold(const ClusterSnapshot& cluster, Instant now) {
+  using State = controller::HoldSnapshot::State;
+  const controller::HoldSnapshot& hold = cluster.hold;
+  if (hold.state == State::kOff) return "";
+  const std::string overdue =
+      fmt::format("{} of {} workers are overdue", hold.overdue_workers, hold.workers);
+  if (hold.state == State::kSuspected) {
+    return fmt::format("It seems that {}. Actions wait while that is confirmed.", overdue);
+  }
+  if (hold.state == State::kSpent) {
+    return fmt::format("The cluster-wide hold has timed out or been released; {}.", overdue);
+  }
+  return fmt::format(
+      "The cluster-wide hold is on{}: nearly all workers fell silent together, which points to the "
+      "network. {}. No pod is marked or evicted.",
+      hold.until == kNever ? "" : fmt::format(" for up to {} more", FormatAge(hold.until - now)),
+      overdue);
+}
+
+std::string DescribeClusterPause(const ClusterSnapshot& cluster) {
+  return DescribePause("The cluster", cluster.pause);
+}
+
+std::string DescribeAllZonesDown(const ClusterSnapshot& cluster) {
+  if (!cluster.all_zones_down) return "";
+  return "No zone has a Ready node, so pods have nowhere to go and no node is tainted NoExecute.";
+}
+
+std::string DescribePolicy(const ClusterSnapshot& cluster) {
+  const std::string& error = cluster.replica.policy_error;
+  if (error.empty() && !cluster.policy_missing) return "";
+  return fmt::format(
+      "The policy file is rejected, so {}: {}",
+      cluster.policy_missing ? "nothing destructive is done" : "the last good one stays in force",
+      Printable(error));
+}
+
+std::string DescribeRival(const ClusterSnapshot& cluster, Instant now) {
+  if (After(cluster.rival_seen, 1h) < now) return "";
+  return fmt::format(
+      "Another controller did this job {} ago ({}), which defeats this one's safeguards. Turn off "
+      "kube-controller-manager's node-lifecycle-controller and taint-eviction-controller.",
+      FormatAge(now - cluster.rival_seen), Printable(cluster.rival_evidence));
+}
+
+}  // namespace nlc::api
