@@ -54,6 +54,12 @@ Controller& ClusterTest::StartController(const Endpoint& endpoint, const Flags& 
   return controller;
 }
 
+Controller& ClusterTest::StartStandby(const Flags& flags) {
+  Controller& standby = LaunchController(cluster.EndpointFor(kReplicaB), flags);
+  standby.AwaitReady();
+  return standby;
+}
+
 Controller& ClusterTest::LaunchController(const Endpoint& endpoint, const Flags& flags) {
   return LaunchController(
       {.flags = WithDefaults(flags, {"--kubeconfig=" + cluster.WriteKubeconfig(endpoint)})});
@@ -71,6 +77,13 @@ Process& ClusterTest::LaunchPeer(const Flags& flags) {
 
 FaultProxy& ClusterTest::StartProxy(std::string_view user) {
   return proxies_.emplace_back(cluster.EndpointFor(user));
+}
+
+Instant ClusterTest::AwaitVerdict(const std::string& node, Duration grace) {
+  const Instant marked = nodes.Await(node, "Ready=Unknown");
+  EXPECT_GE(ToSeconds(marked - fleet[node].last_heartbeat().sent), ToSeconds(grace))
+      << node << " was marked early";
+  return marked;
 }
 
 }  // namespace nlc::e2e

@@ -15,8 +15,10 @@
 
 #include <gtest/gtest.h>
 
+#include <initializer_list>
 #include <list>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -43,6 +45,8 @@ inline constexpr Duration kRenewDeadline = 4s;
 // In kube-system. It is also the name of the control ConfigMap.
 inline constexpr std::string_view kElectionName = "node-lifecycle-controller";
 
+using Names = std::vector<std::string>;
+
 class ClusterTest : public testing::Test {
  protected:
   ClusterTest();
@@ -50,7 +54,12 @@ class ClusterTest : public testing::Test {
 
   // Starts a replica as kReplicaA, or at `endpoint`, and waits until it is ready and leads.
   Controller& StartController(const Flags& flags = {});
+  Controller& StartController(std::initializer_list<std::string> flags) {
+    return StartController(Flags(flags));  // or a braced list could also be an Endpoint
+  }
   Controller& StartController(const Endpoint& endpoint, const Flags& flags = {});
+  // Starts a replica as kReplicaB, and waits until it is ready.
+  Controller& StartStandby(const Flags& flags = {});
   // These wait for nothing. The second is given no kubeconfig.
   Controller& LaunchController(const Endpoint& endpoint, const Flags& flags = {});
   Controller& LaunchController(ControllerOptions options);
@@ -60,6 +69,10 @@ class ClusterTest : public testing::Test {
 
   // A proxy that reaches the API server as `user`.
   FaultProxy& StartProxy(std::string_view user = kReplicaA);
+
+  // Waits until a stopped kubelet's node is Unknown, fails the test if that came early, and returns
+  // when it was seen.
+  Instant AwaitVerdict(const std::string& node, Duration grace = kGrace);
 
   // NOLINTBEGIN(readability-identifier-naming): a test reads these as its own variables.
   ControlPlane& cluster;

@@ -1,5 +1,7 @@
 #include "test/harness/controller.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <sstream>
 
@@ -16,7 +18,7 @@ std::vector<std::string> CommandLine(const std::string& program, Flags flags) {
   return flags;
 }
 
-bool HasLabels(const std::string& sample, const std::map<std::string, std::string>& labels) {
+bool HasLabels(const std::string& sample, const MetricLabels& labels) {
   return std::all_of(labels.begin(), labels.end(), [&](const auto& label) {
     const std::string pair = fmt::format("{}=\"{}\"", label.first, label.second);
     return sample.find('{' + pair) != std::string::npos ||
@@ -34,8 +36,7 @@ Flags WithDefaults(Flags flags, const Flags& defaults) {
   return flags;
 }
 
-std::optional<double> Metrics::Find(std::string_view name,
-                                    const std::map<std::string, std::string>& labels) const {
+std::optional<double> Metrics::Find(std::string_view name, const MetricLabels& labels) const {
   std::optional<double> sum;
   std::istringstream lines(text_);
   for (std::string line; std::getline(lines, line);) {
@@ -46,8 +47,7 @@ std::optional<double> Metrics::Find(std::string_view name,
   return sum;
 }
 
-double Metrics::Value(std::string_view name,
-                      const std::map<std::string, std::string>& labels) const {
+double Metrics::Value(std::string_view name, const MetricLabels& labels) const {
   const std::optional<double> value = Find(name, labels);
   if (!value) Fail("the scrape has no such series of {}", name);
   return *value;
@@ -70,7 +70,7 @@ Metrics Controller::Scrape() const {
   return Metrics(std::move(response.body));
 }
 
-bool Controller::Leads() const { return Scrape().Value("leader_election_master_status") == 1; }
+bool Controller::Leads() const { return Scrape().Value("node_lifecycle_leading") == 1; }
 
 void Controller::AwaitReady() {
   WaitFor("the controller to be ready", [this] {
@@ -81,10 +81,7 @@ void Controller::AwaitReady() {
 
 void Controller::AwaitLeading() {
   AwaitReady();
-  WaitFor("the controller to lead", [this] {
-    RequireRunning();
-    return Leads();
-  });
+  AwaitMetric("node_lifecycle_leading", 1);
 }
 
 void Controller::AwaitLog(std::string_view text) {
@@ -92,6 +89,20 @@ void Controller::AwaitLog(std::string_view text) {
     if (Log().find(text) != std::string::npos) return true;
     RequireRunning();
     return false;
+  });
+}
+
+void Controller::AwaitMetric(std::string_view name, double value, const MetricLabels& labels) {
+  WaitFor(fmt::format("{}{} to be {}", name, labels, value), [&] {
+    RequireRunning();
+    return Scrape().Find(name, labels) == value;
+  });
+}
+
+void Controller::AwaitPositive(std::string_view name, const MetricLabels& labels) {
+  WaitFor(fmt::format("{}{} to be positive", name, labels), [&] {
+    RequireRunning();
+    return Scrape().Find(name, labels) > 0;
   });
 }
 

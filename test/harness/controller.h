@@ -23,6 +23,8 @@ using Flags = std::vector<std::string>;
 // `flags`, and those of `defaults` that they do not name.
 Flags WithDefaults(Flags flags, const Flags& defaults);
 
+using MetricLabels = std::map<std::string, std::string>;
+
 // One scrape, in Prometheus's text format.
 class Metrics {
  public:
@@ -31,10 +33,9 @@ class Metrics {
   const std::string& text() const { return text_; }
 
   // The sum of the series of that name that have all of `labels`, or none if there is no such one.
-  std::optional<double> Find(std::string_view name,
-                             const std::map<std::string, std::string>& labels = {}) const;
+  std::optional<double> Find(std::string_view name, const MetricLabels& labels = {}) const;
   // The same, but throws if there is none.
-  double Value(std::string_view name, const std::map<std::string, std::string>& labels = {}) const;
+  double Value(std::string_view name, const MetricLabels& labels = {}) const;
 
  private:
   std::string text_;
@@ -65,6 +66,8 @@ class Controller : public Process {
   void AwaitReady();
   void AwaitLeading();
   void AwaitLog(std::string_view text);
+  void AwaitMetric(std::string_view name, double value, const MetricLabels& labels = {});
+  void AwaitPositive(std::string_view name, const MetricLabels& labels = {});
 
   // Runs nlctl against this replica.
   CommandResult Nlctl(const std::vector<std::string>& arguments) const;

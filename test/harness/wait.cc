@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <csignal>
+#include <cstdio>
 #include <exception>
 #include <thread>
 #include <vector>
@@ -11,10 +13,10 @@
 namespace nlc::harness {
 namespace {
 
-std::atomic<bool> waits_interrupted = false;
+std::atomic<int> interrupting_signal = 0;
 
 void ThrowIfInterrupted() {
-  if (waits_interrupted) Fail("interrupted");
+  if (interrupting_signal != 0) Fail("interrupted");
 }
 
 }  // namespace
@@ -42,7 +44,19 @@ void SleepFor(Duration period) {
   Eventually([] { return false; }, period);
 }
 
-void InterruptWaits() { waits_interrupted = true; }
+int RunInterruptibly(const std::function<void()>& body) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+    std::signal(signal, [](int received) { interrupting_signal = received; });
+  }
+  try {
+    body();
+    return 0;
+  } catch (const std::exception& error) {
+    if (interrupting_signal != 0) return 128 + interrupting_signal;
+    fmt::print(stderr, "error: {}\n", error.what());
+    return 1;
+  }
+}
 
 void ParallelFor(std::size_t count, const std::function<void(std::size_t)>& work) {
   constexpr std::size_t kThreads = 8;

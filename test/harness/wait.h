@@ -27,9 +27,9 @@ bool Consistently(const std::function<bool()>& condition, Duration period);
 // Lets time pass, for a fault that has to last or to show that nothing happens.
 void SleepFor(Duration period);
 
-// Makes every wait throw from now on, so that the stack unwinds and cleans up. Safe to call from a
-// signal handler.
-void InterruptWaits();
+// Runs a program's `body` and returns its exit code. Ctrl-C and its like make every wait throw, so
+// that the stack unwinds and cleans up.
+int RunInterruptibly(const std::function<void()>& body);
 
 // Calls `work` with each index below `count` on a few threads, and rethrows the first exception.
 void ParallelFor(std::size_t count, const std::function<void(std::size_t)>& work);

@@ -1,0 +1,1 @@
+nlc_program(demo SOURCES demo.cc LIBRARIES nlc_harness)

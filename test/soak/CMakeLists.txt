@@ -1,0 +1,1 @@
+nlc_program(soak SOURCES soak.cc LIBRARIES nlc_harness)
