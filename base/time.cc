@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <ctime>
 
+#include "absl/strings/str_replace.h"
 #include "absl/time/time.h"
 #include "base/status.h"
 #include "base/strings.h"
@@ -46,7 +47,8 @@ Duration FromSeconds(double seconds) {
 
 absl::StatusOr<Duration> ParseDuration(std::string_view text) {
   absl::Duration parsed;
-  if (!absl::ParseDuration(ToAbsl(text), &parsed)) {
+  // Go prints microseconds with a micro sign, which Abseil does not read.
+  if (!absl::ParseDuration(absl::StrReplaceAll(ToAbsl(text), {{"\u00B5", "u"}}), &parsed)) {
     return InvalidArgument("{} is not a duration such as 50s or 1m30s", Quoted(text));
   }
   if (absl::AbsDuration(parsed) > absl::Seconds(kCenturySeconds)) {
