@@ -166,6 +166,15 @@ void ResolveKeys(YAML::Node node) {  // NOLINT(misc-no-recursion): at most kMaxD
   }
 }
 
+// yaml-cpp's messages do not mention the two mistakes that an editor hides.
+std::string_view InvisibleCause(std::string_view text, int line_index) {
+  for (int i = 0; i < line_index; ++i) text.remove_prefix(text.find('\n') + 1);
+  const std::string_view line = text.substr(0, text.find('\n'));
+  if (line.starts_with('\t')) return " (YAML is indented with spaces, not tabs)";
+  if (line.find("\u00A0") != std::string_view::npos) return " (the line has a no-break space)";
+  return "";
+}
+
 }  // namespace
 
 absl::StatusOr<YAML::Node> ParseYaml(std::string_view text) {
@@ -179,7 +188,8 @@ absl::StatusOr<YAML::Node> ParseYaml(std::string_view text) {
     // Where yaml-cpp quotes the input, it does so after a colon.
     const std::string cause = Printable(error.msg.substr(0, error.msg.find(": ")));
     if (error.mark.is_null()) return absl::InvalidArgumentError(cause);
-    return InvalidArgument("line {}: {}", error.mark.line + 1, cause);
+    return InvalidArgument("line {}: {}{}", error.mark.line + 1, cause,
+                           InvisibleCause(normal, error.mark.line));
   }
 }
 
