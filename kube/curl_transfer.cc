@@ -23,6 +23,9 @@ constexpr CurlLong kKeepAliveSeconds = 30;
 constexpr CurlLong kMaxIdleSeconds = 50;
 constexpr CurlLong kUploadBufferBytes = 16384;  // the least that libcurl takes
 
+// libcurl reads for as long as data comes, so at this much it is paused until the data is taken.
+constexpr size_t kMaxBufferedBytes = size_t{240} << 10U;
+
 const char* MethodVerb(Method method) {
   switch (method) {
     case Method::kGet:
@@ -83,6 +86,12 @@ CurlTransfer::CurlTransfer(const CurlEndpoint& endpoint, const HttpRequest& requ
 CurlTransfer::~CurlTransfer() {
   pool_->Remove(easy_);
   curl_easy_cleanup(easy_);
+}
+
+std::string CurlTransfer::TakeData() {
+  std::string data = std::exchange(data_, {});
+  if (std::exchange(paused_, false)) curl_easy_pause(easy_, CURLPAUSE_CONT);
+  return data;
 }
 
 void CurlTransfer::SetConnection(const CurlEndpoint& endpoint) {
@@ -154,8 +163,7 @@ void CurlTransfer::SetCallbacks() {
     return size;
   };
   const curl_write_callback on_body = [](char* data, size_t, size_t size, void* self) {
-    static_cast<CurlTransfer*>(self)->OnBody({data, size});
-    return size;
+    return static_cast<CurlTransfer*>(self)->OnBody({data, size});
   };
   curl_easy_setopt(easy_, CURLOPT_PREREQFUNCTION, before_sending);
   curl_easy_setopt(easy_, CURLOPT_PREREQDATA, this);
@@ -194,11 +202,16 @@ void CurlTransfer::OnHeaderLine(std::string_view line) {
   on_news_();
 }
 
-void CurlTransfer::OnBody(std::string_view data) {
-  if (!answered_) return;
+size_t CurlTransfer::OnBody(std::string_view data) {
+  if (!answered_) return 0;
+  if (data_.size() >= kMaxBufferedBytes) {
+    paused_ = true;
+    return CURL_WRITEFUNC_PAUSE;
+  }
   data_ += data;
   pool_->NoteReceived(data.size());
   on_news_();
+  return data.size();
 }
 
 void CurlTransfer::OnTransferDone(CURLcode result) {

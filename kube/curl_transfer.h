@@ -44,7 +44,7 @@ class CurlTransfer : private CurlPool::Member {
   ~CurlTransfer() override;
 
   std::optional<HttpHead> TakeHead() { return std::exchange(head_, std::nullopt); }
-  std::string TakeData() { return std::exchange(data_, {}); }
+  std::string TakeData();
   const std::optional<absl::Status>& outcome() const { return outcome_; }
 
   const Credential& credential() const { return *credential_; }
@@ -59,7 +59,7 @@ class CurlTransfer : private CurlPool::Member {
 
   bool MaySend();
   void OnHeaderLine(std::string_view line);
-  void OnBody(std::string_view data);
+  size_t OnBody(std::string_view data);
   void OnTransferDone(CURLcode result) override;
 
   const HttpRequest& request_;
@@ -78,6 +78,7 @@ class CurlTransfer : private CurlPool::Member {
   HttpHead partial_head_;
   std::optional<HttpHead> head_;
   std::string data_;
+  bool paused_ = false;
   std::optional<absl::Status> outcome_;
 };
 

@@ -50,7 +50,7 @@ class CurlTransport : public Transport {
 };
 
 // Takes a request from credentials to its end. The Receiver is called only from timers, so never
-// from within libcurl or Start, and what is buffered is at most what one turn of the loop reads.
+// from within libcurl or Start.
 class CurlExchange : public Exchange {
  public:
   CurlExchange(CurlTransport& transport, HttpRequest request, Receiver& receiver)
