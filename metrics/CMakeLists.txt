@@ -2,6 +2,7 @@ nlc_library(nlc_metrics
   SOURCES
     cluster_metrics.cc
     families.cc
+    gauge_writer.cc
     listener.cc
     node_metrics.cc
     process_metrics.cc

@@ -1,5 +1,5 @@
 // Builds prometheus-cpp's metric families. There is no registry: every scrape makes them afresh
-// from a snapshot, so the series of a deleted node go with it.
+// from a snapshot.
 
 #ifndef NLC_METRICS_FAMILIES_H_
 #define NLC_METRICS_FAMILIES_H_
@@ -19,10 +19,10 @@
 
 namespace nlc::metrics {
 
-// Every value must be valid UTF-8, or Prometheus refuses the whole scrape.
 using Labels = std::initializer_list<std::pair<std::string_view, std::string_view>>;
 
-// Begin a family with Gauge or Counter, and then Add its series.
+// Begin a family with Gauge or Counter, and then Add its series. The values of labels must be valid
+// UTF-8, or Prometheus refuses the whole scrape.
 class Families {
  public:
   Families& Gauge(std::string_view name, std::string_view help);

@@ -8,11 +8,11 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "base/strings.h"
 #include "controller/stats.h"
 #include "kube/names.h"
 #include "kube/objects.h"
 #include "leases/heartbeats.h"
+#include "metrics/gauge_writer.h"
 
 namespace nlc::metrics {
 namespace {
@@ -76,12 +76,6 @@ void AddPendingSteps(const std::vector<NodeSnapshotRef>& nodes, Families& out) {
   add_pod_steps(withheld_pods);
 }
 
-// A node may write anything into its own status.
-std::string SafeLabel(std::string_view text) {
-  constexpr size_t kLongest = 128;
-  return Printable(text.substr(0, kLongest));
-}
-
 struct NodeRow {
   const NodeSnapshot& snapshot;
   std::string_view name;
@@ -89,22 +83,22 @@ struct NodeRow {
   Instant now;
 };
 
-void AddNodeInfo(const NodeRow& row, Families& out) {
+void AddNodeInfo(const NodeRow& row, GaugeWriter& out) {
   const kube::Node& node = *row.snapshot.node;
   const auto quantity = [](const Interned<kube::StringMap>& resources, std::string_view name) {
-    return SafeLabel(kube::Find(*resources, name).value_or(""));
+    return kube::Find(*resources, name).value_or("");
   };
   out.Add(1, {{"node", row.name},
               {"pool", row.snapshot.pool->name},
-              {"machine_id", SafeLabel(node.system.machine_id)},
-              {"system_uuid", SafeLabel(node.system.system_uuid)},
-              {"boot_id", SafeLabel(node.system.boot_id)},
-              {"kernel_version", SafeLabel(node.system.kernel_version)},
-              {"os_image", SafeLabel(node.system.os_image)},
-              {"container_runtime_version", SafeLabel(node.system.container_runtime_version)},
-              {"kubelet_version", SafeLabel(node.system.kubelet_version)},
-              {"os", SafeLabel(node.system.operating_system)},
-              {"arch", SafeLabel(node.system.architecture)},
+              {"machine_id", node.system.machine_id},
+              {"system_uuid", node.system.system_uuid},
+              {"boot_id", node.system.boot_id},
+              {"kernel_version", node.system.kernel_version},
+              {"os_image", node.system.os_image},
+              {"container_runtime_version", node.system.container_runtime_version},
+              {"kubelet_version", node.system.kubelet_version},
+              {"os", node.system.operating_system},
+              {"arch", node.system.architecture},
               {"capacity_cpu", quantity(node.capacity, "cpu")},
               {"capacity_memory", quantity(node.capacity, "memory")},
               {"allocatable_cpu", quantity(node.allocatable, "cpu")},
@@ -114,16 +108,17 @@ void AddNodeInfo(const NodeRow& row, Families& out) {
 struct PerNodeFamily {
   std::string_view name;
   std::string_view help;
-  void (*add)(const NodeRow&, Families&);
+  void (*add)(const NodeRow&, GaugeWriter&);
 };
 
 constexpr auto kPerNodeFamilies = std::to_array<PerNodeFamily>({
     {"node_lifecycle_node_ready", "Whether the node's Ready condition is True.",
-     [](const NodeRow& row, Families& out) {
-       out.Add(row.snapshot.node->ready() == kube::ConditionStatus::kTrue, {{"node", row.name}});
+     [](const NodeRow& row, GaugeWriter& out) {
+       const bool ready = row.snapshot.node->ready() == kube::ConditionStatus::kTrue;
+       out.Add(ready ? 1 : 0, {{"node", row.name}});
      }},
     {"node_lifecycle_node_heartbeat_age_seconds", "Time since the node was last heard.",
-     [](const NodeRow& row, Families& out) {
+     [](const NodeRow& row, GaugeWriter& out) {
        const auto source = static_cast<size_t>(row.snapshot.heartbeat_source);
        out.Add(SecondsBetween(row.snapshot.last_heard, row.now),
                {{"node", row.name}, {"source", leases::kSourceNames[source]}});
@@ -131,17 +126,17 @@ constexpr auto kPerNodeFamilies = std::to_array<PerNodeFamily>({
     {"node_lifecycle_node_info", "The node's pool, and what its kubelet reports.", AddNodeInfo},
     {"node_lifecycle_node_shares_identity",
      "Present if another node has the same machine identity.",
-     [](const NodeRow& row, Families& out) {
+     [](const NodeRow& row, GaugeWriter& out) {
        if (row.shares_identity) out.Add(1, {{"node", row.name}});
      }},
     {"node_lifecycle_node_pause_age_seconds", "Time since this replica saw the node's pause begin.",
-     [](const NodeRow& row, Families& out) {
+     [](const NodeRow& row, GaugeWriter& out) {
        if (const auto& pause = row.snapshot.pause) {
          out.Add(SecondsBetween(pause->since, row.now), {{"node", row.name}});
        }
      }},
     {"node_lifecycle_node_pods_left_unready", "The node's pods left unready, if it has any.",
-     [](const NodeRow& row, Families& out) {
+     [](const NodeRow& row, GaugeWriter& out) {
        if (const int pods = row.snapshot.pods_left_unready) out.Add(pods, {{"node", row.name}});
      }},
 });
@@ -191,9 +186,10 @@ void NodeMetrics::AddTotals(Families& out) const {
 
 size_t NodeMetrics::FamilyCount() { return kPerNodeFamilies.size(); }
 
-void NodeMetrics::AddFamily(size_t family, size_t begin, size_t end, Families& out) const {
+void NodeMetrics::WriteFamily(size_t family, size_t begin, size_t end, std::string& text) const {
   const auto& [name, help, add] = kPerNodeFamilies[family];
-  out.Gauge(name, help);
+  GaugeWriter out(name, text);
+  if (begin == 0) out.WriteHeading(help);
   for (size_t i = begin; i < end; ++i) {
     add({*nodes_[i], nodes_[i]->node->name, shares_identity_[i], now_}, out);
   }

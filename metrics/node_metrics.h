@@ -2,6 +2,7 @@
 #define NLC_METRICS_NODE_METRICS_H_
 
 #include <cstddef>
+#include <string>
 #include <vector>
 
 #include "base/time.h"
@@ -18,8 +19,8 @@ class NodeMetrics {
   void AddTotals(Families& out) const;
 
   static size_t FamilyCount();
-  // One per-node family, with the series of the nodes from `begin` up to `end`.
-  void AddFamily(size_t family, size_t begin, size_t end, Families& out) const;
+  // Appends the part of one per-node family that covers the nodes from `begin` up to `end`.
+  void WriteFamily(size_t family, size_t begin, size_t end, std::string& text) const;
 
   size_t size() const { return nodes_.size(); }
 

@@ -32,11 +32,9 @@ bool Scrape::NextPiece() {
   constexpr size_t kNodesPerPiece = 100;
   if (family_ == NodeMetrics::FamilyCount()) return false;
   const size_t end = std::min(node_ + kNodesPerPiece, nodes_.size());
-  Families families;
-  nodes_.AddFamily(family_, node_, end, families);
-  piece_ = families.Text();
-  // The serializer begins every piece with the lines HELP and TYPE, which must not be repeated.
-  offset_ = node_ == 0 ? 0 : piece_.find('\n', piece_.find('\n') + 1) + 1;
+  piece_.clear();
+  offset_ = 0;
+  nodes_.WriteFamily(family_, node_, end, piece_);
   node_ = end;
   if (end == nodes_.size()) {
     ++family_;
