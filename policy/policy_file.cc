@@ -211,14 +211,23 @@ absl::StatusOr<PolicyFile> ReadPools(const Field& field) {
   return file;
 }
 
+// yaml-cpp's own words do not lead to these causes, which an editor does not show either.
+absl::Status WithHint(const absl::Status& error, std::string_view text) {
+  const bool tabs = text.find("\n\t") != std::string_view::npos;
+  if (!tabs && text.find("\u00A0") == std::string_view::npos) return error;
+  return InvalidArgument("{}; the file has {} where YAML may need plain spaces", Message(error),
+                         tabs ? "tabs" : "no-break spaces");
+}
+
 }  // namespace
 
 absl::StatusOr<PolicyFile> ParsePolicy(std::string_view text) {
   if (text.size() > kMaxPolicyBytes) {
     return InvalidArgument("it is larger than the limit of {} bytes", kMaxPolicyBytes);
   }
-  NLC_ASSIGN_OR_RETURN(const YAML::Node document, ParseYaml(text));
-  const Field root(document);
+  const absl::StatusOr<YAML::Node> document = ParseYaml(text);
+  if (!document.ok()) return WithHint(document.status(), text);
+  const Field root(*document);
   // The version comes first: a later one would explain unknown keys.
   if (const Field version = root["version"]; version.present()) {
     NLC_ASSIGN_OR_RETURN(const std::string number, version.Text());
