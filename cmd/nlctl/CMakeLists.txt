@@ -1,0 +1,11 @@
+nlc_library(nlc_nlctl
+  SOURCES
+    client.cc
+    commands.cc
+    invocation.cc
+    table.cc
+    views.cc
+  PUBLIC nlc_api_proto nlc_base
+  PRIVATE nlc_policy nlc_version absl::strings CLI11::CLI11)
+
+nlc_program(nlctl SOURCES main.cc LIBRARIES nlc_nlctl)

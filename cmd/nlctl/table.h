@@ -1,0 +1,40 @@
+#ifndef NLC_CMD_NLCTL_TABLE_H_
+#define NLC_CMD_NLCTL_TABLE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <ostream>
+#include <string>
+#include <vector>
+
+namespace nlc::nlctl {
+
+enum class Colour : uint8_t { kNone = 0, kRed = 31, kGreen = 32, kYellow = 33 };
+
+struct Cell {
+  std::string text;
+  Colour colour = Colour::kNone;
+};
+using Row = std::vector<Cell>;
+
+// Aligned columns. All text on standard output passes through here or is JSON, so this is where it
+// is made safe for a terminal.
+class Table {
+ public:
+  Table(std::ostream& out, bool colour) : out_(out), colour_(colour) {}
+
+  void Add(Row row);
+
+  // Prints the rows added since the last time. Columns never shrink, so a watch stays aligned.
+  void Flush();
+
+ private:
+  std::ostream& out_;
+  bool colour_;
+  std::vector<Row> rows_;
+  std::vector<size_t> widths_;
+};
+
+}  // namespace nlc::nlctl
+
+#endif  // NLC_CMD_NLCTL_TABLE_H_

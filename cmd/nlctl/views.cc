@@ -1,0 +1,315 @@
+#include "cmd/nlctl/views.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <initializer_list>
+#include <iterator>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "base/strings.h"
+
+namespace nlc::nlctl {
+namespace {
+
+using google::protobuf::Timestamp;
+using Lines = std::vector<std::string>;
+
+// "NOT_READY" as "NotReady".
+std::string CamelCase(const std::string& name) {
+  std::string result;
+  bool first = true;
+  for (const char c : name) {
+    if (c != '_') result += first ? c : absl::ascii_tolower(c);
+    first = c == '_';
+  }
+  return result;
+}
+
+// "ZONE_QUEUE" as "zone queue".
+std::string Words(const std::string& name) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"_", " "}});
+}
+
+std::string OrNone(const std::string& text) { return text.empty() ? "<none>" : text; }
+
+Duration Between(const Timestamp& from, const Timestamp& to) {
+  return FromSeconds(static_cast<double>(to.seconds()) - static_cast<double>(from.seconds())) +
+         Duration(to.nanos()) - Duration(from.nanos());
+}
+
+std::string Ago(const Timestamp& time, const v1::Replica& replica) {
+  return FormatAge(Between(time, replica.read_time())) + " ago";
+}
+
+std::string When(const Timestamp& time, const v1::Replica& replica) {
+  const Duration wait = Between(replica.read_time(), time);
+  return wait <= 500ms ? "now" : "in " + FormatAge(wait);
+}
+
+std::string TaintText(const v1::Taint& taint) {
+  return fmt::format("{}{}{}:{}", taint.key(), taint.value().empty() ? "" : "=", taint.value(),
+                     taint.effect());
+}
+
+Lines TaintLines(const v1::Node& node) {
+  Lines lines;
+  for (const v1::Taint& taint : node.taints()) lines.push_back(TaintText(taint));
+  return lines;
+}
+
+Lines Pairs(const google::protobuf::Map<std::string, std::string>& map) {
+  Lines lines;
+  for (const auto& [key, value] : std::map<std::string, std::string>(map.begin(), map.end())) {
+    lines.push_back(fmt::format("{}={}", key, value));
+  }
+  return lines;
+}
+
+// Leaves out the parts that are empty.
+std::string Join(Lines parts, std::string_view separator) {
+  std::erase(parts, "");
+  return fmt::format("{}", fmt::join(parts, separator));
+}
+
+std::string NextCell(const v1::Node& node, const v1::Replica& replica) {
+  for (const v1::Action& action : node.next_actions()) {
+    // Every healthy node has a deadline, which is not news.
+    if (action.type() == v1::Action::MARK_UNKNOWN && !node.heartbeat().overdue()) continue;
+    std::string text = Words(v1::Action::Type_Name(action.type()));
+    if (action.has_due_time()) text += " " + When(action.due_time(), replica);
+    if (action.obstacle() == v1::Action::OBSTACLE_UNSPECIFIED) return text;
+    const bool queued = action.obstacle() == v1::Action::ZONE_QUEUE && action.queue_position() > 0;
+    return fmt::format("{} ({}{})", text, Words(v1::Action::Obstacle_Name(action.obstacle())),
+                       queued ? fmt::format(" #{}", action.queue_position()) : "");
+  }
+  return "<none>";
+}
+
+Row Cells(std::initializer_list<std::string> texts) {
+  Row row;
+  for (const std::string& text : texts) row.push_back({text});
+  return row;
+}
+
+Row Widen(Row row, bool wide, std::initializer_list<std::string> more) {
+  if (wide) std::ranges::copy(Cells(more), std::back_inserter(row));
+  return row;
+}
+
+// Appends a sentence as lines that fit a terminal beside the labels.
+void Wrap(std::string_view indent, const std::string& sentence, Lines& lines) {
+  constexpr size_t kWidth = 84;
+  if (sentence.empty()) return;
+  std::string line(indent);
+  for (const absl::string_view word : absl::StrSplit(sentence, ' ')) {
+    if (line.size() > indent.size()) {
+      if (line.size() + 1 + word.size() > kWidth) {
+        lines.push_back(std::exchange(line, indent));
+      } else {
+        line += ' ';
+      }
+    }
+    line += ToStd(word);
+  }
+  lines.push_back(line);
+}
+
+std::string HeartbeatLine(const v1::Node& node) {
+  const v1::HeartbeatStatus& heartbeat = node.heartbeat();
+  return fmt::format(
+      "{}, {} ago (grace period {})", Words(v1::HeartbeatStatus::Source_Name(heartbeat.source())),
+      FormatAge(ToDuration(heartbeat.age())), FormatAge(ToDuration(heartbeat.grace_period())));
+}
+
+Lines ActionLines(const v1::Node& node) {
+  Lines lines;
+  std::string obstacle;
+  for (const v1::Action& action : node.next_actions()) {
+    lines.push_back(
+        fmt::format("{}: {}", action.description(),
+                    action.has_due_time() ? When(action.due_time(), node.replica()) : "held back"));
+    const bool repeated = obstacle == action.obstacle_description();
+    obstacle = action.obstacle_description();
+    Wrap("  ", repeated && !obstacle.empty() ? "For the same reason." : obstacle, lines);
+  }
+  if (lines.empty()) lines.emplace_back("Nothing, until the node changes");
+  return lines;
+}
+
+Lines NoticeLines(const v1::Node& node) {
+  Lines lines;
+  for (const auto* notices : {&node.replica().notices(), &node.notices()}) {
+    for (const v1::Notice& notice : *notices) {
+      const auto says_it = [&](const v1::Action& action) {
+        return action.obstacle_description().ends_with(notice.message());
+      };
+      if (std::any_of(node.next_actions().begin(), node.next_actions().end(), says_it)) continue;
+      Wrap("", notice.message(), lines);
+      if (notice.type() != v1::Notice::SHARED_IDENTITY) continue;
+      const auto& clones = node.info().shared_identity_nodes();
+      Wrap("  ", Join({clones.begin(), clones.end()}, ", "), lines);
+    }
+  }
+  return lines;
+}
+
+Lines HistoryLines(const v1::Node& node) {
+  Lines lines;
+  size_t width = 0;
+  for (const v1::Transition& transition : node.history()) {
+    width = std::max(width, Ago(transition.event_time(), node.replica()).size());
+  }
+  for (const v1::Transition& transition : node.history()) {
+    lines.push_back(fmt::format("{:>{}}  {}", Ago(transition.event_time(), node.replica()), width,
+                                transition.description()));
+  }
+  return lines;
+}
+
+}  // namespace
+
+Duration ToDuration(const google::protobuf::Duration& duration) {
+  return FromSeconds(static_cast<double>(duration.seconds())) + Duration(duration.nanos());
+}
+
+std::optional<v1::Node::State> ParseState(std::string_view name) {
+  for (const v1::Node::State state :
+       {v1::Node::READY, v1::Node::NOT_READY, v1::Node::UNKNOWN, v1::Node::STARTING}) {
+    const std::string& in_json = v1::Node::State_Name(state);
+    if (absl::EqualsIgnoreCase(ToAbsl(name), CamelCase(in_json)) || name == in_json) return state;
+  }
+  return std::nullopt;
+}
+
+Cell StatusCell(const v1::Node& node) {
+  Cell cell{CamelCase(v1::Node::State_Name(node.state())), Colour::kYellow};
+  const bool overdue = node.heartbeat().overdue() && node.state() != v1::Node::UNKNOWN;
+  if (node.state() == v1::Node::READY && !overdue) cell.colour = Colour::kGreen;
+  if (node.state() == v1::Node::NOT_READY || node.state() == v1::Node::UNKNOWN) {
+    cell.colour = Colour::kRed;
+  }
+  if (overdue) cell.text += ",Overdue";
+  if (node.unschedulable()) cell.text += ",SchedulingDisabled";
+  for (const v1::Notice& notice : node.notices()) {
+    if (notice.type() == v1::Notice::PAUSE) cell.text += ",Paused";
+    if (notice.type() == v1::Notice::SHARED_IDENTITY) cell.text += ",SharedIdentity";
+  }
+  return cell;
+}
+
+Row NodeHeader(bool wide) {
+  return Widen(Cells({"NAME", "STATUS", "ZONE", "HEARD", "PODS", "NEXT"}), wide,
+               {"SOURCE", "POOL", "AGE", "VERSION", "TAINTS"});
+}
+
+Row NodeRow(const v1::Node& node, const v1::Replica& replica, bool wide) {
+  return Widen({{node.name()},
+                StatusCell(node),
+                {OrNone(node.zone())},
+                {FormatAge(ToDuration(node.heartbeat().age())) + " ago"},
+                {std::to_string(node.pod_count())},
+                {NextCell(node, replica)}},
+               wide,
+               {Words(v1::HeartbeatStatus::Source_Name(node.heartbeat().source())),
+                OrNone(node.pool()), FormatAge(Between(node.create_time(), replica.read_time())),
+                OrNone(node.info().kubelet_version()), OrNone(Join(TaintLines(node), ","))});
+}
+
+Row PodHeader(bool wide) {
+  return Widen(Cells({"NAMESPACE", "NAME", "STATUS", "EVICTION", "TAINT"}), wide,
+               {"NODE", "UID", "RESOURCE-VERSION"});
+}
+
+Row PodRow(const v1::BoundPod& pod, const v1::Replica& replica, bool wide) {
+  Cell status{pod.marked_unready() ? "NodeUnreachable" : "NotReady", Colour::kRed};
+  if (pod.ready()) status = {"Ready", Colour::kGreen};
+  if (pod.terminating()) status = {"Terminating", Colour::kYellow};
+  std::string when;
+  std::string taint;
+  if (pod.has_eviction()) {
+    when = pod.eviction().held() ? "held back" : When(pod.eviction().due_time(), replica);
+    taint = pod.eviction().taint().key();
+  }
+  return Widen({{pod.namespace_()}, {pod.name()}, status, {OrNone(when)}, {OrNone(taint)}}, wide,
+               {pod.node(), pod.uid(), pod.resource_version()});
+}
+
+Row ZoneHeader(bool wide) {
+  return Widen(
+      Cells({"NAME", "REGION", "STATE", "NODES", "NOT-READY", "OVERDUE", "WAITING", "TAINTING"}),
+      wide, {"NEXT-TAINT", "EXPLANATION"});
+}
+
+Row ZoneRow(const v1::Zone& zone, const v1::Replica& replica, bool wide) {
+  std::string pace = "stopped";
+  if (zone.taint_rate() > 1) {
+    pace = fmt::format("{:g} a second", zone.taint_rate());
+  } else if (zone.taint_rate() > 0) {
+    pace = "every " + FormatAge(FromSeconds(1 / zone.taint_rate()));
+  }
+  const bool next = zone.waiting_count() > 0 && zone.has_next_taint_time();
+  return Widen({{OrNone(zone.name())},
+                {OrNone(zone.region())},
+                {CamelCase(v1::Zone::State_Name(zone.state())),
+                 zone.state() == v1::Zone::NORMAL ? Colour::kGreen : Colour::kRed},
+                {std::to_string(zone.node_count())},
+                {std::to_string(zone.not_ready_count())},
+                {std::to_string(zone.overdue_count())},
+                {std::to_string(zone.waiting_count())},
+                {zone.looking_ahead() ? "held back" : pace}},
+               wide, {next ? When(zone.next_taint_time(), replica) : "<none>", zone.explanation()});
+}
+
+std::string DescribeReplica(const v1::Replica& replica) {
+  const std::string view =
+      replica.has_view_age() ? fmt::format("view {} old", FormatAge(ToDuration(replica.view_age())))
+                             : "no view yet";
+  return Join({replica.identity(),
+               fmt::format("({}, {})", Words(v1::Replica::Role_Name(replica.role())), view)},
+              " ");
+}
+
+void Explain(const v1::Node& node, bool wide, Table& table) {
+  const auto field = [&](std::string label, const Lines& lines, Colour colour = Colour::kNone) {
+    for (const std::string& line : lines) {
+      if (!line.empty()) table.Add({{std::exchange(label, "")}, {line, colour}});
+    }
+  };
+  const v1::NodeInfo& info = node.info();
+  const Cell status = StatusCell(node);
+  Lines why;
+  Wrap("", node.explanation(), why);
+
+  field("Node:", {node.name()});
+  field("Status:", {status.text}, status.colour);
+  field("Why:", why);
+  field("Next:", ActionLines(node));
+  field("Note:", NoticeLines(node), Colour::kYellow);
+  field("Heartbeat:", {HeartbeatLine(node)});
+  field("Zone:", {Join({node.region(), node.zone()}, "/")});
+  field("Pool:", {node.pool()});
+  field("Taints:", TaintLines(node));
+  field("Pods:", {std::to_string(node.pod_count())});
+  field("Machine:", {Join({info.os_image(), info.architecture(), info.kubelet_version()}, ", ")});
+  if (wide) {
+    field("Kernel:", {Join({info.operating_system(), info.kernel_version()}, " ")});
+    field("Runtime:", {info.container_runtime_version()});
+    field("Machine ID:", {info.machine_id()});
+    field("System UUID:", {info.system_uuid()});
+    field("Boot ID:", {info.boot_id()});
+    field("Capacity:", {Join(Pairs(info.capacity()), ", ")});
+    field("Allocatable:", {Join(Pairs(info.allocatable()), ", ")});
+    field("Labels:", Pairs(node.labels()));
+  }
+  field("History:", HistoryLines(node));
+  field("Replica:", {DescribeReplica(node.replica())});
+}
+
+}  // namespace nlc::nlctl

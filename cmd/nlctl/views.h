@@ -1,0 +1,43 @@
+// The API's answers as rows of text. Times are relative to the answering replica's clock.
+
+#ifndef NLC_CMD_NLCTL_VIEWS_H_
+#define NLC_CMD_NLCTL_VIEWS_H_
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time.h"
+#include "cmd/nlctl/table.h"
+#include "nodelifecycle/v1/resources.pb.h"
+
+namespace nlc::nlctl {
+
+namespace v1 = nodelifecycle::v1;
+
+Duration ToDuration(const google::protobuf::Duration& duration);
+
+// Takes the names that the tables show, in any case.
+std::optional<v1::Node::State> ParseState(std::string_view name);
+
+// The node's state, and the marks of what is unusual: "Ready,Overdue".
+Cell StatusCell(const v1::Node& node);
+
+Row NodeHeader(bool wide);
+Row NodeRow(const v1::Node& node, const v1::Replica& replica, bool wide);
+
+Row PodHeader(bool wide);
+Row PodRow(const v1::BoundPod& pod, const v1::Replica& replica, bool wide);
+
+Row ZoneHeader(bool wide);
+Row ZoneRow(const v1::Zone& zone, const v1::Replica& replica, bool wide);
+
+// Who answered, whether it leads, and how fresh its view is.
+std::string DescribeReplica(const v1::Replica& replica);
+
+// `wide` adds the labels and all that is known of the machine.
+void Explain(const v1::Node& node, bool wide, Table& table);
+
+}  // namespace nlc::nlctl
+
+#endif  // NLC_CMD_NLCTL_VIEWS_H_
