@@ -1,0 +1,1 @@
+nlc_library(nlc_informer SOURCES reflector.cc PUBLIC nlc_kube_client)

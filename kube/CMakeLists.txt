@@ -19,3 +19,12 @@ nlc_library(nlc_kube_transport
     yaml_fields.cc
   PUBLIC nlc_base
   PRIVATE nlc_yaml CURL::libcurl nlohmann_json::nlohmann_json OpenSSL::Crypto)
+nlc_library(nlc_kube_client
+  SOURCES
+    client.cc
+    decode.cc
+    framing.cc
+    request.cc
+  PUBLIC nlc_kube_objects absl::function_ref
+  PRIVATE nlc_wire_proto absl::inlined_vector nlohmann_json::nlohmann_json)
+target_include_directories(nlc_kube_client SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")

@@ -23,7 +23,8 @@
 
 namespace nlc::kube {
 
-// A request in flight. Destroying it cancels the request; its own callbacks may do so.
+// A request in flight. Destroying it cancels the request. Its OnResponse may do so, but not its
+// OnData.
 class Call {
  public:
   virtual ~Call() = default;
@@ -37,7 +38,7 @@ class Client {
   };
 
   using OnResponse = std::function<void(const Response&)>;
-  // Takes the next bytes of a successful response. An error ends the call with kDataLoss.
+  // Takes the next bytes of a successful response. An error ends the call with that error.
   using OnData = std::function<absl::Status(std::string_view)>;
   using Observer = std::function<void(const Request&, const Response&)>;
 

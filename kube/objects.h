@@ -174,6 +174,14 @@ struct Pod : PodText {
   bool operator==(const Pod&) const = default;
 };
 
+// `before` is null for an addition, and `after` for a deletion. If neither is, their uids match.
+template <typename Object>
+struct Change {
+  std::shared_ptr<const Object> before;
+  std::shared_ptr<const Object> after;
+  bool watched = false;  // it came from a watch, so no version lies between the two
+};
+
 using NodeRef = std::shared_ptr<const Node>;
 using LeaseRef = std::shared_ptr<const Lease>;
 using PodRef = std::shared_ptr<const Pod>;

@@ -54,7 +54,8 @@ struct Request {
 
   Duration timeout = 10s;
   Authority authority = Authority::kLeader;  // for writes
-  bool metered = true;  // false for requests that are bounded by a pace of their own
+  Instant send_by = kNever;  // a write that has not left by then is stopped at the gate
+  bool metered = true;       // false for requests that are bounded by a pace of their own
   bool fresh_connection = false;
 };
 

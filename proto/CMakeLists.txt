@@ -1,1 +1,2 @@
 add_subdirectory(nodelifecycle)
+add_subdirectory(kubewire)

@@ -1,0 +1,186 @@
+// A current cache of one kind of object. Lists, watch events and the answers to other people's
+// requests all meet here, so that its listener sees each object only ever move forward, unless the
+// store itself went back. It runs on the event loop.
+
+#ifndef NLC_INFORMER_INFORMER_H_
+#define NLC_INFORMER_INFORMER_H_
+
+#include <algorithm>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
+#include "base/status.h"
+#include "informer/reflector.h"
+#include "kube/decode.h"
+#include "kube/objects.h"
+
+namespace nlc::informer {
+
+// Thirteen times the pods that Kubernetes supports. It stops a list that never ends.
+inline constexpr size_t kMaxObjects = 2'000'000;
+
+template <typename Object>
+class Informer final : private Store {
+ public:
+  using Ref = std::shared_ptr<const Object>;
+  // A namesake comes as a deletion and then an addition.
+  using OnChange = std::function<void(const kube::Change<Object>&)>;
+
+  Informer(Scheduler& scheduler, kube::Client& client, Source source, Pace pace, OnChange on_change,
+           const ListHooks& hooks = {})
+      : on_change_(std::move(on_change)),
+        on_went_back_(hooks.on_went_back),
+        reflector_(scheduler, client, *this, std::move(source), pace, hooks) {}
+
+  // Takes the body of a successful read or write. `version_before` is what the cache held, if
+  // anything, when that request was sent.
+  absl::Status Absorb(std::string_view body, std::string_view version_before) {
+    NLC_ASSIGN_OR_RETURN(const std::string_view bytes, kube::Unwrap(body));
+    NLC_ASSIGN_OR_RETURN(Object decoded, kube::Decode<Object>(bytes));
+    if (!reflector_.stats().loaded) return absl::OkStatus();
+    const auto object = std::make_shared<const Object>(std::move(decoded));
+    const std::string_view version = object->identity().version;
+    const Ref cached = Find(object->identity());
+    const bool went_back = kube::CompareVersions(version, version_before) < 0;
+    if (went_back) on_went_back_();
+    if (!went_back && IsNoOlder(cached, version)) return absl::OkStatus();
+    if (listing_) absorbed_while_listing_.insert(object);
+    reflector_.Expect(version);
+    Replace(cached, object, /*watched=*/false);
+    return absl::OkStatus();
+  }
+
+  // Takes the news that a request found this object gone.
+  void AbsorbAbsence(const kube::Identity& gone) {
+    const Ref cached = Find(gone);
+    if (cached != nullptr && cached->identity().uid == gone.uid)
+      Replace(cached, nullptr, /*watched=*/false);
+  }
+
+  Ref Find(const kube::Identity& id) const { return FindIn(objects_, id); }
+
+  void Reload() { reflector_.Reload(); }
+
+  kube::CacheStats stats() const {
+    kube::CacheStats stats = reflector_.stats();
+    stats.objects = objects_.size();
+    return stats;
+  }
+
+ private:
+  struct ByName {
+    using is_transparent = void;
+    static auto Key(const kube::Identity& id) { return std::pair(id.name_space, id.name); }
+    static auto Key(const Ref& object) { return Key(object->identity()); }
+    size_t operator()(const auto& a) const { return absl::HashOf(Key(a)); }
+    bool operator()(const auto& a, const auto& b) const { return Key(a) == Key(b); }
+  };
+  using Set = absl::flat_hash_set<Ref, ByName, ByName>;
+
+  static Ref FindIn(const Set& set, const kube::Identity& id) {
+    const auto it = set.find(id);
+    return it == set.end() ? nullptr : *it;
+  }
+
+  static bool IsNoOlder(const Ref& cached, std::string_view version) {
+    return cached != nullptr && kube::CompareVersions(cached->identity().version, version) >= 0;
+  }
+
+  void BeginList() override { listing_ = true; }
+
+  void AbandonList() override {
+    staged_ = {};
+    absorbed_while_listing_ = {};
+    listing_ = false;
+  }
+
+  absl::Status Stage(std::string_view bytes) override {
+    if (staged_.size() >= kMaxObjects) {
+      return absl::DataLossError(
+          fmt::format("a list is over the limit of {} objects", kMaxObjects));
+    }
+    NLC_ASSIGN_OR_RETURN(Object object, kube::Decode<Object>(bytes));
+    // Sharing what has not changed keeps a relist from doubling the memory in use.
+    Ref cached = Find(object.identity());
+    const bool unchanged = cached != nullptr && *cached == object;
+    staged_.push_back(unchanged ? std::move(cached)
+                                : std::make_shared<const Object>(std::move(object)));
+    return absl::OkStatus();
+  }
+
+  bool CommitList(std::string_view list_version) override {
+    Set previous = std::exchange(objects_, Set());
+    objects_.reserve(staged_.size());
+    // What a direct request brought in after the list's snapshot is newer than the list.
+    for (const Ref& absorbed : absorbed_while_listing_) {
+      const Ref latest = FindIn(previous, absorbed->identity());
+      if (latest == nullptr || kube::CompareVersions(latest->identity().version, list_version) <= 0)
+        continue;
+      objects_.insert(latest);
+      previous.erase(latest);
+    }
+    std::erase_if(staged_, [this](const Ref& object) { return !objects_.insert(object).second; });
+
+    bool went_back = false;
+    for (; !staged_.empty(); staged_.pop_front()) {
+      const Ref& object = staged_.front();
+      const Ref before = FindIn(previous, object->identity());
+      previous.erase(object);
+      if (before == object) continue;
+      went_back |= before != nullptr && kube::CompareVersions(object->identity().version,
+                                                              before->identity().version) < 0;
+      Notify(before, object, /*watched=*/false);
+    }
+    // In order, because the order of a hash set would make the simulation unrepeatable.
+    std::vector<Ref> deleted(previous.begin(), previous.end());
+    std::ranges::sort(deleted, {}, [](const Ref& object) { return ByName::Key(object); });
+    for (const Ref& object : deleted) Notify(object, nullptr, /*watched=*/false);
+
+    AbandonList();
+    return went_back;
+  }
+
+  absl::Status Apply(const kube::WatchEvent& event) override {
+    NLC_ASSIGN_OR_RETURN(Object object, kube::Decode<Object>(event.object));
+    const Ref cached = Find(object.identity());
+    if (event.type == kube::WatchEvent::Type::kDeleted) {
+      AbsorbAbsence(object.identity());
+    } else if (!IsNoOlder(cached, object.identity().version)) {
+      Replace(cached, std::make_shared<const Object>(std::move(object)), /*watched=*/true);
+    }
+    return absl::OkStatus();
+  }
+
+  void Replace(const Ref& before, const Ref& after, bool watched) {
+    if (before != nullptr) objects_.erase(before);
+    if (after != nullptr) objects_.insert(after);
+    Notify(before, after, watched);
+  }
+
+  void Notify(const Ref& before, const Ref& after, bool watched) {
+    if (before != nullptr && after != nullptr && before->identity().uid != after->identity().uid) {
+      on_change_({before, nullptr, watched});
+      on_change_({nullptr, after, watched});
+    } else {
+      on_change_({before, after, watched});
+    }
+  }
+
+  const OnChange on_change_;
+  const std::function<void()> on_went_back_;
+  Set objects_;
+  std::deque<Ref> staged_;
+  Set absorbed_while_listing_;
+  bool listing_ = false;
+  Reflector reflector_;
+};
+
+}  // namespace nlc::informer
+
+#endif  // NLC_INFORMER_INFORMER_H_

@@ -1,0 +1,116 @@
+// The list-and-watch state machine, for any kind of object. It runs on the event loop.
+
+#ifndef NLC_INFORMER_REFLECTOR_H_
+#define NLC_INFORMER_REFLECTOR_H_
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "absl/status/status.h"
+#include "base/scheduler.h"
+#include "kube/client.h"
+#include "kube/framing.h"
+#include "kube/stats.h"
+
+namespace nlc::informer {
+
+// Where a Reflector puts what it reads. Objects come as undecoded bytes.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  virtual void BeginList() = 0;
+  virtual void AbandonList() = 0;
+  virtual absl::Status Stage(std::string_view object) = 0;
+  // Swaps the staged objects in. True if some object is older than it was, as after a restore.
+  virtual bool CommitList(std::string_view list_version) = 0;
+  virtual absl::Status Apply(const kube::WatchEvent& event) = 0;
+};
+
+struct Source {
+  kube::Resource resource;
+  std::string name_space;
+  std::string field_selector;
+};
+
+struct Pace {
+  // Watches are asked to end after about this long. One that does not is silent, which makes a
+  // dead stream show within a known time however quiet the cluster is.
+  Duration watch_period;
+  // How long a watch may take to end, or to catch up with something that a read has shown.
+  Duration patience;
+  Duration longest_backoff;
+};
+
+struct ListHooks {
+  // The cache now holds a consistent read that began at this time.
+  std::function<void(Instant began)> on_listed = [](Instant) {};
+  // Versions went backwards, so every other cache is wrong too.
+  std::function<void()> on_went_back = [] {};
+};
+
+class Reflector {
+ public:
+  Reflector(Scheduler& scheduler, kube::Client& client, Store& store, Source source, Pace pace,
+            ListHooks hooks);
+
+  // Asks for a list that begins after this call.
+  void Reload();
+
+  // A read has shown this version. If the watch does not get there soon, it is replaced.
+  void Expect(std::string_view version);
+
+  const kube::CacheStats& stats() const { return stats_; }
+
+ private:
+  struct Waiting {
+    bool must_list;
+  };
+  struct Listing {
+    Instant began;
+    std::string page;  // the token of the page to fetch
+    kube::ListReader reader;
+    std::unique_ptr<kube::Call> call;  // null while waiting for the request budget
+  };
+  struct Watching {
+    Instant began;
+    kube::WatchReader reader;
+    std::unique_ptr<kube::Call> call;
+  };
+
+  void OnTimer();
+  void StartList();
+  void RequestPage(Listing& listing);
+  void OnPage(const kube::Response& response);
+  void FinishList(Listing& listing);
+  void StartWatch();
+  absl::Status OnEvent(const kube::WatchEvent& event);
+  void OnWatchEnd(const kube::Response& response);
+  void OnBehind();
+  void Retry(bool must_list, const kube::Response& failure);
+  kube::Request NewRequest(kube::Verb verb) const;
+
+  Scheduler& scheduler_;
+  kube::Client& client_;
+  Store& store_;
+  const Source source_;
+  const Pace pace_;
+  const ListHooks hooks_;
+
+  std::variant<Waiting, Listing, Watching> state_ = Waiting{.must_list = true};
+  std::string version_;   // where to resume
+  std::string expected_;  // while behind_ is armed
+  bool reload_wanted_ = false;
+  bool doubt_connection_ = false;
+  int failures_ = 0;
+  kube::CacheStats stats_;
+  Timer timer_;  // ends the present state
+  Timer behind_;
+};
+
+}  // namespace nlc::informer
+
+#endif  // NLC_INFORMER_REFLECTOR_H_
