@@ -3,3 +3,5 @@ nlc_library(nlc_snapshots
     countdown.cc
     snapshot_board.cc
   PUBLIC nlc_heartbeats)
+
+add_subdirectory(writer)

@@ -5,3 +5,5 @@ nlc_library(nlc_options
     options.cc
   PUBLIC nlc_kube_objects nlc_kube_transport
   PRIVATE nlc_version CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog)
+
+nlc_library(nlc_relay_adapter SOURCES relay_adapter.cc PUBLIC nlc_lease_relay)

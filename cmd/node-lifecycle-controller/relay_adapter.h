@@ -1,0 +1,28 @@
+#ifndef NLC_CMD_NODE_LIFECYCLE_CONTROLLER_RELAY_ADAPTER_H_
+#define NLC_CMD_NODE_LIFECYCLE_CONTROLLER_RELAY_ADAPTER_H_
+
+#include <atomic>
+#include <cstddef>
+
+#include "api/heartbeat_relay.h"
+#include "base/event_loop.h"
+#include "controller/writer/lease_relay.h"
+
+namespace nlc::cmd {
+
+// Carries heartbeats from gRPC's threads to the event loop, which must not run once this is gone.
+class RelayAdapter final : public api::HeartbeatRelay {
+ public:
+  RelayAdapter(EventLoop& loop, controller::LeaseRelay& relay) : loop_(loop), relay_(relay) {}
+
+  void Relay(kube::NodeRef node, Done done) override;
+
+ private:
+  EventLoop& loop_;
+  controller::LeaseRelay& relay_;
+  std::atomic<size_t> posted_ = 0;
+};
+
+}  // namespace nlc::cmd
+
+#endif  // NLC_CMD_NODE_LIFECYCLE_CONTROLLER_RELAY_ADAPTER_H_
