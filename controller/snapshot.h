@@ -24,6 +24,8 @@ struct Pause {
   std::string reason;
   std::optional<WallTime> until;  // absent also if the expiry cannot be read: it then never ends
   Instant since;                  // when this replica first saw it
+
+  bool operator==(const Pause&) const = default;
 };
 
 struct Transition {

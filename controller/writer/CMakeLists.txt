@@ -3,3 +3,12 @@ nlc_library(nlc_lease_relay
     lease_relay.cc
   PUBLIC nlc_kube_client
   PRIVATE nlohmann_json::nlohmann_json)
+
+nlc_library(nlc_writer
+  SOURCES
+    event_correlator.cc
+    event_recorder.cc
+    requests.cc
+    writer.cc
+  PUBLIC nlc_controller nlc_kube_client
+  PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,123 @@
+// Builds the real outside world around a Replica, and runs it until a signal.
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <optional>
+#include <random>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include "api/server.h"
+#include "base/event_loop.h"
+#include "base/log.h"
+#include "base/status.h"
+#include "base/version.h"
+#include "cmd/node-lifecycle-controller/logging.h"
+#include "cmd/node-lifecycle-controller/options.h"
+#include "cmd/node-lifecycle-controller/relay_adapter.h"
+#include "cmd/node-lifecycle-controller/replica.h"
+#include "controller/writer/lease_relay.h"
+#include "kube/curl_transport.h"
+#include "kube/kubeconfig.h"
+#include "metrics/server.h"
+#include "policy/reloader.h"
+
+namespace nlc::cmd {
+namespace {
+
+// Waking up costs more than a heartbeat does, so watches are read in batches. A heartbeat that
+// waits is only ever heard later, so this can make a verdict late by as much, but never early.
+constexpr Duration kWatchBatch = 80ms;
+
+// The host's name and a random UUID, as client-go has it. Two processes never share an identity.
+std::string NewIdentity() {
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), host.size() - 1);
+  std::random_device random;
+  return fmt::format("{}_{:08x}-{:04x}-4{:03x}-8{:03x}-{:04x}{:08x}", Printable(host.data()),
+                     random(), random() & 0xFFFFU, random() & 0xFFFU, random() & 0xFFFU,
+                     random() & 0xFFFFU, random());
+}
+
+Replica::Options ReplicaOptions(const Options& options, const kube::ConnectionConfig& connection) {
+  leases::ElectionSettings election = options.election;
+  if (election.name_space.empty()) election.name_space = connection.pod_namespace;
+  if (election.name_space.empty()) election.name_space = "kube-system";
+  return {.identity = NewIdentity(),
+          .client = options.client,
+          .controller = options.controller,
+          .election = std::move(election),
+          .awaits_policy = !options.policy_file.empty()};
+}
+
+absl::Status Run(const Options& options) {
+  EventLoop loop;
+  std::function<void()> stop;
+  loop.OnSignals({SIGTERM, SIGINT}, [&](int signal) {
+    log::Info("Stopping", {{"signal", signal}});
+    // A second signal does not wait for the Lease to be released.
+    std::exchange(stop, [&loop] { loop.Stop(); })();
+  });
+
+  NLC_ASSIGN_OR_RETURN(const kube::ConnectionConfig connection,
+                       kube::LoadConnectionConfig(options.connection));
+  NLC_ASSIGN_OR_RETURN(
+      const auto transport,
+      kube::MakeCurlTransport(loop, connection,
+                              {.user_agent = fmt::format("node-lifecycle-controller/{}", Version()),
+                               .stream_batch = kWatchBatch}));
+  const Logging logging(options.log);
+
+  controller::SnapshotBoard board;
+  const Replica::Options replica_options = ReplicaOptions(options, connection);
+  Replica replica(loop, *transport, board, replica_options);
+  stop = [&] { replica.Stop([&loop] { loop.Stop(); }); };
+  controller::LeaseRelay relay(loop, replica.client(),
+                               [&](const std::string& node) { replica.OnRelayFailed(node); });
+  RelayAdapter relay_adapter(loop, relay);
+
+  NLC_ASSIGN_OR_RETURN(const auto metrics_server, metrics::Server::Start(options.metrics, board));
+  NLC_ASSIGN_OR_RETURN(const auto api_server,
+                       api::Server::Start(options.api, board, &relay_adapter));
+  log::Info("Starting", {{"version", Version()},
+                         {"commit", Commit()},
+                         {"identity", replica_options.identity},
+                         {"dry_run", options.controller.dry_run},
+                         {"metrics_port", metrics_server->port()},
+                         {"grpc_address", api_server->address()}});
+
+  std::optional<policy::Reloader> reloader;
+  if (!options.policy_file.empty()) {
+    reloader.emplace(
+        loop, options.policy_file,
+        [&](const absl::StatusOr<controller::Policy>& policy) { replica.SetPolicy(policy); });
+  }
+  loop.Run();
+  return absl::OkStatus();
+}
+
+absl::Status Main(int argc, const char* const* argv) {
+  NLC_ASSIGN_OR_RETURN(const auto parsed, ParseOptions(argc, argv));
+  if (const auto* options = std::get_if<Options>(&parsed)) return Run(*options);
+  fmt::print("{}", std::get<std::string>(parsed));
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace nlc::cmd
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a bug throws
+  std::signal(SIGPIPE, SIG_IGN);
+  const absl::Status status = nlc::cmd::Main(argc, argv);
+  if (status.ok()) return EXIT_SUCCESS;
+  fmt::print(stderr, "node-lifecycle-controller: {}\n", nlc::Printable(nlc::Message(status)));
+  return EXIT_FAILURE;
+}

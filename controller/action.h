@@ -1,0 +1,93 @@
+// What the controller asks for, and what it is told in return.
+
+#ifndef NLC_CONTROLLER_ACTION_H_
+#define NLC_CONTROLLER_ACTION_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/time.h"
+#include "controller/stats.h"
+#include "kube/objects.h"
+
+namespace nlc::controller {
+
+// Work in order of urgency. Every replica serves kProbes; only one that acts serves the rest.
+enum class Lane : uint8_t { kProbes, kVerdicts, kNodes, kPodReadiness, kEvictions, kControl };
+inline constexpr size_t kLaneCount = 6;
+
+// Keys to set, or to remove where there is no value.
+using MapEdit = std::vector<std::pair<std::string_view, std::optional<std::string>>>;
+
+struct Edit {
+  std::optional<std::vector<kube::Taint>> taints;  // the whole new list
+  MapEdit labels;
+  MapEdit annotations;
+
+  bool empty() const { return !taints && labels.empty() && annotations.empty(); }
+};
+
+// One request. Every read is a consistent read, and every write is guarded by the uid and the
+// version of the object that it carries.
+struct Action {
+  enum class Kind : uint8_t {
+    kReadLease,
+    kReadNode,
+    kReadPod,
+    kProbeWrites,  // any harmless write, to learn whether the store takes writes again
+    kMarkUnknown,
+    kEditNode,
+    kMarkPod,
+    kRepairPod,
+    kTargetPod,  // the DisruptionTarget condition
+    kDeletePod,
+    kEvictPod,
+    kEditControl,  // creates the control ConfigMap if `control` is null
+  };
+
+  bool is_read() const { return kind <= Kind::kReadPod; }
+
+  Kind kind;
+  Lane lane;
+  Step step = Step::kUpdateNode;  // what a write to a Node or a Pod is counted as
+  Instant due = kLongAgo;
+  Instant began = kLongAgo;
+
+  // The objects as the caches had them. A probe of a cluster without nodes has none.
+  kube::NodeRef node;
+  kube::LeaseRef lease;
+  kube::PodRef pod;
+  std::shared_ptr<const kube::ConfigMap> control;
+
+  Edit edit;
+  std::optional<Symbol> turn_of_zone;  // the write spends that zone's budget
+  bool fresh_connection = false;
+  std::string reason;  // for the log
+};
+
+struct Outcome {
+  enum class Result : uint8_t {
+    kDone,  // any object in the answer has already been reported as a change
+    kGone,
+    kConflict,
+    kBudgetRefused,  // by a PodDisruptionBudget
+    kRejected,       // it failed, and changed nothing
+    kUncertain,      // it failed, and may have been applied
+    kRehearsed,      // dry-run stopped it
+    kNotSent,        // leadership ended first
+  };
+
+  Result result;
+  std::string error;
+  Duration retry_after{};
+  double jitter = 1;  // a random factor from 2/3 to 1 for the pause before a retry
+};
+
+}  // namespace nlc::controller
+
+#endif  // NLC_CONTROLLER_ACTION_H_

@@ -1,0 +1,101 @@
+// What every decision about a node may consult, and the form in which a review answers.
+
+#ifndef NLC_CONTROLLER_CONTEXT_H_
+#define NLC_CONTROLLER_CONTEXT_H_
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controller/action.h"
+#include "controller/hold.h"
+#include "controller/journal.h"
+#include "controller/node_record.h"
+#include "controller/now.h"
+#include "controller/outage.h"
+#include "controller/settings.h"
+#include "controller/zones.h"
+
+namespace nlc::controller {
+
+struct Context {
+  Context(const Settings& flags, const Now& start)
+      : settings(flags),
+        now(start),
+        outage(flags.grace_period, start.instant, journal, stats),
+        hold(settings, journal, stats),
+        zones(settings, journal) {}
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() = default;
+
+  bool nodes_loaded() const { return node_list.began != kLongAgo; }
+  bool leases_loaded() const { return lease_list.began != kLongAgo; }
+  bool leading() const { return leading_since != kNever; }
+
+  // What stops every eviction from this node, whoever's taint calls for it.
+  Obstacle Pausing(const NodeRecord& record) const;
+  // What stops marking its pods, new NoExecute taints, and the evictions that follow from ours.
+  Obstacle Holding(const NodeRecord& record) const;
+
+  // Whether a read that had to begin at or after `needed` did, and can still be acted on.
+  bool Confirms(const Read& read, Instant needed) const;
+
+  const Settings settings;
+  Now now;
+  Journal journal;
+  Stats stats;
+  OutageDetector outage;
+  Hold hold;
+  Zones zones;
+
+  Read node_list;
+  Read lease_list;
+  bool pods_loaded = false;
+  bool control_loaded = false;
+  bool policy_missing = false;
+  std::optional<Pause> pause;  // in force now
+  Instant leading_since = kNever;
+  Instant grace_restarted = kLongAgo;  // when the caches loaded, or all zones ceased to be down
+
+  Instant rival_seen = kLongAgo;
+  std::string rival_evidence;
+};
+
+// The result of reviewing one node.
+struct Agenda {
+  explicit Agenda(Instant present) : now(present) {}
+
+  // Whether `when` has come. If not, the node is reviewed again then.
+  bool Reached(Instant when) {
+    if (when > now) wake = std::min(wake, when);
+    return when <= now;
+  }
+  bool MayTry(const Attempt& attempt) {
+    return !attempt.in_flight && !attempt.rehearsed && Reached(attempt.retry_at);
+  }
+
+  // A request that could go out now. It is spelt out only if it does.
+  struct Offer {
+    Action::Kind kind;
+    Step step;
+    Instant due;
+    const BoundPod* pod = nullptr;
+  };
+
+  Instant now;
+  Instant wake = kNever;
+  std::vector<PendingStep> steps;
+  EnumArray<Lane, std::optional<Offer>, kLaneCount> offers;
+  bool in_line = false;  // for a turn of its zone
+};
+
+// `obstacle`, or else the failure that the attempt has met.
+inline Obstacle OrFailure(Obstacle obstacle, const Attempt& attempt) {
+  return obstacle == Obstacle::kNone && !attempt.error.empty() ? Obstacle::kRequestFails : obstacle;
+}
+
+}  // namespace nlc::controller
+
+#endif  // NLC_CONTROLLER_CONTEXT_H_

@@ -1,0 +1,43 @@
+// The control ConfigMap, through which operators pause the cluster and release a hold, and on which
+// the leader shows the hold to anyone with kubectl.
+
+#ifndef NLC_CONTROLLER_CONTROL_H_
+#define NLC_CONTROLLER_CONTROL_H_
+
+#include <memory>
+#include <optional>
+
+#include "controller/attempt.h"
+#include "controller/context.h"
+
+namespace nlc::controller {
+
+class Control {
+ public:
+  explicit Control(Context& context) : context_(context) {}
+
+  void OnChange(std::shared_ptr<const kube::ConfigMap> config_map);
+  // `readable` is false if the server refuses to show it, so that nobody can have paused us by it.
+  void OnLoaded(bool readable);
+
+  // Puts the pause into force, or ends it, and fills in the hold's inputs from the operator.
+  void Apply(Hold::Inputs& inputs);
+
+  std::optional<Action> NextAction();
+  void Finish(const Action& action, const Outcome& outcome);
+  Instant NextWake() const;
+
+ private:
+  std::optional<std::string_view> Annotation(std::string_view key) const;
+  MapEdit WantedChanges() const;
+
+  Context& context_;
+  std::shared_ptr<const kube::ConfigMap> config_map_;
+  bool readable_ = false;
+  std::optional<Pause> pause_;  // in force or expired
+  Attempt attempt_;
+};
+
+}  // namespace nlc::controller
+
+#endif  // NLC_CONTROLLER_CONTROL_H_

@@ -1,0 +1,337 @@
+// Taking observations in, and keeping every node's review current. dispatch.cc turns reviews into
+// actions, and publish.cc into snapshots.
+
+#include "controller/controller.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/strings.h"
+#include "controller/events.h"
+#include "controller/node_changes.h"
+#include "controller/node_edits.h"
+#include "controller/pause.h"
+#include "controller/pod_work.h"
+#include "controller/verdicts.h"
+#include "kube/names.h"
+
+namespace nlc::controller {
+namespace {
+
+Tally TallyOf(const Context& context, const NodeRecord& record) {
+  const bool ready = record.ready_since != kNever;
+  const auto one_if = [](bool condition) { return condition ? 1 : 0; };
+  return {.nodes = 1,
+          .overdue = one_if(record.overdue),
+          .waiting = one_if(record.waiting),
+          .counted = one_if(record.counted),
+          .not_ready = one_if(record.counted && !ready),
+          .ready_but_overdue = one_if(record.counted && ready && record.overdue),
+          .workers = one_if(record.worker),
+          .overdue_workers = one_if(record.worker && record.overdue),
+          .unheard_workers =
+              one_if(record.worker && (record.overdue || !HeardSinceRestart(context, record)))};
+}
+
+}  // namespace
+
+Controller::Controller(const Settings& settings, bool awaits_policy, const Now& now)
+    : context_(settings, now) {
+  SetPolicy({});
+  context_.policy_missing = awaits_policy;
+}
+
+void Controller::SetTime(const Now& now) {
+  context_.now = now;
+  context_.outage.Advance(now.instant);
+}
+
+void Controller::OnNode(const kube::Change<kube::Node>& change) {
+  NodeRecord& record = RecordOf((change.after != nullptr ? change.after : change.before)->name);
+  Touch(record);
+  if (change.after == nullptr) return Forget(record);
+
+  record.node = change.after;
+  if (change.before == nullptr || change.before->labels != record.node->labels) Classify(record);
+  ReadPause(record.node->annotations, record.name, context_.now, context_.journal, record.pause);
+  if (change.before == nullptr) {
+    ObserveNewNode(context_, record);
+    if (context_.leading()) context_.journal.events.push_back(events::NodeRegistered(*record.node));
+    return;
+  }
+  if (record.heartbeats.OnStatus(*record.node, context_.now.instant)) {
+    ++context_.stats.status_heartbeats;
+    Hear(record);
+  }
+  ObserveNodeUpdate(context_, record, change);
+}
+
+void Controller::OnLease(const kube::Change<kube::Lease>& change) {
+  NodeRecord& record = RecordOf((change.after != nullptr ? change.after : change.before)->name);
+  Touch(record);
+  record.lease = change.after;
+  if (record.node == nullptr || record.lease == nullptr) return;
+  if (!context_.leases_loaded()) {
+    record.heartbeats.OnFirstSight(*record.node, record.lease.get(), context_.now.instant);
+  } else if (record.heartbeats.OnLease(*record.lease, context_.now.instant)) {
+    ++context_.stats.lease_heartbeats;
+    Hear(record);
+  }
+}
+
+void Controller::Hear(NodeRecord& record) {
+  context_.outage.OnHeartbeat();
+  last_heard_ = record.name;
+  OnHeard(context_, record);
+}
+
+void Controller::OnPod(const kube::Change<kube::Pod>& change) {
+  const auto update = [this](const kube::PodRef& before, const kube::PodRef& after) {
+    const kube::PodRef& pod = after != nullptr ? after : before;
+    if (pod == nullptr || pod->node.empty()) return;
+    NodeRecord& record = RecordOf(pod->node);
+    UpdateBoundPod(context_, record, before, after);
+    Touch(record);
+  };
+  if (change.before != nullptr && change.after != nullptr &&
+      change.before->node != change.after->node) {
+    update(change.before, nullptr);
+    update(nullptr, change.after);
+  } else {
+    update(change.before, change.after);
+  }
+}
+
+void Controller::OnListed(Cache cache, Instant began) {
+  const bool was_judging = judging();
+  const bool was_loaded = was_judging && context_.pods_loaded;
+  const Read list{began, context_.now.instant};
+  switch (cache) {
+    case Cache::kNodes:
+      context_.node_list = list;
+      break;
+    case Cache::kLeases:
+      context_.lease_list = list;
+      bulk_confirmation_asked_ = false;
+      break;
+    case Cache::kPods:
+      context_.pods_loaded = true;
+      break;
+    case Cache::kControl:
+      control_.OnLoaded(/*readable=*/true);
+      break;
+  }
+  context_.outage.OnConsistentRead(began);
+  if (judging() && !was_judging) {
+    context_.grace_restarted = context_.now.instant;
+    climate_.outage_ended = context_.outage.last_ended();  // these lists need no reload
+  }
+  if (judging() && context_.pods_loaded && !was_loaded) {
+    for (NodeRecord* record : AllNodes()) {
+      GrantColdStartGrace(context_, *record);
+      Touch(*record);
+    }
+  }
+}
+
+void Controller::OnRelayFailed(std::string_view node) {
+  if (NodeRecord* record = FindRecord(node)) {
+    record->excused_at = context_.now.instant;
+    Touch(*record);
+  }
+}
+
+void Controller::SetLeading(bool leading) {
+  context_.leading_since = leading ? context_.now.instant : kNever;
+  if (!leading) return;
+  for (NodeRecord* record : AllNodes()) {
+    context_.journal.events.push_back(events::NodeRegistered(*record->node));
+    // Its agent may have been talking to the replica that has just failed.
+    if (record->lease != nullptr &&
+        kube::Find(record->lease->annotations, kube::kRelayedAnnotation))
+      OnRelayFailed(record->name);
+  }
+}
+
+void Controller::SetPolicy(const Policy& policy) {
+  const Settings& settings = context_.settings;
+  std::vector<Pool> pools = policy.pools;
+  pools.emplace_back();
+  pools_.clear();
+  Duration shortest = settings.grace_period;
+  for (Pool& pool : pools) {
+    pool.grace_period = pool.grace_period.value_or(settings.grace_period);
+    pool.startup_grace_period = pool.startup_grace_period.value_or(settings.startup_grace_period);
+    shortest = std::min(shortest, *pool.grace_period);
+    pools_.push_back(std::make_shared<const Pool>(std::move(pool)));
+  }
+  context_.outage.set_grace_period(shortest);
+  context_.policy_missing = false;
+  for (NodeRecord* record : AllNodes()) {
+    Classify(*record);
+    Touch(*record);
+  }
+}
+
+NodeRecord& Controller::RecordOf(std::string_view name) {
+  auto [it, added] = records_.try_emplace(ToAbsl(name));
+  if (added) it->second.name = name;
+  return it->second;
+}
+
+NodeRecord* Controller::FindRecord(std::string_view name) {
+  const auto it = records_.find(ToAbsl(name));
+  return it == records_.end() ? nullptr : &it->second;
+}
+
+// In order of name, so that a run can be repeated.
+std::vector<NodeRecord*> Controller::AllNodes() {
+  std::vector<NodeRecord*> nodes;
+  for (auto& [name, record] : records_) {
+    if (record.node != nullptr) nodes.push_back(&record);
+  }
+  std::ranges::sort(nodes, {}, &NodeRecord::name);
+  return nodes;
+}
+
+// Everything that follows from a node's labels.
+void Controller::Classify(NodeRecord& record) {
+  const kube::StringMap& labels = record.node->labels;
+  record.pool = *std::ranges::find_if(
+      pools_, [&](const auto& pool) { return pool->selector.Matches(labels); });
+  record.worker =
+      !kube::Find(labels, kube::kControlPlaneLabel) && !kube::Find(labels, kube::kMasterLabel);
+  record.counted = !kube::Find(labels, kube::kExcludeDisruptionLabel);
+  Zone& zone = context_.zones.Of(*record.node);
+  if (&zone == record.zone) return;
+  LeaveZone(record);
+  record.zone = &zone;
+}
+
+void Controller::LeaveZone(NodeRecord& record) {
+  if (record.zone == nullptr) return;
+  context_.zones.Recount(*record.zone, std::exchange(record.tally, {}), {});
+  record.zone->line.Remove(record);
+  context_.zones.Touch(*record.zone);
+}
+
+// A namesake inherits nothing but what goes by name.
+void Controller::Forget(NodeRecord& record) {
+  context_.journal.events.push_back(events::NodeRemoved(*record.node));
+  context_.journal.Info("A node was deleted", {{"node", record.name}});
+  LeaveZone(record);
+  wakes_.Remove(record);
+  for (TimeQueue<NodeRecord>& lane : lanes_) lane.Remove(record);
+  std::shared_ptr<PodList> pods = record.pods;
+  if (record.published != nullptr) {
+    pods = std::make_shared<PodList>(*pods);
+    removed_.push_back({.snapshot = record.published, .deleted = true});
+  }
+  record = {.name = record.name,
+            .lease = record.lease,
+            .pods = std::move(pods),
+            .marked_pods = record.marked_pods,
+            .needs_review = record.needs_review};
+}
+
+void Controller::Touch(NodeRecord& record) {
+  if (!std::exchange(record.needs_review, true)) to_review_.push_back(&record);
+}
+
+void Controller::Settle() {
+  // A review changes the counts, the counts change the climate, and the climate changes reviews.
+  // It ends, as the counts depend only on what was observed and on the time.
+  UpdateClimate();
+  while (judging() && (!to_review_.empty() || wakes_.first_time() <= context_.now.instant)) {
+    while (wakes_.first_time() <= context_.now.instant) {
+      Touch(*wakes_.first());
+      wakes_.Remove(*wakes_.first());
+    }
+    for (NodeRecord* record : std::exchange(to_review_, {})) {
+      record->needs_review = false;
+      if (record->node != nullptr) {
+        Review(*record);
+      } else if (record->lease == nullptr && record->pods->empty()) {
+        records_.erase(std::string(record->name));
+      }
+    }
+    UpdateClimate();
+  }
+}
+
+void Controller::UpdateClimate() {
+  const OutageDetector& outage = context_.outage;
+  if (outage.last_ended() != climate_.outage_ended && judging()) {
+    // The watches may have missed anything, and the counts are from before the fresh grace period.
+    reloads_ = {.nodes = true, .leases = true};
+    climate_.outage_ended = outage.last_ended();
+    TouchAll();
+  }
+  Hold::Inputs inputs{
+      .silence = context_.zones.silence(),
+      .outage = outage.active(),
+      .listed_since = std::min(context_.node_list.began, context_.lease_list.began)};
+  control_.Apply(inputs);
+  // Counts that are halfway through a batch of changes must not start or end anything.
+  if (to_review_.empty() && wakes_.first_time() > context_.now.instant) {
+    context_.zones.Update(context_.now.instant);
+    context_.hold.Update(inputs, context_.now);
+  }
+
+  const Climate climate{.outage = outage.active(),
+                        .outage_ended = climate_.outage_ended,
+                        .holding = context_.hold.holding(),
+                        .paused = context_.pause.has_value(),
+                        .control_loaded = context_.control_loaded,
+                        .all_zones_down = context_.zones.all_down()};
+  if (climate == climate_) return;
+  if (climate_.all_zones_down && !climate.all_zones_down)
+    context_.grace_restarted = context_.now.instant;
+  climate_ = climate;
+  TouchAll();
+}
+
+void Controller::TouchAll() {
+  for (NodeRecord* record : AllNodes()) Touch(*record);
+}
+
+Agenda Controller::Review(NodeRecord& record) {
+  Agenda agenda(context_.now.instant);
+  agenda.Reached(PauseEnds(record.pause, context_.now));
+  ReviewVerdict(context_, record, agenda);
+  ReviewNodeEdits(context_, record, agenda);
+  ReviewPods(context_, record, agenda);
+
+  Zone& zone = *record.zone;
+  const Tally tally = TallyOf(context_, record);
+  context_.zones.Recount(zone, std::exchange(record.tally, tally), tally);
+  zone.line.Set(record, agenda.in_line ? record.failed_at : kNever);
+  if (record.waiting) context_.zones.Touch(zone);
+
+  wakes_.Set(record, agenda.wake);
+  for (size_t lane = 0; lane < kLaneCount; ++lane) {
+    const std::optional<Agenda::Offer>& offer = agenda.offers[lane];
+    lanes_[lane].Set(record, offer ? offer->due : kNever);
+  }
+  record.steps = std::move(agenda.steps);
+  if (!std::exchange(record.needs_publishing, true)) to_publish_.push_back(record.name);
+  return agenda;
+}
+
+Instant Controller::NextWake() {
+  Settle();
+  const Instant now = context_.now.instant;
+  const auto if_future = [now](Instant when) { return when > now ? when : kNever; };
+  return std::min({wakes_.first_time(), context_.outage.NextWake(),
+                   if_future(context_.outage.NextProbe()),
+                   if_future(context_.zones.turns().first_time()), context_.hold.NextWake(),
+                   control_.NextWake()});
+}
+
+Journal Controller::TakeJournal() {
+  Journal journal = std::exchange(context_.journal, {});
+  if (!context_.leading()) journal.events.clear();
+  return journal;
+}
+
+}  // namespace nlc::controller

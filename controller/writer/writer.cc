@@ -1,0 +1,256 @@
+#include "controller/writer/writer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+#include "base/status.h"
+
+namespace nlc::controller {
+namespace {
+
+// In a zone outage the API server is the bottleneck, and each pod write in flight lengthens its
+// answer to a verdict and to every kubelet. So the less urgent a lane, the narrower.
+constexpr EnumArray<Lane, int, kLaneCount> kLaneWidth = {{4, 32, 8, 6, 6, 1}};
+
+struct Wording {
+  std::string_view done;
+  std::string_view rehearsed;
+  std::string_view failed;
+};
+
+Wording WordingOf(Action::Kind kind) {
+  switch (kind) {
+    using enum Action::Kind;
+    case kMarkUnknown:
+      return {"Marked a node Unknown", "Would mark a node Unknown", "Could not mark a node"};
+    case kEditNode:
+      return {"Updated a node", "Would update a node", "Could not update a node"};
+    case kMarkPod:
+      return {"Marked a pod unready", "Would mark a pod unready", "Could not mark a pod"};
+    case kRepairPod:
+      return {"Made a pod ready again", "Would make a pod ready again", "Could not repair a pod"};
+    case kTargetPod:
+      return {"", "Would evict a pod", "Could not mark a pod for deletion"};
+    case kDeletePod:
+    case kEvictPod:
+      return {"Evicted a pod", "Would evict a pod", "Could not evict a pod"};
+    case kEditControl:
+      return {"Wrote the control ConfigMap", "", "Could not write the control ConfigMap"};
+    case kReadLease:
+    case kReadNode:
+    case kReadPod:
+    case kProbeWrites:
+      break;
+  }
+  return {"", "", "A check with the API server failed"};
+}
+
+bool AnswersWithItsObject(Action::Kind kind) {
+  using enum Action::Kind;
+  return kind != kDeletePod && kind != kEvictPod && kind != kProbeWrites;
+}
+
+}  // namespace
+
+Writer::Writer(Scheduler& scheduler, kube::Client& client, const kube::WriteGate& gate,
+               Caches& caches, Options options, std::function<void()> on_pass)
+    : scheduler_(scheduler),
+      client_(client),
+      gate_(gate),
+      caches_(caches),
+      options_(std::move(options)),
+      on_pass_(std::move(on_pass)),
+      controller_(options_.settings, options_.awaits_policy, {scheduler.Now(), client.WallNow()}),
+      events_(scheduler, client, stats_, [this] { pass_.ArmBy(scheduler_.Now()); }),
+      pass_(scheduler, [this] { Pass(); }) {
+  throttled_until_.fill(kLongAgo);
+  client_.set_observer([this](const kube::Request& request, const kube::Response& response) {
+    Observe(request, response);
+  });
+  pass_.ArmIn(0s);
+}
+
+Controller& Writer::controller() {
+  controller_.SetTime({scheduler_.Now(), client_.WallNow()});
+  return controller_;
+}
+
+Controller& Writer::Inform() {
+  pass_.ArmBy(scheduler_.Now());
+  return controller();
+}
+
+void Writer::SetLeading(bool leading) {
+  FlushJournal();
+  Inform().SetLeading(leading);
+  if (leading) return;
+  events_.DropAll();
+  for (auto it = flights_.begin(); it != flights_.end();) {
+    const auto flight = it++;
+    if (!flight->action.is_read())
+      Land(flight, {.result = Outcome::Result::kUncertain, .error = "leadership ended"});
+  }
+}
+
+void Writer::Record(Event event) { events_.Add(Located(std::move(event), options_.home)); }
+
+void Writer::Pass() {
+  const Instant began = scheduler_.Now();
+  caches_.Reload(controller().TakeReloads());
+  bool all_served = Serve(Lane::kProbes);
+  // In dry-run every replica goes through the motions, and the gate stops the writes.
+  if (options_.settings.dry_run || gate_.Leads(began)) {
+    for (const Lane lane :
+         {Lane::kVerdicts, Lane::kNodes, Lane::kPodReadiness, Lane::kEvictions, Lane::kControl}) {
+      all_served &= Serve(lane);
+    }
+  }
+  pass_.ArmBy(controller_.NextWake());
+  FlushJournal();
+  if (events_.wants_to_send() && all_served && MaySend(Lane::kControl)) events_.SendNext();
+  stats_.pass.Observe(scheduler_.Now() - began);
+  on_pass_();
+}
+
+// True if the lane has nothing more to send.
+bool Writer::Serve(Lane lane) {
+  while (in_flight_[lane] < kLaneWidth[lane] && MaySend(lane)) {
+    std::optional<Action> action = controller_.NextAction(lane);
+    if (!action) return true;
+    Send(*std::move(action));
+  }
+  return false;
+}
+
+// If not, there is another pass when it may.
+bool Writer::MaySend(Lane lane) {
+  if (lane == Lane::kProbes) return true;  // they keep a pace of their own
+  Instant from = lane <= Lane::kNodes ? client_.BudgetReadyAt() : client_.SpareBudgetReadyAt();
+  for (size_t urgent = 0; urgent <= static_cast<size_t>(lane); ++urgent)
+    from = std::max(from, throttled_until_[urgent]);
+  if (from <= scheduler_.Now()) return true;
+  pass_.ArmBy(from);
+  return false;
+}
+
+void Writer::Send(Action action) {
+  const Duration grace = options_.settings.grace_period;
+  const bool probe = action.lane == Lane::kProbes;
+  kube::Request request = RequestFor(action, options_.home, client_.WallNow().latest);
+  request.timeout = probe ? grace / 4 : std::clamp<Duration>(grace / 2, 3s, 15s);
+  // A write that is stuck here for as long as an outage takes has to be decided again.
+  request.send_by = After(action.began, grace / 4);
+  request.metered = !probe;
+  request.fresh_connection = action.fresh_connection;
+
+  ++in_flight_[action.lane];
+  ++stats_.requests_in_flight;
+  const auto flight = flights_.insert(flights_.end(), {.action = std::move(action)});
+  flight->call = client_.Send(std::move(request), [this, flight](const kube::Response& response) {
+    OnResponse(flight, response);
+  });
+}
+
+void Writer::OnResponse(Flights::iterator flight, const kube::Response& response) {
+  const Action& action = flight->action;
+  const Instant now = scheduler_.Now();
+  Outcome outcome = OutcomeOf(action, response);
+  outcome.retry_after = response.retry_after.value_or(0s);
+  outcome.jitter = 1 / ToSeconds(scheduler_.Jitter(1s, 0.5));
+  if (outcome.result == Outcome::Result::kRejected && absl::IsResourceExhausted(response.status) &&
+      action.lane != Lane::kProbes) {
+    throttled_until_[action.lane] =
+        After(now, std::min(outcome.retry_after, options_.settings.grace_period));
+  }
+  if (outcome.result == Outcome::Result::kDone && !action.is_read() &&
+      action.lane <= Lane::kNodes && action.node != nullptr) {
+    stats_.node_update.Observe(now - action.began);
+  }
+  Land(flight, outcome);
+}
+
+Outcome Writer::OutcomeOf(const Action& action, const kube::Response& response) {
+  using enum Outcome::Result;
+  absl::Status status = response.status;
+  if (status.ok() && AnswersWithItsObject(action.kind))
+    status = caches_.Absorb(action, response.body);
+  const std::string error(Message(status));
+  switch (status.code()) {
+    case absl::StatusCode::kOk:
+      return {kDone};
+    case absl::StatusCode::kNotFound:
+      caches_.AbsorbAbsence(action);
+      return {action.kind == Action::Kind::kReadLease ? kDone : kGone, error};
+    case absl::StatusCode::kAborted:
+    case absl::StatusCode::kInvalidArgument:  // which is also the answer to a patch for a namesake
+      return {kConflict, error};
+    case absl::StatusCode::kFailedPrecondition:
+      return {options_.settings.dry_run ? kRehearsed : kNotSent};
+    case absl::StatusCode::kResourceExhausted:
+      // A budget and an overloaded server answer with the same code.
+      return {error.find("disruption budget") != std::string::npos ? kBudgetRefused : kRejected,
+              error};
+    case absl::StatusCode::kUnauthenticated:
+    case absl::StatusCode::kPermissionDenied:
+      return {kRejected, error};
+    default:
+      return {kUncertain, error};
+  }
+}
+
+void Writer::Land(Flights::iterator flight, const Outcome& outcome) {
+  const Action action = std::move(flight->action);
+  flights_.erase(flight);
+  --in_flight_[action.lane];
+  --stats_.requests_in_flight;
+  Log(action, outcome);
+  Inform().OnOutcome(action, outcome);
+}
+
+void Writer::Log(const Action& action, const Outcome& outcome) {
+  using enum Outcome::Result;
+  const Wording wording = WordingOf(action.kind);
+  const bool failed = outcome.result != kDone && outcome.result != kRehearsed;
+  const std::string_view succeeded = outcome.result == kDone ? wording.done : wording.rehearsed;
+  if (!failed && succeeded.empty()) return;
+  log::Fields fields;
+  if (action.pod != nullptr)
+    fields.emplace_back("pod", fmt::format("{}/{}", *action.pod->name_space, action.pod->name()));
+  if (action.node != nullptr) fields.emplace_back("node", action.node->name);
+  if (!failed) {
+    fields.emplace_back("reason", action.reason);
+    return log::Info(succeeded, fields);
+  }
+  fields.emplace_back("error", outcome.error);
+  // Races are routine, an outage has a line of its own, and a flood of failures must not fill the
+  // log.
+  const bool routine = outcome.result == kConflict || outcome.result == kGone ||
+                       outcome.result == kNotSent || action.lane == Lane::kProbes;
+  log::Write(!routine && failure_logs_.TryTake(scheduler_.Now()) ? log::Level::kWarning
+                                                                 : log::Level::kDebug,
+             wording.failed, fields);
+}
+
+// Every request of this process, the election's too, is evidence about the API server.
+void Writer::Observe(const kube::Request& request, const kube::Response& response) {
+  const absl::Status& status = response.status;
+  if (request.verb == kube::Verb::kGet && (status.ok() || absl::IsNotFound(status))) {
+    Inform().OnConsistentRead(response.sent);
+  } else if (request.verb == kube::Verb::kList &&
+             request.resource.plural == kube::kConfigMaps.plural) {
+    if (absl::IsPermissionDenied(status) || response.code == 404) Inform().OnControlUnreadable();
+  } else if (kube::IsWrite(request.verb) && request.resource.plural != kube::kEvents.plural) {
+    // Events often live in a store of their own.
+    if (status.ok()) Inform().OnWriteStored();
+    if (absl::IsInternal(status) || absl::IsDeadlineExceeded(status)) Inform().OnWriteFailed();
+  }
+}
+
+void Writer::FlushJournal() {
+  Journal journal = controller_.TakeJournal();
+  for (const Note& note : journal.notes) log::Write(note.level, note.message, note.fields);
+  for (Event& event : journal.events) Record(std::move(event));
+}
+
+}  // namespace nlc::controller
