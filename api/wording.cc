@@ -180,11 +180,11 @@ std::string DescribeTransition(const controller::Transition& transition) {
     case Kind::kUntainted:
       return "No longer tainted " + detail;
     case Kind::kRebooted:
-      return "Rebooted: it has a new boot ID" + aside;
+      return "Rebooted" + aside;
     case Kind::kReplaced:
-      return "Replaced: it has a new machine ID or system UUID" + aside;
+      return "Replaced by another machine" + aside;
     case Kind::kNetworkGap:
-      return "Back without a reboot: a gap in the network or the kubelet" + aside;
+      return "A gap in the network or the kubelet" + aside;
     case Kind::kRehearsed:
       return "Only in dry-run: " + detail;
   }
