@@ -21,6 +21,8 @@ add_subdirectory(api)
 add_subdirectory(cmd/node-lifecycle-controller)
 add_subdirectory(cmd/nlctl)
 
+include(cmake/packaging.cmake)
+
 if(NLC_BUILD_TESTS)
   enable_testing()
   add_subdirectory(test)
