@@ -1,0 +1,159 @@
+#!/usr/bin/env bash
+# Usage: test/deploy/chart_test.sh PROGRAMS
+#
+# Checks the chart without a cluster, and that it keeps in step with the programs and the runbook.
+set -euo pipefail
+
+PATH=$1:${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export HOME=$scratch KUBECONFIG=$scratch/none
+failures=0
+
+fail() {
+  echo "FAILED: $*"
+  failures=$((failures + 1))
+}
+
+expect_equal() { [[ $2 == "$3" ]] || fail "$1"$'\n'"  expected: $3"$'\n'"  got:      $2"; }
+
+# render VALUES [HELM_OPTION...] leaves the release's objects for `query`.
+render() {
+  helm template nlc helm --namespace ops "${@:2}" --values - <<<"$1" >"$scratch/rendered.yaml"
+}
+
+# query KIND FILTER applies a jq filter to each object whose kind ends in KIND.
+query() {
+  yq --compact-output --raw-output "select(.kind // \"\" | endswith(\"$1\")) | $2" \
+    "$scratch/rendered.yaml"
+}
+
+expect_refusal() {
+  local values=$1 named=$2 error
+  if error=$(render "$values" 2>&1); then
+    fail "the chart accepts $values"
+  elif [[ $error != *"$named"* ]]; then
+    fail "the refusal of $values does not name $named: $error"
+  fi
+}
+
+everything='{serviceMonitor: {enabled: true}, prometheusRule: {enabled: true},
+  dashboard: {enabled: true}, flowSchema: {enabled: true}, grpc: {tlsSecretName: tls}}'
+
+test_lint() {
+  helm lint --strict --quiet helm
+  helm lint --strict --quiet helm --values helm/values-active.yaml --values - <<<"$everything"
+}
+
+test_bad_values_are_named() {
+  expect_refusal 'dryrun: false' dryrun
+  expect_refusal 'dryRun: null' dryRun
+  expect_refusal 'dryRun: "no"' dryRun
+  expect_refusal 'image: {tga: x}' tga
+  expect_refusal 'resources: {limit: {memory: 1Gi}}' limit
+  expect_refusal 'flags: {node-monitor-grace-perod: 40s}' node-monitor-grace-perod
+  expect_refusal 'flags: {node-monitor-grace-period: 40}' node-monitor-grace-period
+  expect_refusal 'flags: {dry-run: false}' dry-run
+  expect_refusal 'grpc: {heartbeat: true, tlsSecretName: tls}' dryRun
+  expect_refusal '{dryRun: false, grpc: {heartbeat: true}}' tlsSecretName
+  expect_refusal '{hostNetwork: true, networkPolicy: {enabled: true}}' hostNetwork
+  expect_refusal 'metrics: {port: 9441}' grpc.port
+}
+
+test_dry_run_profile() {
+  render '{}'
+  expect_equal 'dry-run only reads' "$(query Role '.rules[].verbs[]' | sort -u | xargs)" \
+    'get list watch'
+  expect_equal 'dry-run is the default' "$(query Deployment '.. | .args?[0]? // empty')" \
+    --dry-run=true
+}
+
+test_active_profile() {
+  render '{}' --values helm/values-active.yaml
+  expect_equal 'no gRPC port on the host' \
+    "$(query Deployment '.. | strings | select(startswith("--grpc"))')" \
+    --grpc-bind-address=unix:/run/nlc/grpc.sock
+  expect_equal 'no second pod on a port' \
+    "$(query Deployment .spec.strategy.rollingUpdate.maxSurge)" 0
+}
+
+test_monitoring() {
+  render "$everything" --values helm/values-active.yaml
+  expect_equal 'the alert that outlives the release' \
+    "$(query PrometheusRule 'select(.metadata.annotations["helm.sh/resource-policy"] == "keep")
+      | .spec.groups[].rules[].alert')" NodeLifecycleControllerAbsent
+  expect_equal 'alerts select the job of the Service' \
+    "$(query PrometheusRule '.spec.groups[].rules[].expr' | grep -o 'job="[^"]*", namespace="ops"\|job=' | sort -u)" \
+    "job=\"$(query Service .metadata.name)\", namespace=\"ops\""
+  query PrometheusRule .spec | head -n 1 >"$scratch/rules.json"
+  promtool check rules "$scratch/rules.json" >/dev/null
+  expect_equal 'the dashboard' "$(query ConfigMap '.data["node-lifecycle-controller.json"] // empty')" \
+    "$(<helm/files/dashboard.json)"
+}
+
+test_every_alert_has_a_test_and_a_runbook_entry() {
+  local alerts
+  alerts=$(grep -ohP 'alert: \K\w+' helm/files/*.yaml | sort)
+  expect_equal 'tested alerts' \
+    "$(grep -oP '^ +alertname: \K\w+' test/deploy/alerts_test.yaml | sort -u)" "$alerts"
+  expect_equal 'the runbook' "$(grep -oP '^### \KNodeLifecycle\w+' docs/operations.md | sort)" "$alerts"
+}
+
+test_chart_follows_the_program() {
+  # The chart sets these itself, or they make no sense in its pods.
+  local reserved='kubeconfig|context|master|policy-file|dry-run|node-monitor-period|leader-elect'
+  reserved+='|leader-elect-resource-(lock|namespace)|.*-bind-address|grpc-.*|enable-heartbeat|version|help'
+  expect_equal 'the flags in the schema' \
+    "$(jq --raw-output '.properties.flags.properties | keys[]' helm/values.schema.json | sort)" \
+    "$(node-lifecycle-controller --help | grep -oP '^ +(-\w,)?--\K[-\w]+' | grep -vxE "$reserved" | sort)"
+  expect_equal appVersion "$(yq --raw-output .appVersion helm/Chart.yaml)" \
+    "$(node-lifecycle-controller --version | cut -d' ' -f2)"
+}
+
+test_good_policy_reaches_the_program() {
+  render 'policy:
+    version: 1
+    pools:
+      - {name: edge, selector: "site in (a, b), !spot, example.com/tier!=1, cores>4", gracePeriod: 1m30s}
+      - name: "007"
+        selector:
+          matchLabels: {ssd: "true"}
+          matchExpressions: [{key: a, operator: NotIn, values: [b]}, {key: c, operator: Exists}]
+        startupGracePeriod: 0.5h
+        recoveryDelay: 0s
+        eviction: {mode: Evict, maxWait: 10m}
+        fencing: {taints: [node.cloudprovider.kubernetes.io/shutdown], conditions: [PoweredOff]}
+      - {name: rest, selector: {}, eviction: {mode: Never}}'
+  query ConfigMap '.data["policy.yaml"]' >"$scratch/policy.yaml"
+  nlctl policy check "$scratch/policy.yaml" || fail 'the program refuses the rendered policy'
+}
+
+test_chart_refuses_the_policies_that_the_program_does() {
+  local named pools
+  while read -r named pools; do
+    expect_refusal "policy: {pools: [$pools]}" "$named"
+    echo "pools: [$pools]" >"$scratch/policy.yaml"
+    if nlctl policy check "$scratch/policy.yaml" &>/dev/null; then fail "nlctl accepts $pools"; fi
+  done <<'END'
+gracePeriods {name: a, selector: a, gracePeriods: 1m}
+gracePeriod  {name: a, selector: a, gracePeriod: 5 minutes}
+gracePeriod  {name: a, selector: a, gracePeriod: 500ms}
+selector     {name: a}
+selector     {name: a, selector: "a in b"}
+selector     {name: a, selector: "a=b,"}
+selector     {name: a, selector: !spot }
+values       {name: a, selector: {matchExpressions: [{key: a, operator: In}]}}
+name         {name: a b, selector: a}
+twin         {name: twin, selector: a}, {name: twin, selector: b}
+mode         {name: a, selector: a, eviction: {mode: evict}}
+mode         {name: a, selector: a, eviction: {maxWait: 1m}}
+taints       {name: a, selector: a, fencing: {taints: [node.kubernetes.io/unreachable]}}
+conditions   {name: a, selector: a, fencing: {conditions: [Ready]}}
+END
+}
+
+for test in $(compgen -A function test_); do
+  echo "$test"
+  "$test"
+done
+((failures == 0))

@@ -1,0 +1,53 @@
+#ifndef NLC_TEST_DEPLOY_FIXTURE_H_
+#define NLC_TEST_DEPLOY_FIXTURE_H_
+
+#include <gtest/gtest.h>
+
+#include <string>
+#include <string_view>
+
+#include "test/deploy/release.h"
+#include "test/e2e/fixture.h"
+#include "test/harness/objects.h"
+
+namespace nlc::deploy {
+
+using namespace harness;  // NOLINT(google-build-using-namespace)
+
+// The chart's two profiles.
+inline constexpr std::string_view kDryRun = "values.yaml";
+inline constexpr std::string_view kActive = "values-active.yaml";
+
+// The values for the timings of the end-to-end tests.
+inline std::string ShortTimings() {
+  return "flags: {node-eviction-rate: 10, node-monitor-grace-period: " +
+         FormatDuration(e2e::kGrace) + "}\n";
+}
+
+class DeployTest : public e2e::ClusterTest {
+ protected:
+  // Whichever controller acts must mark and taint the node, evict its pod, and undo the taints.
+  void FailAndRecover(const std::string& node) {
+    const std::string pod = fleet.RunPods({node}, 1, {.tolerations = TolerateFailure(1)}).front();
+    fleet[node].Stop();
+    nodes.Await(node, "Ready=Unknown");
+    nodes.Await(node, kUnreachableNoExecute);
+    pods.Await(pod, "Ready=False");
+    pods.Await(pod, "terminating");
+    fleet[node].Revive();
+    nodes.AwaitNot(node, kUnreachableNoExecute);
+    nodes.AwaitNot(node, kUnreachableNoSchedule);
+  }
+
+  void ExpectNothingForbidden(const Release& release) const {
+    const auto requests = cluster.Requests(release.User());
+    EXPECT_FALSE(requests.empty());
+    for (const AuditRecord& request : requests) {
+      EXPECT_NE(request.code, 403) << request.verb << " " << request.uri;
+    }
+  }
+};
+
+}  // namespace nlc::deploy
+
+#endif  // NLC_TEST_DEPLOY_FIXTURE_H_

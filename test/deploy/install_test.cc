@@ -1,0 +1,107 @@
+// What the API server makes of the chart.
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+#include <string>
+
+#include "test/deploy/fixture.h"
+
+namespace nlc::deploy {
+namespace {
+
+using InstallTest = DeployTest;
+using SlowSchedulingTest = DeployTest;
+
+Response TryToCreatePod(const Client& admin, const Release& release) {
+  Json pod = release.PodTemplate();
+  pod["metadata"]["name"] = "trial";
+  return admin.Send(CreateRequest(PodPath("", release.name_space()) + "?dryRun=All", pod));
+}
+
+TEST_F(InstallTest, InstallsUpgradesAndUninstalls) {
+  admin.Create("/api/v1/namespaces", Json::parse(R"({"metadata": {"name": "strict",
+      "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}})"));
+  const Release release(cluster, "strict");
+
+  EXPECT_THAT(release.Apply(kDryRun, R"(
+flowSchema: {enabled: true}
+dashboard: {enabled: true}
+networkPolicy: {enabled: true, metricsFrom: [{namespaceSelector: {}}]}
+)"),
+              testing::HasSubstr("DRY-RUN"));
+  const Response admitted = TryToCreatePod(admin, release);
+  EXPECT_TRUE(admitted.ok()) << admitted.body;
+  EXPECT_TRUE(release.May("watch nodes"));
+  EXPECT_FALSE(release.May("patch nodes"));
+
+  const std::string control = ConfigMapPath(kName, "strict");
+  admin.Create(ConfigMapPath("", "strict"), {{"metadata", {{"name", kName}}}});
+  EXPECT_THAT(release.Apply(kActive), testing::HasSubstr("BEFORE you uninstall"));
+  EXPECT_THAT(TryToCreatePod(admin, release).body, testing::HasSubstr("hostNetwork=true"));
+  EXPECT_TRUE(release.May("patch nodes"));
+  EXPECT_FALSE(release.May("get configmaps/another"));
+  EXPECT_FALSE(release.May("update leases/kube-scheduler"));
+  EXPECT_FALSE(release.May("patch leases --namespace=kube-node-lease"));
+  EXPECT_FALSE(release.May("create pods --subresource=eviction"));
+
+  release.Uninstall();
+  EXPECT_FALSE(admin.Exists(release.DeploymentPath()));
+  EXPECT_FALSE(release.May("watch nodes"));
+  EXPECT_TRUE(admin.Exists(control)) << "a pause must outlive every change of the release";
+}
+
+// The nodes of the release's pods that are not terminating, in order.
+std::multiset<std::string> Placement(const Client& admin) {
+  std::multiset<std::string> placement;
+  admin.ForEach(PodPath("", "kube-system"), [&](const Json& pod) {
+    if (pod.at("metadata").contains("deletionTimestamp")) return;
+    placement.insert(pod.at("spec").value("nodeName", "(pending)"));
+  });
+  return placement;
+}
+
+// No node lifecycle controller runs here, so every node keeps the not-ready taint of its birth.
+TEST_F(SlowSchedulingTest, StartsOnTaintedControlPlaneNodesRollsAndLeavesADeadOne) {
+  const NodeSpec control_plane = {.labels = {{"node-role.kubernetes.io/control-plane", ""}}};
+  const std::multiset<std::string> both = {"control-0", "control-1"};
+  fleet.AddMany("worker", 2);
+  for (const std::string& node : fleet.AddMany("control", 2, control_plane)) {
+    nodes.Await(node, kNotReadyNoSchedule);
+    AddTaint(admin, node, kNotReadyNoExecute);
+    AddTaint(admin, node, "node-role.kubernetes.io/control-plane:NoSchedule");
+  }
+  LaunchPeer({"--controllers=deployment,replicaset"});
+  const Process scheduler(
+      {.arguments = {FindProgram("kube-scheduler"), "--secure-port=0", "--leader-elect=false",
+                     "--kubeconfig=" + cluster.WriteKubeconfig(cluster.EndpointFor(kPeer))}});
+  const Release release(cluster, "kube-system");
+
+  for (const char* values : {"image: {tag: old}", "image: {tag: new}"}) {
+    release.Apply(kActive, values);
+    WaitFor(fmt::format("the rollout of {}", values), [&] {
+      for (const std::string& node : both) fleet[node].SyncPods();
+      const Json deployment = admin.Get(release.DeploymentPath());
+      const Json& status = deployment.at("status");
+      return status.value("observedGeneration", 0) == deployment.at("metadata").at("generation") &&
+             status.value("replicas", 0) == 2 && status.value("updatedReplicas", 0) == 2 &&
+             status.value("readyReplicas", 0) == 2;
+    });
+    EXPECT_EQ(Placement(admin), both);
+  }
+
+  // As the surviving replica would evict it. With no kubelet, the pod stays terminating.
+  fleet["control-0"].Stop();
+  admin.Delete(PodPath("", "kube-system") + "?fieldSelector=spec.nodeName=control-0");
+  WaitFor("the scheduler to refuse the dead node",
+          [&] { return !pods.Having("PodScheduled=False").empty(); });
+  fleet.AddMany("spare", 1, control_plane);
+  const std::multiset<std::string> moved = {"control-1", "spare-0"};
+  WaitFor("the replacement", [&] { return Placement(admin) == moved; });
+}
+
+}  // namespace
+}  // namespace nlc::deploy

@@ -1,0 +1,71 @@
+#include "test/deploy/release.h"
+
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "test/harness/error.h"
+
+namespace nlc::deploy {
+
+std::string Succeed(const harness::Command& command) {
+  const harness::CommandResult result = harness::RunCommand(command, 5min);
+  if (result.exit_code != 0) {
+    harness::Fail("{} failed: {}{}", command.arguments.front(), result.output, result.errors);
+  }
+  return result.output;
+}
+
+Release::Release(harness::ControlPlane& cluster, std::string name_space)
+    : cluster_(cluster),
+      name_space_(std::move(name_space)),
+      kubeconfig_(cluster.WriteKubeconfig(cluster.admin().endpoint())) {
+  // Resetting the cluster leaves these behind.
+  for (const char* kind : {"deployments", "replicasets"}) {
+    cluster.admin().Delete(fmt::format("/apis/apps/v1/namespaces/{}/{}", name_space_, kind));
+  }
+}
+
+harness::Command Release::Tool(std::string_view program, std::vector<std::string> arguments) const {
+  arguments.insert(arguments.begin(), {harness::FindProgram(program), "--kubeconfig=" + kubeconfig_,
+                                       "--namespace=" + name_space_});
+  return {.arguments = std::move(arguments), .environment = {{"HOME", home_.path()}}};
+}
+
+std::string Release::Apply(std::string_view profile, std::string_view values) const {
+  return Succeed(Tool("helm", {"upgrade", "--install", "--create-namespace", std::string(kName),
+                               "--set=apiServer.port=" + ApiServerPort(), "./helm",
+                               fmt::format("--values=helm/{}", profile),
+                               "--values=" + home_.Write("values.yaml", values)}));
+}
+
+void Release::Uninstall() const { Succeed(Tool("helm", {"uninstall", std::string(kName)})); }
+
+std::string Release::ApiServerPort() const {
+  const std::string& url = cluster_.admin().endpoint().url;
+  return url.substr(url.rfind(':') + 1);
+}
+
+std::string Release::User() const {
+  return fmt::format("system:serviceaccount:{}:{}", name_space_, kName);
+}
+
+std::string Release::DeploymentPath() const {
+  return fmt::format("/apis/apps/v1/namespaces/{}/deployments/{}", name_space_, kName);
+}
+
+harness::Json Release::PodTemplate() const {
+  return cluster_.admin().Get(DeploymentPath()).at("spec").at("template");
+}
+
+bool Release::May(std::string_view action) const {
+  const std::vector<std::string> arguments =
+      absl::StrSplit(fmt::format("auth can-i --as={} {}", User(), action), ' ');
+  const harness::CommandResult answer = harness::RunCommand(Tool("kubectl", arguments));
+  if (answer.output != "yes\n" && answer.output != "no\n") harness::Fail("{}", answer.errors);
+  return answer.output == "yes\n";
+}
+
+}  // namespace nlc::deploy

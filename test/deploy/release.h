@@ -1,0 +1,51 @@
+// A release of the chart in a real cluster, managed by the real helm.
+
+#ifndef NLC_TEST_DEPLOY_RELEASE_H_
+#define NLC_TEST_DEPLOY_RELEASE_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "test/harness/client.h"
+#include "test/harness/control_plane.h"
+#include "test/harness/process.h"
+
+namespace nlc::deploy {
+
+// The name of the release, and so of most of its objects.
+inline constexpr std::string_view kName = "node-lifecycle-controller";
+
+// Returns the standard output, and throws unless the command succeeds.
+std::string Succeed(const harness::Command& command);
+
+class Release {
+ public:
+  Release(harness::ControlPlane& cluster, std::string name_space);
+
+  // Installs or upgrades, and returns the notes. `values` is YAML, and goes on top of `profile`.
+  std::string Apply(std::string_view profile, std::string_view values = "") const;
+  void Uninstall() const;
+
+  harness::ControlPlane& cluster() const { return cluster_; }
+  const std::string& name_space() const { return name_space_; }
+  std::string ApiServerPort() const;
+  std::string User() const;
+  std::string DeploymentPath() const;
+  harness::Json PodTemplate() const;
+
+  // Whether the API server's RBAC lets the release's account do this: "patch nodes", for example.
+  bool May(std::string_view action) const;
+
+ private:
+  harness::Command Tool(std::string_view program, std::vector<std::string> arguments) const;
+
+  harness::ControlPlane& cluster_;
+  std::string name_space_;
+  std::string kubeconfig_;
+  harness::TempDir home_;
+};
+
+}  // namespace nlc::deploy
+
+#endif  // NLC_TEST_DEPLOY_RELEASE_H_
