@@ -1,0 +1,11 @@
+find_package(benchmark CONFIG REQUIRED)
+
+nlc_program(bench_versus SOURCES versus.cc LIBRARIES nlc_harness)
+# It only waits for other programs.
+target_compile_options(bench_versus PRIVATE -O0)
+
+nlc_program(bench_micro
+  SOURCES micro.cc replay.cc samples.cc
+  LIBRARIES nlc_metrics nlc_replica nlc_wire_proto benchmark::benchmark_main)
+add_test(NAME bench_micro COMMAND bench_micro --benchmark_min_time=0 "--benchmark_filter=Decode|/1000/")
+set_tests_properties(bench_micro PROPERTIES LABELS bench)

@@ -1,0 +1,69 @@
+// A whole replica on simulated time, fed by a server that makes its answers up on the spot and
+// stores next to nothing. What is measured is then the replica's own time and memory.
+
+#ifndef NLC_TEST_BENCH_REPLAY_H_
+#define NLC_TEST_BENCH_REPLAY_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/scheduler.h"
+#include "cmd/node-lifecycle-controller/replica.h"
+#include "controller/snapshot_board.h"
+#include "kube/transport.h"
+#include "test/bench/samples.h"
+
+namespace nlc::bench {
+
+class Replay final : private Scheduler, private kube::Transport {
+ public:
+  // Returns once the replica has loaded its caches and is at rest.
+  explicit Replay(int nodes);
+
+  // The next heartbeats in the stream, and the time that they span when each node has one in ten
+  // seconds. Making them is kept apart from playing them, so that it need not be timed.
+  struct Batch {
+    std::string frames;
+    int heartbeats = 0;
+    Duration span{};
+  };
+  Batch NextBatch();
+  void Play(const Batch& batch);
+
+  // Silences the nodes of one zone.
+  void FailZone() { zone_failed_ = true; }
+
+  const controller::SnapshotBoard& board() const { return board_; }
+  Instant Now() const override { return now_; }
+
+ private:
+  class Call;
+  struct Kubelet {
+    NodeState state;
+    int64_t lease_version = 1;
+  };
+
+  WallTime WallNow() const override;
+  std::unique_ptr<kube::Exchange> Start(kube::HttpRequest request,
+                                        kube::Receiver& receiver) override;
+  void Advance(Duration span);
+  std::string List(std::string_view resource, int first);
+  std::string Answer(const kube::HttpRequest& request, std::string_view resource, int index);
+
+  Instant now_;
+  int64_t version_ = 1;
+  std::vector<Kubelet> kubelets_;
+  int next_to_beat_ = 0;
+  bool zone_failed_ = false;
+  std::map<std::string, Call*, std::less<>> watches_;
+  controller::SnapshotBoard board_;
+  cmd::Replica replica_;
+};
+
+}  // namespace nlc::bench
+
+#endif  // NLC_TEST_BENCH_REPLAY_H_
