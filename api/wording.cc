@@ -72,7 +72,7 @@ std::string DescribeState(const NodeSnapshot& node, Instant now) {
   const std::string heard =
       ever_heard
           ? fmt::format("It was last heard {} ago", silence)
-          : fmt::format("This replica has not heard it since first seeing it {} ago", silence);
+          : fmt::format("This replica first saw it {} ago, and has not heard it since", silence);
   const kube::NodeCondition* ready = node.node->FindCondition(kube::kReady);
   switch (node.node->ready()) {
     case kube::ConditionStatus::kAbsent:
@@ -102,7 +102,7 @@ std::string DescribeStep(const PendingStep& step, const NodeSnapshot& node) {
     case Step::kUpdateNode:
       return "Bring its taints and labels in line with its conditions";
     case Step::kTaint:
-      return fmt::format("Taint it {}:NoExecute",
+      return fmt::format("Taint it {}, which starts its pods' countdowns",
                          node.node->ready() == kube::ConditionStatus::kFalse
                              ? kube::kNotReadyTaint
                              : kube::kUnreachableTaint);
@@ -186,7 +186,7 @@ std::string DescribeTransition(const controller::Transition& transition) {
     case Kind::kNetworkGap:
       return "A gap in the network or the kubelet" + aside;
     case Kind::kRehearsed:
-      return "Only in dry-run: " + detail;
+      return "Dry run: would " + detail;
   }
   return "";
 }

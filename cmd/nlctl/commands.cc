@@ -39,15 +39,16 @@ Exit ExitFor(const absl::Status& status) {
   return transient ? Exit::kNoAnswer : Exit::kRefused;
 }
 
-// What a watch tells apart. Ages and countdowns change by themselves, and are left out.
-std::string Gist(const v1::Node& node) {
-  std::string gist = StatusCell(node).text;
-  for (const v1::Taint& taint : node.taints()) gist += " " + taint.key() + taint.effect();
-  for (const v1::Action& action : node.next_actions()) {
-    gist +=
-        fmt::format(" {}/{}", static_cast<int>(action.type()), static_cast<int>(action.obstacle()));
+// What makes a watch print a node again. Ages and countdowns change by themselves.
+std::string Gist(const v1::Node& node, bool wide) {
+  std::string gist = fmt::format("{} {} {}", StatusCell(node).text, node.zone(), node.pod_count());
+  if (!node.next_actions().empty()) {
+    const v1::Action& next = node.next_actions(0);
+    gist += v1::Action::Type_Name(next.type()) + v1::Action::Obstacle_Name(next.obstacle());
   }
-  return fmt::format("{} {} {} {}", gist, node.zone(), node.pool(), node.pod_count());
+  if (!wide) return gist;
+  for (const v1::Taint& taint : node.taints()) gist += taint.key() + taint.effect();
+  return gist + node.pool() + node.info().kubelet_version();
 }
 
 absl::StatusOr<v1::NodeFilter> FilterOf(const Invocation& invocation) {
@@ -110,6 +111,7 @@ class Inquiry {
     v1::WatchNodesRequest request;
     NLC_ASSIGN_OR_RETURN(*request.mutable_filter(), FilterOf(invocation_));
     std::map<std::string, std::string> gists;
+    table_.LeaveRoomFor({{}, {"Ready,Overdue"}, {}, {"10m10s ago"}});
     table_.Add(NodeHeader(wide_));
     return client_.Watch(request, [&](const v1::WatchNodesResponse& response) {
       if (PrintJson(response)) return terminal_.out.good();
@@ -121,7 +123,8 @@ class Inquiry {
           gists.erase(node.name());
           row[1] = {request.filter().ByteSizeLong() == 0 ? "Deleted" : "NoLongerListed"};
           row.resize(2);
-        } else if (std::exchange(gists[node.name()], Gist(node)) == Gist(node)) {
+        } else if (const std::string gist = Gist(node, wide_);
+                   std::exchange(gists[node.name()], gist) == gist) {
           continue;
         }
         table_.Add(std::move(row));

@@ -15,9 +15,10 @@ std::string_view Environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
-// Why a certificate was refused is only in gRPC's log.
+// gRPC's log repeats what a call's status says, except that a certificate or a key is invalid.
 void PrintGrpcLog(gpr_log_func_args* entry) {
-  std::cerr << "gRPC: " + nlc::Printable(entry->message) + "\n";
+  const std::string_view message = entry->message;
+  if (message.starts_with("Invalid ")) std::cerr << "error: " + nlc::Printable(message) + "\n";
 }
 
 }  // namespace

@@ -19,12 +19,16 @@ size_t CountCharacters(std::string_view utf8) {
 }  // namespace
 
 void Table::Add(Row row) {
+  for (Cell& cell : row) cell.text = Printable(cell.text);
+  LeaveRoomFor(row);
+  rows_.push_back(std::move(row));
+}
+
+void Table::LeaveRoomFor(const Row& row) {
   widths_.resize(std::max(widths_.size(), row.size()));
   for (size_t i = 0; i < row.size(); ++i) {
-    row[i].text = Printable(row[i].text);
-    if (i + 1 < row.size()) widths_[i] = std::max(widths_[i], CountCharacters(row[i].text));
+    widths_[i] = std::max(widths_[i], CountCharacters(row[i].text));
   }
-  rows_.push_back(std::move(row));
 }
 
 void Table::Flush() {

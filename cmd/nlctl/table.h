@@ -24,6 +24,7 @@ class Table {
   Table(std::ostream& out, bool colour) : out_(out), colour_(colour) {}
 
   void Add(Row row);
+  void LeaveRoomFor(const Row& row);
 
   // Prints the rows added since the last time. Columns never shrink, so a watch stays aligned.
   void Flush();

@@ -79,17 +79,14 @@ std::string Join(Lines parts, std::string_view separator) {
 }
 
 std::string NextCell(const v1::Node& node, const v1::Replica& replica) {
-  for (const v1::Action& action : node.next_actions()) {
-    // Every healthy node has a deadline, which is not news.
-    if (action.type() == v1::Action::MARK_UNKNOWN && !node.heartbeat().overdue()) continue;
-    std::string text = Words(v1::Action::Type_Name(action.type()));
-    if (action.has_due_time()) text += " " + When(action.due_time(), replica);
-    if (action.obstacle() == v1::Action::OBSTACLE_UNSPECIFIED) return text;
-    const bool queued = action.obstacle() == v1::Action::ZONE_QUEUE && action.queue_position() > 0;
-    return fmt::format("{} ({}{})", text, Words(v1::Action::Obstacle_Name(action.obstacle())),
-                       queued ? fmt::format(" #{}", action.queue_position()) : "");
-  }
-  return "<none>";
+  if (node.next_actions().empty()) return "<none>";
+  const v1::Action& action = node.next_actions(0);
+  std::string text = Words(v1::Action::Type_Name(action.type()));
+  if (action.has_due_time()) text += " " + When(action.due_time(), replica);
+  if (action.obstacle() == v1::Action::OBSTACLE_UNSPECIFIED) return text;
+  const bool queued = action.obstacle() == v1::Action::ZONE_QUEUE && action.queue_position() > 0;
+  return fmt::format("{} ({}{})", text, Words(v1::Action::Obstacle_Name(action.obstacle())),
+                     queued ? fmt::format(" #{}", action.queue_position()) : "");
 }
 
 Row Cells(std::initializer_list<std::string> texts) {
@@ -103,15 +100,15 @@ Row Widen(Row row, bool wide, std::initializer_list<std::string> more) {
   return row;
 }
 
-// Appends a sentence as lines that fit a terminal beside the labels.
-void Wrap(std::string_view indent, const std::string& sentence, Lines& lines) {
+// Appends a sentence as lines that fit a terminal beside the labels, aligned after `prefix`.
+void Wrap(std::string_view prefix, const std::string& sentence, Lines& lines) {
   constexpr size_t kWidth = 84;
   if (sentence.empty()) return;
-  std::string line(indent);
+  std::string line(prefix);
   for (const absl::string_view word : absl::StrSplit(sentence, ' ')) {
-    if (line.size() > indent.size()) {
+    if (line.size() > prefix.size()) {
       if (line.size() + 1 + word.size() > kWidth) {
-        lines.push_back(std::exchange(line, indent));
+        lines.push_back(std::exchange(line, std::string(prefix.size(), ' ')));
       } else {
         line += ' ';
       }
@@ -123,18 +120,25 @@ void Wrap(std::string_view indent, const std::string& sentence, Lines& lines) {
 
 std::string HeartbeatLine(const v1::Node& node) {
   const v1::HeartbeatStatus& heartbeat = node.heartbeat();
-  return fmt::format(
-      "{}, {} ago (grace period {})", Words(v1::HeartbeatStatus::Source_Name(heartbeat.source())),
-      FormatAge(ToDuration(heartbeat.age())), FormatAge(ToDuration(heartbeat.grace_period())));
+  const std::string deadline = heartbeat.has_deadline_time()
+                                   ? ", deadline " + When(heartbeat.deadline_time(), node.replica())
+                                   : "";
+  return fmt::format("{}, {} ago (grace period {}{})",
+                     Words(v1::HeartbeatStatus::Source_Name(heartbeat.source())),
+                     FormatAge(ToDuration(heartbeat.age())),
+                     FormatAge(ToDuration(heartbeat.grace_period())), deadline);
 }
 
 Lines ActionLines(const v1::Node& node) {
   Lines lines;
   std::string obstacle;
   for (const v1::Action& action : node.next_actions()) {
-    lines.push_back(
-        fmt::format("{}: {}", action.description(),
-                    action.has_due_time() ? When(action.due_time(), node.replica()) : "held back"));
+    std::string when = "held back";
+    if (action.has_due_time()) {
+      const bool several = action.type() == v1::Action::EVICT_PODS && action.pod_count() > 1;
+      when = (several ? "the first " : "") + When(action.due_time(), node.replica());
+    }
+    lines.push_back(fmt::format("{}: {}", action.description(), when));
     const bool repeated = obstacle == action.obstacle_description();
     obstacle = action.obstacle_description();
     Wrap("  ", repeated && !obstacle.empty() ? "For the same reason." : obstacle, lines);
@@ -167,8 +171,8 @@ Lines HistoryLines(const v1::Node& node) {
     width = std::max(width, Ago(transition.event_time(), node.replica()).size());
   }
   for (const v1::Transition& transition : node.history()) {
-    lines.push_back(fmt::format("{:>{}}  {}", Ago(transition.event_time(), node.replica()), width,
-                                transition.description()));
+    Wrap(fmt::format("{:>{}}  ", Ago(transition.event_time(), node.replica()), width),
+         transition.description(), lines);
   }
   return lines;
 }
