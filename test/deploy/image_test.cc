@@ -1,6 +1,5 @@
 // The image, run as the installed chart says.
 
-#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -11,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_replace.h"
 #include "test/deploy/fixture.h"
 #include "test/deploy/pod.h"
 #include "test/deploy/prometheus.h"
@@ -97,13 +97,12 @@ TEST_F(ImageTest, TwoReplicasActWithTheChartsPermissionsAndAreMonitored) {
   }
 }
 
-std::string SecretOf(const KeyPair& pair, const std::string& authority) {
-  return Json({{"metadata", {{"name", "grpc"}}},
-               {"stringData",
-                {{"tls.crt", ReadFile(pair.certificate_file)},
-                 {"tls.key", ReadFile(pair.key_file)},
-                 {"ca.crt", ReadFile(authority)}}}})
-      .dump();
+Json SecretOf(const KeyPair& pair, const std::string& authority) {
+  return {{"metadata", {{"name", "grpc"}}},
+          {"stringData",
+           {{"tls.crt", ReadFile(pair.certificate_file)},
+            {"tls.key", ReadFile(pair.key_file)},
+            {"ca.crt", ReadFile(authority)}}}};
 }
 
 TEST_F(SlowImageTest, HeartbeatsAndAPolicyThatEvictsGetTheirPermissions) {
@@ -111,7 +110,7 @@ TEST_F(SlowImageTest, HeartbeatsAndAPolicyThatEvictsGetTheirPermissions) {
   fleet.Add({.name = "agent", .lease = false});
   CertificateAuthority authority;
   admin.Create("/api/v1/namespaces/kube-system/secrets",
-               Json::parse(SecretOf(authority.IssueServer(), authority.certificate_file())));
+               SecretOf(authority.IssueServer(), authority.certificate_file()));
   const int port = FreePort();
   const std::string values =
       ShortTimings() +

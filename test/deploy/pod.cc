@@ -1,7 +1,5 @@
 #include "test/deploy/pod.h"
 
-#include <absl/strings/escaping.h>
-#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
@@ -9,6 +7,8 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_replace.h"
 #include "test/harness/objects.h"
 #include "test/harness/socket.h"
 #include "test/harness/wait.h"

@@ -1,11 +1,11 @@
 #include "test/deploy/release.h"
 
-#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "absl/strings/str_split.h"
 #include "test/harness/error.h"
 
 namespace nlc::deploy {

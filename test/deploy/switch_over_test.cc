@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "test/deploy/fixture.h"
 #include "test/deploy/pod.h"
@@ -59,6 +60,13 @@ TEST_F(SlowSwitchOverTest, ComparesSwitchesOverAndRollsBack) {
   WaitFor("the built-in controller", [&] { return BuiltInRuns(); });
   release.Apply(kDryRun, values);
   pod.emplace(release);
+  // A silence that began before it listened is not compared.
+  WaitFor("a heartbeat", [&] {
+    return pod->Scrape()
+        .Find("node_lifecycle_node_heartbeat_age_seconds",
+              {{"node", "node-0"}, {"source", "lease"}})
+        .has_value();
+  });
   FailAndRecover("node-0");
   WaitFor("the verdicts to agree", [&] {
     return pod->Scrape().Find("node_lifecycle_dry_run_comparisons_total", {{"result", "agreed"}}) >
