@@ -1,7 +1,9 @@
 #include "cmd/node-lifecycle-controller/logging.h"
 
 #include <spdlog/async.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/details/null_mutex.h>
+#include <spdlog/sinks/base_sink.h>
+#include <unistd.h>
 
 #include <array>
 #include <csignal>
@@ -43,6 +45,21 @@ std::string JsonMembers(std::string_view message, const log::Fields& fields) {
   return members;
 }
 
+// spdlog's own writes through stdio, whose lock exit() would wait for while stderr is blocked.
+class StderrSink : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
+ protected:
+  void sink_it_(const spdlog::details::log_msg& entry) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(entry, line);
+    for (std::string_view rest(line.data(), line.size()); !rest.empty();) {
+      const ssize_t count = write(STDERR_FILENO, rest.data(), rest.size());
+      if (count <= 0) return;  // there is nowhere to report it
+      rest.remove_prefix(static_cast<size_t>(count));
+    }
+  }
+  void flush_() override {}
+};
+
 // Its thread blocks every signal: SIGTERM is the event loop's, and SIGPIPE must not end the
 // program.
 std::shared_ptr<spdlog::details::thread_pool> StartWriter() {
@@ -59,8 +76,7 @@ std::shared_ptr<spdlog::details::thread_pool> StartWriter() {
 
 Logging::Logging(const LogOptions& options) : writer_(StartWriter()) {
   const auto logger = std::make_shared<spdlog::async_logger>(
-      "", std::make_shared<spdlog::sinks::stderr_sink_st>(), writer_,
-      spdlog::async_overflow_policy::overrun_oldest);
+      "", std::make_shared<StderrSink>(), writer_, spdlog::async_overflow_policy::overrun_oldest);
   logger->set_pattern(options.json ? kJsonPattern : kTextPattern, spdlog::pattern_time_type::utc);
   logger->set_level(options.verbosity >= kDebugVerbosity ? spdlog::level::debug
                                                          : spdlog::level::info);
