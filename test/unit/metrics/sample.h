@@ -1,0 +1,26 @@
+#ifndef NLC_TEST_UNIT_METRICS_SAMPLE_H_
+#define NLC_TEST_UNIT_METRICS_SAMPLE_H_
+
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "controller/snapshot.h"
+
+namespace nlc::metrics {
+
+inline std::shared_ptr<controller::NodeSnapshot> SampleNode(const std::string& name,
+                                                            const kube::SystemInfo& system = {}) {
+  auto node = std::make_shared<kube::Node>();
+  node->name = name;
+  node->conditions.push_back({.type = "Ready", .status = kube::ConditionStatus::kTrue});
+  node->system = system;
+  auto snapshot = std::make_shared<controller::NodeSnapshot>();
+  snapshot->node = std::move(node);
+  snapshot->pool = std::make_shared<controller::Pool>();
+  return snapshot;
+}
+
+}  // namespace nlc::metrics
+
+#endif  // NLC_TEST_UNIT_METRICS_SAMPLE_H_

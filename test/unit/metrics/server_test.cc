@@ -1,0 +1,142 @@
+#include "metrics/server.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "controller/snapshot_board.h"
+#include "test/unit/metrics/sample.h"
+
+namespace nlc::metrics {
+namespace {
+
+using testing::HasSubstr;
+
+class ServerTest : public testing::Test {
+ protected:
+  void Publish(const controller::ClusterSnapshot& cluster,
+               const std::vector<controller::NodeChange>& nodes = {}) {
+    const controller::SnapshotBoard::Update update = {
+        std::make_shared<controller::ClusterSnapshot>(cluster), nodes};
+    while (!board_.TryPublish([&] { return controller::SnapshotBoard::Update(update); })) {
+      std::this_thread::yield();
+    }
+  }
+
+  absl::StatusOr<std::unique_ptr<Server>> Start(const std::string& address) const {
+    return Server::Start({.bind_address = address}, board_);
+  }
+
+  int port() const { return server_->port(); }
+
+  // Sends `bytes` from 127.0.0.<host>, and reads nothing.
+  UniqueFd Connect(const std::string& bytes, uint32_t host = 1) const {
+    UniqueFd client(socket(AF_INET, SOCK_STREAM, 0));
+    const sockaddr_in from{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK - 1 + host)}};
+    const sockaddr_in to{AF_INET, htons(static_cast<uint16_t>(port())), {htonl(INADDR_LOOPBACK)}};
+    EXPECT_EQ(bind(client.get(), reinterpret_cast<const sockaddr*>(&from), sizeof from), 0);
+    EXPECT_EQ(connect(client.get(), reinterpret_cast<const sockaddr*>(&to), sizeof to), 0);
+    send(client.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    return client;
+  }
+
+  std::string Ask(const std::string& request) const {
+    const UniqueFd client = Connect(request + " HTTP/1.0\r\n\r\n");
+    std::string answer;
+    std::array<char, 4096> buffer{};
+    for (ssize_t count = 0; (count = read(client.get(), buffer.data(), buffer.size())) > 0;) {
+      answer.append(buffer.data(), static_cast<size_t>(count));
+    }
+    return answer;
+  }
+
+  int Code(const std::string& request) const {
+    return std::stoi(Ask(request).substr(sizeof "HTTP/1.1"));
+  }
+
+ private:
+  controller::SnapshotBoard board_;
+  std::unique_ptr<Server> server_ = Start("127.0.0.1:0").value();
+};
+
+TEST_F(ServerTest, HealthFollowsTheLoopAndReadinessTheCaches) {
+  EXPECT_EQ(Code("GET /healthz"), 503);
+  EXPECT_EQ(Code("GET /metrics"), 200);
+  Publish({.published_at = MonotonicNow(), .outage = {.since = MonotonicNow()}});
+  EXPECT_EQ(Code("GET /healthz"), 200);
+  EXPECT_EQ(Code("GET /readyz"), 503);
+  Publish({.published_at = MonotonicNow() - 11s, .loaded = true});
+  EXPECT_EQ(Code("GET /healthz"), 503);
+  EXPECT_EQ(Code("HEAD /readyz?verbose"), 200);
+  EXPECT_EQ(Code("POST /metrics"), 405);
+  EXPECT_EQ(Code("GET /../etc/passwd"), 404);
+}
+
+TEST_F(ServerTest, SeriesComeAndGoWithTheirNodeWhileTheLoopPublishes) {
+  const std::jthread loop([this](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      Publish({}, {{.snapshot = SampleNode("busy", {.boot_id = "1"})}});
+      std::this_thread::sleep_for(100us);
+    }
+  });
+  for (const bool deleted : {false, true, false}) {
+    Publish({}, {{.snapshot = SampleNode("fickle"), .deleted = deleted}});
+    EXPECT_EQ(Ask("GET /metrics").find("fickle") == std::string::npos, deleted);
+  }
+}
+
+TEST_F(ServerTest, StalledClientsBlockNoProbe) {
+  std::vector<controller::NodeChange> nodes;  // enough to fill a socket's buffers
+  const Symbol bulk = std::string(128, '\x01');
+  nodes.reserve(3000);
+  for (int i = 0; i < 3000; ++i) {
+    nodes.push_back({SampleNode(std::to_string(i), {{}, {}, bulk, bulk, bulk, bulk, bulk})});
+  }
+  Publish({.loaded = true}, nodes);
+  std::vector<UniqueFd> stalled;
+  stalled.push_back(Connect("GET /metrics HTTP/1.0\r\n\r\n"));
+  for (int i = 0; i < 300; ++i) stalled.push_back(Connect("GET /met", /*host=*/2));
+
+  EXPECT_EQ(Code("GET /readyz"), 200);
+  // The answer did not wait for them to time out: they are still connected.
+  char byte = 0;
+  EXPECT_EQ(recv(stalled[1].get(), &byte, 1, MSG_DONTWAIT), -1);
+}
+
+TEST_F(ServerTest, ReadsAddresses) {
+  EXPECT_EQ(Start("").value()->port(), 0);
+  EXPECT_EQ(Start("0").value()->port(), 0);
+  EXPECT_GT(Start("localhost:0").value()->port(), 0);
+
+  const std::string taken = ":" + std::to_string(port());
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"127.0.0.1" + taken, "cannot listen: Address already in use"},
+      {"[::ffff:127.0.0.1]" + taken, "cannot listen: Address already in use"},
+      {taken, "cannot listen: Address already in use"},
+      {"9440", "expected HOST:PORT"},
+      {"::1:9440", "expected HOST:PORT"},
+      {"localhost:", "the port must be"},
+      {":65536", "the port must be"},
+      {":80x", "the port must be"},
+  };
+  for (const auto& [address, error] : cases) {
+    EXPECT_THAT(std::string(Message(Start(address).status())),
+                HasSubstr(fmt::format(R"(--metrics-bind-address "{}": {})", address, error)));
+  }
+}
+
+}  // namespace
+}  // namespace nlc::metrics

@@ -1,0 +1,1 @@
+nlc_unit_test(policy_test LIBRARIES nlc_policy)

@@ -1,0 +1,1 @@
+nlc_unit_test(selector_test LIBRARIES nlc_kube_objects)
