@@ -1,0 +1,163 @@
+#include "cmd/nlctl/commands.h"
+
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "cmd/nlctl/table.h"
+#include "test/harness/files.h"
+#include "test/unit/api/fixture.h"
+
+namespace nlc::nlctl {
+namespace {
+
+using api::Draft;
+using controller::Obstacle;
+using controller::Step;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+// Ages are in hours here, so that a slow machine prints the same.
+class CommandsTest : public api::ServerTest {
+ protected:
+  CommandsTest() {
+    const Instant later = MonotonicNow() + 3h + 55s;
+    Draft dead("dead", kube::ConditionStatus::kUnknown);
+    dead.object.taints = {{kube::kUnreachableTaint, "", kube::kNoExecute}};
+    dead.object.labels = {{"pool", "edge"}};
+    dead.countdowns = {{.taint = dead.object.taints[0], .since = later}};
+    dead.AddPod("agent", std::nullopt);
+    kube::Pod& web = dead.AddPod("web", 0);
+    web.ready = kube::ConditionStatus::kFalse;
+    web.marked_by_us = true;
+    dead.steps = {{Step::kEvictPods, later, Obstacle::kNone, 1}};
+    dead.transitions = {{controller::Transition::Kind::kRebooted, WallClockNow() - 26h},
+                        {controller::Transition::Kind::kUnknown, WallClockNow() - 2h}};
+    Draft paused("paused-node", kube::ConditionStatus::kUnknown);
+    paused.pause = controller::Pause{"disk\x1b[2J"};
+    paused.steps = {{Step::kTaint, later, Obstacle::kNodePause},
+                    {Step::kMarkPods, later, Obstacle::kNodePause, 2}};
+    Publish({dead, paused});
+    Serve();
+  }
+
+  // Standard output, then errors, then the exit code unless it is 0.
+  std::string Nlctl(std::vector<std::string> arguments, bool colour = false) {
+    arguments.insert(arguments.begin(), "--server=" + server->address());
+    std::ostringstream out;
+    std::ostringstream errors;
+    const Exit exit = nlctl::Run(arguments, {out, errors, colour});
+    return out.str() + errors.str() +
+           (exit == Exit::kDone ? "" : fmt::format("exit {}", static_cast<int>(exit)));
+  }
+};
+
+TEST_F(CommandsTest, PrintsTables) {
+  EXPECT_EQ(Nlctl({"nodes"}),
+            "NAME          STATUS           ZONE   HEARD    PODS   NEXT\n"
+            "dead          Unknown          a      2h ago   2      evict pods in 3h\n"
+            "paused-node   Unknown,Paused   a      2h ago   0      taint (node pause)\n");
+  EXPECT_EQ(Nlctl({"pods", "dead"}),
+            "NAMESPACE   NAME    STATUS            EVICTION   TAINT\n"
+            "default     agent   Ready             <none>     <none>\n"
+            "default     web     NodeUnreachable   in 3h      node.kubernetes.io/unreachable\n");
+  EXPECT_EQ(Nlctl({"zones"}),
+            "NAME   REGION   STATE    NODES   NOT-READY   OVERDUE   WAITING   TAINTING\n"
+            "a      eu       Normal   4       0           0         0         every 10s\n");
+  EXPECT_THAT(Nlctl({"nodes", "-owide", "-l", "pool=edge"}),
+              HasSubstr("2d1h   <none>    node.kubernetes.io/unreachable:NoExecute\nReplica: "));
+  EXPECT_EQ(Nlctl({"nodes", "--state", "ready,NotReady"}), "No nodes found.\n");
+}
+
+TEST_F(CommandsTest, Explains) {
+  EXPECT_THAT(Nlctl({"explain", "dead"}), StartsWith(R"(Node:        dead
+Status:      Unknown
+Why:         It went silent for longer than its grace period of 50s. It was last heard 2h ago.
+Next:        Evict 1 pod: in 3h
+Heartbeat:   lease, 2h ago (grace period 50s)
+Zone:        eu/a
+Taints:      node.kubernetes.io/unreachable:NoExecute
+Pods:        2
+History:     1d2h ago  Rebooted
+               2h ago  Marked Unknown
+Replica:     replica-1 (leader, view )"));
+  EXPECT_THAT(Nlctl({"explain", "paused-node"}), HasSubstr(R"(
+Next:        Taint it node.kubernetes.io/unreachable, which starts its pods' countdowns: held back
+               This node is paused ("disk\x1b[2J") with no expiry: no pod is marked or evicted.
+             Mark 2 pods not ready: held back
+               For the same reason.
+Heartbeat:)"));
+}
+
+TEST_F(CommandsTest, WarnsOfTheClusterOnStandardError) {
+  cluster.replica.leading = false;
+  Publish({});
+  EXPECT_THAT(Nlctl({"zones"}), HasSubstr("every 10s\nWarning: This replica is a standby."));
+}
+
+TEST_F(CommandsTest, PrintsEveryPageAsOneJsonDocument) {
+  std::vector<Draft> many;
+  many.reserve(501);
+  for (int i = 0; i < 501; ++i) many.emplace_back(fmt::format("node-{}", i));
+  Publish(many);
+  const auto json = nlohmann::json::parse(Nlctl({"-o", "json", "nodes"}));
+  EXPECT_EQ(json["nodes"].size(), 503);
+  EXPECT_EQ(json["nodes"][0]["state"], "UNKNOWN");
+  EXPECT_EQ(json["nodes"][0]["unschedulable"], false);
+  EXPECT_EQ(json["nodes"][0]["heartbeat"]["gracePeriod"], "50s");
+  EXPECT_EQ(json["replica"]["role"], "LEADER");
+}
+
+TEST_F(CommandsTest, ColoursOnlyWhenAsked) {
+  EXPECT_THAT(Nlctl({"nodes"}, /*colour=*/true), HasSubstr("\x1b[31mUnknown\x1b[0m          a"));
+}
+
+TEST_F(CommandsTest, FailsWithTheCauseAndAUsefulCode) {
+  const harness::TempDir dir;
+  const std::vector<std::tuple<std::vector<std::string>, std::string, int>> cases = {
+      {{"explain", "ghost"}, "error: node \"ghost\" not found\n", 1},
+      {{"pods", "ghost", "--watch"}, "not found", 1},
+      {{"heartbeat", "dead", "--repeat"}, "--enable-heartbeat", 1},
+      {{"policy", "check", dir.Write("bad", "pools:\n- nmae: x\n")}, "line 2", 1},
+      {{"explain"}, "NODE is required", 2},
+      {{"node\x1b"}, "node\\x1b", 2},
+      {{"nodes", "-o", "yaml"}, "--output", 2},
+      {{"nodes", "-l", "a in"}, "label_selector", 2},
+      {{"nodes", "--state=Dead"}, "--state: \"Dead\"", 2},
+      {{"zones", "--request-timeout=soon"}, "--request-timeout: ", 2},
+      {{"zones", "--server=http://localhost:1"}, "is not HOST:PORT", 2},
+      {{"zones", "--ca-file", dir.Write("empty", "")}, "holds no PEM CERTIFICATE", 2},
+      {{"zones", "--server=unix:" + dir.Path("none")}, "kubectl -n NAMESPACE port-forward", 3},
+  };
+  for (const auto& [arguments, cause, exit] : cases) {
+    const std::string result = Nlctl(arguments);
+    EXPECT_THAT(result, HasSubstr(cause));
+    EXPECT_THAT(result, testing::EndsWith(fmt::format("\nexit {}", exit)));
+  }
+}
+
+TEST_F(CommandsTest, NeedsNoServerForHelpOrAPolicy) {
+  const harness::TempDir dir;
+  const std::string path = dir.Write("policy.yaml", "");
+  EXPECT_EQ(Nlctl({"policy", "check", path}), path + " is a valid policy with 0 pools.\n");
+  EXPECT_THAT(Nlctl({"--version"}), StartsWith("nlctl "));
+  EXPECT_THAT(Nlctl({}), HasSubstr("Exit codes"));
+  EXPECT_THAT(Nlctl({"nodes", "--help"}), HasSubstr("--selector"));
+}
+
+TEST(TableTest, AlignsCharactersAndDisarmsEscapes) {
+  std::ostringstream out;
+  Table table(out, /*colour=*/false);
+  table.Add({{"Zürich"}, {"\x1b]0;title\a", Colour::kRed}});
+  table.Flush();
+  table.Add({{"a\nb"}, {"c"}});
+  table.Flush();
+  EXPECT_EQ(out.str(), "Zürich   \\x1b]0;title\\x07\na\\nb     c\n");
+}
+
+}  // namespace
+}  // namespace nlc::nlctl
