@@ -1,0 +1,144 @@
+#include "test/sim/cluster.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "kube/names.h"
+
+namespace nlc::sim {
+
+std::vector<Toleration> DefaultTolerations(int64_t seconds) {
+  std::vector<Toleration> tolerations;
+  for (const std::string_view key : {kube::kNotReadyTaint, kube::kUnreachableTaint})
+    tolerations.push_back({.key = std::string(key), .effect = "NoExecute", .seconds = seconds});
+  return tolerations;
+}
+
+Cluster::Cluster(const Options& options)
+    : flags_(options.flags),
+      world_(options.seed, options.keeps_timeline),
+      server_(world_, store_, faults_, options.page_size),
+      network_(world_, store_, server_, faults_, options.longest_latency) {}
+
+void Cluster::AddNode(const std::string& name, const NodeSpec& spec) {
+  RemoveNode(name);
+  store_.Put({.kind = Kind::kNode,
+              .name = name,
+              .labels = spec.labels,
+              .taints = {{.key = std::string(kube::kNotReadyTaint), .effect = "NoSchedule"}}},
+             {kByOperator});
+  all_kubelets_.push_back(std::make_unique<Kubelet>(world_, store_, faults_, name, spec.kubelet));
+  kubelets_[name] = all_kubelets_.back().get();
+  if (spec.started) kubelet(name).Start();
+}
+
+void Cluster::RemoveNode(const std::string& name) {
+  if (kubelets_.contains(name)) kubelet(name).Stop();
+  store_.Remove(Kind::kNode, name, {kByOperator});
+  store_.Remove(Kind::kLease, name, {kByOperator});
+}
+
+void Cluster::AddPod(const std::string& name, const std::string& node,
+                     std::vector<Toleration> tolerations) {
+  RemovePod(name);
+  Object pod{.kind = Kind::kPod, .name = name, .node = node, .tolerations = std::move(tolerations)};
+  for (const std::string_view type : {kube::kReady, kube::kContainersReady})
+    pod.SetCondition(type, "True", "", world_.wall());
+  store_.Put(std::move(pod), {kByOperator});
+}
+
+void Cluster::Edit(Kind kind, const std::string& name, const std::function<void(Object&)>& edit) {
+  if (store_.Find(kind, name) == nullptr)
+    throw std::out_of_range(fmt::format("there is no {} {}", Name(kind), name));
+  store_.Edit(kind, name, {kByOperator}, edit);
+}
+
+void Cluster::AnnotateControl(std::string_view key, std::optional<std::string> value) {
+  const ObjectRef stored = store_.Find(Kind::kControl, kHomeName);
+  Object control = stored != nullptr ? *stored : Object{Kind::kControl, std::string(kHomeName)};
+  control.annotations.erase(std::string(key));
+  if (value) control.annotations.emplace(key, *std::move(value));
+  store_.Put(std::move(control), {kByOperator});
+}
+
+void Cluster::SetPolicy(const absl::StatusOr<controller::Policy>& policy) {
+  policy_ = policy;
+  for (const auto& process : processes_) process->SetPolicy(policy);
+}
+
+Process& Cluster::StartReplica(const std::string& name, Flags flags) {
+  if (replicas_.contains(name)) KillReplica(name);
+  const auto earlier = std::ranges::count(processes_, name, &Process::name);
+  const std::string identity = earlier == 0 ? name : fmt::format("{}.{}", name, earlier + 1);
+  Say("start " + identity);
+  flags.has_policy_file |= policy_.has_value();
+  Process& process = *processes_.emplace_back(std::make_unique<Process>(
+      world_, network_, faults_, name, identity, flags, clock_errors_[name]));
+  replicas_[name] = &process;
+  if (policy_) process.SetPolicy(*policy_);
+  return process;
+}
+
+void Cluster::KillReplica(const std::string& name) {
+  if (replica(name).running()) Say("kill " + replica(name).identity());
+  replica(name).Kill();
+}
+
+void Cluster::StopReplica(const std::string& name) {
+  if (replica(name).running()) Say("stop " + replica(name).identity());
+  replica(name).Stop();
+}
+
+void Cluster::StepClock(const std::string& replica, Duration error) {
+  Say(fmt::format("the clock of {} is off by {}", replica, FormatDuration(error)));
+  clock_errors_[replica] = error;
+  if (replicas_.contains(replica)) replicas_[replica]->set_clock_error(error);
+}
+
+void Cluster::Inject(const Injection& injection) {
+  const Fault fault = injection.fault;
+  const bool has_amount =
+      fault == Fault::kStoreRestored || fault == Fault::kServerSlow || fault == Fault::kWatchesLag;
+  Say(fmt::format("{}{} begins{}", Name(fault),
+                  has_amount ? " by " + FormatDuration(injection.amount) : "",
+                  injection.replica.empty() ? "" : " for " + injection.replica));
+  faults_.Begin(injection);
+  network_.OnFaultsChanged();
+  if (fault == Fault::kHalfOpen) network_.BreakOpenConnections(injection.replica);
+  if (fault == Fault::kStoreRestored) store_.RestoreTo(world_.now() - injection.amount);
+  if (fault == Fault::kStoreRestored || fault == Fault::kServerDown) server_.Compact();
+  if (fault == Fault::kWatchesLag) KeepLagging();
+  world_.In(injection.length, [this, fault] { OnFaultEnded(fault); });
+}
+
+void Cluster::Heal(Fault fault) {
+  faults_.End(fault);
+  OnFaultEnded(fault);
+}
+
+void Cluster::OnFaultEnded(Fault fault) {
+  Say(fmt::format("{} ends", Name(fault)));
+  network_.OnFaultsChanged();
+  for (const auto& process : processes_) process->Run();
+}
+
+// A lagging watch has news to deliver even while nothing is stored.
+void Cluster::KeepLagging() {
+  network_.OnFaultsChanged();
+  if (faults_.LastSeen(Fault::kWatchesLag, Fault::kWatchesLag) == world_.now())
+    world_.In(1s, [this] { KeepLagging(); });
+}
+
+std::string Cluster::Timeline(bool verbose) const {
+  std::string text;
+  for (const Line& line : world_.timeline()) {
+    const bool routine = line.kind == Line::Kind::kHeartbeat || line.kind == Line::Kind::kDebugLog;
+    if (verbose || !routine) text += Format(line) + "\n";
+  }
+  return text;
+}
+
+}  // namespace nlc::sim

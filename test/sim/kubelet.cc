@@ -1,0 +1,100 @@
+#include "test/sim/kubelet.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "kube/names.h"
+
+namespace nlc::sim {
+
+Kubelet::Kubelet(World& world, Store& store, const Faults& faults, std::string node,
+                 Options options)
+    : world_(world), store_(store), faults_(faults), node_(std::move(node)), options_(options) {
+  conditions_.emplace(kube::kReady, "True");
+  for (const auto type : {kube::kMemoryPressure, kube::kDiskPressure, kube::kPidPressure})
+    conditions_.emplace(type, "False");
+}
+
+void Kubelet::Start() {
+  running_ = true;
+  beats_ = 0;
+  Beat();
+}
+
+void Kubelet::Reboot() {
+  ++boots_;
+  Start();
+}
+
+void Kubelet::Stop() {
+  running_ = false;
+  ++schedule_;
+}
+
+void Kubelet::Report(std::string_view type, std::string_view status) {
+  conditions_[std::string(type)] = status;
+  if (running_ && faults_.KubeletsCanWrite()) PostStatus(/*due=*/false);
+}
+
+void Kubelet::Beat() {
+  const bool can_write = faults_.KubeletsCanWrite();
+  if (can_write && store_.Find(Kind::kNode, node_) != nullptr) {
+    if (options_.has_lease) RenewLease();
+    PostStatus(!options_.has_lease || beats_++ % options_.status_every == 0);
+    SyncPods();
+  }
+  // A real kubelet retries within 7 seconds.
+  const Duration pause = can_write ? options_.interval : options_.interval * 7 / 10;
+  world_.In(pause, [this, schedule = ++schedule_] {
+    if (schedule == schedule_) Beat();
+  });
+}
+
+void Kubelet::RenewLease() {
+  const ObjectRef stored = store_.Find(Kind::kLease, node_);
+  Object lease = stored != nullptr ? *stored : Object{.kind = Kind::kLease, .name = node_};
+  lease.holder = node_;
+  lease.renewed = Clock();
+  store_.Put(std::move(lease), {kByKubelet});
+}
+
+void Kubelet::PostStatus(bool due) {
+  const ObjectRef stored = store_.Find(Kind::kNode, node_);
+  const auto is_right = [&](const auto& entry) {
+    return stored->StatusOf(entry.first) == entry.second;
+  };
+  if (stored == nullptr || (!due && std::ranges::all_of(conditions_, is_right))) return;
+  store_.Edit(Kind::kNode, node_, {kByKubelet}, [&](Object& node) {
+    node.boot_id = fmt::format("boot-{}", boots_);
+    for (const auto& [type, status] : conditions_) {
+      node.SetCondition(type, status, "", Clock()).last_heartbeat =
+          std::chrono::floor<std::chrono::seconds>(Clock());
+    }
+  });
+}
+
+void Kubelet::SyncPods() {
+  std::vector<ObjectRef> pods;
+  for (const auto& [name, pod] : store_.All(Kind::kPod)) {
+    if (pod->node == node_) pods.push_back(pod);
+  }
+  for (const ObjectRef& pod : pods) {
+    const Condition* ready = pod->FindCondition(kube::kReady);
+    if (pod->deleted) {
+      store_.Remove(Kind::kPod, pod->name, {kByKubelet});
+    } else if (options_.restores_pods && ready != nullptr &&
+               ready->reason == kube::kPodMarkReason) {
+      store_.Edit(Kind::kPod, pod->name, {kByKubelet},
+                  [&](Object& edited) { edited.SetCondition(kube::kReady, "True", "", Clock()); });
+    }
+  }
+}
+
+WallTime Kubelet::Clock() const {
+  return world_.wall() + std::chrono::floor<WallTime::duration>(clock_error_);
+}
+
+}  // namespace nlc::sim

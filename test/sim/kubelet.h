@@ -1,0 +1,59 @@
+// A node's agent. It writes straight to the store, unless a fault is in its way.
+
+#ifndef NLC_TEST_SIM_KUBELET_H_
+#define NLC_TEST_SIM_KUBELET_H_
+
+#include <string>
+#include <string_view>
+
+#include "test/sim/faults.h"
+#include "test/sim/store.h"
+
+namespace nlc::sim {
+
+class Kubelet {
+ public:
+  struct Options {
+    Duration interval = 10s;  // between heartbeats
+    bool has_lease = true;    // without one, it posts its status every interval
+    int status_every = 30;    // with one, every so many intervals, and whenever it is wrong
+    // A real kubelet may fail to notice that its pods were marked unready.
+    bool restores_pods = true;
+  };
+
+  Kubelet(World& world, Store& store, const Faults& faults, std::string node, Options options);
+
+  // The first heartbeat is at once.
+  void Start();
+  void Reboot();  // Start, with a new boot ID
+  void Stop();
+  // What it says from now on. If it is running, it says so at once.
+  void Report(std::string_view type, std::string_view status);
+  void set_clock_error(Duration error) { clock_error_ = error; }
+
+  bool running() const { return running_; }
+  const Strings& conditions() const { return conditions_; }
+
+ private:
+  void Beat();
+  void RenewLease();
+  void PostStatus(bool due);
+  void SyncPods();
+  WallTime Clock() const;
+
+  World& world_;
+  Store& store_;
+  const Faults& faults_;
+  const std::string node_;
+  const Options options_;
+  Strings conditions_;
+  Duration clock_error_{};
+  bool running_ = false;
+  int boots_ = 1;
+  int beats_ = 0;
+  int schedule_ = 0;  // a beat that was scheduled under another number is void
+};
+
+}  // namespace nlc::sim
+
+#endif  // NLC_TEST_SIM_KUBELET_H_

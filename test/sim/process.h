@@ -1,0 +1,89 @@
+// One run of the controller: a real Replica, with clocks of its own and the simulated network.
+
+#ifndef NLC_TEST_SIM_PROCESS_H_
+#define NLC_TEST_SIM_PROCESS_H_
+
+#include <array>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "base/scheduler.h"
+#include "controller/policy.h"
+#include "controller/settings.h"
+#include "controller/snapshot_board.h"
+#include "kube/client.h"
+#include "leases/election_settings.h"
+#include "test/sim/network.h"
+
+namespace nlc::cmd {
+class Replica;
+}  // namespace nlc::cmd
+
+namespace nlc::sim {
+
+struct Flags {
+  controller::Settings controller;
+  leases::ElectionSettings election;  // its namespace and name are not used
+  kube::Client::Options client;
+  bool has_policy_file = false;
+};
+
+class Process final : public Scheduler, private kube::Transport {
+ public:
+  Process(World& world, Network& network, const Faults& faults, std::string name,
+          std::string identity, const Flags& flags, Duration clock_error);
+  ~Process() override;
+
+  Instant Now() const override { return world_.now() + origin_; }
+  WallTime WallNow() const override;
+  // The true time of an Instant from this process, such as one in a snapshot.
+  Instant TrueTime(Instant local) const { return After(local, -origin_); }
+
+  // Runs `task` on its event loop: now, or when it is no longer paused, or never if it is dead.
+  void Post(std::function<void()> task);
+  // Call it when a pause may have ended.
+  void Run();
+
+  void SetPolicy(const absl::StatusOr<controller::Policy>& policy);
+  void set_clock_error(Duration error) { clock_error_ = error; }
+  void Kill();  // SIGKILL
+  void Stop();  // SIGTERM
+
+  bool running() const { return replica_ != nullptr; }
+  const std::string& name() const { return name_; }
+  const std::string& identity() const { return identity_; }
+  Instant started() const { return started_; }
+  const controller::SnapshotBoard& board() const { return board_; }
+  // Null while it awaits its first.
+  const std::shared_ptr<const controller::Policy>& policy() const { return policy_; }
+  // When the connection for its watches, or for its other requests, was opened. kNever if none is.
+  Instant& connected(bool for_watches) { return connected_[for_watches ? 1 : 0]; }
+
+ private:
+  std::unique_ptr<kube::Exchange> Start(kube::HttpRequest request,
+                                        kube::Receiver& receiver) override;
+  void CaptureLog();
+
+  World& world_;
+  Network& network_;
+  const Faults& faults_;
+  const std::string name_;
+  const std::string identity_;
+  const Instant started_;
+  const Duration origin_;
+  Duration clock_error_;
+  std::array<Instant, 2> connected_ = {kNever, kNever};
+  std::deque<std::function<void()>> inbox_;
+  Instant wake_ = kNever;
+  bool stopping_ = false;
+  std::shared_ptr<const controller::Policy> policy_;
+  controller::SnapshotBoard board_;
+  std::unique_ptr<cmd::Replica> replica_;
+};
+
+}  // namespace nlc::sim
+
+#endif  // NLC_TEST_SIM_PROCESS_H_
