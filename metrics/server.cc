@@ -9,7 +9,6 @@
 #include <string_view>
 #include <utility>
 
-#include "base/log.h"
 #include "base/status.h"
 #include "base/strings.h"
 #include "base/time.h"
@@ -121,8 +120,6 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
     return absl::InternalError(context + ": cannot start the HTTP server");
   }
   server->port_ = listener->port;
-  log::Info("Serving metrics and probes",
-            {{"address", options.bind_address}, {"port", server->port_}});
   return server;
 }
 

@@ -91,8 +91,7 @@ absl::Status Run(const Options& options) {
                          {"commit", Commit()},
                          {"identity", replica_options.identity},
                          {"dry_run", options.controller.dry_run},
-                         {"metrics_port", metrics_server->port()},
-                         {"grpc_address", api_server->address()}});
+                         {"metrics_port", metrics_server->port()}});
 
   std::optional<policy::Reloader> reloader;
   if (!options.policy_file.empty()) {
