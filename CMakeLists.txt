@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(node-lifecycle-controller VERSION 0.1.0 LANGUAGES C CXX)
 
 option(NLC_BUILD_TESTS "Build the tests, the demo and the benchmarks" OFF)
+option(NLC_FUZZ "Build test/fuzz with libFuzzer, which needs Clang" OFF)
 option(NLC_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(NLC_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
