@@ -37,7 +37,6 @@ void Election::Resign(std::function<void()> done) {
   SetLeading(false, "shutting down");
   call_.reset();
   next_step_.Disarm();
-  record_is_current_ = false;
   // A claim whose answer never came may have been stored, so only a read can tell.
   resigned_.ArmIn(ever_claimed_ ? kLongestResignation : 0s);
   if (ever_claimed_) Read();
@@ -47,6 +46,7 @@ void Election::Step() { record_is_current_ && !read_again_ ? Claim() : Read(); }
 
 void Election::Read() {
   read_again_ = false;
+  record_is_current_ = false;
   Send(NewRequest(kube::Verb::kGet), &Election::OnRead);
 }
 
