@@ -52,7 +52,8 @@ void Election::Read() {
 
 void Election::OnRead(const kube::Response& response) {
   if (absl::IsNotFound(response.status)) {
-    // Whoever held a deleted Lease still believes that it leads, so its term must run out.
+    // Whoever held a deleted Lease still believes that it leads, and may have renewed it just now.
+    if (record_.exists()) record_changed_ = scheduler_.Now();
     record_.MarkDeleted();
     return Decide();
   }
@@ -68,7 +69,9 @@ void Election::OnRead(const kube::Response& response) {
 }
 
 void Election::Decide() {
-  const bool ours = record_.holder() == identity_;
+  // Once our lead has lapsed, a deleted Lease may have been anyone's.
+  const bool ours =
+      record_.holder() == identity_ && (record_.exists() || gate_.Leads(scheduler_.Now()));
   if (on_resigned_) return ours && record_.exists() ? Release() : resigned_.ArmIn(0s);
   if (!ours) SetLeading(false, "the Lease no longer names this replica");
   const Instant expiry = After(record_changed_, record_.duration());
