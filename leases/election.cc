@@ -25,7 +25,12 @@ Election::Election(Scheduler& scheduler, kube::Client& client, kube::WriteGate& 
       next_step_(scheduler, [this] { Step(); }),
       lapse_(scheduler,
              [this] { SetLeading(false, "no renewal succeeded within the renew deadline"); }),
-      resigned_(scheduler, [this] { on_resigned_(); }),
+      resigned_(scheduler,
+                [this] {
+                  call_.reset();
+                  next_step_.Disarm();
+                  on_resigned_();
+                }),
       watch_(scheduler, client,
              {kube::kLeases, settings_.name_space, "metadata.name=" + settings_.name}, pace,
              [this](const kube::Change<kube::Lease>& change) { OnWatched(change); }) {
