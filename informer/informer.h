@@ -49,7 +49,10 @@ class Informer final : private Store {
     const Ref cached = Find(object->identity());
     const bool went_back = kube::CompareVersions(version, version_before) < 0;
     if (went_back) on_went_back_();
-    if (!went_back && IsNoOlder(cached, version)) return absl::OkStatus();
+    // The watch may have reported this version, and then its deletion, while the answer travelled.
+    const bool deleted_since = cached == nullptr && !version_before.empty() &&
+                               kube::CompareVersions(version, reflector_.version()) <= 0;
+    if (!went_back && (deleted_since || IsNoOlder(cached, version))) return absl::OkStatus();
     if (listing_) absorbed_while_listing_.insert(object);
     reflector_.Expect(version);
     Replace(cached, object, /*watched=*/false);

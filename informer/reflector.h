@@ -63,6 +63,8 @@ class Reflector {
   // A read has shown this version. If the watch does not get there soon, it is replaced.
   void Expect(std::string_view version);
 
+  // Every change up to this version has been given to the store.
+  std::string_view version() const { return version_; }
   const kube::CacheStats& stats() const { return stats_; }
 
  private:
