@@ -176,7 +176,11 @@ class PodReview {
                                task.eviction.tries > 0 &&
                                agenda_.Reached(After(eviction.due, *pool.max_eviction_wait));
     if (pool.eviction == EvictionMode::kEvict && !waited_enough) return Kind::kEvictPod;
-    if (std::exchange(task.budget_refused, false)) task.eviction.retry_at = agenda_.now;
+    if (std::exchange(task.budget_refused, false)) {
+      // The budget's refusals must not slow the two writes of the deletion.
+      task.eviction.retry_at = agenda_.now;
+      task.eviction.tries = 1;
+    }
     return pod.taint_eviction_target ? Kind::kDeletePod : Kind::kTargetPod;
   }
 
