@@ -1,0 +1,40 @@
+// Carries out the commands of a timeline on a simulated cluster.
+
+#ifndef NLC_TEST_TIMELINES_SCRIPT_H_
+#define NLC_TEST_TIMELINES_SCRIPT_H_
+
+#include <string>
+#include <vector>
+
+#include "test/sim/cluster.h"
+
+namespace nlc::timelines {
+
+class Script {
+ public:
+  using Words = std::vector<std::string>;
+
+  // Returns the lines that belong under the command. Throws if it makes no sense.
+  std::vector<std::string> Run(const std::string& command);
+
+ private:
+  // Each returns false if the verb is not one of its own.
+  bool ChangeObjects(const std::string& verb, const std::string& name, const Words& details);
+  bool DriveKubelet(const std::string& verb, const std::string& node, const Words& details);
+  bool DriveReplica(const std::string& verb, const std::string& name, const Words& details);
+  bool DriveFaults(const std::string& verb, const Words& words);
+
+  std::vector<std::string> RunUntil(const std::string& time, bool with_times);
+  void AddNode(const std::string& name, const Words& details);
+  void StartReplica(const std::string& name, const Words& flags);
+  // The one that was started last, of those that run.
+  const sim::Process& Newest() const;
+
+  sim::Cluster cluster_{{}};
+  size_t transcribed_ = 0;
+  std::vector<std::string> shown_;
+};
+
+}  // namespace nlc::timelines
+
+#endif  // NLC_TEST_TIMELINES_SCRIPT_H_
