@@ -12,3 +12,21 @@ nlc_library(nlc_sim
     world.cc
   PUBLIC nlc_replica
   PRIVATE nlc_wire_proto nlohmann_json::nlohmann_json)
+
+nlc_program(simulate
+  SOURCES
+    liveness.cc
+    main.cc
+    mischief.cc
+    safety.cc
+    scenario.cc
+    truth.cc
+    witness.cc
+  LIBRARIES nlc_sim)
+
+add_test(NAME simulate COMMAND simulate --seeds 200)
+set_tests_properties(simulate PROPERTIES LABELS sim TIMEOUT 600)
+
+add_test(NAME simulate_repeats COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/repeats_test.sh"
+                                       $<TARGET_FILE:simulate>)
+set_tests_properties(simulate_repeats PROPERTIES LABELS determinism TIMEOUT 300)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "base/log.h"
 #include "cmd/node-lifecycle-controller/replica.h"
 
@@ -45,11 +46,11 @@ void Process::Post(std::function<void()> task) {
 void Process::Run() {
   if (!running() || faults_.Active(Fault::kProcessPaused, name_)) return;
   CaptureLog();
+  const absl::Cleanup release_log = [] { log::SetSink(nullptr); };
   // After a pause, a real loop may see its timers or its sockets first.
   if (NextTimer() < Now() && world_.random().Percent(50)) FireDueTimers();
   for (; !inbox_.empty(); inbox_.pop_front()) inbox_.front()();
   FireDueTimers();
-  log::SetSink(nullptr);
 
   const Instant next = std::max(TrueTime(NextTimer()), world_.now());
   if (wake_ >= world_.now() && wake_ <= next) return;

@@ -1,0 +1,373 @@
+#include "test/sim/mischief.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "kube/names.h"
+
+namespace nlc::sim {
+namespace {
+
+constexpr const char* kShutdownTaint = "node.cloudprovider.kubernetes.io/shutdown";
+constexpr const char* kPoweredOff = "PoweredOff";
+constexpr const char* kDrainTaint = "example.com/drain";
+
+void ToggleTaint(Object& node, const Taint& taint) {
+  if (std::erase_if(node.taints, [&](const Taint& other) { return other.key == taint.key; }) == 0)
+    node.taints.push_back(taint);
+}
+
+void Unpause(Object& object) {
+  object.annotations.erase(std::string(kube::kPauseAnnotation));
+  object.annotations.erase(std::string(kube::kPauseUntilAnnotation));
+}
+
+}  // namespace
+
+Mischief::Mischief(Cluster& cluster, const Truth& truth, Safety& safety, Liveness& liveness)
+    : cluster_(cluster),
+      truth_(truth),
+      safety_(safety),
+      liveness_(liveness),
+      random_(cluster.world().random()),
+      grace_(cluster.flags().controller.grace_period) {}
+
+void Mischief::Begin(Duration spell) {
+  zones_ = random_.OneOf({1, 1, 2, 3});
+  percent_without_lease_ = random_.OneOf({0, 0, 30, 100});
+  for (int i = random_.OneOf({1, 2, 3, 3, 4, 6, 7, kMostNodes}); i > 0; --i) {
+    nodes_.push_back(fmt::format("n{}", nodes_.size() + 1));
+    AddNode(nodes_.back());
+    for (int j = random_.Between(1, 2); j > 0; --j) {
+      pods_.push_back(fmt::format("p{}", pods_.size() + 1));
+      cluster_.AddPod(pods_.back(), nodes_.back(), RandomTolerations());
+    }
+  }
+  if (cluster_.flags().has_policy_file && random_.Percent(85)) SetGoodPolicy();
+  replicas_ = {"a", "b", "c"};
+  replicas_.resize(cluster_.flags().election.enabled ? random_.OneOf({1, 2, 2, 2, 3}) : 1);
+  for (const std::string& name : replicas_) StartReplica(name);
+  if (random_.Percent(5)) {
+    Flags flags = cluster_.flags();
+    flags.controller.dry_run = true;
+    cluster_.StartReplica(std::string(kDryRunReplica), flags);
+  }
+
+  std::vector<Deed> deeds = {&Mischief::StopKubelet, &Mischief::StopKubelet};
+  for (const Deed deed :
+       {&Mischief::StopManyKubelets, &Mischief::ReportCondition, &Mischief::ReplaceNode,
+        &Mischief::Relabel, &Mischief::ToggleForeignTaint, &Mischief::PowerOffNode,
+        &Mischief::ReplacePod, &Mischief::ChangeTolerations, &Mischief::Pause,
+        &Mischief::ReleaseHold, &Mischief::ChangePolicy, &Mischief::RestartReplica}) {
+    if (random_.Percent(40)) deeds.push_back(deed);
+  }
+  // Some checks can be strict only without the observer's faults.
+  if (random_.Percent(75)) {
+    deeds.insert(deeds.end(), 3, &Mischief::InjectFault);
+    for (int i = random_.Between(1, 4); i > 0; --i)
+      faults_.push_back(static_cast<Fault>(random_.Between(0, static_cast<int>(kFaultCount) - 1)));
+    for (const Deed deed :
+         {&Mischief::StarveReplica, &Mischief::Usurp, &Mischief::StepClock, &Mischief::CutPower}) {
+      if (random_.Percent(20)) deeds.push_back(deed);
+    }
+  }
+  for (int i = random_.Between(6, 30); i > 0; --i) {
+    const Deed deed = random_.Pick(deeds);
+    Later(random_.Between(0s, spell), [this, deed] { (this->*deed)(); });
+  }
+}
+
+void Mischief::End() {
+  over_ = true;
+  Say("the mischief ends");
+  for (size_t i = 0; i < kFaultCount; ++i) {
+    const auto fault = static_cast<Fault>(i);
+    if (cluster_.faults().LastSeen(fault, fault) == cluster_.world().now()) cluster_.Heal(fault);
+  }
+  Edit(Kind::kControl, std::string(kHomeName), Unpause);
+  for (const std::string& node : nodes_) Edit(Kind::kNode, node, Unpause);
+  if (cluster_.flags().has_policy_file && !policy_) SetGoodPolicy();
+}
+
+void Mischief::StopKubelet() {
+  const std::string node = random_.Pick(nodes_);
+  StopFor(node, random_.Percent(40) ? Graces(0.5, 1.3) : Graces(1, 6));
+}
+
+void Mischief::StopManyKubelets() {
+  const int percent = random_.OneOf({60, 85, 100});
+  const Duration time = Graces(1, 6);
+  const Duration spread = Graces(0, 0.5);
+  for (const std::string& node : nodes_) {
+    if (!random_.Percent(percent)) continue;
+    Later(random_.Between(0s, spread), [this, node, time] { StopFor(node, time); });
+  }
+}
+
+void Mischief::ReportCondition() {
+  Kubelet& kubelet = cluster_.kubelet(random_.Pick(nodes_));
+  const std::string_view type = random_.OneOf({kube::kReady, kube::kReady, kube::kDiskPressure});
+  kubelet.Report(type, kubelet.conditions().find(type)->second == "True" ? "False" : "True");
+}
+
+void Mischief::ReplaceNode() {
+  if (!StoreWorks()) return;
+  const std::string node = random_.Pick(nodes_);
+  cluster_.RemoveNode(node);
+  Later(random_.Percent(60) ? 0s : Graces(0, 2), [this, node] {
+    if (StoreWorks()) AddNode(node);
+  });
+}
+
+void Mischief::Relabel() {
+  liveness_.OnPoolsChanged();
+  Edit(Kind::kNode, random_.Pick(nodes_), [this](Object& node) {
+    node.labels["pool"] = random_.OneOf({"x", "y", "none"});
+    if (random_.Percent(50))
+      node.labels[std::string(kube::kZoneLabel)] = std::to_string(random_.Between(1, zones_));
+    node.unschedulable = random_.Percent(30);
+  });
+}
+
+void Mischief::ToggleForeignTaint() {
+  const WallTime now = std::chrono::floor<std::chrono::seconds>(cluster_.world().wall());
+  const Taint taint =
+      random_.OneOf<Taint>({{kDrainTaint, "", "NoExecute", now},
+                            {kDrainTaint, "by-kubectl", "NoExecute"},
+                            {"example.com/dedicated", "gpu", "NoSchedule"},
+                            {std::string(kube::kOutOfServiceTaint), "nodeshutdown", "NoExecute"}});
+  Edit(Kind::kNode, random_.Pick(nodes_), [&](Object& node) {
+    if (std::ranges::none_of(node.taints, IsOurFence)) ToggleTaint(node, taint);
+  });
+}
+
+void Mischief::PowerOffNode() {
+  const std::string name = random_.Pick(nodes_);
+  const bool by_taint = random_.Percent(50);
+  const auto toggle_proof = [this, name, by_taint] {
+    Edit(Kind::kNode, name, [&](Object& node) {
+      if (by_taint) return ToggleTaint(node, {kShutdownTaint, "", "NoSchedule"});
+      const bool was_off = node.StatusOf(kPoweredOff) == "True";
+      node.SetCondition(kPoweredOff, was_off ? "False" : "True", "", cluster_.world().wall());
+    });
+  };
+  StopFor(name, Graces(2, 6));
+  Later(Graces(0, 2), toggle_proof);
+  Later(Graces(2, 8), toggle_proof);
+}
+
+void Mischief::ReplacePod() {
+  for (int i = random_.Between(1, 3); i > 0 && StoreWorks(); --i) {
+    const std::string pod = random_.Pick(pods_);
+    const std::string node = random_.Pick(nodes_);
+    cluster_.AddPod(pod, node, RandomTolerations());
+  }
+}
+
+void Mischief::ChangeTolerations() {
+  Edit(Kind::kPod, random_.Pick(pods_),
+       [this](Object& pod) { pod.tolerations = RandomTolerations(); });
+}
+
+void Mischief::Pause() {
+  const Kind kind = random_.OneOf({Kind::kControl, Kind::kNode});
+  const std::string name = kind == Kind::kNode ? random_.Pick(nodes_) : std::string(kHomeName);
+  const Duration length = Graces(0.5, 5);
+  const bool expires = random_.Percent(50);
+  Edit(kind, name, [&](Object& object) {
+    Unpause(object);
+    object.annotations.emplace(kube::kPauseAnnotation, "maintenance");
+    const WallTime until =
+        cluster_.world().wall() + std::chrono::ceil<std::chrono::seconds>(length);
+    if (expires) object.annotations.emplace(kube::kPauseUntilAnnotation, FormatTime(until));
+  });
+  if (!expires) Later(length, [this, kind, name] { Edit(kind, name, Unpause); });
+}
+
+void Mischief::ReleaseHold() {
+  Edit(Kind::kControl, std::string(kHomeName), [](Object& control) {
+    if (control.annotations.contains(kube::kHoldAnnotation))
+      control.annotations.emplace(kube::kReleaseHoldAnnotation, "the failure is real");
+  });
+}
+
+void Mischief::ChangePolicy() {
+  if (!cluster_.flags().has_policy_file) return;
+  if (random_.Percent(70)) return SetGoodPolicy();
+  Say("the policy file is spoilt");
+  cluster_.SetPolicy(absl::InvalidArgumentError("spoilt"));
+}
+
+void Mischief::InjectFault() {
+  Injection injection{.fault = random_.Pick(faults_)};
+  injection.length = random_.Percent(40) ? Graces(0.02, 0.5) : Graces(0.5, 3);
+  injection.amount = Graces(0.05, injection.fault == Fault::kServerSlow ? 0.4 : 2);
+  const bool may_be_one_replicas =
+      injection.fault >= Fault::kServerSlow && injection.fault <= Fault::kWatchesExpired;
+  if (may_be_one_replicas && random_.Percent(50)) injection.replica = random_.Pick(replicas_);
+  if (injection.fault == Fault::kStoreRestored) {
+    // The snapshot holds the cluster, and putting it back takes a while.
+    injection.amount = std::min(injection.amount, cluster_.world().now() - kStart);
+    injection.length = std::max(injection.length, grace_ / 2);
+  }
+  cluster_.Inject(injection);
+}
+
+void Mischief::StarveReplica() {
+  const std::string name = random_.Pick(replicas_);
+  Duration delay = 0s;
+  for (int i = 0; i < 6; ++i) {
+    const Duration length = Graces(0.02, 0.35);
+    Later(delay, [this, name, length] { cluster_.Inject({Fault::kProcessPaused, length, name}); });
+    delay += length + random_.Between(1ms, 50ms);
+  }
+}
+
+void Mischief::RestartReplica() {
+  const std::string name = random_.Pick(replicas_);
+  const Store& store = cluster_.store();
+  const ObjectRef lease = store.Find(Kind::kElection, kHomeName);
+  const bool graceful = random_.Percent(50);
+  const bool must_hand_over = graceful && replicas_.size() > 1 && truth_.IsCalm() &&
+                              lease != nullptr &&
+                              lease->holder == cluster_.replica(name).identity();
+  graceful ? cluster_.StopReplica(name) : cluster_.KillReplica(name);
+  liveness_.OnLeaderLost();
+  // Without an election, the old process must be gone before the new one starts.
+  cluster_.world().In(replicas_.size() > 1 ? 1s : 100ms, [=, this, &store] {
+    const ObjectRef next = store.Find(Kind::kElection, kHomeName);
+    const auto others = std::ranges::count_if(
+        replicas_, [&](const std::string& other) { return cluster_.replica(other).running(); });
+    if (must_hand_over && others + 1 == std::ssize(replicas_) && truth_.IsCalm() &&
+        (next->holder.empty() || next->holder == lease->holder))
+      throw Violation("handover", "nobody led a second after " + lease->holder + " was stopped");
+    StartReplica(name);
+  });
+}
+
+void Mischief::Usurp() {
+  liveness_.OnLeaderLost();
+  const auto term =
+      std::chrono::ceil<std::chrono::seconds>(cluster_.flags().election.lease_duration);
+  Edit(Kind::kElection, std::string(kHomeName), [&](Object& lease) {
+    lease.holder = "usurper";
+    lease.election_spec =
+        fmt::format(R"({{"holderIdentity":"usurper","leaseDurationSeconds":{},"renewTime":"{}"}})",
+                    term.count(), FormatMicroTime(cluster_.world().wall()));
+  });
+}
+
+void Mischief::StepClock() {
+  const auto error = random_.OneOf<Duration>({-24h, -1min, 0s, 1min, 24h});
+  if (random_.Percent(50)) {
+    safety_.OnClockStepped();
+    return cluster_.StepClock(random_.Pick(replicas_), error);
+  }
+  const std::string node = random_.Pick(nodes_);
+  Say(fmt::format("the clock of {} is off by {}", node, FormatDuration(error)));
+  cluster_.kubelet(node).set_clock_error(error);
+}
+
+// The whole site goes dark, and its parts come back in any order.
+void Mischief::CutPower() {
+  const Duration dark = Graces(0.5, 3);
+  cluster_.Inject({Fault::kServerDown, dark + Graces(0, 0.5)});
+  for (const std::string& node : nodes_) StopFor(node, dark + Graces(0, 1.2));
+  for (const std::string& name : replicas_) {
+    const Duration down = dark + Graces(0, 0.5);
+    cluster_.KillReplica(name);
+    cluster_.world().In(down, [this, name] { StartReplica(name); });
+  }
+}
+
+void Mischief::AddNode(const std::string& name) {
+  NodeSpec spec{.started = false};
+  spec.labels["pool"] = random_.OneOf({"x", "y", "none"});
+  spec.labels.emplace(kube::kZoneLabel, std::to_string(random_.Between(1, zones_)));
+  if (random_.Percent(10)) spec.labels.emplace(kube::kControlPlaneLabel, "");
+  if (random_.Percent(5)) spec.labels.emplace(kube::kExcludeDisruptionLabel, "");
+  spec.kubelet.interval = Graces(0.2, 0.25);
+  spec.kubelet.has_lease = !random_.Percent(percent_without_lease_);
+  spec.kubelet.status_every = random_.OneOf({6, 30});
+  spec.kubelet.restores_pods = random_.Percent(80);
+  cluster_.AddNode(name, spec);
+  Later(random_.Percent(95) ? Graces(0, 0.2) : Graces(1, 3),
+        [this, name] { cluster_.kubelet(name).Start(); });
+}
+
+void Mischief::StopFor(const std::string& node, Duration time) {
+  if (!cluster_.kubelet(node).running()) return;
+  Say(fmt::format("the kubelet of {} stops", node));
+  cluster_.kubelet(node).Stop();
+  Later(time, [this, node] {
+    Say(fmt::format("the kubelet of {} starts", node));
+    random_.Percent(50) ? cluster_.kubelet(node).Start() : cluster_.kubelet(node).Reboot();
+  });
+}
+
+void Mischief::StartReplica(const std::string& name) {
+  liveness_.OnLeaderLost();
+  // A spoilt file is mended first, so that all replicas judge by one policy.
+  if (policy_) cluster_.SetPolicy(*policy_);
+  cluster_.StartReplica(name);
+}
+
+void Mischief::SetGoodPolicy() {
+  constexpr std::array kModeNames = {"delete", "evict", "never"};
+  policy_.emplace();
+  for (const std::string name : {"x", "y"}) {
+    controller::Pool& pool = policy_->pools.emplace_back();
+    pool.name = name;
+    pool.selector.requirements.push_back({.key = "pool", .values = {name}});
+    if (random_.Percent(50)) pool.grace_period = Graces(0.8, 2);
+    if (random_.Percent(30)) pool.startup_grace_period = Graces(1, 2);
+    if (random_.Percent(40)) pool.recovery_delay = Graces(0.2, 2);
+    const int mode = random_.OneOf({0, 1, 1, 2});
+    pool.eviction = static_cast<controller::EvictionMode>(mode);
+    if (mode == 1 && random_.Percent(50)) pool.max_eviction_wait = Graces(0.2, 2);
+    if (random_.Percent(60)) pool.fencing = {{kShutdownTaint}, {kPoweredOff}};
+    Say(fmt::format("pool {}: grace period {}, eviction {}, longest wait {}, fencing {}", name,
+                    FormatDuration(pool.grace_period.value_or(grace_)), kModeNames.at(mode),
+                    pool.max_eviction_wait ? FormatDuration(*pool.max_eviction_wait) : "none",
+                    !pool.fencing.taints.empty()));
+  }
+  liveness_.OnPoolsChanged();
+  cluster_.SetPolicy(*policy_);
+}
+
+std::vector<Toleration> Mischief::RandomTolerations() {
+  const int64_t seconds = std::chrono::floor<std::chrono::seconds>(Graces(0, 2)).count();
+  const std::vector<Toleration> usual = DefaultTolerations(seconds);
+  return random_.OneOf<std::vector<Toleration>>(
+      {usual,
+       usual,
+       usual,
+       {},
+       {Toleration()},
+       {{.seconds = seconds}},
+       {usual.front(), {.key = kDrainTaint, .op = "Equal", .seconds = seconds}}});
+}
+
+void Mischief::Later(Duration delay, std::function<void()> deed) {
+  cluster_.world().In(delay, [this, planned = std::move(deed)] {
+    if (!over_) planned();
+  });
+}
+
+void Mischief::Edit(Kind kind, const std::string& name, const std::function<void(Object&)>& edit) {
+  if (StoreWorks()) cluster_.store().Edit(kind, name, {kByOperator}, edit);
+}
+
+bool Mischief::StoreWorks() const {
+  return over_ || cluster_.faults().LastSeen(Fault::kServerDown, Fault::kStoreReadOnly) <
+                      cluster_.world().now();
+}
+
+Duration Mischief::Graces(double low, double high) {
+  return random_.Between(FromSeconds(low * ToSeconds(grace_)),
+                         FromSeconds(high * ToSeconds(grace_)));
+}
+
+}  // namespace nlc::sim

@@ -1,0 +1,91 @@
+// Builds a random cluster and does random things to it. Each seed uses only some kinds of deed and
+// of fault, since all of them at once would mostly hide one another.
+
+#ifndef NLC_TEST_SIM_MISCHIEF_H_
+#define NLC_TEST_SIM_MISCHIEF_H_
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "controller/policy.h"
+#include "test/sim/cluster.h"
+#include "test/sim/liveness.h"
+#include "test/sim/safety.h"
+#include "test/sim/truth.h"
+
+namespace nlc::sim {
+
+class Mischief {
+ public:
+  static constexpr int kMostNodes = 10;
+
+  Mischief(Cluster& cluster, const Truth& truth, Safety& safety, Liveness& liveness);
+
+  // Starts the cluster, and plans deeds for that long.
+  void Begin(Duration spell);
+  // Ends every fault and pause. Nodes that are dead stay dead.
+  void End();
+
+  // The last good one, if any.
+  const controller::Policy* policy() const { return policy_ ? &*policy_ : nullptr; }
+
+ private:
+  using Deed = void (Mischief::*)();
+
+  void StopKubelet();
+  void StopManyKubelets();
+  void ReportCondition();
+  void ReplaceNode();
+  void Relabel();
+  void ToggleForeignTaint();
+  void PowerOffNode();
+  void ReplacePod();
+  void ChangeTolerations();
+  void Pause();
+  void ReleaseHold();
+  void ChangePolicy();
+
+  void InjectFault();
+  void StarveReplica();
+  void RestartReplica();
+  void Usurp();
+  void StepClock();
+  void CutPower();
+
+  void AddNode(const std::string& name);
+  void StopFor(const std::string& node, Duration time);
+  void StartReplica(const std::string& name);
+  void SetGoodPolicy();
+  std::vector<Toleration> RandomTolerations();
+  // Runs it after `delay`, unless the spell is over by then.
+  void Later(Duration delay, std::function<void()> deed);
+  // Does nothing while the store takes no writes, or if the object is gone.
+  void Edit(Kind kind, const std::string& name, const std::function<void(Object&)>& edit);
+  bool StoreWorks() const;
+  // From `low` to `high` grace periods.
+  Duration Graces(double low, double high);
+  void Say(std::string text) { cluster_.world().Note(Line::Kind::kScript, "*", std::move(text)); }
+
+  Cluster& cluster_;
+  const Truth& truth_;
+  Safety& safety_;
+  Liveness& liveness_;
+  Random& random_;
+  const Duration grace_;
+
+  int zones_ = 1;
+  int percent_without_lease_ = 0;
+  std::vector<std::string> nodes_;
+  std::vector<std::string> pods_;
+  std::vector<std::string> replicas_;
+  std::vector<Fault> faults_;
+  std::optional<controller::Policy> policy_;
+  bool over_ = false;
+};
+
+}  // namespace nlc::sim
+
+#endif  // NLC_TEST_SIM_MISCHIEF_H_

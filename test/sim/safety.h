@@ -1,0 +1,82 @@
+// What must never happen, checked as each request is sent and as each write is stored. A breach
+// throws a Violation.
+
+#ifndef NLC_TEST_SIM_SAFETY_H_
+#define NLC_TEST_SIM_SAFETY_H_
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+
+#include "test/sim/cluster.h"
+#include "test/sim/truth.h"
+#include "test/sim/witness.h"
+
+namespace nlc::sim {
+
+// How much the checks have had to judge.
+struct Coverage {
+  uint64_t verdicts = 0;
+  uint64_t taints = 0;
+  uint64_t fences = 0;
+  uint64_t marks = 0;
+  uint64_t evictions = 0;
+};
+
+class Safety final : private Wiretap {
+ public:
+  // `truth` must have been made first, so that it hears of each write before this does.
+  Safety(Cluster& cluster, const Truth& truth);
+
+  void OnClockStepped() { clocks_are_right_ = false; }
+  const Coverage& coverage() const { return coverage_; }
+
+ private:
+  struct Turn {
+    Instant began;
+    std::string replica;
+    std::string node;
+  };
+  struct Traffic {
+    Instant since = kLongAgo;
+    int requests = 0;
+  };
+
+  void OnSent(const Request& request) override;
+  void OnAnswered(const Request& request, const Answer& answer) override;
+  void OnStored(const Change& change, const Request& request);
+
+  void CheckRate(const Request& request);
+  void CheckLeadership(const Request& request);
+  void CheckClaim(const Change& change, const Request& request);
+  void CheckVerdict(const Object& node, const Request& request);
+  void CheckTaints(const Object& before, const Object& after, const Request& request);
+  void CheckTurn(const Object& node, const Request& request);
+  void CheckPodWrite(const Object& before, const Object& after, const Request& request);
+  void CheckEviction(const Object& pod, const Request& request);
+  void CheckClusterPause(const Request& request);
+  void CheckHold(const Request& request);
+
+  // The versions of a pod's node from the replica's last consistent view until the write began.
+  std::span<const Truth::Version> RecentViews(const Object& pod, const Request& request);
+  // The earliest that this taint lets the pod be evicted, or kNever.
+  Instant EvictionDue(const Object& pod, const Object& node, const Taint& taint,
+                      const Request& request);
+  Witness& WitnessOf(const Request& request);
+
+  Cluster& cluster_;
+  const Truth& truth_;
+  const controller::Settings& settings_;
+  std::map<std::string, Witness> witnesses_;
+  std::map<std::string, Instant> lead_lapses_;
+  std::map<std::string, Traffic> traffic_;
+  std::map<std::string, Turn> last_turns_;  // by zone
+  bool hold_released_ = false;
+  bool clocks_are_right_ = true;
+  Coverage coverage_;
+};
+
+}  // namespace nlc::sim
+
+#endif  // NLC_TEST_SIM_SAFETY_H_

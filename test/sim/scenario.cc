@@ -1,0 +1,105 @@
+#include "test/sim/scenario.h"
+
+#include <fmt/core.h>
+
+#include <exception>
+
+#include "kube/names.h"
+#include "test/sim/cluster.h"
+#include "test/sim/liveness.h"
+#include "test/sim/mischief.h"
+#include "test/sim/truth.h"
+
+namespace nlc::sim {
+namespace {
+
+Cluster::Options RandomOptions(uint64_t seed, Detail detail) {
+  Random random(~seed);
+  Cluster::Options options{.seed = seed, .keeps_timeline = detail != Detail::kNone};
+  options.longest_latency = random.OneOf<Duration>({1ms, 5ms, 20ms});
+  options.page_size = random.OneOf({3, 500, 500});
+  options.flags.has_policy_file = random.Percent(50);
+  if (random.Percent(15)) options.flags.client = {.qps = 20, .burst = 30};
+
+  controller::Settings& settings = options.flags.controller;
+  const auto grace = random.OneOf<Duration>({12s, 20s, 50s});
+  settings.grace_period = grace;
+  settings.startup_grace_period = grace * 6 / 5;
+  settings.eviction_rate = random.OneOf({2, 5, 20}) / ToSeconds(grace);
+  settings.secondary_eviction_rate = settings.eviction_rate / 2;
+  settings.large_zone_size = random.OneOf({4, 50});
+  settings.hold = random.Percent(85);
+  settings.hold_threshold = random.OneOf({0.5, 0.8, 0.8});
+  settings.hold_time_limit = random.OneOf<Duration>({3 * grace, 15min, 15min});
+  settings.repair_pod_readiness = random.Percent(30);
+
+  leases::ElectionSettings& election = options.flags.election;
+  election.enabled = random.Percent(75);
+  election.renew_deadline = grace / random.OneOf({2, 5});
+  election.lease_duration = election.renew_deadline * 3 / 2;
+  election.retry_period = election.renew_deadline / 3;
+  return options;
+}
+
+std::string Describe(const Flags& flags) {
+  const controller::Settings& settings = flags.controller;
+  return fmt::format(
+      "grace period {}, {:.2f} taints a second, large zones from {}, hold {} at {} for {}, "
+      "renew deadline {}, {} requests a second",
+      FormatDuration(settings.grace_period), settings.eviction_rate, settings.large_zone_size + 1,
+      settings.hold ? "on" : "off", settings.hold_threshold,
+      FormatDuration(settings.hold_time_limit),
+      flags.election.enabled ? FormatDuration(flags.election.renew_deadline) : "none",
+      flags.client.qps);
+}
+
+void Live(Cluster& cluster, Liveness& liveness, Mischief& mischief) {
+  const controller::Settings& settings = cluster.flags().controller;
+  const Duration grace = settings.grace_period;
+  World& world = cluster.world();
+  const auto pass = [&](Duration time) {
+    for (const Instant end = world.now() + time; world.now() < end;) {
+      cluster.Advance(grace / 8);
+      liveness.CheckDeadNodesAreFound(mischief.policy());
+    }
+  };
+  const Duration spell = grace * world.random().Between(4, 9);
+  mischief.Begin(spell);
+  pass(spell);
+  mischief.End();
+  pass(grace);
+
+  // Time for the slowest chain: a verdict, a hold, a turn for each taint and fence, a toleration.
+  const Duration turns = FromSeconds(3 * Mischief::kMostNodes / settings.eviction_rate);
+  const Instant limit = world.now() + 15 * grace + turns;
+  for (std::string work; !(work = liveness.Unfinished(mischief.policy())).empty();
+       pass(grace / 2)) {
+    if (world.now() > limit) throw Violation("convergence", work);
+    const ObjectRef control = cluster.store().Find(Kind::kControl, kHomeName);
+    if (control != nullptr && control->annotations.contains(kube::kHoldAnnotation))
+      cluster.AnnotateControl(kube::kReleaseHoldAnnotation, "the failure is real");
+  }
+}
+
+}  // namespace
+
+Result Simulate(uint64_t seed, Detail detail) {
+  Cluster cluster(RandomOptions(seed, detail));
+  cluster.world().Note(Line::Kind::kScript, "*", Describe(cluster.flags()));
+  Truth truth(cluster);
+  Safety safety(cluster, truth);
+  Liveness liveness(cluster, truth);
+  Mischief mischief(cluster, truth, safety, liveness);
+  Result result;
+  try {
+    Live(cluster, liveness, mischief);
+  } catch (const std::exception& error) {
+    result.failure = error.what();
+  }
+  result.timeline = cluster.Timeline(detail == Detail::kEverything);
+  result.simulated = cluster.world().now() - kStart;
+  result.coverage = safety.coverage();
+  return result;
+}
+
+}  // namespace nlc::sim

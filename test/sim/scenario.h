@@ -1,0 +1,29 @@
+// One random life of a cluster: its shape, settings and policy, a spell of faults and churn, and
+// then a calm in which it must come to rest.
+
+#ifndef NLC_TEST_SIM_SCENARIO_H_
+#define NLC_TEST_SIM_SCENARIO_H_
+
+#include <cstdint>
+#include <string>
+
+#include "base/time.h"
+#include "test/sim/safety.h"
+
+namespace nlc::sim {
+
+enum class Detail : uint8_t { kNone, kTimeline, kEverything };
+
+struct Result {
+  std::string failure;  // empty if every check held
+  std::string timeline;
+  Duration simulated{};
+  Coverage coverage;
+};
+
+// The detail has no effect on what happens.
+Result Simulate(uint64_t seed, Detail detail);
+
+}  // namespace nlc::sim
+
+#endif  // NLC_TEST_SIM_SCENARIO_H_

@@ -1,0 +1,104 @@
+// What really happened: every version that the store has held, and when. The checks ask here, and
+// never the controller.
+
+#ifndef NLC_TEST_SIM_TRUTH_H_
+#define NLC_TEST_SIM_TRUTH_H_
+
+#include <map>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "controller/policy.h"
+#include "test/sim/cluster.h"
+
+namespace nlc::sim {
+
+// The name of a replica that runs with --dry-run beside the others.
+inline constexpr std::string_view kDryRunReplica = "dry";
+
+// A check has failed.
+class Violation : public std::runtime_error {
+ public:
+  Violation(std::string_view check, const std::string& detail)
+      : std::runtime_error("[" + std::string(check) + "] " + detail) {}
+};
+
+// As in the timeline: "61.004s".
+std::string Clock(Instant time);
+
+bool IsFailureTaint(const Taint& taint);
+bool IsOurFence(const Taint& taint);
+std::string ZoneOf(const Object& node);
+bool HasProofOfPowerOff(const Object& node, const controller::Pool& pool);
+// kNever if the pod tolerates it for ever.
+Instant ToleratedUntil(const Object& pod, const Taint& taint, Instant since);
+
+struct ZoneCount {
+  int size = 0;  // without the nodes that are excluded from disruption, like the next two
+  int not_ready = 0;
+  int ready_but_overdue = 0;
+  int workers = 0;
+  int overdue_workers = 0;
+};
+
+struct Census {
+  bool all_down() const;
+
+  std::map<std::string, ZoneCount> zones;
+  int overdue = 0;
+};
+
+class Truth {
+ public:
+  struct Version {
+    Instant since;
+    Instant begun;     // when its author began the write
+    ObjectRef object;  // null while there is none
+    bool restored = false;
+  };
+
+  explicit Truth(Cluster& cluster);
+
+  // The versions that were current at some time from `from` to `to`, oldest first.
+  std::span<const Version> During(Kind kind, const std::string& name, Instant from,
+                                  Instant to) const;
+  Instant StoredAt(const Object& object) const;
+  Instant CreatedAt(const Object& object) const;
+
+  // The last one that was stored by `until`, in that kind of object.
+  Instant LastHeartbeat(Kind kind, const std::string& node, Instant until) const;
+  // The same in either, or when the node was created.
+  Instant LastHeard(const Object& node, Instant until) const;
+  // Since when this version has carried the taint without a break. A swap is no break.
+  Instant TaintedSince(const Object& node, const Taint& taint) const;
+
+  // With both grace periods filled in. There may be no policy.
+  controller::Pool PoolOf(const Object& node, const controller::Policy* policy) const;
+  Duration GraceOf(const Object& node, const controller::Policy* policy) const;
+
+  // Of the nodes as they were at `at`. Only those that are overdue beyond doubt count as such.
+  Census CensusAt(Instant at, const controller::Policy* policy) const;
+  bool IsPartlyDisrupted(int size, int not_ready) const;
+  Instant last_all_down() const { return all_down_ ? cluster_.world().now() : all_down_ended_; }
+
+  // Whether every replica has had long enough without a fault to know the cluster as it is.
+  bool IsCalm() const;
+
+ private:
+  void Record(const Change& change, const Author& author);
+
+  Cluster& cluster_;
+  const controller::Settings& settings_;
+  std::map<std::pair<Kind, std::string>, std::vector<Version>> histories_;
+  std::map<std::pair<Kind, std::string>, std::vector<Instant>> heartbeats_;
+  bool all_down_ = false;
+  Instant all_down_ended_ = kLongAgo;
+};
+
+}  // namespace nlc::sim
+
+#endif  // NLC_TEST_SIM_TRUTH_H_

@@ -1,0 +1,64 @@
+// What one replica could know, going only by its traffic on the wire.
+
+#ifndef NLC_TEST_SIM_WITNESS_H_
+#define NLC_TEST_SIM_WITNESS_H_
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "test/sim/request.h"
+
+namespace nlc::sim {
+
+class Witness {
+ public:
+  struct Read {
+    Instant began;
+    Instant served;
+    Instant answered;
+  };
+
+  Witness(Instant started, Duration grace_period)
+      : started_(started), grace_(grace_period), last_proof_(started) {}
+
+  void OnAnswered(const Request& request, const Answer& answer, Instant now);
+
+  // Of the consistent reads of a Lease or a Node that were answered by `by`, the last to begin.
+  std::optional<Read> LastRead(Kind kind, const std::string& name, Instant by) const;
+  // When the last outage beyond doubt ended, at the earliest. `by` itself if one was under way.
+  Instant OutageEnded(Instant by) const;
+  // The control ConfigMap as it was last shown by then, if it was.
+  ObjectRef Control(Instant by) const;
+  bool HasSeen(const std::string& uid) const { return uids_.contains(uid); }
+  // Whether the last that it was told of the election names another holder.
+  bool deposed() const { return deposed_; }
+  Instant started() const { return started_; }
+
+ private:
+  void NoteRead(const Request& request, const Answer& answer, Instant now);
+  void NoteWrite(const Request& request, const Answer& answer, Instant now);
+  void NoteObject(const ObjectRef& object, Instant now);
+
+  const Instant started_;
+  const Duration grace_;
+
+  Instant last_proof_;
+  Instant last_news_ = kLongAgo;  // of a heartbeat
+  int failed_writes_ = 0;
+  std::vector<std::pair<Instant, Instant>> outages_;
+
+  std::map<std::pair<Kind, std::string>, std::vector<Read>> reads_;  // a list has no name
+  Read lease_list_;                                                  // between its pages
+  std::map<std::pair<Kind, std::string>, std::optional<WallTime>> heartbeats_;
+  std::vector<std::pair<Instant, ObjectRef>> controls_;
+  std::set<std::string> uids_;
+  bool deposed_ = false;
+};
+
+}  // namespace nlc::sim
+
+#endif  // NLC_TEST_SIM_WITNESS_H_
