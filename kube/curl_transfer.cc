@@ -186,7 +186,7 @@ bool CurlTransfer::MaySend() {
 }
 
 void CurlTransfer::OnHeaderLine(std::string_view line) {
-  if (answered_) return;  // a trailer
+  if (code_ != 0) return;  // a trailer
   if (line != "\r\n" && line != "\n") {
     ReadHeaderField(line, partial_head_);
     return;
@@ -196,14 +196,14 @@ void CurlTransfer::OnHeaderLine(std::string_view line) {
   HttpHead head = std::exchange(partial_head_, {});
   head.code = static_cast<int>(code);
   if (head.code < 200) return;  // the real head is still to come
+  code_ = head.code;
   head_ = std::move(head);
-  answered_ = true;
   pool_->NoteAnswered(easy_);
   on_news_();
 }
 
 size_t CurlTransfer::OnBody(std::string_view data) {
-  if (!answered_) return 0;
+  if (code_ == 0) return 0;
   if (data_.size() >= kMaxBufferedBytes) {
     paused_ = true;
     return CURL_WRITEFUNC_PAUSE;
@@ -215,12 +215,15 @@ size_t CurlTransfer::OnBody(std::string_view data) {
 }
 
 void CurlTransfer::OnTransferDone(CURLcode result) {
+  // A server that refuses a write without reading it resets the stream after its answer, and
+  // libcurl 7.88 then drops that answer's body. The code and Retry-After are what matter.
+  const bool refused_early = request_.method != Method::kGet && code_ >= 400;
   if (!refusal_.ok()) {
     outcome_ = refusal_;
-  } else if (result != CURLE_OK) {
+  } else if (result != CURLE_OK && !refused_early) {
     outcome_ = absl::UnavailableError(
         Printable(error_.front() != '\0' ? error_.data() : curl_easy_strerror(result)));
-  } else if (!answered_) {
+  } else if (code_ == 0) {
     outcome_ = absl::UnavailableError("the connection was closed within the response's headers");
   } else {
     outcome_ = absl::OkStatus();

@@ -74,7 +74,7 @@ class CurlTransfer : private CurlPool::Member {
 
   bool sent_ = false;
   absl::Status refusal_;
-  bool answered_ = false;
+  int code_ = 0;  // until the head has arrived
   HttpHead partial_head_;
   std::optional<HttpHead> head_;
   std::string data_;

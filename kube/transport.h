@@ -55,6 +55,7 @@ class Receiver {
   virtual void OnData(std::string_view data) = 0;
   // The last call: OK if a response of any HTTP code arrived whole, kDeadlineExceeded on timeout,
   // kUnauthenticated if no credentials could be had, and kUnavailable for the network.
+  // The body of an error that answers a write may be missing or cut short, though the call is OK.
   virtual void OnEnd(const absl::Status& status) = 0;
 };
 
