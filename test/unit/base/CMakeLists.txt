@@ -1,0 +1,2 @@
+nlc_unit_test(base_test
+  LIBRARIES nlc_base nlc_yaml)
