@@ -1,7 +1,7 @@
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
 nlc_program(e2e_test
   SOURCES fixture.cc ${tests}
-  LIBRARIES nlc_harness GTest::gmock GTest::gtest_main)
+  LIBRARIES nlc_harness nlc_kube_transport GTest::gmock GTest::gtest_main)
 target_compile_options(e2e_test PRIVATE -O0)
 
 foreach(program node-lifecycle-controller nlctl)

@@ -13,6 +13,7 @@ nlc_library(nlc_harness
     observer.cc
     process.cc
     socket.cc
+    tcp_relay.cc
     wait.cc
   PUBLIC nlc_base nlohmann_json::nlohmann_json
   PRIVATE absl::strings CURL::libcurl OpenSSL::Crypto)
