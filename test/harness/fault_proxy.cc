@@ -268,12 +268,14 @@ bool FaultProxy::Forward(const Socket& socket, Exchange& exchange, const std::st
         undelivered.emplace_back(MonotonicNow(), Chunk(std::exchange(exchange.corruption, "")));
       }
     }
+    // Not after sending: once the client has the whole answer, it may send its next request.
+    std::string ignored;
+    if (stop.stop_requested() || !socket.Receive(ignored, 0s)) return false;
     while (!undelivered.empty() && undelivered.front().first + fault.lag <= MonotonicNow()) {
       if (!socket.Send(undelivered.front().second)) return false;
       undelivered.pop_front();
     }
-    std::string ignored;
-    return !stop.stop_requested() && socket.Receive(ignored, 0s);
+    return true;
   };
   const Response end = upstream_.Stream(exchange.request, [&](Response& response) {
     if (response.code != 0 && !std::exchange(has_head, true)) {
