@@ -183,8 +183,10 @@ Outcome Writer::OutcomeOf(const Action& action, const kube::Response& response) 
       caches_.AbsorbAbsence(action);
       return {action.kind == Action::Kind::kReadLease ? kDone : kGone, error};
     case absl::StatusCode::kAborted:
-    case absl::StatusCode::kInvalidArgument:  // which is also the answer to a patch for a namesake
       return {kConflict, error};
+    case absl::StatusCode::kInvalidArgument:
+      // A patch that meets a namesake gets the same code as one that an admission webhook denies.
+      return {error.find("uid") != std::string::npos ? kConflict : kRejected, error};
     case absl::StatusCode::kFailedPrecondition:
       return {options_.settings.dry_run ? kRehearsed : kNotSent};
     case absl::StatusCode::kResourceExhausted:
