@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
 #include <future>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_replace.h"

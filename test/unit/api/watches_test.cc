@@ -1,10 +1,12 @@
 #include <gmock/gmock.h>
 
+#include <functional>
 #include <future>
 #include <map>
 #include <random>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "test/harness/wait.h"
