@@ -216,9 +216,11 @@ TEST_F(DifferentialTest, NodesAreTaintedCordonedAndUnhealthy) {
                 .only_theirs = {"patient Ready=True"}}}});
 }
 
+// When a node's failure disrupts its zone, upstream may or may not taint it before it brakes. So
+// here it is the removal of a healthy node that disrupts the zone.
 TEST_F(DifferentialTest, ZonesAreDisrupted) {
   const auto set_up = [](Fleet& kubelets) {
-    kubelets.AddMany("a", 4, {.zone = "a"});
+    kubelets.AddMany("a", 6, {.zone = "a"});
     kubelets.Add({.name = "b", .zone = "b"});
     kubelets.Add({.name = "excluded",
                   .zone = "b",
@@ -231,17 +233,23 @@ TEST_F(DifferentialTest, ZonesAreDisrupted) {
   };
   Compare({.set_up = set_up,
            .checkpoints = {{.name = "at start", .awaited = {"b Normal Event RegisteredNode"}},
-                           {.name = "half of one zone, and all of the other",
-                            .act = set_ready({"a-0", "a-1", "b"}, "False"),
-                            .awaited = {"b node.kubernetes.io/not-ready:NoExecute"}},
-                           {.name = "every zone",
-                            .act = set_ready({"a-2", "a-3"}, "False"),
+                           {.name = "half of one zone, and all of the other, fail",
+                            .act = set_ready({"a-0", "a-1", "a-2", "b"}, "False"),
+                            .awaited = {"a-2 node.kubernetes.io/not-ready:NoExecute"}},
+                           {.name = "a small zone is disrupted",
+                            .act = [](Fleet& kubelets) { kubelets.Remove("a-5"); },
+                            .awaited = {"a-5 Normal Event RemovingNode"}},
+                           {.name = "another of its nodes fails",
+                            .act = set_ready({"a-3"}, "False"),
                             .awaited = {"a-3 node.kubernetes.io/not-ready:NoSchedule"}},
-                           {.name = "most of a small zone",
-                            .act = set_ready({"a-3"}, "True"),
+                           {.name = "every zone is down",
+                            .act = set_ready({"a-4"}, "False"),
+                            .awaited = {"a-4 node.kubernetes.io/not-ready:NoSchedule"}},
+                           {.name = "one node returns",
+                            .act = set_ready({"a-4"}, "True"),
                             .awaited = {"b node.kubernetes.io/not-ready:NoExecute"}},
-                           {.name = "half of it",
-                            .act = set_ready({"a-2"}, "True"),
+                           {.name = "the small zone is normal again",
+                            .act = set_ready({"a-2", "a-3"}, "True"),
                             .awaited = {"a-0 node.kubernetes.io/not-ready:NoExecute"}}}});
 }
 

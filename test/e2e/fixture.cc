@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 #include "test/harness/files.h"
 
 namespace nlc::e2e {
@@ -34,7 +36,7 @@ ClusterTest::ClusterTest()
 
 void ClusterTest::TearDown() {
   cluster.ThawEtcd();  // or the fleet would wait for its heartbeats to time out
-  if (!HasFailure()) return;
+  if (!HasFailure() && std::getenv("E2E_VERBOSE") == nullptr) return;
   fmt::print("--- Nodes\n{}--- Pods\n{}", nodes.Timeline(started_), pods.Timeline(started_));
   for (const Controller& controller : controllers_) {
     fmt::print("--- Controller {}\n{}", controller.pid(), LastLines(controller.Log(), 80));

@@ -1,5 +1,6 @@
 // The fixture of the end-to-end tests. Each test starts with an empty cluster on a real control
-// plane, and a failure prints the controllers' logs and what happened to Nodes and Pods.
+// plane, and a failure prints the controllers' logs and what happened to Nodes and Pods. With
+// E2E_VERBOSE set, a test that passes does too.
 //
 //   using DetectionTest = ClusterTest;
 //
