@@ -73,6 +73,7 @@ void Mischief::Begin(Duration spell) {
       if (random_.Percent(20)) deeds.push_back(deed);
     }
   }
+  if (random_.Percent(60)) LayAmbushes();
   for (int i = random_.Between(6, 30); i > 0; --i) {
     const Deed deed = random_.Pick(deeds);
     Later(random_.Between(0s, spell), [this, deed] { (this->*deed)(); });
@@ -279,6 +280,36 @@ void Mischief::CutPower() {
     const Duration down = dark + Graces(0, 0.5);
     cluster_.KillReplica(name);
     cluster_.world().In(down, [this, name] { StartReplica(name); });
+  }
+}
+
+// Races last milliseconds, which deeds at random times would hardly ever hit.
+void Mischief::LayAmbushes() {
+  const int percent = random_.OneOf({3, 10, 25});
+  cluster_.network().set_filter([this, percent](const Request& request) {
+    const bool is_delicate =
+        request.kind == Kind::kPod ||
+        (request.kind == Kind::kElection && kube::IsWrite(request.verb) && random_.Percent(10)) ||
+        (request.kind <= Kind::kLease && std::ranges::count(nodes_, request.name) > 0 &&
+         !cluster_.kubelet(request.name).running());
+    if (!over_ && is_delicate && !request.name.empty() && random_.Percent(percent)) Ambush(request);
+    return 0;
+  });
+}
+
+// The request has reached the server, and is about to be carried out.
+void Mischief::Ambush(const Request& request) {
+  if (!faults_.empty() && random_.Percent(50)) {
+    const std::string replica = request.replica.substr(0, request.replica.find('.'));
+    Later(0s, [this, replica] {
+      if (random_.Percent(50)) return InjectFault();
+      cluster_.Inject({Fault::kProcessPaused, Graces(0.1, 0.8), replica});
+    });
+  } else if (request.kind == Kind::kPod && StoreWorks()) {
+    cluster_.AddPod(request.name, random_.Pick(nodes_), DefaultTolerations(grace_ / 1s));
+  } else if (request.kind <= Kind::kLease) {
+    Say(fmt::format("the kubelet of {} starts just in time", request.name));
+    cluster_.kubelet(request.name).Start();
   }
 }
 

@@ -54,6 +54,8 @@ class Mischief {
   void Usurp();
   void StepClock();
   void CutPower();
+  void LayAmbushes();
+  void Ambush(const Request& request);
 
   void AddNode(const std::string& name);
   void StopFor(const std::string& node, Duration time);
