@@ -197,6 +197,7 @@ void Reflector::OnBehind() {
   doubt_connection_ = true;
   Retry(/*must_list=*/true,
         {.status = absl::UnavailableError("the watch is behind a direct read")});
+  hooks_.on_behind();
 }
 
 void Reflector::Retry(bool must_list, const kube::Response& failure) {

@@ -50,6 +50,8 @@ struct ListHooks {
   std::function<void(Instant began)> on_listed = [](Instant) {};
   // Versions went backwards, so every other cache is wrong too.
   std::function<void()> on_went_back = [] {};
+  // A read has shown the watch to be behind, so others from the same server may be too.
+  std::function<void()> on_behind = [] {};
 };
 
 class Reflector {

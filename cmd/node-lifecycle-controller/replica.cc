@@ -110,7 +110,18 @@ informer::ListHooks Replica::HooksFor(Cache cache) {
                     std::exchange(may_campaign_, false))
                   Campaign();
               },
-          .on_went_back = [this] { OnStoreWentBack(); }};
+          .on_went_back = [this] { OnStoreWentBack(); },
+          .on_behind = [this, cache] { OnWatchBehind(cache); }};
+}
+
+// Nothing may ever read the objects that would give the other watches away: a Node that we believe
+// to be Unknown, or the ConfigMap. Pods are read when they matter, and their watch often lags
+// alone.
+void Replica::OnWatchBehind(Cache cache) {
+  if (cache != Cache::kNodes && cache != Cache::kLeases) return;
+  nodes_.Reload();
+  leases_.Reload();
+  control_.Reload();
 }
 
 void Replica::OnStoreWentBack() {

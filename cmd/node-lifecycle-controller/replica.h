@@ -51,6 +51,7 @@ class Replica final : private controller::Caches {
 
   informer::Pace Pace(Duration patience) const;
   informer::ListHooks HooksFor(controller::Cache cache);
+  void OnWatchBehind(controller::Cache cache);
   void OnStoreWentBack();
   void Campaign();
   void SetLeading(bool leading);
