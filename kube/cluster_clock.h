@@ -14,7 +14,8 @@ namespace nlc::kube {
 class ClusterClock {
  public:
   void OnDate(WallTime date, Instant sent, Instant received) {
-    if (received - sent <= kTolerance / 2) sample_ = {date, received};
+    // A slow answer is better than none: the server's clock is at least that far on.
+    if (!sample_ || received - sent <= kTolerance / 2) sample_ = {date, received};
   }
 
   WallClockBounds Read(Instant now, WallTime local) const {
