@@ -54,6 +54,10 @@ void Reflector::Reload() {
   reload_wanted_ = true;
   // Through the timer, as this may be called from within one of our own callbacks.
   if (std::holds_alternative<Watching>(state_)) timer_.ArmIn(0s);
+  if (!std::holds_alternative<Listing>(state_)) return;
+  // A list from before an outage may hang on a dead connection, and must not keep this one waiting.
+  failures_ = 0;
+  timer_.ArmBy(After(scheduler_.Now(), std::max<Duration>(pace_.patience, 1s)));
 }
 
 void Reflector::Expect(std::string_view version) {
