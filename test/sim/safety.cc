@@ -159,17 +159,15 @@ void Safety::CheckTurn(const Object& node, const Request& request) {
         "zone-budget", request,
         fmt::format("its zone's last turn went to {} at {}", previous.node, Clock(previous.began)));
   }
-  if (!truth_.IsCalm()) return;
-  const auto must_wait = [&](Instant at) {
-    Census census = truth_.CensusAt(at, request.policy.get());
-    const ZoneCount& count = census.zones[zone];
+  const auto must_wait = [&](const Census& census) {
+    const ZoneCount& count = census.zones.at(zone);
     if (census.all_down()) return true;
     if (truth_.IsPartlyDisrupted(count.size, count.not_ready))
       return count.size <= settings_.large_zone_size;
     return count.not_ready < count.size &&
            truth_.IsPartlyDisrupted(count.size, count.not_ready + count.ready_but_overdue);
   };
-  if (must_wait(request.began - kNewsTime) && must_wait(request.began))
+  if (IsPlainToSee(request, must_wait))
     Fail("zone-brake", request, "its zone was disrupted, or its overdue nodes would disrupt it");
 }
 
@@ -271,11 +269,9 @@ void Safety::CheckClusterPause(const Request& request) {
 }
 
 void Safety::CheckHold(const Request& request) {
-  if (!settings_.hold || hold_released_ || !truth_.IsCalm() ||
-      request.began >= kStart + settings_.hold_time_limit)
+  if (!settings_.hold || hold_released_ || request.began >= kStart + settings_.hold_time_limit)
     return;
-  const auto must_hold = [&](Instant at) {
-    const Census census = truth_.CensusAt(at, request.policy.get());
+  const auto must_hold = [&](const Census& census) {
     bool has_workers = false;
     for (const auto& [name, zone] : census.zones) {
       if (zone.overdue_workers < settings_.hold_threshold * zone.workers) return false;
@@ -283,8 +279,15 @@ void Safety::CheckHold(const Request& request) {
     }
     return has_workers && census.overdue >= 5;
   };
-  if (must_hold(request.began - kNewsTime) && must_hold(request.began))
-    Fail("hold", request, "nearly every worker was silent");
+  if (IsPlainToSee(request, must_hold)) Fail("hold", request, "nearly every worker was silent");
+}
+
+bool Safety::IsPlainToSee(const Request& request,
+                          const std::function<bool(const Census&)>& holds) const {
+  const Instant earlier = request.began - kNewsTime;
+  return truth_.IsCalm() && truth_.last_reshaped() < earlier &&
+         holds(truth_.CensusAt(earlier, request.policy.get())) &&
+         holds(truth_.CensusAt(request.began, request.policy.get()));
 }
 
 }  // namespace nlc::sim

@@ -5,6 +5,7 @@
 #define NLC_TEST_SIM_SAFETY_H_
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -58,6 +59,8 @@ class Safety final : private Wiretap {
   void CheckClusterPause(const Request& request);
   void CheckHold(const Request& request);
 
+  // Whether something had been true of the nodes for long enough that the replica must have known.
+  bool IsPlainToSee(const Request& request, const std::function<bool(const Census&)>& holds) const;
   // The versions of a pod's node from the replica's last consistent view until the write began.
   std::span<const Truth::Version> RecentViews(const Object& pod, const Request& request);
   // The earliest that this taint lets the pod be evicted, or kNever.

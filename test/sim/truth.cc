@@ -72,6 +72,11 @@ void Truth::Record(const Change& change, const Author& author) {
     heartbeats_[key].push_back(change.at);
   if (key.first != Kind::kNode) return;
 
+  const auto is_ready = [](const Object& node) { return node.StatusOf(kube::kReady) == "True"; };
+  if (change.before == nullptr || change.after == nullptr ||
+      change.before->labels != change.after->labels ||
+      (!is_ready(*change.before) && is_ready(*change.after)))
+    last_reshaped_ = change.at;
   if (all_down_) all_down_ended_ = change.at;
   all_down_ = std::ranges::none_of(cluster_.store().All(Kind::kNode), [](const auto& entry) {
     return entry.second->StatusOf(kube::kReady) == "True" &&

@@ -84,6 +84,8 @@ class Truth {
   Census CensusAt(Instant at, const controller::Policy* policy) const;
   bool IsPartlyDisrupted(int size, int not_ready) const;
   Instant last_all_down() const { return all_down_ ? cluster_.world().now() : all_down_ended_; }
+  // When a node last came, went, was relabelled or turned Ready.
+  Instant last_reshaped() const { return last_reshaped_; }
 
   // Whether every replica has had long enough without a fault to know the cluster as it is.
   bool IsCalm() const;
@@ -95,6 +97,7 @@ class Truth {
   const controller::Settings& settings_;
   std::map<std::pair<Kind, std::string>, std::vector<Version>> histories_;
   std::map<std::pair<Kind, std::string>, std::vector<Instant>> heartbeats_;
+  Instant last_reshaped_ = kLongAgo;
   bool all_down_ = false;
   Instant all_down_ended_ = kLongAgo;
 };
