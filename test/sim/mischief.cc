@@ -295,16 +295,22 @@ void Mischief::LayAmbushes() {
     if (!over_ && is_delicate && !request.name.empty() && random_.Percent(percent)) Ambush(request);
     return 0;
   });
+  if (faults_.empty()) return;
+  cluster_.network().set_on_start([this, percent](const Request& request) {
+    if (request.verb == kube::Verb::kPatch && random_.Percent(percent / 3)) PauseSender(request);
+  });
+}
+
+void Mischief::PauseSender(const Request& request) {
+  Later(0s, [this, name = request.replica.substr(0, request.replica.find('.'))] {
+    cluster_.Inject({Fault::kProcessPaused, Graces(0.1, 0.8), name});
+  });
 }
 
 // The request has reached the server, and is about to be carried out.
 void Mischief::Ambush(const Request& request) {
   if (!faults_.empty() && random_.Percent(50)) {
-    const std::string replica = request.replica.substr(0, request.replica.find('.'));
-    Later(0s, [this, replica] {
-      if (random_.Percent(50)) return InjectFault();
-      cluster_.Inject({Fault::kProcessPaused, Graces(0.1, 0.8), replica});
-    });
+    random_.Percent(50) ? Later(0s, [this] { InjectFault(); }) : PauseSender(request);
   } else if (request.kind == Kind::kPod && StoreWorks()) {
     cluster_.AddPod(request.name, random_.Pick(nodes_), DefaultTolerations(grace_ / 1s));
   } else if (request.kind <= Kind::kLease) {

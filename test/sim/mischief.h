@@ -56,6 +56,7 @@ class Mischief {
   void CutPower();
   void LayAmbushes();
   void Ambush(const Request& request);
+  void PauseSender(const Request& request);
 
   void AddNode(const std::string& name);
   void StopFor(const std::string& node, Duration time);

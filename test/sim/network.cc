@@ -63,6 +63,7 @@ std::unique_ptr<kube::Exchange> Network::Start(Process& from, kube::HttpRequest 
   transfer->request.replica = from.identity();
   transfer->request.policy = from.policy();
   transfer->request.began = world_.now();
+  if (on_start_) on_start_(transfer->request);
   const bool slow = faults_.Active(Fault::kServerSlow, from.name()) && world_.random().Percent(30);
   world_.In(slow ? Latency(*transfer) : 0s,
             [this, transfer] { transfer->from.Post([this, transfer] { Send(transfer); }); });

@@ -48,6 +48,8 @@ class Network {
   void BreakOpenConnections(std::string_view replica);
 
   void set_filter(Filter filter) { filter_ = std::move(filter); }
+  // Sees each request as it is begun, before it is on the wire.
+  void set_on_start(std::function<void(const Request&)> see) { on_start_ = std::move(see); }
   void set_wiretap(Wiretap* wiretap) { wiretap_ = wiretap; }
 
  private:
@@ -72,6 +74,7 @@ class Network {
   const Faults& faults_;
   const Duration longest_latency_;
   Filter filter_;
+  std::function<void(const Request&)> on_start_;
   Wiretap* wiretap_ = nullptr;
   std::vector<TransferRef> watches_;
   std::vector<TransferRef> frozen_;
