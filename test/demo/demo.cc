@@ -26,12 +26,16 @@ constexpr Duration kGrace = 6s;
 constexpr Duration kToleration = 5s;
 constexpr Duration kElectionLease = 4s;
 
+double SecondsSinceFirstLine() {
+  static const Instant kStart = MonotonicNow();
+  return ToSeconds(MonotonicNow() - kStart);
+}
+
 template <typename... Args>
 void Say(fmt::format_string<Args...> format, Args&&... args) {
-  static const Instant kStart = MonotonicNow();
-  const std::string line = fmt::format("[{:4.1f}s] {}\n", ToSeconds(MonotonicNow() - kStart),
+  const std::string line = fmt::format("[{:4.1f}s] {}\n", SecondsSinceFirstLine(),
                                        fmt::format(format, std::forward<Args>(args)...));
-  std::fputs(line.c_str(), stdout);
+  std::fputs(line.c_str(), stdout);  // unlike fmt::print, it does not throw on a closed pipe
   std::fflush(stdout);
 }
 

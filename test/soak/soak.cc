@@ -77,7 +77,9 @@ void Soak(Duration length) {
   std::vector<double> resident;
   double evicted = 0;
   for (int sample = 1; sample <= kSamples; ++sample) {
-    while (MonotonicNow() < start + length * sample / kSamples) churn.Round();
+    do {
+      churn.Round();
+    } while (MonotonicNow() < start + length * sample / kSamples);
     controller.RequireRunning();
     evicted = controller.Scrape().Value("taint_eviction_controller_pod_deletions_total");
     resident.push_back(static_cast<double>(controller.ResidentBytes()) / kMebibyte);
