@@ -55,6 +55,7 @@ class Interned {
 
   struct ByValue {
     using is_transparent = void;
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): used within one expression
     static View Of(View value) { return value; }
     static View Of(const Entry* entry) { return entry->value; }
     size_t operator()(const auto& a) const { return absl::HashOf(Of(a)); }
@@ -67,8 +68,8 @@ class Interned {
   };
 
   static Table& SharedTable() {
-    static auto* const table = new Table;
-    return *table;
+    static auto* const kTable = new Table;
+    return *kTable;
   }
 
   static Entry* Acquire(View value) {

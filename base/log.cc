@@ -9,8 +9,8 @@ namespace nlc::log {
 namespace {
 
 Sink& CurrentSink() {
-  static auto* const sink = new Sink;  // never destroyed: threads may log while the process exits
-  return *sink;
+  static auto* const kSink = new Sink;  // never destroyed, as threads may log during exit
+  return *kSink;
 }
 
 }  // namespace

@@ -50,7 +50,8 @@ void UpdateTaintClocks(Context& context, NodeRecord& record,
 
 void NoticeRival(Context& context, const NodeRecord& record, std::string_view what) {
   // The previous leader's last writes may still be on their way to us.
-  if (context.now.instant < After(context.leading_since, context.settings.grace_period / 5)) return;
+  const Duration handover = std::min<Duration>(context.settings.grace_period / 5, 10s);
+  if (context.now.instant < After(context.leading_since, handover)) return;
   ++context.stats.rival_writes;
   context.rival_seen = context.now.instant;
   context.rival_evidence = fmt::format("{} {}", what, record.name);

@@ -1,7 +1,7 @@
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
 nlc_program(deploy_test
-  SOURCES ../e2e/fixture.cc pod.cc prometheus.cc release.cc ${tests}
-  LIBRARIES nlc_harness absl::strings GTest::gmock GTest::gtest_main)
+  SOURCES pod.cc prometheus.cc release.cc ${tests}
+  LIBRARIES nlc_e2e_fixture absl::strings GTest::gtest_main)
 target_compile_options(deploy_test PRIVATE -O0)
 add_dependencies(deploy_test node-lifecycle-controller nlctl)
 

@@ -1,14 +1,12 @@
+nlc_library(nlc_e2e_fixture SOURCES fixture.cc PUBLIC nlc_harness GTest::gmock)
+target_compile_options(nlc_e2e_fixture PRIVATE -O0)
+
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
 nlc_program(e2e_test
-  SOURCES fixture.cc ${tests}
-  LIBRARIES nlc_harness nlc_kube_transport GTest::gmock GTest::gtest_main)
+  SOURCES ${tests}
+  LIBRARIES nlc_e2e_fixture nlc_kube_transport GTest::gtest_main)
 target_compile_options(e2e_test PRIVATE -O0)
-
-foreach(program node-lifecycle-controller nlctl)
-  if(TARGET ${program})
-    add_dependencies(e2e_test ${program})
-  endif()
-endforeach()
+add_dependencies(e2e_test node-lifecycle-controller nlctl)
 
 # These tests mostly wait for grace periods, so the shards run side by side even on a small machine.
 # Each has a control plane of its own.

@@ -15,49 +15,49 @@
 namespace nlc::kube {
 namespace {
 
-void Require(bool invariant) {
+void RequireOfObject(bool invariant) {
   if (!invariant) std::abort();
 }
 
-void RequireNoOtherError(const absl::Status& status) {
-  Require(status.ok() || absl::IsDataLoss(status));
+void RequireOfObjectNoOtherError(const absl::Status& status) {
+  RequireOfObject(status.ok() || absl::IsDataLoss(status));
 }
 
-void RequireWritable(std::optional<WallTime> time) {
-  Require(!time || ParseTime(FormatMicroTime(*time)) == time);
+void RequireOfObjectWritable(std::optional<WallTime> time) {
+  RequireOfObject(!time || ParseTime(FormatMicroTime(*time)) == time);
 }
 
 template <typename Object>
 absl::StatusOr<Object> DecodeChecked(std::string_view bytes) {
   absl::StatusOr<Object> object = Decode<Object>(bytes);
-  RequireNoOtherError(object.status());
+  RequireOfObjectNoOtherError(object.status());
   if (object.ok()) {
     const Identity id = object->identity();
-    Require(!id.name.empty() && !id.uid.empty() && !id.version.empty());
+    RequireOfObject(!id.name.empty() && !id.uid.empty() && !id.version.empty());
     // A relist tells what has changed by comparing.
-    Require(object == Decode<Object>(bytes));
+    RequireOfObject(object == Decode<Object>(bytes));
   }
   return object;
 }
 
 void FuzzObject(std::string_view bytes) {
   if (const auto node = DecodeChecked<Node>(bytes); node.ok()) {
-    RequireWritable(node->created);
-    for (const Taint& taint : node->taints) RequireWritable(taint.time_added);
+    RequireOfObjectWritable(node->created);
+    for (const Taint& taint : node->taints) RequireOfObjectWritable(taint.time_added);
     for (const NodeCondition& condition : node->conditions) {
-      RequireWritable(condition.last_heartbeat);
-      RequireWritable(condition.last_transition);
+      RequireOfObjectWritable(condition.last_heartbeat);
+      RequireOfObjectWritable(condition.last_transition);
     }
   }
-  if (const auto pod = DecodeChecked<Pod>(bytes); pod.ok()) RequireWritable(pod->bound);
+  if (const auto pod = DecodeChecked<Pod>(bytes); pod.ok()) RequireOfObjectWritable(pod->bound);
   if (const auto lease = DecodeChecked<Lease>(bytes); lease.ok()) {
-    RequireWritable(lease->renew_time);
-    Require(DecodeVersion(bytes).value_or("") == lease->version);
+    RequireOfObjectWritable(lease->renew_time);
+    RequireOfObject(DecodeVersion(bytes).value_or("") == lease->version);
   }
   DecodeChecked<ConfigMap>(bytes).IgnoreError();
-  RequireNoOtherError(DecodeVersion(bytes).status());
-  RequireNoOtherError(DecodeStatus(bytes).status());
-  RequireNoOtherError(Unwrap(bytes).status());
+  RequireOfObjectNoOtherError(DecodeVersion(bytes).status());
+  RequireOfObjectNoOtherError(DecodeStatus(bytes).status());
+  RequireOfObjectNoOtherError(Unwrap(bytes).status());
 }
 
 }  // namespace
