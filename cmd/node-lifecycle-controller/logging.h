@@ -4,7 +4,7 @@
 #include <memory>
 
 namespace spdlog::details {
-class thread_pool;
+class thread_pool;  // NOLINT(readability-identifier-naming): their name
 }  // namespace spdlog::details
 
 namespace nlc::cmd {
