@@ -262,10 +262,8 @@ void GrantColdStartGrace(const Context& context, NodeRecord& record) {
         const std::optional<Eviction> eviction = PlanEviction(bound, ours);
         return eviction && eviction->due <= context.now.instant;
       });
-  if (run_out) {
-    record.cold_start_grace_ends =
-  }
-  After(context.now.instant, record.pool->grace_period.value_or(0s));
+  if (!run_out) return;
+  record.cold_start_grace_ends = After(context.now.instant, record.pool->grace_period.value_or(0s));
 }
 
 void ReviewPods(Context& context, NodeRecord& record, Agenda& agenda) {
