@@ -59,10 +59,12 @@ std::optional<Arguments> Parse(std::span<char*> words) {
       arguments.keep_going = true;
     } else if (word == "--verbose") {
       arguments.verbose = true;
-    } else if (!numbers.contains(word) || ++i == words.size() ||
-               !absl::SimpleAtoi(words[i], numbers.at(word)) || *numbers.at(word) == 0) {
+    } else if (!numbers.contains(word) || i + 1 == words.size() ||
+               !absl::SimpleAtoi(words[i + 1], numbers.at(word)) || *numbers.at(word) == 0) {
       fmt::print(stderr, "simulate: {} is unknown or lacks a positive number\n{}", word, kUsage);
       return std::nullopt;
+    } else {
+      ++i;
     }
   }
   arguments.jobs = std::min({arguments.jobs, arguments.seeds, kMostJobs});

@@ -141,9 +141,8 @@ void Network::Pump(const TransferRef& watch) {
   }
   const Injection* lag = faults_.Find(Fault::kWatchesLag, watch->from.name());
   Answer answer;
-  if (!active(Fault::kWatchesStuck))
-    answer =
-        server_.Watch(kind, watch->version, world_.now() - (lag != nullptr ? lag->amount : 0s));
+  const Instant seen_until = world_.now() - (lag != nullptr ? lag->amount : 0s);
+  if (!active(Fault::kWatchesStuck)) answer = server_.Watch(kind, watch->version, seen_until);
   watch->closed = world_.now() >= watch->ends;
   if (watch->closed)
     answer.body += EncodeFrame("BOOKMARK", EncodeObject({Kind::kControl, "", "", watch->version}));
