@@ -34,7 +34,7 @@ double SecondsAhead(const google::protobuf::Timestamp& time, const v1::Replica& 
 TEST_F(QueriesTest, GivesTheNodeAndWhoAnswers) {
   Draft node("web");
   node.deadline = node.last_heard + 50s;
-  node.object.capacity = Interned<kube::StringMap>({{"cpu", "8"}});
+  node.object.capacity = Interned<kube::StringMap>(kube::StringMap{{"cpu", "8"}});
   node.object.system = {.boot_id = "boot-1", .os_image = "Evil\x1b[2J\xff"};
   Publish({node});
 
