@@ -169,7 +169,8 @@ v1::Action Presenter::Action(const PendingStep& step, const NodeSnapshot& node,
     *message.mutable_due_time() = Time(due);
   }
   message.set_obstacle(static_cast<v1::Action::Obstacle>(step.obstacle));
-  message.set_obstacle_description(DescribeObstacle(step, node, survey, now_));
+  // The words tell of the whole cluster, which a node's certificate may not read.
+  if (whole_cluster_) message.set_obstacle_description(DescribeObstacle(step, node, survey, now_));
   message.set_pod_count(step.pods);
   if (step.step == controller::Step::kTaint) message.set_queue_position(survey.QueuePosition(node));
   return message;
@@ -215,7 +216,7 @@ v1::Node Presenter::Node(const NodeSnapshot& node, const Survey& survey) const {
   for (const PendingStep& step : node.steps)
     *message.add_next_actions() = Action(step, node, survey);
   AddNotices({{v1::Notice::PAUSE, DescribeNodePause(node)},
-              {v1::Notice::ZONE_BRAKE, DescribeBrake(node, survey)},
+              {v1::Notice::ZONE_BRAKE, whole_cluster_ ? DescribeBrake(node, survey) : ""},
               {v1::Notice::POOL, DescribePool(*node.pool)},
               {v1::Notice::SHARED_IDENTITY, DescribeClones(node, survey)},
               {v1::Notice::PODS_LEFT_UNREADY, DescribePodsLeftUnready(node)}},

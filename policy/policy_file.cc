@@ -92,7 +92,7 @@ absl::StatusOr<Requirement> ReadExpression(const Field& field) {
 absl::StatusOr<kube::Selector> ReadSelector(const Field& field) {
   // YAML reads an unquoted `!spot` as a tag on nothing, which must not come to match every node.
   if (field.tagged()) return field.Error("put quotes around a selector that begins with !");
-  if (!field.present()) return field.Error(R"(a value is required; "" matches every node)");
+  if (!field.present()) return field.Error("a value is required; {} matches every node");
   if (field.is_text()) {
     NLC_ASSIGN_OR_RETURN(const std::string text, field.Text());
     absl::StatusOr<kube::Selector> selector = kube::ParseSelector(text);

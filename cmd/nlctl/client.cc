@@ -149,6 +149,8 @@ absl::Status Client::Watch(
   return channel_->Watch(&Stub::WatchBoundPods, request, receive);
 }
 
+void Client::set_timeout(Duration timeout) { channel_->timeout = timeout; }
+
 bool Client::connected() const {
   return channel_->channel->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_READY;
 }

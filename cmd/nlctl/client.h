@@ -30,6 +30,8 @@ class Client {
   absl::Status Watch(const v1::WatchBoundPodsRequest& request,
                      const std::function<bool(const v1::WatchBoundPodsResponse&)>& receive) const;
 
+  void set_timeout(Duration timeout);
+
   // Whether the replica can be reached, judging by the last call.
   bool connected() const;
 

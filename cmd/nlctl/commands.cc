@@ -35,7 +35,7 @@ void Tell(const Terminal& terminal, std::string_view prefix, std::string_view te
 Exit ExitFor(const absl::Status& status) {
   if (absl::IsInvalidArgument(status)) return Exit::kBadUsage;
   const bool transient = absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) ||
-                         absl::IsResourceExhausted(status);
+                         absl::IsResourceExhausted(status) || absl::IsCancelled(status);
   return transient ? Exit::kNoAnswer : Exit::kRefused;
 }
 
@@ -184,13 +184,17 @@ class Inquiry {
   // It speaks only when the outcome changes, and ends only on a refusal.
   Exit KeepBeating() {
     Duration interval = 1s;
+    Duration patience = invocation_.connection.timeout;
     std::string outcome;
     while (true) {
+      client_.set_timeout(patience);
       const absl::StatusOr<v1::HeartbeatResponse> response = Beat();
       if (response.ok()) {
         const std::string& state = v1::Node::State_Name(response->state());
         if (std::exchange(outcome, state) != state) ReportBeat(*response);
         interval = std::max<Duration>(ToDuration(response->interval()), 100ms);
+        // Waiting longer for a replica that hangs would use up the node's grace period.
+        patience = std::min(invocation_.connection.timeout, std::max<Duration>(interval, 1s));
       } else if (ExitFor(response.status()) == Exit::kNoAnswer) {
         const std::string problem(Message(response.status()));
         if (std::exchange(outcome, problem) != problem) Fail(response.status());

@@ -49,7 +49,7 @@ groups:
           ) == 1
         labels: {severity: critical}
         annotations:
-          summary: Nearly every worker is silent. Evictions are held, but only until the time limit.
+          summary: Nearly every worker is silent. Unless this is a dry run, evictions are held until the time limit.
 
       - alert: NodeLifecycleWritesFailing
         expr: |

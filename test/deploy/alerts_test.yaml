@@ -112,7 +112,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: node-lifecycle-controller}
             exp_annotations:
-              summary: Nearly every worker is silent. Evictions are held, but only until the time limit.
+              summary: Nearly every worker is silent. Unless this is a dry run, evictions are held until the time limit.
 
   - name: one failed write is quiet, and steady failure fires across a change of leader
     interval: 1m
