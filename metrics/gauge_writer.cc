@@ -1,6 +1,6 @@
 #include "metrics/gauge_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>
