@@ -1,2 +1,1 @@
 nlc_unit_test(api_test LIBRARIES nlc_api nlc_harness nlc_nlctl)
-set_property(TEST api_test APPEND PROPERTY LABELS threads)
