@@ -47,7 +47,10 @@ class Informer final : private Store {
     const auto object = std::make_shared<const Object>(std::move(decoded));
     const std::string_view version = object->identity().version;
     const Ref cached = Find(object->identity());
-    const bool went_back = kube::CompareVersions(version, version_before) < 0;
+    // A restored store hands out the same versions again, for other contents.
+    const bool reused =
+        cached != nullptr && cached->identity().version == version && *cached != *object;
+    const bool went_back = reused || kube::CompareVersions(version, version_before) < 0;
     if (went_back) on_went_back_();
     // The watch may have reported this version, and then its deletion, while the answer travelled.
     const bool deleted_since = cached == nullptr && !version_before.empty() &&

@@ -256,5 +256,13 @@ TEST_F(InformerTest, NoticesAStoreThatWentBack) {
   EXPECT_EQ(Changes(), "[b1@1>b1@4][b1@4>b1@3]");
 }
 
+TEST_F(InformerTest, BelievesAReadThatReusesAVersionForOtherContents) {
+  Load();
+  Absorb("b1@2", "2");
+  EXPECT_EQ(went_back, 0);
+  Absorb("b2@2", "2");
+  EXPECT_EQ(went_back, 1);
+}
+
 }  // namespace
 }  // namespace nlc::informer
