@@ -100,7 +100,7 @@ v1::Node::State StateOf(const kube::Node& node) {
 
 Duration GracePeriodOf(const NodeSnapshot& node) {
   const bool starting = node.node->ready() == kube::ConditionStatus::kAbsent;
-  return (starting ? node.pool->startup_grace_period : node.pool->grace_period).value_or(0s);
+  return starting ? node.pool->startup_grace_period : node.pool->grace_period;
 }
 
 google::protobuf::Duration ToMessage(Duration duration) {

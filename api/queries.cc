@@ -148,9 +148,9 @@ absl::StatusOr<Filter> Queries::Accept(const v1::WatchNodesRequest& request) con
   return filter;
 }
 
-absl::StatusOr<std::string> Queries::Accept(const v1::WatchBoundPodsRequest& request) const {
-  NLC_RETURN_IF_ERROR(ViewForPods(request.node()).status());
-  return request.node();
+absl::StatusOr<kube::NodeRef> Queries::Accept(const v1::WatchBoundPodsRequest& request) const {
+  NLC_ASSIGN_OR_RETURN(const SnapshotBoard::View view, ViewForPods(request.node()));
+  return view.nodes.front()->node;
 }
 
 absl::StatusOr<AcceptedHeartbeat> Queries::Accept(const v1::HeartbeatRequest& request) const {

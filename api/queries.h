@@ -46,8 +46,7 @@ class Queries {
   absl::StatusOr<v1::ListBoundPodsResponse> Answer(const v1::ListBoundPodsRequest& request) const;
 
   absl::StatusOr<Filter> Accept(const v1::WatchNodesRequest& request) const;
-  // Gives the node's name.
-  absl::StatusOr<std::string> Accept(const v1::WatchBoundPodsRequest& request) const;
+  absl::StatusOr<kube::NodeRef> Accept(const v1::WatchBoundPodsRequest& request) const;
   absl::StatusOr<AcceptedHeartbeat> Accept(const v1::HeartbeatRequest& request) const;
 
  private:

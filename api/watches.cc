@@ -74,8 +74,13 @@ void NodesWatch::Compare(std::string_view name) {
   }
 }
 
+const NodeSnapshot* PodsWatch::FindIn(const Survey& survey) const {
+  const NodeSnapshot* found = survey.Find(node_->name);
+  return found != nullptr && found->node->uid == node_->uid ? found : nullptr;
+}
+
 void PodsWatch::Offer(const Batch& batch) {
-  if (const NodeSnapshot* node = batch.survey->Find(name_)) {
+  if (const NodeSnapshot* node = FindIn(*batch.survey)) {
     if (!unsent_ && node->pods == pods_ && node->countdowns == countdowns_) return;
     pods_ = node->pods;
     countdowns_ = node->countdowns;
@@ -88,8 +93,8 @@ absl::StatusOr<std::optional<PodsWatch::Response>> PodsWatch::Next() {
   const SurveyRef survey = std::exchange(unsent_, nullptr);
   offered_at_ = kNever;
   if (!survey) return std::nullopt;
-  const NodeSnapshot* node = survey->Find(name_);
-  if (node == nullptr) return NoSuchNode(name_);
+  const NodeSnapshot* node = FindIn(*survey);
+  if (node == nullptr) return NoSuchNode(node_->name);
   const Presenter presenter(caller_);
   Response response;
   *response.mutable_pods() = presenter.Pods(*node);

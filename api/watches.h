@@ -66,15 +66,19 @@ class PodsWatch {
  public:
   using Response = v1::WatchBoundPodsResponse;
 
-  PodsWatch(Caller caller, std::string node) : caller_(std::move(caller)), name_(std::move(node)) {}
+  PodsWatch(Caller caller, kube::NodeRef node)
+      : caller_(std::move(caller)), node_(std::move(node)) {}
 
   void Offer(const Batch& batch);
   absl::StatusOr<std::optional<Response>> Next();
   Instant behind_since() const { return offered_at_; }
 
  private:
+  // Null once the node is deleted, even if a namesake has taken its place.
+  const controller::NodeSnapshot* FindIn(const Survey& survey) const;
+
   Caller caller_;
-  std::string name_;
+  kube::NodeRef node_;                               // as it was at the start
   std::shared_ptr<const controller::PodList> pods_;  // as last offered, like the countdowns
   std::vector<controller::Countdown> countdowns_;
   SurveyRef unsent_;

@@ -84,15 +84,15 @@ std::string DescribeState(const NodeSnapshot& node, Instant now) {
     case kube::ConditionStatus::kUnknown:
       break;
   }
-  if (ever_heard && now - node.last_heard < *node.pool->grace_period / 2) {
+  if (ever_heard && now - node.last_heard < node.pool->grace_period / 2) {
     return fmt::format("{}, but only a status update from the node makes it Ready again.", heard);
   }
   if (*ready->reason == kube::kNodeStatusNeverUpdated) {
     return fmt::format("It posted no status in its start-up grace period of {}.",
-                       FormatAge(*node.pool->startup_grace_period));
+                       FormatAge(node.pool->startup_grace_period));
   }
   return fmt::format("It went silent for longer than its grace period of {}. {}.",
-                     FormatAge(*node.pool->grace_period), heard);
+                     FormatAge(node.pool->grace_period), heard);
 }
 
 std::string DescribeStep(const PendingStep& step, const NodeSnapshot& node) {

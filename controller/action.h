@@ -4,7 +4,6 @@
 #define NLC_CONTROLLER_ACTION_H_
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -62,7 +61,7 @@ struct Action {
   kube::NodeRef node;
   kube::LeaseRef lease;
   kube::PodRef pod;
-  std::shared_ptr<const kube::ConfigMap> control;
+  kube::ConfigMapRef control;
 
   Edit edit;
   std::optional<Symbol> turn_of_zone;  // the write spends that zone's budget

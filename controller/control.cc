@@ -7,7 +7,7 @@
 
 namespace nlc::controller {
 
-void Control::OnChange(std::shared_ptr<const kube::ConfigMap> config_map) {
+void Control::OnChange(kube::ConfigMapRef config_map) {
   config_map_ = std::move(config_map);
   ReadPause(config_map_ != nullptr ? config_map_->annotations : kube::StringMap(), "the cluster",
             context_.now, context_.journal, pause_);

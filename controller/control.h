@@ -16,7 +16,7 @@ class Control {
  public:
   explicit Control(Context& context) : context_(context) {}
 
-  void OnChange(std::shared_ptr<const kube::ConfigMap> config_map);
+  void OnChange(kube::ConfigMapRef config_map);
   // `readable` is false if the server refuses to show it, so that nobody can have paused us by it.
   void OnLoaded(bool readable);
 
@@ -32,7 +32,7 @@ class Control {
   MapEdit WantedChanges() const;
 
   Context& context_;
-  std::shared_ptr<const kube::ConfigMap> config_map_;
+  kube::ConfigMapRef config_map_;
   bool readable_ = false;
   std::optional<Pause> pause_;  // in force or expired
   Attempt attempt_;

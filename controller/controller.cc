@@ -121,7 +121,7 @@ void Controller::OnListed(Cache cache, Instant began) {
       control_.OnLoaded(/*readable=*/true);
       break;
   }
-  context_.outage.OnConsistentRead(began);
+  if (cache != Cache::kPods) context_.outage.OnConsistentRead(began);
   if (judging() && !was_judging) {
     context_.grace_restarted = context_.now.instant;
     climate_.outage_ended = context_.outage.last_ended();  // these lists need no reload
@@ -143,9 +143,10 @@ void Controller::OnRelayFailed(std::string_view node) {
 
 void Controller::SetLeading(bool leading) {
   context_.leading_since = leading ? context_.now.instant : kNever;
+  to_announce_.clear();
   if (!leading) return;
   for (NodeRecord* record : AllNodes()) {
-    context_.journal.events.push_back(events::NodeRegistered(*record->node));
+    to_announce_.push_back(record->node);
     // Its agent may have been talking to the replica that has just failed.
     if (record->lease != nullptr &&
         kube::Find(record->lease->annotations, kube::kRelayedAnnotation))
@@ -160,9 +161,9 @@ void Controller::SetPolicy(const Policy& policy) {
   pools_.clear();
   Duration shortest = settings.grace_period;
   for (Pool& pool : pools) {
-    pool.grace_period = pool.grace_period.value_or(settings.grace_period);
-    pool.startup_grace_period = pool.startup_grace_period.value_or(settings.startup_grace_period);
-    shortest = std::min(shortest, *pool.grace_period);
+    if (pool.grace_period == 0s) pool.grace_period = settings.grace_period;
+    if (pool.startup_grace_period == 0s) pool.startup_grace_period = settings.startup_grace_period;
+    shortest = std::min(shortest, pool.grace_period);
     pools_.push_back(std::make_shared<const Pool>(std::move(pool)));
   }
   context_.outage.set_grace_period(shortest);
@@ -332,6 +333,17 @@ Journal Controller::TakeJournal() {
   Journal journal = std::exchange(context_.journal, {});
   if (!context_.leading()) journal.events.clear();
   return journal;
+}
+
+std::optional<Event> Controller::NextAnnouncement() {
+  while (!to_announce_.empty()) {
+    const kube::NodeRef node = std::move(to_announce_.front());
+    to_announce_.pop_front();
+    const NodeRecord* record = FindRecord(node->name);
+    if (record != nullptr && record->node != nullptr && record->node->uid == node->uid)
+      return events::NodeRegistered(*node);
+  }
+  return std::nullopt;
 }
 
 }  // namespace nlc::controller

@@ -8,6 +8,7 @@
 #define NLC_CONTROLLER_CONTROLLER_H_
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -45,7 +46,7 @@ class Controller {
   void OnPod(const kube::Change<kube::Pod>& change);
   void OnControl(const kube::Change<kube::ConfigMap>& change) { control_.OnChange(change.after); }
   void OnControlUnreadable() { control_.OnLoaded(/*readable=*/false); }
-  // Every change from a consistent list, begun at `began`, has been reported.
+  // Every change from a list, begun at `began`, has been reported. Only that of Pods may be stale.
   void OnListed(Cache cache, Instant began);
 
   // What the API server's answers to anyone in this process show about its health.
@@ -68,6 +69,9 @@ class Controller {
   Instant NextWake();
 
   Journal TakeJournal();
+  // A new leader owes every node a RegisteredNode Event. They are taken one at a time, so that
+  // thousands of them neither hold up nor crowd out the Events that matter.
+  std::optional<Event> NextAnnouncement();
   std::vector<NodeChange> TakeNodeChanges();
   // Without the parts that only its caller knows.
   ClusterSnapshot Snapshot();
@@ -122,6 +126,7 @@ class Controller {
   Instant lists_asked_at_ = kLongAgo;
   bool bulk_confirmation_asked_ = false;
 
+  std::deque<kube::NodeRef> to_announce_;
   std::vector<std::string> to_publish_;
   std::vector<NodeChange> removed_;
 };

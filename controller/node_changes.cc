@@ -34,7 +34,7 @@ void UpdateTaintClocks(Context& context, NodeRecord& record,
   std::vector<Countdown> clocks;
   for (const kube::Taint& taint : record.node->taints) {
     if (*taint.effect != kube::kNoExecute) continue;
-    const bool ours = IsFailureTaint(taint) || IsOurFence(taint);
+    const bool ours = IsOurs(taint);
     if (const Countdown* running = FindClock(record, change, taint)) {
       clocks.push_back({taint, ours && was_ready ? now.instant : running->since});
       continue;

@@ -11,8 +11,6 @@ namespace {
 
 using Kind = Action::Kind;
 
-bool IsOurs(const kube::Taint& taint) { return IsFailureTaint(taint) || IsOurFence(taint); }
-
 std::string FullName(const kube::Pod& pod) {
   return fmt::format("{}/{}", *pod.name_space, pod.name());
 }
@@ -79,7 +77,7 @@ class PodReview {
 
   Instant FreshGraceEnds() const {
     return std::max(record_.cold_start_grace_ends,
-                    After(context_.outage.last_ended(), record_.pool->grace_period.value_or(0s)));
+                    After(context_.outage.last_ended(), record_.pool->grace_period));
   }
 
   // Evictions that piled up during a pause go one node at a time, at the zone's usual rate.
@@ -103,7 +101,7 @@ class PodReview {
     // The kubelet normally rewrites the status soon after it returns, but not if it saw no change.
     const bool left_unready =
         pod.marked_by_us && pod.containers_ready && !pod.terminating &&
-        agenda_.Reached(After(record_.ready_since, 2 * record_.pool->grace_period.value_or(0s)));
+        agenda_.Reached(After(record_.ready_since, 2 * record_.pool->grace_period));
     const bool has_work = eviction || to_mark || left_unready;
 
     auto it = record_.pod_tasks.find(pod.uid());
@@ -263,7 +261,7 @@ void GrantColdStartGrace(const Context& context, NodeRecord& record) {
         return eviction && eviction->due <= context.now.instant;
       });
   if (!run_out) return;
-  record.cold_start_grace_ends = After(context.now.instant, record.pool->grace_period.value_or(0s));
+  record.cold_start_grace_ends = After(context.now.instant, record.pool->grace_period);
 }
 
 void ReviewPods(Context& context, NodeRecord& record, Agenda& agenda) {

@@ -28,8 +28,8 @@ struct Fencing {
 struct Pool {
   std::string name;
   kube::Selector selector;
-  std::optional<Duration> grace_period;  // the flag's value if absent
-  std::optional<Duration> startup_grace_period;
+  Duration grace_period{};  // zero stands for the flag's value, as in the next
+  Duration startup_grace_period{};
   Duration recovery_delay{};
   EvictionMode eviction = EvictionMode::kDelete;
   std::optional<Duration> max_eviction_wait;  // for kEvict: after this long, delete

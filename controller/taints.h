@@ -19,6 +19,9 @@ const kube::Taint* FindFailureTaint(const kube::Node& node);
 // The out-of-service taint, if we put it there.
 bool IsOurFence(const kube::Taint& taint);
 
+// Whether an eviction for this taint follows from a decision of ours.
+inline bool IsOurs(const kube::Taint& taint) { return IsFailureTaint(taint) || IsOurFence(taint); }
+
 // The taint's timeAdded, or after a swap that of the taint that it replaced.
 std::optional<WallTime> FirstAdded(const kube::Node& node, const kube::Taint& taint);
 

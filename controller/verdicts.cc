@@ -10,8 +10,7 @@ namespace {
 
 Duration GraceOf(const NodeRecord& record) {
   const bool has_reported = record.node->ready() != kube::ConditionStatus::kAbsent;
-  return (has_reported ? record.pool->grace_period : record.pool->startup_grace_period)
-      .value_or(0s);
+  return has_reported ? record.pool->grace_period : record.pool->startup_grace_period;
 }
 
 // Silence from before this may not have been the node's fault.

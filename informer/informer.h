@@ -8,13 +8,13 @@
 #include <algorithm>
 #include <deque>
 #include <functional>
-#include <memory>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
+#include "base/shared.h"
 #include "base/status.h"
 #include "informer/reflector.h"
 #include "kube/decode.h"
@@ -28,7 +28,7 @@ inline constexpr size_t kMaxObjects = 2'000'000;
 template <typename Object>
 class Informer final : private Store {
  public:
-  using Ref = std::shared_ptr<const Object>;
+  using Ref = Shared<Object>;
   // A namesake comes as a deletion and then an addition.
   using OnChange = std::function<void(const kube::Change<Object>&)>;
 
@@ -44,7 +44,7 @@ class Informer final : private Store {
     NLC_ASSIGN_OR_RETURN(const std::string_view bytes, kube::Unwrap(body));
     NLC_ASSIGN_OR_RETURN(Object decoded, kube::Decode<Object>(bytes));
     if (!reflector_.stats().loaded) return absl::OkStatus();
-    const auto object = std::make_shared<const Object>(std::move(decoded));
+    const Ref object(std::move(decoded));
     const std::string_view version = object->identity().version;
     const Ref cached = Find(object->identity());
     // A restored store hands out the same versions again, for other contents.
@@ -115,8 +115,7 @@ class Informer final : private Store {
     // Sharing what has not changed keeps a relist from doubling the memory in use.
     Ref cached = Find(object.identity());
     const bool unchanged = cached != nullptr && *cached == object;
-    staged_.push_back(unchanged ? std::move(cached)
-                                : std::make_shared<const Object>(std::move(object)));
+    staged_.push_back(unchanged ? std::move(cached) : Ref(std::move(object)));
     return absl::OkStatus();
   }
 
@@ -158,7 +157,7 @@ class Informer final : private Store {
     if (event.type == kube::WatchEvent::Type::kDeleted) {
       AbsorbAbsence(object.identity());
     } else if (!IsNoOlder(cached, object.identity().version)) {
-      Replace(cached, std::make_shared<const Object>(std::move(object)), /*watched=*/true);
+      Replace(cached, Ref(std::move(object)), /*watched=*/true);
     }
     return absl::OkStatus();
   }

@@ -80,9 +80,11 @@ void Reflector::OnTimer() {
 }
 
 void Reflector::StartList() {
+  const bool from_cache = source_.starts_from_cache && !has_tried_ && !reload_wanted_;
+  has_tried_ = true;
   reload_wanted_ = false;
   store_.BeginList();
-  RequestPage(state_.emplace<Listing>(Listing{.began = scheduler_.Now()}));
+  RequestPage(state_.emplace<Listing>(Listing{scheduler_.Now(), from_cache}));
 }
 
 // With no resourceVersion, a list is a consistent read: it cannot come from a lagging cache.
@@ -92,7 +94,11 @@ void Reflector::RequestPage(Listing& listing) {
   request.timeout = kPageTimeout;
   request.fresh_connection = doubt_connection_ && listing.page.empty();
   request.query.emplace_back("limit", std::to_string(kPageSize));
-  if (!listing.page.empty()) request.query.emplace_back("continue", listing.page);
+  if (!listing.page.empty()) {
+    request.query.emplace_back("continue", listing.page);
+  } else if (listing.from_cache) {
+    request.query.emplace_back("resourceVersion", "0");
+  }
 
   const Duration longest_gap = std::max<Duration>(2 * pace_.watch_period, 5s);
   timer_.ArmIn(longest_gap);

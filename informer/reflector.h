@@ -34,6 +34,9 @@ struct Source {
   kube::Resource resource;
   std::string name_space;
   std::string field_selector;
+  // The first try at the first list may come from the server's cache, which spares its store but
+  // can lag as a watch can. Every other list is consistent, as is this one after a Reload.
+  bool starts_from_cache = false;
 };
 
 struct Pace {
@@ -46,7 +49,7 @@ struct Pace {
 };
 
 struct ListHooks {
-  // The cache now holds a consistent read that began at this time.
+  // The cache now holds a list that began at this time. See Source for whether it is consistent.
   std::function<void(Instant began)> on_listed = [](Instant) {};
   // Versions went backwards, so every other cache is wrong too.
   std::function<void()> on_went_back = [] {};
@@ -75,6 +78,7 @@ class Reflector {
   };
   struct Listing {
     Instant began;
+    bool from_cache = false;
     std::string page;  // the token of the page to fetch
     kube::ListReader reader;
     std::unique_ptr<kube::Call> call;  // null while waiting for the request budget
@@ -107,6 +111,7 @@ class Reflector {
   std::variant<Waiting, Listing, Watching> state_ = Waiting{.must_list = true};
   std::string version_;   // where to resume
   std::string expected_;  // while behind_ is armed
+  bool has_tried_ = false;
   bool reload_wanted_ = false;
   bool doubt_connection_ = false;
   int failures_ = 0;

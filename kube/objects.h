@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/interned.h"
+#include "base/shared.h"
 #include "base/time.h"
 
 namespace nlc::kube {
@@ -177,14 +178,15 @@ struct Pod : PodText {
 // `before` is null for an addition, and `after` for a deletion. If neither is, their uids match.
 template <typename Object>
 struct Change {
-  std::shared_ptr<const Object> before;
-  std::shared_ptr<const Object> after;
+  Shared<Object> before;
+  Shared<Object> after;
   bool watched = false;  // it came from a watch, so no version lies between the two
 };
 
-using NodeRef = std::shared_ptr<const Node>;
-using LeaseRef = std::shared_ptr<const Lease>;
-using PodRef = std::shared_ptr<const Pod>;
+using NodeRef = Shared<Node>;
+using LeaseRef = Shared<Lease>;
+using PodRef = Shared<Pod>;
+using ConfigMapRef = Shared<ConfigMap>;
 
 }  // namespace nlc::kube
 

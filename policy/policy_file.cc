@@ -65,14 +65,14 @@ absl::StatusOr<std::optional<Duration>> ReadDuration(const Field& field, Duratio
   return *duration;
 }
 
-absl::StatusOr<std::optional<Duration>> ReadGracePeriod(const Field& field, Warnings& warnings) {
+absl::StatusOr<Duration> ReadGracePeriod(const Field& field, Warnings& warnings) {
   NLC_ASSIGN_OR_RETURN(const std::optional<Duration> grace, ReadDuration(field, 1s));
   if (grace && *grace < kShortestSafeGrace) {
     warnings.push_back(field.Describe(fmt::format(
         "{} is too short for a kubelet that renews its Lease every 10s; allow at least {}",
         FormatDuration(*grace), FormatDuration(kShortestSafeGrace))));
   }
-  return grace;
+  return grace.value_or(0s);
 }
 
 absl::StatusOr<Requirement> ReadExpression(const Field& field) {

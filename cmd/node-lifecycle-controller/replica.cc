@@ -1,5 +1,6 @@
 #include "cmd/node-lifecycle-controller/replica.h"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -20,6 +21,15 @@ controller::Writer::Options WriterOptions(const Replica::Options& options) {
   controller::Settings settings = options.controller;
   settings.request_interval = FromSeconds(1 / options.client.qps);
   return {settings, options.awaits_policy, {options.election.name_space, options.election.name}};
+}
+
+// Every other write that concerns a pod carries its version, so an old view of it does no harm. An
+// Eviction cannot, and a fence is lifted because certain pods are not there.
+bool NeedsConsistentPods(const controller::Policy& policy) {
+  return std::ranges::any_of(policy.pools, [](const controller::Pool& pool) {
+    return pool.eviction == controller::EvictionMode::kEvict || !pool.fencing.taints.empty() ||
+           !pool.fencing.conditions.empty();
+  });
 }
 
 template <typename Ref>
@@ -55,13 +65,16 @@ Replica::Replica(Scheduler& scheduler, kube::Transport& transport, controller::S
           HooksFor(Cache::kControl)),
       // Listing pods costs the server most, and their watch lags most under load.
       pods_(
-          scheduler, client_, {kube::kPods}, Pace(options_.controller.grace_period / 2),
+          scheduler, client_, {.resource = kube::kPods, .starts_from_cache = true},
+          Pace(options_.controller.grace_period / 2),
           [this](const auto& change) { writer_.Inform().OnPod(change); }, HooksFor(Cache::kPods)),
       publish_(scheduler, [this] { Publish(); }) {}
 
 void Replica::SetPolicy(const absl::StatusOr<controller::Policy>& policy) {
   policy_error_ = Message(policy.status());
   if (policy.ok()) writer_.Inform().SetPolicy(*policy);
+  if ((!policy.ok() || NeedsConsistentPods(*policy)) && !std::exchange(pods_reloaded_, true))
+    pods_.Reload();
 }
 
 void Replica::Stop(std::function<void()> done) {

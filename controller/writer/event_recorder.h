@@ -25,6 +25,7 @@ class EventRecorder {
                 std::function<void()> on_idle);
 
   void Add(Event event);
+  bool empty() const { return queue_.empty(); }
   bool wants_to_send() const { return !queue_.empty() && call_ == nullptr && !retry_.armed(); }
   // Requires wants_to_send().
   void SendNext();

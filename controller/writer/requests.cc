@@ -32,6 +32,8 @@ kube::Request Patched(kube::Request request, std::string_view content_type, cons
   request.verb = Verb::kPatch;
   request.content_type = content_type;
   request.body = Text(patch);
+  // Otherwise the server looks for unknown fields, only to send warnings that nobody reads.
+  request.query.emplace_back("fieldValidation", "Ignore");
   return request;
 }
 

@@ -9,9 +9,12 @@
 namespace nlc::controller {
 namespace {
 
-// In a zone outage the API server is the bottleneck, and each pod write in flight lengthens its
-// answer to a verdict and to every kubelet. So the less urgent a lane, the narrower.
-constexpr EnumArray<Lane, int, kLaneCount> kLaneWidth = {{4, 32, 8, 6, 6, 1}};
+// How many requests each lane may have in flight. In a zone outage the API server is the
+// bottleneck, and each pod write in flight lengthens its answer to a verdict. So the pod lanes
+// narrow for as long as verdicts keep coming.
+constexpr EnumArray<Lane, int, kLaneCount> kLaneWidth = {{4, 32, 8, 12, 8, 1}};
+constexpr EnumArray<Lane, int, kLaneCount> kLaneWidthAmidVerdicts = {{4, 32, 8, 2, 2, 1}};
+constexpr Duration kVerdictLull = 250ms;
 
 struct Wording {
   std::string_view done;
@@ -115,12 +118,17 @@ void Writer::Pass() {
 
 // True if the lane has nothing more to send.
 bool Writer::Serve(Lane lane) {
-  while (in_flight_[lane] < kLaneWidth[lane] && MaySend(lane)) {
+  while (in_flight_[lane] < WidthOf(lane) && MaySend(lane)) {
     std::optional<Action> action = controller_.NextAction(lane);
     if (!action) return true;
     Send(*std::move(action));
   }
   return false;
+}
+
+int Writer::WidthOf(Lane lane) const {
+  const bool amid_verdicts = scheduler_.Now() < After(last_verdict_request_, kVerdictLull);
+  return (amid_verdicts ? kLaneWidthAmidVerdicts : kLaneWidth)[lane];
 }
 
 // If not, there is another pass when it may.
@@ -144,6 +152,7 @@ void Writer::Send(Action action) {
   request.metered = !probe;
   request.fresh_connection = action.fresh_connection;
 
+  if (action.lane == Lane::kVerdicts) last_verdict_request_ = action.began;
   ++in_flight_[action.lane];
   ++stats_.requests_in_flight;
   const auto flight = flights_.insert(flights_.end(), {.action = std::move(action)});
@@ -253,6 +262,11 @@ void Writer::FlushJournal() {
   Journal journal = controller_.TakeJournal();
   for (const Note& note : journal.notes) log::Write(note.level, note.message, note.fields);
   for (Event& event : journal.events) Record(std::move(event));
+  while (events_.empty()) {
+    std::optional<Event> announcement = controller_.NextAnnouncement();
+    if (!announcement) break;
+    Record(*std::move(announcement));
+  }
 }
 
 }  // namespace nlc::controller

@@ -1,6 +1,8 @@
 find_package(benchmark CONFIG REQUIRED)
 
-nlc_program(bench_versus SOURCES versus.cc LIBRARIES nlc_harness nlohmann_json::nlohmann_json)
+nlc_program(bench_versus
+  SOURCES chart.cc stage.cc versus.cc
+  LIBRARIES nlc_harness nlohmann_json::nlohmann_json)
 # It only waits for other programs.
 target_compile_options(bench_versus PRIVATE -O0)
 

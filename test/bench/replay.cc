@@ -143,7 +143,7 @@ std::string Replay::Answer(const kube::HttpRequest& request, std::string_view re
   ++version_;
   if (resource == "/nodes") {
     NodeState& state = kubelets_[index].state;
-    state.unknown |= request.target.ends_with("/status");
+    state.unknown |= request.target.find("/status") != std::string::npos;
     state.no_schedule |= request.body.find("NoSchedule") != std::string::npos;
     state.no_execute |= request.body.find("NoExecute") != std::string::npos;
     object = EncodeNode(index, version_, state);

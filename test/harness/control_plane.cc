@@ -224,6 +224,10 @@ std::vector<AuditRecord> ControlPlane::Writes(std::string_view user) const {
   return records;
 }
 
+Duration ControlPlane::CpuTime() const {
+  return (api_server_ ? api_server_->CpuTime() : 0s) + (etcd_ ? etcd_->CpuTime() : 0s);
+}
+
 void ControlPlane::FreezeEtcd() {
   if (etcd_) etcd_->Pause();
 }

@@ -79,6 +79,9 @@ class ControlPlane {
   // Takes the store back to the snapshot, versions included, and restarts both programs.
   void RestoreEtcd();
 
+  // Of the API server and etcd together.
+  Duration CpuTime() const;
+
   std::string ApiServerLog() const { return api_server_ ? api_server_->Log() : ""; }
 
  private:

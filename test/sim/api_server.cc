@@ -153,13 +153,17 @@ Answer ApiServer::Serve(const Request& request) {
 }
 
 Answer ApiServer::List(const Request& request) {
-  Listing listing{store_.version()};
+  Listing listing;
   if (const auto token = request.query.find("continue"); token != request.query.end()) {
     auto kept = listings_.extract(token->second);
     if (kept.empty()) return Refusal(request, 410, "the continue token is too old");
     listing = std::move(kept.mapped());
   } else {
-    for (const auto& [name, object] : store_.All(request.kind)) listing.rest.push_back(object);
+    const bool from_cache = request.query.contains("resourceVersion");
+    const auto [objects, version] =
+        store_.AsOf(request.kind, request.served - (from_cache ? request.cache_lag : 0s));
+    listing.version = version;
+    for (const auto& [name, object] : objects) listing.rest.push_back(object);
   }
   const auto page_end =
       listing.rest.begin() + std::min<int64_t>(page_size_, std::ssize(listing.rest));

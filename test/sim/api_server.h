@@ -54,7 +54,7 @@ class ApiServer {
 
  private:
   struct Listing {
-    uint64_t version;
+    uint64_t version = 0;
     std::vector<ObjectRef> rest;
   };
 

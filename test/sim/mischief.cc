@@ -366,7 +366,8 @@ void Mischief::SetGoodPolicy() {
     if (mode == 1 && random_.Percent(50)) pool.max_eviction_wait = Graces(0.2, 2);
     if (random_.Percent(60)) pool.fencing = {{kShutdownTaint}, {kPoweredOff}};
     Say(fmt::format("pool {}: grace period {}, eviction {}, longest wait {}, fencing {}", name,
-                    FormatDuration(pool.grace_period.value_or(grace_)), kModeNames.at(mode),
+                    FormatDuration(pool.grace_period > 0s ? pool.grace_period : grace_),
+                    kModeNames.at(mode),
                     pool.max_eviction_wait ? FormatDuration(*pool.max_eviction_wait) : "none",
                     !pool.fencing.taints.empty()));
   }

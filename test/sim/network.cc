@@ -88,6 +88,8 @@ void Network::Arrive(const TransferRef& transfer) {
   if (request.verb == kube::Verb::kWatch) return OpenWatch(transfer);
   if (faults_.Active(Fault::kStoreFrozen)) return frozen_.push_back(transfer);
   request.served = world_.now();
+  if (const Injection* lag = faults_.Find(Fault::kWatchesLag, transfer->from.name()))
+    request.cache_lag = lag->amount;
   Answer answer = server_.Serve(request);
   if (faults_.Active(Fault::kScatteredErrors, transfer->from.name()) && world_.random().Percent(10))
     return Reset(transfer, "connection reset");

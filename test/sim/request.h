@@ -22,6 +22,7 @@ struct Request {
   std::string subresource;
   Strings query;
   std::string body;
+  Duration cache_lag{};  // of the server that it reached
 
   // The rest is for the checks. Times are true times.
   std::shared_ptr<const controller::Policy> policy;  // the last good one that its sender was given

@@ -241,7 +241,7 @@ Instant Safety::EvictionDue(const Object& pod, const Object& node, const Taint& 
                                     After(due, 2s + settings_.grace_period / 4) < witness.started();
   const Instant excused = std::max(witness.OutageEnded(request.began),
                                    ran_out_before_start ? witness.started() : kLongAgo);
-  return std::max(allowed, After(excused, *pool.grace_period));
+  return std::max(allowed, After(excused, pool.grace_period));
 }
 
 std::span<const Truth::Version> Safety::RecentViews(const Object& pod, const Request& request) {

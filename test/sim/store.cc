@@ -48,6 +48,17 @@ std::span<const Change> Store::ChangesAfter(uint64_t version) const {
   return std::span(log_).subspan(std::min<size_t>(version - kFirstVersion, log_.size()));
 }
 
+std::pair<Store::Objects, uint64_t> Store::AsOf(Kind kind, Instant then) const {
+  Objects objects = objects_[kind];
+  auto change = log_.rbegin();
+  for (; change != log_.rend() && change->at > then; ++change) {
+    if (change->subject().kind != kind) continue;
+    objects.erase(change->subject().name);
+    if (change->before != nullptr) objects[change->before->name] = change->before;
+  }
+  return {std::move(objects), change != log_.rend() ? change->version : kFirstVersion};
+}
+
 void Store::RestoreTo(Instant snapshot) {
   std::map<std::pair<Kind, std::string>, ObjectRef> restored;
   for (; !log_.empty() && log_.back().at > snapshot; log_.pop_back())

@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/enum_array.h"
@@ -56,6 +57,8 @@ class Store {
 
   uint64_t version() const { return kFirstVersion + log_.size(); }
   std::span<const Change> ChangesAfter(uint64_t version) const;
+  // What a cache that has seen everything up to then holds, and its version.
+  std::pair<Objects, uint64_t> AsOf(Kind kind, Instant then) const;
   // Undoes everything since then. The versions will be used again.
   void RestoreTo(Instant snapshot);
 

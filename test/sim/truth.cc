@@ -145,14 +145,14 @@ controller::Pool Truth::PoolOf(const Object& node, const controller::Policy* pol
         policy->pools, [&](const controller::Pool& p) { return p.selector.Matches(labels); });
     if (first != policy->pools.end()) pool = *first;
   }
-  pool.grace_period = pool.grace_period.value_or(settings_.grace_period);
-  pool.startup_grace_period = pool.startup_grace_period.value_or(settings_.startup_grace_period);
+  if (pool.grace_period == 0s) pool.grace_period = settings_.grace_period;
+  if (pool.startup_grace_period == 0s) pool.startup_grace_period = settings_.startup_grace_period;
   return pool;
 }
 
 Duration Truth::GraceOf(const Object& node, const controller::Policy* policy) const {
   const controller::Pool pool = PoolOf(node, policy);
-  return *(node.StatusOf(kube::kReady).empty() ? pool.startup_grace_period : pool.grace_period);
+  return node.StatusOf(kube::kReady).empty() ? pool.startup_grace_period : pool.grace_period;
 }
 
 Census Truth::CensusAt(Instant at, const controller::Policy* policy) const {

@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
+#include <deque>
 #include <future>
 #include <optional>
+#include <sstream>
 #include <string>
 #include <utility>
 #include <vector>
@@ -9,6 +11,7 @@
 #include "absl/strings/str_replace.h"
 #include "api/endpoint.h"
 #include "base/mutex.h"
+#include "cmd/nlctl/commands.h"
 #include "test/harness/certificates.h"
 #include "test/harness/files.h"
 #include "test/harness/wait.h"
@@ -21,17 +24,18 @@ using harness::KeyPair;
 using testing::HasSubstr;
 using testing::StartsWith;
 
-// It answers at once with `outcome`, or never if there is none.
+// It answers at once with each outcome in turn, or never for one that is absent. The last repeats.
 class ScriptedRelay : public HeartbeatRelay {
  public:
   void Relay(kube::NodeRef node, Done done) override {
     const MutexLock lock(mutex_);
     uids_ += node->uid + " ";
-    if (outcome_) done(*outcome_);
+    if (const std::optional<absl::Status>& outcome = outcomes_.front()) done(*outcome);
+    if (outcomes_.size() > 1) outcomes_.pop_front();
   }
-  void AnswerWith(std::optional<absl::Status> outcome) {
+  void AnswerWith(std::deque<std::optional<absl::Status>> outcomes) {
     const MutexLock lock(mutex_);
-    outcome_ = std::move(outcome);
+    outcomes_ = std::move(outcomes);
   }
   std::string uids() {
     const MutexLock lock(mutex_);
@@ -40,7 +44,7 @@ class ScriptedRelay : public HeartbeatRelay {
 
  private:
   Mutex mutex_;
-  std::optional<absl::Status> outcome_ = absl::OkStatus();
+  std::deque<std::optional<absl::Status>> outcomes_ = {absl::OkStatus()};
   std::string uids_;
 };
 
@@ -124,6 +128,22 @@ TEST_F(AccessTest, TellsANodeNothingOfTheOthers) {
   EXPECT_THAT(answer, testing::Not(HasSubstr("secret")));
 }
 
+TEST_F(AccessTest, TellsANodeWhatHoldsItBackButNotTheClustersAffairs) {
+  Draft node("a", kube::ConditionStatus::kUnknown);
+  node.steps = {{controller::Step::kTaint, kLongAgo, controller::Obstacle::kClusterPause}};
+  cluster.pause = controller::Pause{"secret"};
+  cluster.zones[0].state = controller::ZoneState::kPartialDisruption;
+  Publish({node});
+  const std::string to_operator =
+      With(authority.IssueClient("alice")).Call(Named("a")).value().DebugString();
+  const std::string to_node = AsNode("a").Call(Named("a")).value().DebugString();
+  EXPECT_THAT(to_node, HasSubstr("CLUSTER_PAUSE"));
+  for (const char* text : {"secret", "ZONE_BRAKE"}) {
+    EXPECT_THAT(to_operator, HasSubstr(text));
+    EXPECT_THAT(to_node, testing::Not(HasSubstr(text)));
+  }
+}
+
 TEST_F(AccessTest, LimitsTheWatchesOfEachNode) {
   const auto glance = [&](const char* name) {
     return AsNode(name).Watch(About<v1::WatchBoundPodsRequest>(name), [](auto&) { return false; });
@@ -144,12 +164,28 @@ TEST_F(AccessTest, AnswersAHeartbeatAsTheRelayDoes) {
   EXPECT_EQ(beat("a").value().interval().seconds(), 10);
   EXPECT_TRUE(beat("b").value().status_required());
   EXPECT_THAT(Outcome(beat("ghost")), StartsWith("NOT_FOUND"));
-  relay.AnswerWith(absl::UnavailableError("etcd is down"));
+  relay.AnswerWith({absl::UnavailableError("etcd is down")});
   EXPECT_EQ(Outcome(beat("a")), "UNAVAILABLE: etcd is down");
 }
 
+TEST_F(AccessTest, AnAgentBeatsOnThroughAHangAndAShutdownUntilItIsRefused) {
+  Draft node("a");
+  node.rules.grace_period = 1s;
+  Publish({node});
+  relay.AnswerWith({absl::OkStatus(), std::nullopt, absl::CancelledError(),
+                    absl::PermissionDeniedError("enough")});
+  const KeyPair agent = authority.IssueClient("system:node:a", {"system:nodes"});
+  std::ostringstream output;
+  EXPECT_EQ(nlctl::Run({"heartbeat", "a", "--repeat", "--request-timeout=1h",
+                        "--server=" + server->address(), "--ca-file", authority.certificate_file(),
+                        "--cert-file", agent.certificate_file, "--key-file", agent.key_file},
+                       {output, output}),
+            nlctl::Exit::kRefused);
+  EXPECT_THAT(output.str(), testing::EndsWith("enough\n"));
+}
+
 TEST_F(AccessTest, StopsWhileTheRelayHasNotAnswered) {
-  relay.AnswerWith(std::nullopt);
+  relay.AnswerWith({std::nullopt});
   auto call = std::async(std::launch::async, [client = AsNode("a")] {
     return client.Call(About<v1::HeartbeatRequest>("a"));
   });

@@ -37,27 +37,28 @@ struct Draft : controller::NodeSnapshot {
 
   // It tolerates every taint for `seconds`, or else for ever.
   kube::Pod& AddPod(const std::string& name, std::optional<int64_t> seconds) {
-    auto pod = std::make_shared<kube::Pod>(kube::Pod{{name, "uid-" + name, "7"}, "default"});
-    pod->ready = kube::ConditionStatus::kTrue;
-    pod->tolerations = Interned<std::vector<kube::Toleration>>(
+    kube::Pod& pod = bound.emplace_back(kube::Pod{{name, "uid-" + name, "7"}, "default"});
+    pod.ready = kube::ConditionStatus::kTrue;
+    pod.tolerations = Interned<std::vector<kube::Toleration>>(
         {{.op = kube::Toleration::Operator::kExists, .seconds = seconds}});
-    bound.push_back({pod, kLongAgo});
-    return *pod;
+    return pod;
   }
 
   controller::NodeSnapshotRef Finish() const {
     auto snapshot = std::make_shared<controller::NodeSnapshot>(*this);
-    snapshot->node = std::make_shared<kube::Node>(object);
+    snapshot->node = kube::NodeRef(object);
     snapshot->pool = std::make_shared<controller::Pool>(rules);
     snapshot->history = std::make_shared<std::vector<controller::Transition>>(transitions);
-    snapshot->pods = std::make_shared<controller::PodList>(bound);
+    auto list = std::make_shared<controller::PodList>();
+    for (const kube::Pod& pod : bound) list->push_back({kube::PodRef(pod), kLongAgo});
+    snapshot->pods = std::move(list);
     return snapshot;
   }
 
   kube::Node object;
   controller::Pool rules{.grace_period = 50s, .startup_grace_period = 1min};
   std::vector<controller::Transition> transitions;
-  controller::PodList bound;
+  std::vector<kube::Pod> bound;
 };
 
 class ServerTest : public testing::Test {

@@ -159,5 +159,17 @@ TEST_F(WatchesTest, SendsAllPodsAtEachChangeUntilTheNodeIsDeleted) {
   EXPECT_EQ(transcript, "[][x][xy][x!y!]");
 }
 
+TEST_F(WatchesTest, APodWatchEndsWhenANamesakeReplacesItsNode) {
+  Draft node("a");
+  Publish({node});
+  const auto replace = [&](const v1::WatchBoundPodsResponse& response) {
+    node.object.uid = "another";
+    node.AddPod("x", 5);
+    Publish({node});
+    return response.pods().empty();
+  };
+  EXPECT_TRUE(absl::IsNotFound(Connect().Watch(About<v1::WatchBoundPodsRequest>("a"), replace)));
+}
+
 }  // namespace
 }  // namespace nlc::api

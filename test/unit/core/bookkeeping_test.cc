@@ -126,7 +126,7 @@ class RandomCluster {
         {.type = kube::kReady,
          .status = member.ready ? kube::ConditionStatus::kTrue : kube::ConditionStatus::kFalse,
          .last_heartbeat = WallTime(1s * version_)});
-    return std::make_shared<const kube::Node>(std::move(node));
+    return kube::NodeRef(std::move(node));
   }
 
   static std::string Text(const std::map<char, Counts>& zones,

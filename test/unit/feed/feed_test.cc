@@ -35,12 +35,12 @@ class CountingSubscriber : public Subscriber {
 };
 
 controller::SnapshotBoard::Update WorkerInVersion(int version) {
-  auto node = std::make_shared<kube::Node>();
-  node->name = "worker";
-  node->version = std::to_string(version);
-  node->system.boot_id = node->version;
+  kube::Node node;
+  node.name = "worker";
+  node.version = std::to_string(version);
+  node.system.boot_id = node.version;
   auto snapshot = std::make_shared<controller::NodeSnapshot>();
-  snapshot->node = node;
+  snapshot->node = kube::NodeRef(node);
   auto cluster = std::make_shared<controller::ClusterSnapshot>();
   cluster->loaded = true;
   return {cluster, {{.snapshot = snapshot}}};

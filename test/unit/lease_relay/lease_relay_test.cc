@@ -39,7 +39,7 @@ struct HeldTransport : kube::Transport {
 class LeaseRelayTest : public testing::Test {
  protected:
   void Beat(const std::string& name, const std::string& uid = "uid") {
-    relay.Relay(std::make_shared<kube::Node>(kube::Node{{.name = name, .uid = uid}}),
+    relay.Relay(kube::NodeRef(kube::Node{{.name = name, .uid = uid}}),
                 [this](const absl::Status& status) { outcomes.push_back(status.code()); });
   }
 

@@ -11,12 +11,12 @@ namespace nlc::metrics {
 
 inline std::shared_ptr<controller::NodeSnapshot> SampleNode(const std::string& name,
                                                             const kube::SystemInfo& system = {}) {
-  auto node = std::make_shared<kube::Node>();
-  node->name = name;
-  node->conditions.push_back({.type = "Ready", .status = kube::ConditionStatus::kTrue});
-  node->system = system;
+  kube::Node node;
+  node.name = name;
+  node.conditions.push_back({.type = "Ready", .status = kube::ConditionStatus::kTrue});
+  node.system = system;
   auto snapshot = std::make_shared<controller::NodeSnapshot>();
-  snapshot->node = std::move(node);
+  snapshot->node = kube::NodeRef(std::move(node));
   snapshot->pool = std::make_shared<controller::Pool>();
   return snapshot;
 }

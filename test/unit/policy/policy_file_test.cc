@@ -45,7 +45,7 @@ TEST(PolicyFileTest, ReadsEveryKeyHoweverItWasSaved) {
     EXPECT_TRUE(database.selector.Matches({{"shard", "1"}, {"ssd", "true"}}));
     EXPECT_FALSE(database.selector.Matches({{"shard", "1"}, {"ssd", "true"}, {"tier", "2"}}));
     EXPECT_FALSE(database.selector.Matches({{"shard", "1"}, {"spot", ""}, {"ssd", "true"}}));
-    EXPECT_FALSE(database.grace_period);
+    EXPECT_EQ(database.grace_period, 0s);
     EXPECT_EQ(database.eviction, EvictionMode::kEvict);
     EXPECT_EQ(database.max_eviction_wait, 1h);
     EXPECT_EQ(database.fencing.taints, Strings{"node.cloudprovider.kubernetes.io/shutdown"});

@@ -1,0 +1,71 @@
+#include "test/bench/stage.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "test/harness/error.h"
+
+namespace nlc::harness {
+namespace {
+
+constexpr std::string_view kMarkedUnknown = "Ready=Unknown";
+
+}  // namespace
+
+Stage::Stage(Duration grace, Duration heartbeat_period)
+    : grace_(grace),
+      fleet_(cluster_.admin().endpoint(), {.heartbeat_period = heartbeat_period, .threads = 8}) {}
+
+std::vector<std::string> Stage::AddZone(const std::string& zone, size_t nodes) {
+  std::vector<std::string> names = fleet_.AddMany(zone, nodes, {.zone = zone});
+  const std::shared_ptr<Controller> controller = StartOurs();
+  for (const std::string& name : names) nodes_.AwaitNot(name, kNotReadyNoSchedule, kLongWait);
+  return names;
+}
+
+std::vector<std::string> Stage::RunPods(const std::vector<std::string>& nodes, size_t per_node) {
+  // No controller is running, and the heartbeats would take a third of the server's time.
+  fleet_.Stop(nodes);
+  std::vector<std::string> pods = fleet_.RunPods(nodes, per_node);
+  fleet_.Revive(nodes);
+  return pods;
+}
+
+Flags Stage::CommonFlags() const {
+  return {"--leader-elect=false", "--node-monitor-grace-period=" + FormatDuration(grace_)};
+}
+
+std::shared_ptr<Controller> Stage::StartOurs() {
+  return std::make_shared<Controller>(
+      ControllerOptions{.flags = WithDefaults({"--kubeconfig=" + Kubeconfig()}, CommonFlags())});
+}
+
+std::shared_ptr<Process> Stage::Start(Subject subject) {
+  if (subject == Subject::kOurs) return StartOurs();
+  Flags flags = {"--node-monitor-period=5s"};
+  if (subject == Subject::kTunedPeer)
+    flags = {"--node-monitor-period=1s", "--kube-api-qps=5000", "--kube-api-burst=5000"};
+  return StartControllerManager(Kubeconfig(), WithDefaults(flags, CommonFlags()));
+}
+
+Instant Stage::AwaitVerdict(const std::string& node) const {
+  return nodes_.Await(node, kMarkedUnknown, kLongWait);
+}
+
+Duration Stage::WorstLateness(const std::vector<std::string>& dead) {
+  Duration worst{};
+  for (const std::string& node : dead) {
+    const Duration lateness = AwaitVerdict(node) - Deadline(node);
+    if (lateness < 0s) Fail("{} was marked {} early", node, FormatDuration(-lateness));
+    worst = std::max(worst, lateness);
+  }
+  return worst;
+}
+
+void Stage::RequireVerdicts(size_t expected) const {
+  const size_t verdicts = nodes_.EverHad(kMarkedUnknown).size();
+  if (verdicts != expected)
+    Fail("{} nodes were marked Unknown, and {} had died", verdicts, expected);
+}
+
+}  // namespace nlc::harness

@@ -1,0 +1,63 @@
+// A throwaway cluster with a fleet of kubelets, on which one controller after another is measured.
+
+#ifndef NLC_TEST_BENCH_STAGE_H_
+#define NLC_TEST_BENCH_STAGE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+#include "test/harness/control_plane.h"
+#include "test/harness/controller.h"
+#include "test/harness/fleet.h"
+#include "test/harness/objects.h"
+#include "test/harness/observer.h"
+
+namespace nlc::harness {
+
+inline constexpr Duration kLongWait = 15min;
+
+// The tuned peer has its rate limit lifted, and sweeps every second.
+enum class Subject : uint8_t { kOurs, kPeer, kTunedPeer };
+
+class Stage {
+ public:
+  Stage(Duration grace, Duration heartbeat_period);
+
+  // New nodes are admitted with a taint. This lifts it, so that every subject starts alike.
+  std::vector<std::string> AddZone(const std::string& zone, size_t nodes);
+  std::vector<std::string> RunPods(const std::vector<std::string>& nodes, size_t per_node);
+
+  std::shared_ptr<Controller> StartOurs();
+  // Process has no virtual destructor, which a shared_ptr does not need.
+  std::shared_ptr<Process> Start(Subject subject);
+
+  // These are for nodes whose kubelets have been stopped.
+  Instant Deadline(const std::string& node) { return fleet_[node].last_heartbeat().sent + grace_; }
+  Instant AwaitVerdict(const std::string& node) const;
+  // Waits for their verdicts. Throws if one came early.
+  Duration WorstLateness(const std::vector<std::string>& dead);
+
+  // Throws unless that many nodes were ever marked.
+  void RequireVerdicts(size_t expected) const;
+
+  const ControlPlane& cluster() const { return cluster_; }
+  Fleet& fleet() { return fleet_; }
+  const Observer& nodes() const { return nodes_; }
+
+ private:
+  std::string Kubeconfig() { return cluster_.WriteKubeconfig(cluster_.EndpointFor(kReplicaA)); }
+  Flags CommonFlags() const;
+
+  const Duration grace_;
+  ControlPlane cluster_{{.audit = false}};
+  Fleet fleet_;
+  Observer nodes_{cluster_.admin().endpoint(), NodePath()};
+};
+
+}  // namespace nlc::harness
+
+#endif  // NLC_TEST_BENCH_STAGE_H_

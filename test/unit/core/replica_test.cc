@@ -1,0 +1,124 @@
+// How a whole replica spends the API server's time. What it decides is in test/timelines/.
+
+#include "cmd/node-lifecycle-controller/replica.h"
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kube/names.h"
+#include "test/unit/core/fixture.h"
+
+namespace nlc::cmd {
+namespace {
+
+using controller::EventFate;
+
+std::string ReadyStatus(unsigned conditions_field, std::string_view ready) {
+  using encode::Field;
+  return Field(3, Field(conditions_field, Field(1, kube::kReady) + Field(2, ready)));
+}
+
+std::string EncodedNode(const std::string& name, std::string_view version, std::string_view ready) {
+  return encode::Meta(name, "uid-" + name, version) + ReadyStatus(4, ready);
+}
+
+std::string EncodedPod(const std::string& name, std::string_view node) {
+  return encode::Meta(name, "uid-" + name, "1", encode::Field(3, "ns")) +
+         encode::Field(2, encode::Field(10, node)) + ReadyStatus(2, "True");
+}
+
+struct ReplicaTest : ClientFixture {
+  void Load(const std::vector<std::string>& nodes, const std::vector<std::string>& pods = {}) {
+    Await("/configmaps?").Succeed(encode::Page("9", {encode::Meta("control", "uid", "1")}));
+    Await("/pods?limit=").Succeed(encode::Page("9", pods));
+    Await("/leases?limit=").Succeed(encode::Page("9", {}));
+    Await("/nodes?limit=").Succeed(encode::Page("9", nodes));
+    RunFor(20ms);
+  }
+  auto CountOpen(std::string_view text) const {
+    return std::ranges::count_if(
+        requests, [&](const auto& request) { return request->open() && request->Has(text); });
+  }
+
+  controller::SnapshotBoard board;
+  Replica replica{time,
+                  *this,
+                  board,
+                  {.identity = "a",
+                   .client = {.qps = 1e6},
+                   .controller = {.startup_grace_period = 1s},
+                   .election = {.enabled = false, .name_space = "kube-system"}}};
+};
+
+TEST_F(ReplicaTest, OnlyTheFirstTryAtThePodsMayComeFromTheServersCache) {
+  replica.SetPolicy(controller::Policy{{{.name = "slow", .grace_period = 5min}}});
+  for (const char* resource : {"/nodes?", "/leases?", "/configmaps?"})
+    EXPECT_FALSE(Await(resource).Has("resourceVersion")) << resource;
+  EXPECT_TRUE(Await("/pods?").Has("&resourceVersion=0"));
+  Await("/pods?").Fail(504);
+  EXPECT_FALSE(Await("/pods?").Has("resourceVersion"));
+}
+
+TEST_F(ReplicaTest, APolicyThatUsesEvictionsStartsFromAConsistentListOfPods) {
+  replica.SetPolicy(controller::Policy{{{.eviction = controller::EvictionMode::kEvict}}});
+  EXPECT_FALSE(Await("/pods?").Has("resourceVersion"));
+}
+
+TEST_F(ReplicaTest, APolicyThatBringsFencingListsThePodsAgainButOnlyOnce) {
+  const controller::Policy fencing{{{.fencing = {.taints = {"off"}}}}};
+  Load({});
+  replica.SetPolicy(fencing);
+  EXPECT_FALSE(Await("/pods?limit=").Has("resourceVersion"));
+  Await("/pods?limit=").Succeed(encode::Page("10", {}));
+  replica.SetPolicy(fencing);
+  RunFor(1s);
+  EXPECT_EQ(CountOpen("/pods?limit="), 0);
+}
+
+TEST_F(ReplicaTest, AnnouncingThousandsOfNodesNeitherDelaysNorDropsOtherEvents) {
+  constexpr size_t kNodes = controller::EventRecorder::kQueueLimit + 10;
+  std::vector<std::string> nodes;
+  while (nodes.size() < kNodes)
+    nodes.push_back(EncodedNode(fmt::format("n{:04}", nodes.size()), "1", "True"));
+  Load(nodes);
+  const HeldRequest& watch = Await("/nodes?watch=");
+  watch.Accept();
+  watch.Data(encode::Frame("DELETED", EncodedNode("n0001", "10", "True")));
+  RunFor(1ms);
+
+  for (const char* message : {"Registered Node n0000", "Removing Node n0001",
+                              "Registered Node n0002", "Registered Node n0003"}) {
+    EXPECT_NE(Await("/events").http.body.find(message), std::string::npos) << message;
+    Await("/events").Succeed("");
+  }
+  RunFor(1s);
+  EXPECT_EQ(board.Cluster()->replica.writer.events[EventFate::kQueueFull], 0U);
+}
+
+TEST_F(ReplicaTest, PodWritesMakeWayWhileVerdictsAreComing) {
+  std::vector<std::string> pods;
+  while (pods.size() < 40) pods.push_back(EncodedPod(fmt::format("p{}", pods.size()), "dead"));
+  // A node without status is due after its short start-up grace period.
+  Load({EncodedNode("dead", "1", "Unknown"), encode::Meta("new", "uid-new", "1"),
+        EncodedNode("well", "1", "True")},
+       pods);
+  Await("/leases/new");
+  // Its taints, and the read that must come before its pods.
+  while (HeldRequest* request = FindOpen("/nodes/dead"))
+    request->Succeed(encode::Envelope(EncodedNode("dead", "1", "Unknown")));
+  RunFor(1ms);
+  EXPECT_EQ(CountOpen("/pods/"), 2);
+
+  RunFor(300ms);
+  Await("/pods/").Fail(404);
+  RunFor(1ms);
+  EXPECT_EQ(CountOpen("/pods/"), 12);
+}
+
+}  // namespace
+}  // namespace nlc::cmd
