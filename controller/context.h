@@ -53,6 +53,7 @@ struct Context {
   Read node_list;
   Read lease_list;
   bool pods_loaded = false;
+  Instant loaded_at = kNever;  // when Nodes, Leases and Pods had all been loaded
   bool control_loaded = false;
   bool policy_missing = false;
   std::optional<Pause> pause;  // in force now

@@ -104,7 +104,6 @@ void Controller::OnPod(const kube::Change<kube::Pod>& change) {
 
 void Controller::OnListed(Cache cache, Instant began) {
   const bool was_judging = judging();
-  const bool was_loaded = was_judging && context_.pods_loaded;
   const Read list{began, context_.now.instant};
   switch (cache) {
     case Cache::kNodes:
@@ -126,11 +125,9 @@ void Controller::OnListed(Cache cache, Instant began) {
     context_.grace_restarted = context_.now.instant;
     climate_.outage_ended = context_.outage.last_ended();  // these lists need no reload
   }
-  if (judging() && context_.pods_loaded && !was_loaded) {
-    for (NodeRecord* record : AllNodes()) {
-      GrantColdStartGrace(context_, *record);
-      Touch(*record);
-    }
+  if (judging() && context_.pods_loaded && context_.loaded_at == kNever) {
+    context_.loaded_at = context_.now.instant;
+    TouchAll();
   }
 }
 

@@ -72,7 +72,7 @@ struct NodeRecord {
   int pods_left_unready = 0;
 
   // Why evictions wait.
-  Instant cold_start_grace_ends = kLongAgo;
+  bool ran_out_before_start = false;
   Instant evictions_resume = kLongAgo;
   bool evictions_held = false;
   bool evictions_paused = false;

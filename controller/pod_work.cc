@@ -41,6 +41,7 @@ class PodReview {
         holding_(context.Holding(record)) {}
 
   void Run() {
+    NoticeColdStart();
     ListCountdowns();
     PaceResumption();
     record_.pods_left_unready = 0;
@@ -76,8 +77,24 @@ class PodReview {
   }
 
   Instant FreshGraceEnds() const {
-    return std::max(record_.cold_start_grace_ends,
-                    After(context_.outage.last_ended(), record_.pool->grace_period));
+    const Instant cold_start = record_.ran_out_before_start ? context_.loaded_at : kLongAgo;
+    return After(std::max(cold_start, context_.outage.last_ended()), record_.pool->grace_period);
+  }
+
+  // Countdowns may have run out while nobody was watching, or while the whole site was dark. The
+  // node then gets a grace period to report in. That is looked for throughout the period, as the
+  // first view of its pods may be an old one.
+  void NoticeColdStart() {
+    if (record_.ran_out_before_start ||
+        agenda_.now >= After(context_.loaded_at, record_.pool->grace_period))
+      return;
+    std::vector<Countdown> ours = record_.taint_clocks;
+    std::erase_if(ours, [](const Countdown& countdown) { return !IsOurs(countdown.taint); });
+    record_.ran_out_before_start =
+        !ours.empty() && std::ranges::any_of(*record_.pods, [&](const BoundPod& bound) {
+          const std::optional<Eviction> eviction = PlanEviction(bound, ours);
+          return eviction && eviction->due <= context_.loaded_at;
+        });
   }
 
   // Evictions that piled up during a pause go one node at a time, at the zone's usual rate.
@@ -250,18 +267,6 @@ void UpdateBoundPod(Context& context, NodeRecord& record, const kube::PodRef& be
       record.pod_tasks.erase(task);
     }
   }
-}
-
-void GrantColdStartGrace(const Context& context, NodeRecord& record) {
-  std::vector<Countdown> ours = record.taint_clocks;
-  std::erase_if(ours, [](const Countdown& countdown) { return !IsOurs(countdown.taint); });
-  const bool run_out =
-      !ours.empty() && std::ranges::any_of(*record.pods, [&](const BoundPod& bound) {
-        const std::optional<Eviction> eviction = PlanEviction(bound, ours);
-        return eviction && eviction->due <= context.now.instant;
-      });
-  if (!run_out) return;
-  record.cold_start_grace_ends = After(context.now.instant, record.pool->grace_period);
 }
 
 void ReviewPods(Context& context, NodeRecord& record, Agenda& agenda) {

@@ -11,10 +11,6 @@ namespace nlc::controller {
 void UpdateBoundPod(Context& context, NodeRecord& record, const kube::PodRef& before,
                     const kube::PodRef& after);
 
-// After a power cut, countdowns have run out for nodes that are about to come back. Gives such a
-// node one grace period to report in.
-void GrantColdStartGrace(const Context& context, NodeRecord& record);
-
 void ReviewPods(Context& context, NodeRecord& record, Agenda& agenda);
 void BeginPodWork(Context& context, NodeRecord& record, const BoundPod* pod, Action& action);
 void FinishPodWork(Context& context, NodeRecord& record, const Action& action,

@@ -67,7 +67,7 @@ ClusterSnapshot Controller::Snapshot() {
   Settle();
   return {.published_at = context_.now.instant,
           .published_wall = context_.now.wall.latest,
-          .loaded = judging() && context_.pods_loaded,
+          .loaded = context_.loaded_at != kNever,
           .grace_period = context_.settings.grace_period,
           .zones = context_.zones.snapshot(),
           .all_zones_down = context_.zones.all_down(),

@@ -133,12 +133,13 @@ void Zones::UpdateZone(Zone& zone, Instant now) {
   // A zone on its way to a full disruption passes through a partial one, whose rate of 0 would
   // empty its bucket. Nothing is tainted meanwhile, so the rate can wait for the outcome.
   const std::pair basis(state, all_down());
-  if (!zone.rate_chosen_for || (basis != zone.rate_chosen_for && !zone.looking_ahead)) {
+  const auto previous = std::exchange(zone.rate_basis, basis);
+  zone.rate_is_outdated |= basis != previous;
+  if (!previous || (zone.rate_is_outdated && !zone.looking_ahead)) {
     const double rate = RateFor(zone);
-    if (zone.rate_chosen_for && rate != zone.rate)
-      zone.token_spent = zone.NextTurn() <= now ? kLongAgo : now;
+    if (previous && rate != zone.rate) zone.token_spent = zone.NextTurn() <= now ? kLongAgo : now;
     zone.rate = rate;
-    zone.rate_chosen_for = basis;
+    zone.rate_is_outdated = false;
   }
 
   const NodeRecord* first = zone.line.first();

@@ -51,7 +51,8 @@ struct Zone {
   ZoneState state = ZoneState::kNormal;
   bool looking_ahead = false;
   // The rate is chosen again only when one of these changes.
-  std::optional<std::pair<ZoneState, bool /* all zones down */>> rate_chosen_for;
+  std::optional<std::pair<ZoneState, bool /* all zones down */>> rate_basis;
+  bool rate_is_outdated = false;
   double rate = 0;
   Instant token_spent = kLongAgo;
 

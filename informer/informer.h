@@ -72,6 +72,7 @@ class Informer final : private Store {
   Ref Find(const kube::Identity& id) const { return FindIn(objects_, id); }
 
   void Reload() { reflector_.Reload(); }
+  void Reconnect() { reflector_.Reconnect(); }
 
   kube::CacheStats stats() const {
     kube::CacheStats stats = reflector_.stats();

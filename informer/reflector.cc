@@ -60,6 +60,11 @@ void Reflector::Reload() {
   timer_.ArmBy(After(scheduler_.Now(), std::max<Duration>(pace_.patience, 1s)));
 }
 
+void Reflector::Reconnect() {
+  doubt_connection_ = true;
+  Reload();
+}
+
 void Reflector::Expect(std::string_view version) {
   if (behind_.armed() || !(kube::CompareVersions(version, version_) > 0)) return;
   expected_ = version;
@@ -100,7 +105,9 @@ void Reflector::RequestPage(Listing& listing) {
     request.query.emplace_back("resourceVersion", "0");
   }
 
-  const Duration longest_gap = std::max<Duration>(2 * pace_.watch_period, 5s);
+  // A first stall may be the connection's. After one, a server that is only slow gets longer.
+  const Duration longest_gap =
+      std::max<Duration>((doubt_connection_ ? 2 : 1) * pace_.watch_period, 5s);
   timer_.ArmIn(longest_gap);
   listing.reader = {};
   listing.call = client_.Stream(

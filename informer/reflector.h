@@ -64,6 +64,8 @@ class Reflector {
 
   // Asks for a list that begins after this call.
   void Reload();
+  // The same, on new connections.
+  void Reconnect();
 
   // A read has shown this version. If the watch does not get there soon, it is replaced.
   void Expect(std::string_view version);

@@ -132,9 +132,9 @@ informer::ListHooks Replica::HooksFor(Cache cache) {
 // alone.
 void Replica::OnWatchBehind(Cache cache) {
   if (cache != Cache::kNodes && cache != Cache::kLeases) return;
-  nodes_.Reload();
-  leases_.Reload();
-  control_.Reload();
+  nodes_.Reconnect();
+  leases_.Reconnect();
+  control_.Reconnect();
 }
 
 void Replica::OnStoreWentBack() {

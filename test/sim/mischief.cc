@@ -85,6 +85,7 @@ void Mischief::End() {
   Say("the mischief ends");
   for (size_t i = 0; i < kFaultCount; ++i) {
     const auto fault = static_cast<Fault>(i);
+    if (fault == Fault::kStoreRestored) continue;  // it takes its time; see InjectFault
     if (cluster_.faults().LastSeen(fault, fault) == cluster_.world().now()) cluster_.Heal(fault);
   }
   Edit(Kind::kControl, std::string(kHomeName), Unpause);

@@ -163,7 +163,7 @@ void Safety::CheckTurn(const Object& node, const Request& request) {
     const ZoneCount& count = census.zones.at(zone);
     if (census.all_down()) return true;
     if (truth_.IsPartlyDisrupted(count.size, count.not_ready))
-      return count.size <= settings_.large_zone_size;
+      return count.size <= settings_.large_zone_size && !truth_.WasLargeInThisDisruption(zone);
     return count.not_ready < count.size &&
            truth_.IsPartlyDisrupted(count.size, count.not_ready + count.ready_but_overdue);
   };

@@ -82,6 +82,19 @@ void Truth::Record(const Change& change, const Author& author) {
     return entry.second->StatusOf(kube::kReady) == "True" &&
            !entry.second->labels.contains(kube::kExcludeDisruptionLabel);
   });
+  if (change.before == nullptr || change.after == nullptr || last_reshaped_ == change.at ||
+      is_ready(*change.before) != is_ready(*change.after))
+    RecordDisruptions(change.at);
+}
+
+void Truth::RecordDisruptions(Instant now) {
+  for (const auto& [name, zone] : CensusAt(now, nullptr).zones) {
+    if (!IsPartlyDisrupted(zone.size, zone.not_ready)) {
+      disrupted_while_large_.erase(name);
+    } else if (zone.size > settings_.large_zone_size) {
+      disrupted_while_large_.insert(name);
+    }
+  }
 }
 
 std::span<const Truth::Version> Truth::During(Kind kind, const std::string& name, Instant from,

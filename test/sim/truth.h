@@ -5,6 +5,7 @@
 #define NLC_TEST_SIM_TRUTH_H_
 
 #include <map>
+#include <set>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -83,6 +84,10 @@ class Truth {
   // Of the nodes as they were at `at`. Only those that are overdue beyond doubt count as such.
   Census CensusAt(Instant at, const controller::Policy* policy) const;
   bool IsPartlyDisrupted(int size, int not_ready) const;
+  // As upstream has it, a zone that shrinks in the midst of a disruption keeps its rate.
+  bool WasLargeInThisDisruption(const std::string& zone) const {
+    return disrupted_while_large_.contains(zone);
+  }
   Instant last_all_down() const { return all_down_ ? cluster_.world().now() : all_down_ended_; }
   // When a node last came, went, was relabelled or turned Ready.
   Instant last_reshaped() const { return last_reshaped_; }
@@ -92,12 +97,14 @@ class Truth {
 
  private:
   void Record(const Change& change, const Author& author);
+  void RecordDisruptions(Instant now);
 
   Cluster& cluster_;
   const controller::Settings& settings_;
   std::map<std::pair<Kind, std::string>, std::vector<Version>> histories_;
   std::map<std::pair<Kind, std::string>, std::vector<Instant>> heartbeats_;
   Instant last_reshaped_ = kLongAgo;
+  std::set<std::string> disrupted_while_large_;
   bool all_down_ = false;
   Instant all_down_ended_ = kLongAgo;
 };

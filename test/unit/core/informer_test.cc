@@ -85,9 +85,12 @@ TEST_F(InformerTest, DiscardsAListThatExpiresIsCutOrStalls) {
   const std::string page = encode::Page("10", {Object("y1@1"), Object("z1@1")});
   Await().Succeed(page.substr(0, page.size() - 8));
   const HeldRequest& stalled = Await();
-  RunFor(50s);
+  RunFor(25s);
   EXPECT_FALSE(stalled.open());
-  EXPECT_TRUE(Await().http.fresh_connection);
+  const HeldRequest& slow = Await();
+  EXPECT_TRUE(slow.http.fresh_connection);
+  RunFor(49s);
+  EXPECT_TRUE(slow.open());
   List("11", {"a1@1"});
   EXPECT_EQ(Changes(), "[>a1@1]");
 }
