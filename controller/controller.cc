@@ -261,7 +261,7 @@ void Controller::UpdateClimate() {
   const OutageDetector& outage = context_.outage;
   if (outage.last_ended() != climate_.outage_ended) {
     // The watches may have missed anything, and the counts are from before the fresh grace period.
-    reloads_ = {.nodes = true, .leases = true};
+    reloads_ = {.nodes = true, .leases = true, .control = true};
     climate_.outage_ended = outage.last_ended();
     TouchAll();
   }

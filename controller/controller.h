@@ -31,6 +31,7 @@ enum class Cache : uint8_t { kNodes, kLeases, kPods, kControl };
 struct Reloads {
   bool nodes = false;
   bool leases = false;
+  bool control = false;
 };
 
 class Controller {

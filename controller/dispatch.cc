@@ -133,7 +133,7 @@ Reloads Controller::TakeReloads() {
   const Instant needed = context_.hold.needs_lists_since();
   if (needed != kNever && needed > lists_asked_at_) {
     lists_asked_at_ = context_.now.instant;
-    reloads_ = {.nodes = true, .leases = true};
+    reloads_.nodes = reloads_.leases = true;
   }
   // Once the backlog is a good share of the cluster, one list costs less than a read for each.
   constexpr size_t kSmallestBacklog = 64;

@@ -108,6 +108,7 @@ void Replica::AbsorbAbsence(const Action& action) {
 void Replica::Reload(controller::Reloads reloads) {
   if (reloads.nodes) nodes_.Reload();
   if (reloads.leases) leases_.Reload();
+  if (reloads.control) control_.Reload();
 }
 
 informer::Pace Replica::Pace(Duration patience) const {
