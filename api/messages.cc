@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <chrono>
 #include <initializer_list>
-#include <optional>
 #include <string>
 #include <utility>
 

@@ -25,7 +25,8 @@ void Attempt::Finish(const Action& action, const Outcome& outcome, Instant now,
       rehearsed = true;
       return;
     case kDone:
-      must_read = false;
+      // A Lease says nothing of the object that the write conflicted with.
+      if (action.kind != Action::Kind::kReadLease) must_read = false;
       if (action.is_read()) return;
       error = {};
       if (++tries > kTriesWithoutPause) retry_at = After(now, pause(tries - kTriesWithoutPause));

@@ -53,6 +53,9 @@ struct Context {
   Read node_list;
   Read lease_list;
   bool pods_loaded = false;
+  // Until then the view of pods may be from before we started. That does no harm to a write that
+  // carries the pod's version. An Eviction cannot, and a fence comes off because pods are absent.
+  bool pods_listed_consistently = false;
   Instant loaded_at = kNever;  // when Nodes, Leases and Pods had all been loaded
   bool control_loaded = false;
   bool policy_missing = false;

@@ -4,7 +4,6 @@
 #ifndef NLC_CONTROLLER_CONTROL_H_
 #define NLC_CONTROLLER_CONTROL_H_
 
-#include <memory>
 #include <optional>
 
 #include "controller/attempt.h"

@@ -12,6 +12,7 @@
 #include "controller/node_edits.h"
 #include "controller/pause.h"
 #include "controller/pod_work.h"
+#include "controller/taints.h"
 #include "controller/verdicts.h"
 #include "kube/names.h"
 
@@ -53,6 +54,7 @@ void Controller::OnNode(const kube::Change<kube::Node>& change) {
 
   record.node = change.after;
   if (change.before == nullptr || change.before->labels != record.node->labels) Classify(record);
+  if (std::ranges::any_of(record.node->taints, IsOurFence)) DoubtServerCaches();
   ReadPause(record.node->annotations, record.name, context_.now, context_.journal, record.pause);
   if (change.before == nullptr) {
     ObserveNewNode(context_, record);
@@ -102,7 +104,7 @@ void Controller::OnPod(const kube::Change<kube::Pod>& change) {
   }
 }
 
-void Controller::OnListed(Cache cache, Instant began) {
+void Controller::OnListed(Cache cache, Instant began, bool consistent) {
   const bool was_judging = judging();
   const Read list{began, context_.now.instant};
   switch (cache) {
@@ -115,12 +117,13 @@ void Controller::OnListed(Cache cache, Instant began) {
       break;
     case Cache::kPods:
       context_.pods_loaded = true;
+      if (consistent && !std::exchange(context_.pods_listed_consistently, true)) TouchAll();
       break;
     case Cache::kControl:
       control_.OnLoaded(/*readable=*/true);
       break;
   }
-  if (cache != Cache::kPods) context_.outage.OnConsistentRead(began);
+  if (consistent) context_.outage.OnConsistentRead(began);
   if (judging() && !was_judging) {
     context_.grace_restarted = context_.now.instant;
     climate_.outage_ended = context_.outage.last_ended();  // these lists need no reload
@@ -129,6 +132,11 @@ void Controller::OnListed(Cache cache, Instant began) {
     context_.loaded_at = context_.now.instant;
     TouchAll();
   }
+}
+
+void Controller::DoubtServerCaches() {
+  if (!context_.pods_listed_consistently && !std::exchange(consistent_pods_asked_, true))
+    reloads_.pods = true;
 }
 
 void Controller::OnRelayFailed(std::string_view node) {
@@ -160,6 +168,7 @@ void Controller::SetPolicy(const Policy& policy) {
   for (Pool& pool : pools) {
     if (pool.grace_period == 0s) pool.grace_period = settings.grace_period;
     if (pool.startup_grace_period == 0s) pool.startup_grace_period = settings.startup_grace_period;
+    if (pool.eviction == EvictionMode::kEvict) DoubtServerCaches();
     shortest = std::min(shortest, pool.grace_period);
     pools_.push_back(std::make_shared<const Pool>(std::move(pool)));
   }
@@ -261,7 +270,7 @@ void Controller::UpdateClimate() {
   const OutageDetector& outage = context_.outage;
   if (outage.last_ended() != climate_.outage_ended) {
     // The watches may have missed anything, and the counts are from before the fresh grace period.
-    reloads_ = {.nodes = true, .leases = true, .control = true};
+    reloads_.nodes = reloads_.leases = reloads_.control = true;
     climate_.outage_ended = outage.last_ended();
     TouchAll();
   }

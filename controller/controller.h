@@ -31,6 +31,7 @@ enum class Cache : uint8_t { kNodes, kLeases, kPods, kControl };
 struct Reloads {
   bool nodes = false;
   bool leases = false;
+  bool pods = false;
   bool control = false;
 };
 
@@ -47,8 +48,11 @@ class Controller {
   void OnPod(const kube::Change<kube::Pod>& change);
   void OnControl(const kube::Change<kube::ConfigMap>& change) { control_.OnChange(change.after); }
   void OnControlUnreadable() { control_.OnLoaded(/*readable=*/false); }
-  // Every change from a list, begun at `began`, has been reported. Only that of Pods may be stale.
-  void OnListed(Cache cache, Instant began);
+  // Every change from a list, begun at `began`, has been reported. Only the first list of Pods may
+  // be other than consistent: it may come from the API server's cache.
+  void OnListed(Cache cache, Instant began, bool consistent);
+  // Asks for a consistent list of Pods, unless there has been one.
+  void DoubtServerCaches();
 
   // What the API server's answers to anyone in this process show about its health.
   void OnConsistentRead(Instant began) { context_.outage.OnConsistentRead(began); }
@@ -126,6 +130,7 @@ class Controller {
   Reloads reloads_;
   Instant lists_asked_at_ = kLongAgo;
   bool bulk_confirmation_asked_ = false;
+  bool consistent_pods_asked_ = false;
 
   std::deque<kube::NodeRef> to_announce_;
   std::vector<std::string> to_publish_;

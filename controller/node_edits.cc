@@ -40,7 +40,7 @@ bool IsBackButFenced(const kube::Node& node) {
 }
 
 Obstacle ObstacleToUnfencing(const Context& context, const NodeRecord& record) {
-  if (!context.pods_loaded) return Obstacle::kLoading;
+  if (!context.pods_listed_consistently) return Obstacle::kLoading;
   const bool old_pods = std::ranges::any_of(
       *record.pods, [](const BoundPod& bound) { return bound.pod->terminating; });
   return old_pods ? Obstacle::kOldPods : Obstacle::kNone;

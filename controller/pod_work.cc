@@ -177,8 +177,11 @@ class PodReview {
                                                           : Obstacle::kFreshGrace;
     }
     if (obstacle == Obstacle::kNone && task.budget_refused) obstacle = Obstacle::kDisruptionBudget;
+    const bool unguarded =
+        record_.pool->eviction == EvictionMode::kEvict && !context_.pods_listed_consistently;
+    if (obstacle == Obstacle::kNone && unguarded) obstacle = Obstacle::kLoading;
     Note(Step::kEvictPods, eviction.due, OrFailure(obstacle, task.eviction));
-    if (!due || eviction.cause->held) return;
+    if (!due || eviction.cause->held || unguarded) return;
     const Kind kind = NextEvictionRequest(*bound.pod, eviction, task);
     Offer(Lane::kEvictions, {kind, Step::kEvictPods, eviction.due, &bound}, task, task.eviction,
           eviction.due);

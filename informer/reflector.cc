@@ -13,6 +13,7 @@ namespace nlc::informer {
 namespace {
 
 constexpr int kPageSize = 500;
+constexpr Instant kMustList = kLongAgo;  // as the time by which to resume
 constexpr Duration kPageTimeout = 2min;
 constexpr Duration kFirstBackoff = 50ms;
 constexpr double kBackoffSpread = 0.5;
@@ -73,11 +74,11 @@ void Reflector::Expect(std::string_view version) {
 
 void Reflector::OnTimer() {
   if (const auto* waiting = std::get_if<Waiting>(&state_)) {
-    waiting->must_list || reload_wanted_ ? StartList() : StartWatch();
+    scheduler_.Now() > waiting->resume_by || reload_wanted_ ? StartList() : StartWatch();
   } else if (auto* listing = std::get_if<Listing>(&state_)) {
     if (listing->call == nullptr) return RequestPage(*listing);
     doubt_connection_ = true;
-    Retry(/*must_list=*/true, {.status = absl::DeadlineExceededError("the list has stalled")});
+    Retry(kMustList, {.status = absl::DeadlineExceededError("the list has stalled")});
   } else {
     ++stats_.restarts[kube::Restart::kReload];
     StartList();
@@ -124,9 +125,9 @@ void Reflector::OnPage(const kube::Response& response) {
   auto& listing = std::get<Listing>(state_);
   listing.call.reset();
   stats_.forbidden = absl::IsPermissionDenied(response.status);
-  if (!response.status.ok()) return Retry(/*must_list=*/true, response);
+  if (!response.status.ok()) return Retry(kMustList, response);
   if (const absl::Status whole = listing.reader.Finish(); !whole.ok()) {
-    return Retry(/*must_list=*/true, {.status = whole});
+    return Retry(kMustList, {.status = whole});
   }
   listing.page = listing.reader.next_page();
   listing.page.empty() ? FinishList(listing) : RequestPage(listing);
@@ -134,6 +135,7 @@ void Reflector::OnPage(const kube::Response& response) {
 
 void Reflector::FinishList(Listing& listing) {
   const Instant began = listing.began;
+  const bool consistent = !listing.from_cache;
   const std::string previous = std::exchange(version_, listing.reader.version());
   const bool went_back =
       store_.CommitList(version_) || kube::CompareVersions(version_, previous) < 0;
@@ -144,10 +146,10 @@ void Reflector::FinishList(Listing& listing) {
   stats_.loaded = true;
   stats_.last_contact = scheduler_.Now();
   behind_.Disarm();
-  state_ = Waiting{.must_list = false};
+  state_ = Waiting{.resume_by = kNever};
   timer_.ArmIn(0s);
   if (went_back) hooks_.on_went_back();
-  hooks_.on_listed(began);
+  hooks_.on_listed(began, consistent);
 }
 
 void Reflector::StartWatch() {
@@ -194,16 +196,18 @@ void Reflector::OnWatchEnd(const kube::Response& response) {
   if (lasted) failures_ = 0;
   if (lasted && reason == kube::Restart::kClosed) {
     stats_.last_contact = now;
-    state_ = Waiting{.must_list = false};
+    state_ = Waiting{.resume_by = kNever};
     return timer_.ArmIn(0s);
   }
   if (reason == kube::Restart::kSilent) doubt_connection_ = true;
-  // Resuming is cheap, so it is tried first. If it keeps failing, the cache lives on lists.
+  // Resuming is cheap, so it is tried first. If it keeps failing, the cache lives on lists: a
+  // server that was away for that long may have come back with a restored store.
   const bool resumable = (reason == kube::Restart::kClosed || reason == kube::Restart::kFailed) &&
-                         !absl::IsInternal(response.status) &&
-                         now < After(stats_.last_contact, (lasted ? 2 : 1) * pace_.watch_period);
-  if (!response.status.ok()) return Retry(!resumable, response);
-  Retry(!resumable, {.status = absl::UnavailableError("the watch ended at once")});
+                         !absl::IsInternal(response.status);
+  const Instant resume_by =
+      resumable ? After(stats_.last_contact, (lasted ? 2 : 1) * pace_.watch_period) : kMustList;
+  if (!response.status.ok()) return Retry(resume_by, response);
+  Retry(resume_by, {.status = absl::UnavailableError("the watch ended at once")});
 }
 
 void Reflector::OnBehind() {
@@ -212,17 +216,17 @@ void Reflector::OnBehind() {
   if (std::holds_alternative<Waiting>(state_)) return;
   ++stats_.restarts[kube::Restart::kBehind];
   doubt_connection_ = true;
-  Retry(/*must_list=*/true,
-        {.status = absl::UnavailableError("the watch is behind a direct read")});
+  Retry(kMustList, {.status = absl::UnavailableError("the watch is behind a direct read")});
   hooks_.on_behind();
 }
 
-void Reflector::Retry(bool must_list, const kube::Response& failure) {
+void Reflector::Retry(Instant resume_by, const kube::Response& failure) {
   const auto longest_base = FromSeconds(ToSeconds(pace_.longest_backoff) / (1 + kBackoffSpread));
   const Duration backoff =
       scheduler_.Jitter(Backoff(++failures_, kFirstBackoff, longest_base), kBackoffSpread);
   const Duration pause =
       std::min(std::max(backoff, failure.retry_after.value_or(0s)), pace_.longest_backoff);
+  const bool must_list = After(scheduler_.Now(), pause) > resume_by;
   // A long fault is logged ever more rarely.
   log::Write(std::has_single_bit(static_cast<unsigned>(failures_)) ? log::Level::kWarning
                                                                    : log::Level::kDebug,
@@ -231,7 +235,7 @@ void Reflector::Retry(bool must_list, const kube::Response& failure) {
               {"error", failure.status},
               {"failures", failures_},
               {"in", pause}});
-  state_ = Waiting{.must_list = must_list};
+  state_ = Waiting{resume_by};
   store_.AbandonList();
   timer_.ArmIn(pause);
 }

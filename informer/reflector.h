@@ -49,8 +49,8 @@ struct Pace {
 };
 
 struct ListHooks {
-  // The cache now holds a list that began at this time. See Source for whether it is consistent.
-  std::function<void(Instant began)> on_listed = [](Instant) {};
+  // The cache now holds a list that began at this time.
+  std::function<void(Instant began, bool consistent)> on_listed = [](Instant, bool) {};
   // Versions went backwards, so every other cache is wrong too.
   std::function<void()> on_went_back = [] {};
   // A read has shown the watch to be behind, so others from the same server may be too.
@@ -76,7 +76,7 @@ class Reflector {
 
  private:
   struct Waiting {
-    bool must_list;
+    Instant resume_by;  // any later, and it lists instead of watching on
   };
   struct Listing {
     Instant began;
@@ -100,7 +100,7 @@ class Reflector {
   absl::Status OnEvent(const kube::WatchEvent& event);
   void OnWatchEnd(const kube::Response& response);
   void OnBehind();
-  void Retry(bool must_list, const kube::Response& failure);
+  void Retry(Instant resume_by, const kube::Response& failure);
   kube::Request NewRequest(kube::Verb verb) const;
 
   Scheduler& scheduler_;
@@ -110,7 +110,7 @@ class Reflector {
   const Pace pace_;
   const ListHooks hooks_;
 
-  std::variant<Waiting, Listing, Watching> state_ = Waiting{.must_list = true};
+  std::variant<Waiting, Listing, Watching> state_ = Waiting{.resume_by = kLongAgo};
   std::string version_;   // where to resume
   std::string expected_;  // while behind_ is armed
   bool has_tried_ = false;

@@ -1,6 +1,5 @@
 #include "cmd/node-lifecycle-controller/replica.h"
 
-#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -21,15 +20,6 @@ controller::Writer::Options WriterOptions(const Replica::Options& options) {
   controller::Settings settings = options.controller;
   settings.request_interval = FromSeconds(1 / options.client.qps);
   return {settings, options.awaits_policy, {options.election.name_space, options.election.name}};
-}
-
-// Every other write that concerns a pod carries its version, so an old view of it does no harm. An
-// Eviction cannot, and a fence is lifted because certain pods are not there.
-bool NeedsConsistentPods(const controller::Policy& policy) {
-  return std::ranges::any_of(policy.pools, [](const controller::Pool& pool) {
-    return pool.eviction == controller::EvictionMode::kEvict || !pool.fencing.taints.empty() ||
-           !pool.fencing.conditions.empty();
-  });
 }
 
 template <typename Ref>
@@ -73,8 +63,6 @@ Replica::Replica(Scheduler& scheduler, kube::Transport& transport, controller::S
 void Replica::SetPolicy(const absl::StatusOr<controller::Policy>& policy) {
   policy_error_ = Message(policy.status());
   if (policy.ok()) writer_.Inform().SetPolicy(*policy);
-  if ((!policy.ok() || NeedsConsistentPods(*policy)) && !std::exchange(pods_reloaded_, true))
-    pods_.Reload();
 }
 
 void Replica::Stop(std::function<void()> done) {
@@ -108,6 +96,7 @@ void Replica::AbsorbAbsence(const Action& action) {
 void Replica::Reload(controller::Reloads reloads) {
   if (reloads.nodes) nodes_.Reload();
   if (reloads.leases) leases_.Reload();
+  if (reloads.pods) pods_.Reload();
   if (reloads.control) control_.Reload();
 }
 
@@ -118,8 +107,8 @@ informer::Pace Replica::Pace(Duration patience) const {
 
 informer::ListHooks Replica::HooksFor(Cache cache) {
   return {.on_listed =
-              [this, cache](Instant began) {
-                writer_.Inform().OnListed(cache, began);
+              [this, cache](Instant began, bool consistent) {
+                writer_.Inform().OnListed(cache, began, consistent);
                 if (nodes_.stats().loaded && leases_.stats().loaded &&
                     std::exchange(may_campaign_, false))
                   Campaign();
@@ -136,6 +125,7 @@ void Replica::OnWatchBehind(Cache cache) {
   nodes_.Reconnect();
   leases_.Reconnect();
   control_.Reconnect();
+  writer_.Inform().DoubtServerCaches();
 }
 
 void Replica::OnStoreWentBack() {

@@ -69,7 +69,6 @@ class Replica final : private controller::Caches {
   informer::Informer<kube::Pod> pods_;
   std::optional<leases::Election> election_;
   bool may_campaign_ = true;
-  bool pods_reloaded_ = false;  // for the sake of a policy
 
   std::string policy_error_;
   Instant published_at_ = kLongAgo;

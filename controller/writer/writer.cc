@@ -118,7 +118,7 @@ void Writer::Pass() {
 
 // True if the lane has nothing more to send.
 bool Writer::Serve(Lane lane) {
-  while (in_flight_[lane] < WidthOf(lane) && MaySend(lane)) {
+  while (HasRoom(lane) && MaySend(lane)) {
     std::optional<Action> action = controller_.NextAction(lane);
     if (!action) return true;
     Send(*std::move(action));
@@ -126,9 +126,13 @@ bool Writer::Serve(Lane lane) {
   return false;
 }
 
-int Writer::WidthOf(Lane lane) const {
-  const bool amid_verdicts = scheduler_.Now() < After(last_verdict_request_, kVerdictLull);
-  return (amid_verdicts ? kLaneWidthAmidVerdicts : kLaneWidth)[lane];
+// If not, there is another pass when it may have.
+bool Writer::HasRoom(Lane lane) {
+  if (in_flight_[lane] < kLaneWidthAmidVerdicts[lane]) return true;
+  if (in_flight_[lane] >= kLaneWidth[lane] || in_flight_[Lane::kVerdicts] > 0) return false;
+  if (scheduler_.Now() >= verdicts_quiet_from_) return true;
+  pass_.ArmBy(verdicts_quiet_from_);
+  return false;
 }
 
 // If not, there is another pass when it may.
@@ -152,7 +156,6 @@ void Writer::Send(Action action) {
   request.metered = !probe;
   request.fresh_connection = action.fresh_connection;
 
-  if (action.lane == Lane::kVerdicts) last_verdict_request_ = action.began;
   ++in_flight_[action.lane];
   ++stats_.requests_in_flight;
   const auto flight = flights_.insert(flights_.end(), {.action = std::move(action)});
@@ -213,6 +216,7 @@ Outcome Writer::OutcomeOf(const Action& action, const kube::Response& response) 
 void Writer::Land(Flights::iterator flight, const Outcome& outcome) {
   const Action action = std::move(flight->action);
   flights_.erase(flight);
+  if (action.lane == Lane::kVerdicts) verdicts_quiet_from_ = After(scheduler_.Now(), kVerdictLull);
   --in_flight_[action.lane];
   --stats_.requests_in_flight;
   Log(action, outcome);

@@ -61,7 +61,7 @@ class Writer {
 
   void Pass();
   bool Serve(Lane lane);
-  int WidthOf(Lane lane) const;
+  bool HasRoom(Lane lane);
   bool MaySend(Lane lane);
   void Send(Action action);
   void OnResponse(Flights::iterator flight, const kube::Response& response);
@@ -83,7 +83,7 @@ class Writer {
   EventRecorder events_;
   Flights flights_;
   EnumArray<Lane, int, kLaneCount> in_flight_{};
-  Instant last_verdict_request_ = kLongAgo;
+  Instant verdicts_quiet_from_ = kLongAgo;
   // The server asked this lane to wait, so less urgent ones do too.
   EnumArray<Lane, Instant, kLaneCount> throttled_until_{};
   TokenBucket failure_logs_{/*per_second=*/5, /*burst=*/50};

@@ -172,7 +172,7 @@ void Watched() {
   constexpr size_t kNodes = 5000;
   constexpr size_t kDeaths = 20;
   constexpr size_t kSubscribers = 100;
-  PrintHeading(fmt::format("{} nodes, of which {} die; with {} subscribers and a scrape a second",
+  PrintHeading(fmt::format("{} nodes, of which {} die; with {} subscribers and constant scrapes",
                            kNodes, kDeaths, kSubscribers),
                "with", "without");
   Stage stage(50s, 20s);
@@ -197,7 +197,7 @@ void Watched() {
   std::vector<Duration> scrapes;
   int failed_scrapes = 0;
   std::jthread scraper([&](const std::stop_token& stop) {
-    for (; !stop.stop_requested(); std::this_thread::sleep_for(1s)) {
+    while (!stop.stop_requested()) {
       const Instant began = MonotonicNow();
       if (!controller->Get("/metrics").ok()) ++failed_scrapes;
       scrapes.push_back(MonotonicNow() - began);

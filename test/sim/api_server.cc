@@ -161,7 +161,7 @@ Answer ApiServer::List(const Request& request) {
   } else {
     const bool from_cache = request.query.contains("resourceVersion");
     const auto [objects, version] =
-        store_.AsOf(request.kind, request.served - (from_cache ? request.cache_lag : 0s));
+        store_.AsOf(request.kind, from_cache ? request.cache_time : kNever);
     listing.version = version;
     for (const auto& [name, object] : objects) listing.rest.push_back(object);
   }

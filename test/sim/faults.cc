@@ -26,7 +26,7 @@ std::optional<Fault> FaultNamed(std::string_view name) {
 }
 
 void Faults::Begin(const Injection& injection) {
-  episodes_.push_back({injection, After(world_.now(), injection.length)});
+  episodes_.push_back({injection, world_.now(), After(world_.now(), injection.length)});
 }
 
 void Faults::End(Fault fault) {
@@ -36,7 +36,7 @@ void Faults::End(Fault fault) {
 }
 
 const Injection* Faults::Find(Fault fault, std::string_view replica) const {
-  for (const auto& [injection, ends] : episodes_) {
+  for (const auto& [injection, began, ends] : episodes_) {
     if (injection.fault == fault && world_.now() < ends &&
         (injection.replica.empty() || injection.replica == replica))
       return &injection;
@@ -49,9 +49,16 @@ bool Faults::KubeletsCanWrite() const {
          !Active(Fault::kKubeletsCutOff);
 }
 
+Instant Faults::FirstSeen(Fault first, Fault last) const {
+  for (const auto& [injection, began, ends] : episodes_) {
+    if (injection.fault >= first && injection.fault <= last) return began;
+  }
+  return kNever;
+}
+
 Instant Faults::LastSeen(Fault first, Fault last) const {
   Instant seen = kLongAgo;
-  for (const auto& [injection, ends] : episodes_) {
+  for (const auto& [injection, began, ends] : episodes_) {
     if (injection.fault >= first && injection.fault <= last) seen = std::max(seen, ends);
   }
   return std::min(seen, world_.now());

@@ -72,10 +72,13 @@ class Faults {
 
   // The last time at which a fault from `first` to `last` was in force, for anyone.
   Instant LastSeen(Fault first, Fault last) const;
+  // When the first of them began, or kNever.
+  Instant FirstSeen(Fault first, Fault last) const;
 
  private:
   struct Episode {
     Injection injection;
+    Instant began;
     Instant ends;
   };
 

@@ -43,8 +43,11 @@ Instant Liveness::VerdictDue(const Object& node, const controller::Policy* polic
   const Instant watches_mended =
       std::max(After(faults.LastSeen(Fault::kNodeWatchSilent, Fault::kWatchesExpired), recovery),
                After(faults.LastSeen(Fault::kPartitioned, Fault::kHalfOpen), 2 * recovery));
-  if (watches_mended > silent_since)
-    due = std::min(watches_mended, due + settings_.grace_period / 4) + grace;
+  // No read can find a node that was created behind a broken watch.
+  const bool may_be_unseen = truth_.CreatedAt(node) + 100ms >
+                             faults.FirstSeen(Fault::kPartitioned, Fault::kWatchesExpired);
+  const Instant found = may_be_unseen ? kNever : due + settings_.grace_period / 4;
+  if (watches_mended > silent_since) due = std::min(watches_mended, found) + grace;
 
   const leases::ElectionSettings& election = cluster_.flags().election;
   const Instant led =

@@ -62,6 +62,7 @@ std::unique_ptr<kube::Exchange> Network::Start(Process& from, kube::HttpRequest 
       Transfer{from, &receiver, ParseRequest(http), std::move(http.may_send), connected});
   transfer->request.replica = from.identity();
   transfer->request.policy = from.policy();
+  transfer->request.serial = ++requests_begun_;
   transfer->request.began = world_.now();
   if (on_start_) on_start_(transfer->request);
   const bool slow = faults_.Active(Fault::kServerSlow, from.name()) && world_.random().Percent(30);
@@ -87,9 +88,8 @@ void Network::Arrive(const TransferRef& transfer) {
     return Reply(transfer, *std::move(refusal), /*last=*/true);
   if (request.verb == kube::Verb::kWatch) return OpenWatch(transfer);
   if (faults_.Active(Fault::kStoreFrozen)) return frozen_.push_back(transfer);
-  request.served = world_.now();
   if (const Injection* lag = faults_.Find(Fault::kWatchesLag, transfer->from.name()))
-    request.cache_lag = lag->amount;
+    request.cache_time = world_.now() - lag->amount;
   Answer answer = server_.Serve(request);
   if (faults_.Active(Fault::kScatteredErrors, transfer->from.name()) && world_.random().Percent(10))
     return Reset(transfer, "connection reset");

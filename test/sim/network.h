@@ -47,6 +47,8 @@ class Network {
   // For the replica of this name, or for all.
   void BreakOpenConnections(std::string_view replica);
 
+  uint64_t requests_begun() const { return requests_begun_; }
+
   void set_filter(Filter filter) { filter_ = std::move(filter); }
   // Sees each request as it is begun, before it is on the wire.
   void set_on_start(std::function<void(const Request&)> see) { on_start_ = std::move(see); }
@@ -76,6 +78,7 @@ class Network {
   Filter filter_;
   std::function<void(const Request&)> on_start_;
   Wiretap* wiretap_ = nullptr;
+  uint64_t requests_begun_ = 0;
   std::vector<TransferRef> watches_;
   std::vector<TransferRef> frozen_;
   std::map<std::string, Instant, std::less<>> broken_at_;  // by the replica's name

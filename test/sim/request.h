@@ -3,6 +3,7 @@
 #ifndef NLC_TEST_SIM_REQUEST_H_
 #define NLC_TEST_SIM_REQUEST_H_
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -22,13 +23,13 @@ struct Request {
   std::string subresource;
   Strings query;
   std::string body;
-  Duration cache_lag{};  // of the server that it reached
+  Instant cache_time = kNever;  // how far the cache of the server that it reached has got
 
   // The rest is for the checks. Times are true times.
   std::shared_ptr<const controller::Policy> policy;  // the last good one that its sender was given
+  uint64_t serial = 0;  // in the order of beginning, which tells apart those of one instant
   Instant began = kNever;
   Instant sent = kNever;  // when it went on the wire
-  Instant served = kNever;
 };
 
 // A whole response, or one piece of a watch.

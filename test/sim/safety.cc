@@ -63,7 +63,8 @@ void Safety::OnSent(const Request& request) {
 }
 
 void Safety::OnAnswered(const Request& request, const Answer& answer) {
-  WitnessOf(request).OnAnswered(request, answer, cluster_.world().now());
+  WitnessOf(request).OnAnswered(request, answer, cluster_.world().now(),
+                                cluster_.network().requests_begun());
 }
 
 void Safety::OnStored(const Change& change, const Request& request) {
@@ -108,10 +109,8 @@ void Safety::CheckClaim(const Change& change, const Request& request) {
 void Safety::CheckVerdict(const Object& node, const Request& request) {
   ++coverage_.verdicts;
   const Witness& witness = WitnessOf(request);
-  const std::optional<Witness::Read> read =
-      witness.LastRead(Kind::kLease, node.name, request.began);
-  if (!read || request.began - read->answered > settings_.grace_period / 4)
-    Fail("unconfirmed-verdict", request, "it had no recent read of the Lease");
+  const std::optional<Witness::Read> read = witness.RecentRead(Kind::kLease, node.name, request);
+  if (!read) Fail("unconfirmed-verdict", request, "it had no recent read of the Lease");
   const Duration grace = truth_.GraceOf(node, request.policy.get());
   const Instant heard = std::max(truth_.LastHeard(node, read->began),
                                  truth_.LastHeartbeat(Kind::kNode, node.name, kNever));
@@ -246,9 +245,8 @@ Instant Safety::EvictionDue(const Object& pod, const Object& node, const Taint& 
 
 std::span<const Truth::Version> Safety::RecentViews(const Object& pod, const Request& request) {
   const Witness& witness = WitnessOf(request);
-  const std::optional<Witness::Read> read = witness.LastRead(Kind::kNode, pod.node, request.began);
-  if (!read || request.began - read->answered > settings_.grace_period / 4)
-    Fail("stale-view", request, "it had no recent view of " + pod.node);
+  const std::optional<Witness::Read> read = witness.RecentRead(Kind::kNode, pod.node, request);
+  if (!read) Fail("stale-view", request, "it had no recent view of " + pod.node);
   if (const Instant ended = witness.OutageEnded(request.began); read->began < ended)
     Fail("stale-view", request, "its view was from before an outage ended at " + Clock(ended));
   return truth_.During(Kind::kNode, pod.node, read->began, request.began);
@@ -285,9 +283,11 @@ void Safety::CheckHold(const Request& request) {
 bool Safety::IsPlainToSee(const Request& request,
                           const std::function<bool(const Census&)>& holds) const {
   const Instant earlier = request.began - kNewsTime;
-  return truth_.IsCalm() && truth_.last_reshaped() < earlier &&
-         holds(truth_.CensusAt(earlier, request.policy.get())) &&
-         holds(truth_.CensusAt(request.began, request.policy.get()));
+  if (!truth_.IsCalm() || truth_.last_reshaped() >= earlier) return false;
+  const Census before = truth_.CensusAt(earlier, request.policy.get());
+  const Census after = truth_.CensusAt(request.began, request.policy.get());
+  // A node that is heard again is briefly healthy, if its Lease comes before a bad status.
+  return after.overdue >= before.overdue && holds(before) && holds(after);
 }
 
 }  // namespace nlc::sim

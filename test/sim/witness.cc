@@ -6,7 +6,8 @@ namespace nlc::sim {
 
 using kube::Verb;
 
-void Witness::OnAnswered(const Request& request, const Answer& answer, Instant now) {
+void Witness::OnAnswered(const Request& request, const Answer& answer, Instant now,
+                         uint64_t requests_begun) {
   const bool succeeded = answer.code / 100 == 2;
   const bool is_read = request.verb == Verb::kGet || request.verb == Verb::kList;
   for (const ObjectRef& object : answer.objects) NoteObject(object, now);
@@ -15,21 +16,22 @@ void Witness::OnAnswered(const Request& request, const Answer& answer, Instant n
     if (now - last_proof_ > grace_ / 4) outages_.emplace_back(last_proof_ + grace_ / 4, now);
     last_proof_ = now;
   }
-  if (succeeded || answer.code == 404) NoteRead(request, answer, now);
+  if (succeeded || answer.code == 404)
+    NoteRead(request, answer, {request.began, now, requests_begun});
   if (kube::IsWrite(request.verb)) NoteWrite(request, answer, now);
   if (request.kind == Kind::kElection && answer.is_json && succeeded)
     deposed_ = answer.objects.front()->holder != request.replica;
 }
 
 // The answer to a patch is a consistent view too.
-void Witness::NoteRead(const Request& request, const Answer& answer, Instant now) {
+void Witness::NoteRead(const Request& request, const Answer& answer, Read read) {
   if (request.kind != Kind::kLease && request.kind != Kind::kNode) return;
   if (!request.name.empty()) {
-    reads_[{request.kind, request.name}].push_back({request.began, request.served, now});
+    reads_[{request.kind, request.name}].push_back(read);
   } else if (request.verb == Verb::kList && request.kind == Kind::kLease) {
-    if (!request.query.contains("continue")) lease_list_ = {request.began, request.served, now};
-    lease_list_.answered = now;
-    if (!answer.has_next_page) reads_[{Kind::kLease, ""}].push_back(lease_list_);
+    if (!request.query.contains("continue")) lease_list_began_ = request.began;
+    read.began = lease_list_began_;
+    if (!answer.has_next_page) reads_[{Kind::kLease, ""}].push_back(read);
   }
 }
 
@@ -52,14 +54,16 @@ void Witness::NoteObject(const ObjectRef& object, Instant now) {
   failed_writes_ = 0;
 }
 
-std::optional<Witness::Read> Witness::LastRead(Kind kind, const std::string& name,
-                                               Instant by) const {
+std::optional<Witness::Read> Witness::RecentRead(Kind kind, const std::string& name,
+                                                 const Request& write) const {
   std::optional<Read> last;
   for (const std::string& key : {name, std::string()}) {
     const auto reads = reads_.find({kind, key});
     if (reads == reads_.end()) continue;
     for (const Read& read : reads->second) {
-      if (read.answered <= by && (!last || read.began > last->began)) last = read;
+      const bool usable =
+          read.requests_begun < write.serial && write.began - read.answered <= grace_ / 4;
+      if (usable && (!last || read.began > last->began)) last = read;
     }
   }
   return last;

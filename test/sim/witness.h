@@ -18,17 +18,19 @@ class Witness {
  public:
   struct Read {
     Instant began;
-    Instant served;
     Instant answered;
+    uint64_t requests_begun;  // when it was answered
   };
 
   Witness(Instant started, Duration grace_period)
       : started_(started), grace_(grace_period), last_proof_(started) {}
 
-  void OnAnswered(const Request& request, const Answer& answer, Instant now);
+  void OnAnswered(const Request& request, const Answer& answer, Instant now,
+                  uint64_t requests_begun);
 
-  // Of the consistent reads of a Lease or a Node that were answered by `by`, the last to begin.
-  std::optional<Read> LastRead(Kind kind, const std::string& name, Instant by) const;
+  // Of the consistent reads of a Lease or a Node that were answered shortly before the write was
+  // begun, the last to begin.
+  std::optional<Read> RecentRead(Kind kind, const std::string& name, const Request& write) const;
   // When the last outage beyond doubt ended, at the earliest. `by` itself if one was under way.
   Instant OutageEnded(Instant by) const;
   // The control ConfigMap as it was last shown by then, if it was.
@@ -39,7 +41,7 @@ class Witness {
   Instant started() const { return started_; }
 
  private:
-  void NoteRead(const Request& request, const Answer& answer, Instant now);
+  void NoteRead(const Request& request, const Answer& answer, Read read);
   void NoteWrite(const Request& request, const Answer& answer, Instant now);
   void NoteObject(const ObjectRef& object, Instant now);
 
@@ -52,7 +54,7 @@ class Witness {
   std::vector<std::pair<Instant, Instant>> outages_;
 
   std::map<std::pair<Kind, std::string>, std::vector<Read>> reads_;  // a list has no name
-  Read lease_list_;                                                  // between its pages
+  Instant lease_list_began_;
   std::map<std::pair<Kind, std::string>, std::optional<WallTime>> heartbeats_;
   std::vector<std::pair<Instant, ObjectRef>> controls_;
   std::set<std::string> uids_;

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <memory>
 #include <random>
 #include <string>
 #include <tuple>
@@ -46,8 +45,8 @@ TEST(TimeQueue, AgreesWithAScan) {
 class RandomCluster {
  public:
   explicit RandomCluster(unsigned seed) : random_(seed) {
-    controller_.OnListed(Cache::kNodes, now_);
-    controller_.OnListed(Cache::kLeases, now_);
+    controller_.OnListed(Cache::kNodes, now_, /*consistent=*/true);
+    controller_.OnListed(Cache::kLeases, now_, /*consistent=*/true);
   }
 
   void Step() {

@@ -60,7 +60,7 @@ struct InformerTest : ClientFixture {
                                 changes +=
                                     fmt::format("[{}>{}]", Text(change.before), Text(change.after));
                               },
-                              {.on_listed = [this](Instant began) { lists.push_back(began); },
+                              {.on_listed = [this](Instant began, bool) { lists.push_back(began); },
                                .on_went_back = [this] { ++went_back; }}};
 };
 

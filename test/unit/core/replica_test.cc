@@ -27,6 +27,11 @@ std::string EncodedNode(const std::string& name, std::string_view version, std::
   return encode::Meta(name, "uid-" + name, version) + ReadyStatus(4, ready);
 }
 
+std::string Tainted(std::string_view key, std::string_view value) {
+  using encode::Field;
+  return Field(2, Field(5, Field(1, key) + Field(2, value) + Field(3, kube::kNoExecute)));
+}
+
 std::string EncodedPod(const std::string& name, std::string_view node) {
   return encode::Meta(name, "uid-" + name, "1", encode::Field(3, "ns")) +
          encode::Field(2, encode::Field(10, node)) + ReadyStatus(2, "True");
@@ -69,15 +74,37 @@ TEST_F(ReplicaTest, APolicyThatUsesEvictionsStartsFromAConsistentListOfPods) {
   EXPECT_FALSE(Await("/pods?").Has("resourceVersion"));
 }
 
-TEST_F(ReplicaTest, APolicyThatBringsFencingListsThePodsAgainButOnlyOnce) {
-  const controller::Policy fencing{{{.fencing = {.taints = {"off"}}}}};
-  Load({});
-  replica.SetPolicy(fencing);
+TEST_F(ReplicaTest, AnEvictionWaitsForAConsistentListOfPods) {
+  const std::string node = EncodedNode("n", "1", "True") + Tainted("example.com/drain", "");
+  const controller::Policy evict{{{.eviction = controller::EvictionMode::kEvict}}};
+  Load({node}, {EncodedPod("p", "n")});
+  replica.SetPolicy(evict);
+  RunFor(100ms);
+  EXPECT_EQ(CountOpen("/nodes/n") + CountOpen("/pods/p"), 0);
+
+  EXPECT_FALSE(Await("/pods?limit=").Has("resourceVersion"));
+  Await("/pods?limit=").Succeed(encode::Page("10", {EncodedPod("p", "n")}));
+  Await("/nodes/n").Succeed(encode::Envelope(node));
+  replica.SetPolicy(evict);
+  RunFor(100ms);
+  EXPECT_EQ(CountOpen("/pods/p/eviction"), 1);
+  EXPECT_EQ(CountOpen("/pods?limit="), 0);
+}
+
+TEST_F(ReplicaTest, AFenceStaysUntilAConsistentListOfPodsWhateverThePolicy) {
+  Load({EncodedNode("n", "1", "True") + Tainted(kube::kOutOfServiceTaint, kube::kFenceValue)});
+  EXPECT_EQ(CountOpen("/nodes/n"), 0);
   EXPECT_FALSE(Await("/pods?limit=").Has("resourceVersion"));
   Await("/pods?limit=").Succeed(encode::Page("10", {}));
-  replica.SetPolicy(fencing);
-  RunFor(1s);
-  EXPECT_EQ(CountOpen("/pods?limit="), 0);
+  EXPECT_NE(Await("/nodes/n").http.body.find(R"("taints":null)"), std::string::npos);
+}
+
+TEST_F(ReplicaTest, AServerThatLagsHasThePodsListedConsistently) {
+  Load({EncodedNode("n", "1", "Unknown")});
+  Await("/nodes/n").Succeed(encode::Envelope(EncodedNode("n", "20", "True")));
+  // The Node watch never gets to that version.
+  EXPECT_FALSE(Await("/pods?limit=").Has("resourceVersion"));
+  EXPECT_LT(elapsed(), 11s);
 }
 
 TEST_F(ReplicaTest, AnnouncingThousandsOfNodesNeitherDelaysNorDropsOtherEvents) {
@@ -111,12 +138,13 @@ TEST_F(ReplicaTest, PodWritesMakeWayWhileVerdictsAreComing) {
   // Its taints, and the read that must come before its pods.
   while (HeldRequest* request = FindOpen("/nodes/dead"))
     request->Succeed(encode::Envelope(EncodedNode("dead", "1", "Unknown")));
-  RunFor(1ms);
+  RunFor(500ms);
   EXPECT_EQ(CountOpen("/pods/"), 2);
 
-  RunFor(300ms);
-  Await("/pods/").Fail(404);
-  RunFor(1ms);
+  Await("/leases/new").Fail(403, /*retry_after=*/10s);
+  RunFor(200ms);
+  EXPECT_EQ(CountOpen("/pods/"), 2);
+  RunFor(100ms);
   EXPECT_EQ(CountOpen("/pods/"), 12);
 }
 
