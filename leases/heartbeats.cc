@@ -1,13 +1,15 @@
 #include "leases/heartbeats.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kube/names.h"
 
 namespace nlc::leases {
 
 bool Pulse::Observe(std::optional<WallTime> value, std::string_view version) {
-  if (!value || value == recent_.front()) return false;
+  // After a restore, any write to the object brings its old value in a new version.
+  if (!value || value == std::exchange(last_seen_, value) || value == recent_.front()) return false;
   // A lagging server repeats a recent value in an old version. A clock that stepped back may
   // repeat one too, but in a new version, and that is a heartbeat.
   const bool old_version = kube::CompareVersions(version, newest_version_) <= 0;

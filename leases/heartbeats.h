@@ -27,6 +27,7 @@ class Pulse {
  private:
   std::array<std::optional<WallTime>, 6> recent_;  // the newest first
   std::string newest_version_;
+  std::optional<WallTime> last_seen_;  // whether or not it counted
 };
 
 class Heartbeats {

@@ -35,7 +35,10 @@ Instant Liveness::VerdictDue(const Object& node, const controller::Policy* polic
       After(std::max(faults.LastSeen(Fault::kServerDown, Fault::kProcessPaused),
                      cluster_.processes().back()->started()),
             recovery);
-  const Instant silent_since = std::max({heard, recovered, truth_.last_all_down()});
+  // A standby makes no write that would tell it that writes work again, so it waits that out.
+  const Instant writable = After(faults.LastSeen(Fault::kStoreReadOnly, Fault::kStoreReadOnly),
+                                 leader_lost_ > heard ? settings_.grace_period : 0s);
+  const Instant silent_since = std::max({heard, recovered, writable, truth_.last_all_down()});
   Instant due = silent_since + grace;
 
   // A heartbeat that a broken watch hid counts from when it is found. A lost connection leaves its

@@ -10,7 +10,7 @@ void Witness::OnAnswered(const Request& request, const Answer& answer, Instant n
                          uint64_t requests_begun) {
   const bool succeeded = answer.code / 100 == 2;
   const bool is_read = request.verb == Verb::kGet || request.verb == Verb::kList;
-  for (const ObjectRef& object : answer.objects) NoteObject(object, now);
+  for (const ObjectRef& object : answer.objects) NoteObject(object, request.verb, now);
   // More than the controller may take for proof, so that only clear outages count.
   if ((is_read && (succeeded || answer.code == 404)) || last_news_ == now) {
     if (now - last_proof_ > grace_ / 4) outages_.emplace_back(last_proof_ + grace_ / 4, now);
@@ -44,12 +44,15 @@ void Witness::NoteWrite(const Request& request, const Answer& answer, Instant no
   }
 }
 
-void Witness::NoteObject(const ObjectRef& object, Instant now) {
+void Witness::NoteObject(const ObjectRef& object, Verb shown_by, Instant now) {
   if (object->kind == Kind::kControl) controls_.emplace_back(now, object);
   if (object->kind == Kind::kPod) uids_.insert(object->uid);
   if (object->kind != Kind::kLease && object->kind != Kind::kNode) return;
   const std::optional<WallTime> heartbeat = object->heartbeat();
-  if (std::exchange(heartbeats_[{object->kind, object->name}], heartbeat) == heartbeat) return;
+  // What a list showed is still news in a watch, if that list was never finished.
+  if (std::exchange(heartbeats_[{shown_by == Verb::kList, object->kind, object->name}],
+                    heartbeat) == heartbeat)
+    return;
   last_news_ = now;
   failed_writes_ = 0;
 }

@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -43,7 +44,7 @@ class Witness {
  private:
   void NoteRead(const Request& request, const Answer& answer, Read read);
   void NoteWrite(const Request& request, const Answer& answer, Instant now);
-  void NoteObject(const ObjectRef& object, Instant now);
+  void NoteObject(const ObjectRef& object, kube::Verb shown_by, Instant now);
 
   const Instant started_;
   const Duration grace_;
@@ -55,7 +56,7 @@ class Witness {
 
   std::map<std::pair<Kind, std::string>, std::vector<Read>> reads_;  // a list has no name
   Instant lease_list_began_;
-  std::map<std::pair<Kind, std::string>, std::optional<WallTime>> heartbeats_;
+  std::map<std::tuple<bool /* listed */, Kind, std::string>, std::optional<WallTime>> heartbeats_;
   std::vector<std::pair<Instant, ObjectRef>> controls_;
   std::set<std::string> uids_;
   bool deposed_ = false;

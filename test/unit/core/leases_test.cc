@@ -26,6 +26,14 @@ TEST(Pulse, HearsAnyNewValueButNotAnEcho) {
   EXPECT_TRUE(pulse.Observe(WallTime(120s), "2")) << "the store was restored";
 }
 
+TEST(Pulse, DoesNotTakeAnotherWriteToARestoredObjectForAHeartbeat) {
+  Pulse pulse;
+  EXPECT_TRUE(pulse.Observe(WallTime(100s), "1"));
+  EXPECT_TRUE(pulse.Observe(WallTime(110s), "4"));
+  EXPECT_FALSE(pulse.Observe(WallTime(100s), "1")) << "the store was restored";
+  EXPECT_FALSE(pulse.Observe(WallTime(100s), "5")) << "and somebody cordoned the node";
+}
+
 TEST(Heartbeats, TakesEitherSourceButNotAVerdictsOwnWrite) {
   const auto node = [](kube::ConditionStatus status, std::string_view reason, WallTime beat) {
     kube::Node result;
