@@ -126,9 +126,10 @@ Reaction MeasureOutage(Subject subject) {
   const Duration controller_cpu = process->CpuTime();
 
   Reaction reaction{.worst_lateness_seconds = ToSeconds(stage.WorstLateness(dead))};
-  for (const std::string& pod : pods)
-    reaction.pod_marks.push_back(
-        ToSeconds(pod_observer.Await(pod, "Ready=False", kLongWait) - first));
+  for (const std::string& pod : pods) {
+    const Instant marked = pod_observer.Await(pod, "Ready=False", kLongWait);
+    reaction.pod_marks.push_back(ToSeconds(marked - first));
+  }
   reaction.control_plane_cpu_seconds = ToSeconds(stage.cluster().CpuTime() - control_plane_cpu);
   reaction.controller_cpu_seconds = ToSeconds(process->CpuTime() - controller_cpu);
   stage.RequireVerdicts(dead.size());
