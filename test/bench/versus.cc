@@ -212,8 +212,9 @@ void Watched() {
   std::ranges::sort(scrapes);
   PrintRow("worst lateness of a verdict, s", lateness, lateness_alone, 3);
   PrintRow("peak resident memory, MiB", PeakMebibytes(*controller), memory_alone, 1);
-  PrintLine(fmt::format("  A scrape over HTTP: median {}, worst {}",
-                        FormatDuration(scrapes[scrapes.size() / 2]),
+  PrintLine(fmt::format("  {} scrapes over HTTP: median {}, 99th percentile {}, worst {}",
+                        scrapes.size(), FormatDuration(scrapes[scrapes.size() / 2]),
+                        FormatDuration(scrapes[scrapes.size() * 99 / 100]),
                         FormatDuration(scrapes.back())));
 }
 
