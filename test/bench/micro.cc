@@ -4,6 +4,7 @@
 #include <benchmark/benchmark.h>
 #include <malloc.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <string>
@@ -106,6 +107,23 @@ void ZoneFailure(benchmark::State& state) {
           "the wrong pods were marked");
 }
 
+// How much the heap grows while every cache is listed again. Nothing has changed meanwhile.
+void Relist(benchmark::State& state) {
+  const double empty = HeapBytes();
+  Replay replay(NodesOf(state));
+  const double at_rest = HeapBytes();
+  double peak = at_rest;
+  int pages = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    replay.Relist([&] {
+      peak = std::max(peak, HeapBytes());
+      ++pages;
+    });
+  }
+  Require(pages > NodesOf(state) * kPodsPerNode / kPageSize, "the pods were not listed again");
+  state.counters["peak_heap_over_heap_at_rest"] = (peak - empty) / (at_rest - empty);
+}
+
 void Scrape(benchmark::State& state) {
   const Replay replay(NodesOf(state));
   std::array<char, size_t{32} << 10U> buffer{};
@@ -127,6 +145,7 @@ BENCHMARK(DecodePod);
 BENCHMARK(Deadline)->Arg(5000)->Arg(50000);
 BENCHMARK(Heartbeat)->Apply(AtScale);
 BENCHMARK(ZoneFailure)->Apply(AtScale)->Unit(benchmark::kMillisecond);
+BENCHMARK(Relist)->Arg(5000)->Iterations(1)->Unit(benchmark::kMillisecond);
 BENCHMARK(Scrape)->Arg(1000)->Arg(5000)->Iterations(20)->Unit(benchmark::kMillisecond);
 
 }  // namespace

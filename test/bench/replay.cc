@@ -44,6 +44,7 @@ class Replay::Call final : public kube::Exchange {
   }
 
   void Deliver(std::string_view data) { receiver_.OnData(data); }
+  void Expire() { receiver_.OnEnd(absl::OutOfRangeError("too old resource version")); }
 
  private:
   void Begin() {
@@ -114,8 +115,15 @@ void Replay::Play(const Batch& batch) {
   Advance(batch.span);
 }
 
+void Replay::Relist(std::function<void()> before_each_page) {
+  before_each_page_ = std::move(before_each_page);
+  for (const char* resource : {"/nodes", "/leases", "/pods"}) watches_.at(resource)->Expire();
+  Advance(5s);
+  before_each_page_ = nullptr;
+}
+
 std::string Replay::List(std::string_view resource, int first) {
-  constexpr int kPageSize = 500;
+  if (before_each_page_) before_each_page_();
   const int nodes = resource == "/configmaps" ? 0 : static_cast<int>(kubelets_.size());
   const int total = resource == "/pods" ? nodes * kPodsPerNode : nodes;
   const int end = std::min(total, first + kPageSize);

@@ -19,6 +19,8 @@
 
 namespace nlc::bench {
 
+inline constexpr int kPageSize = 500;
+
 class Replay final : private Scheduler, private kube::Transport {
  public:
   // Returns once the replica has loaded its caches and is at rest.
@@ -36,6 +38,9 @@ class Replay final : private Scheduler, private kube::Transport {
 
   // Silences the nodes of one zone.
   void FailZone() { zone_failed_ = true; }
+
+  // Expires every watch, and returns once the caches have been listed again.
+  void Relist(std::function<void()> before_each_page);
 
   const controller::SnapshotBoard& board() const { return board_; }
   Instant Now() const override { return now_; }
@@ -59,6 +64,7 @@ class Replay final : private Scheduler, private kube::Transport {
   std::vector<Kubelet> kubelets_;
   int next_to_beat_ = 0;
   bool zone_failed_ = false;
+  std::function<void()> before_each_page_;
   std::map<std::string, Call*, std::less<>> watches_;
   controller::SnapshotBoard board_;
   cmd::Replica replica_;
