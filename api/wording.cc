@@ -158,6 +158,8 @@ std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
       return "Pods from before the failure are still terminating.";
     case Obstacle::kRequestFails:
       return "The request fails, and is being retried: " + Printable(node.last_error);
+    case Obstacle::kHoldInQuestion:
+      break;
   }
   return "";
 }

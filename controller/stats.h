@@ -43,10 +43,11 @@ enum class Obstacle : uint8_t {
   kAllZonesDown,
   kZoneQueue,  // it waits for its turn; the ZoneSnapshot says whether the zone is moving
   kDisruptionBudget,
-  kOldPods,       // the fence stays while terminating pods remain
-  kRequestFails,  // see NodeSnapshot::last_error
+  kOldPods,         // the fence stays while terminating pods remain
+  kRequestFails,    // see NodeSnapshot::last_error
+  kHoldInQuestion,  // too few workers have been heard since to rule a hold out
 };
-inline constexpr std::array<std::string_view, 15> kObstacleNames = {"none",
+inline constexpr std::array<std::string_view, 16> kObstacleNames = {"none",
                                                                     "loading",
                                                                     "outage",
                                                                     "fresh_grace",
@@ -60,7 +61,8 @@ inline constexpr std::array<std::string_view, 15> kObstacleNames = {"none",
                                                                     "zone_queue",
                                                                     "disruption_budget",
                                                                     "old_pods",
-                                                                    "request_fails"};
+                                                                    "request_fails",
+                                                                    "hold_in_question"};
 
 enum class OutageCause : uint8_t { kNoProof, kWritesFail, kStoreWentBack };
 inline constexpr std::array<std::string_view, 3> kOutageCauseNames = {"no_proof", "writes_fail",
