@@ -3,8 +3,10 @@ nlc_library(nlc_base
     backoff.cc
     event_loop.cc
     file.cc
+    listener.cc
     log.cc
     scheduler.cc
+    shedding.cc
     strings.cc
     time.cc
     token_bucket.cc

@@ -3,9 +3,9 @@ nlc_library(nlc_metrics
     cluster_metrics.cc
     families.cc
     gauge_writer.cc
-    listener.cc
     node_metrics.cc
     process_metrics.cc
+    roster.cc
     scrape.cc
     server.cc
   PUBLIC nlc_snapshots

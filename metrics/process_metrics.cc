@@ -13,6 +13,7 @@
 #include "absl/strings/str_split.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/shedding.h"
 #include "base/time.h"
 #include "base/version.h"
 
@@ -55,6 +56,10 @@ void AddProcessMetrics(Families& out) {
       .Add(1, {{"version", Version()}, {"commit", Commit()}});
   out.Counter("node_lifecycle_log_lines_dropped_total", "Log lines lost to a blocked stderr.")
       .Add(log::DroppedLines().load());
+  out.Counter("node_lifecycle_clients_shed_total", "Clients that met a limit of our ports.");
+  for (size_t i = 0; i < kShedReasonNames.size(); ++i) {
+    out.Add(ShedCount(static_cast<ShedReason>(i)), {{"reason", kShedReasonNames[i]}});
+  }
   out.Counter("process_cpu_seconds_total", "User and system CPU time.")
       .Add(static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {

@@ -7,13 +7,13 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <utility>
 
+#include "base/listener.h"
+#include "base/shedding.h"
 #include "base/status.h"
 #include "base/strings.h"
 #include "base/time.h"
 #include "controller/snapshot_board.h"
-#include "metrics/listener.h"
 #include "metrics/scrape.h"
 
 namespace nlc::metrics {
@@ -21,10 +21,12 @@ namespace {
 
 constexpr Duration kLongestLoopSilence = 10s;  // a live loop publishes every second
 
-// No one address can use up the connections and so lock the kubelet's probes out.
-constexpr unsigned kMaxConnections = 256;
-constexpr unsigned kMaxConnectionsPerAddress = 32;
+constexpr size_t kMostScrapes = 16;  // each keeps a view of every node alive
 constexpr unsigned kIdleSeconds = 10;
+
+int SocketOf(MHD_Connection* connection) {
+  return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
 
 }  // namespace
 
@@ -34,12 +36,30 @@ class Exchange {
   static MHD_Result OnRequest(void* server, MHD_Connection* connection, const char* path,
                               const char* method, const char* /*version*/, const char* /*body*/,
                               size_t* /*body_size*/, void** /*state*/) {
-    return Exchange(*static_cast<const Server*>(server), connection).Answer(method, path);
+    return Exchange(*static_cast<Server*>(server), connection).Answer(method, path);
+  }
+
+  static void OnConnection(void* context, MHD_Connection* connection, void** /*state*/,
+                           MHD_ConnectionNotificationCode event) {
+    Server& server = *static_cast<Server*>(context);
+    const int socket = SocketOf(connection);
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+      server.connections_.Admit(socket, DescriptorShares::Now().http_connections);
+    } else {
+      server.connections_.Remove(socket);
+      server.scrapes_.Remove(socket);
+    }
   }
 
  private:
-  Exchange(const Server& server, MHD_Connection* connection)
-      : server_(server), connection_(connection) {}
+  // The body of an answer to /metrics.
+  struct Download {
+    Server& server;
+    int socket;
+    Scrape scrape;
+  };
+
+  Exchange(Server& server, MHD_Connection* connection) : server_(server), connection_(connection) {}
 
   MHD_Result Answer(std::string_view method, std::string_view path) const {
     if (method != "GET" && method != "HEAD") {
@@ -71,17 +91,24 @@ class Exchange {
   // The text is written only as fast as the client takes it.
   MHD_Result SendMetrics() const {
     constexpr size_t kBlockBytes = 32768;
-    const auto read = [](void* scrape, uint64_t /*offset*/, char* buffer, size_t size) {
-      const size_t count = static_cast<Scrape*>(scrape)->Read({buffer, size});
-      return count > 0 ? static_cast<ssize_t>(count) : MHD_CONTENT_READER_END_OF_STREAM;
+    const auto read = [](void* context, uint64_t /*offset*/, char* buffer, size_t size) {
+      auto& [server, socket, scrape] = *static_cast<Download*>(context);
+      server.connections_.NoteProgress(socket);
+      server.scrapes_.NoteProgress(socket);
+      const size_t count = scrape.Read({buffer, size});
+      if (count > 0) return static_cast<ssize_t>(count);
+      server.scrapes_.Remove(socket);
+      return MHD_CONTENT_READER_END_OF_STREAM;
     };
-    const auto destroy = [](void* scrape) { delete static_cast<Scrape*>(scrape); };
+    const auto destroy = [](void* download) { delete static_cast<Download*>(download); };
 
-    controller::SnapshotBoard::View view = server_.board_.All();
-    auto* const scrape = new Scrape(std::move(view), MonotonicNow(), server_.per_node_);
+    const int socket = SocketOf(connection_);
+    server_.scrapes_.Admit(socket, kMostScrapes);
+    auto* const download = new Download{
+        server_, socket, Scrape(server_.board_.All(), MonotonicNow(), server_.per_node_)};
     MHD_Response* const response =
-        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, kBlockBytes, read, scrape, destroy);
-    if (response == nullptr) destroy(scrape);
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, kBlockBytes, read, download, destroy);
+    if (response == nullptr) destroy(download);
     return Send(MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", response);
   }
 
@@ -94,7 +121,7 @@ class Exchange {
     return result;
   }
 
-  const Server& server_;
+  Server& server_;
   MHD_Connection* connection_;
 };
 
@@ -107,13 +134,15 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   const absl::StatusOr<Listener> listener = Listen(options.bind_address);
   if (!listener.ok()) return WithContext(listener.status(), context);
 
+  // The daemon stops accepting at its limit, so that leaves room for the displaced to be closed.
+  const unsigned limit = 2 * DescriptorShares::Now().http_connections;
   // The daemon closes the descriptor that it is given.
   server->daemon_ = MHD_start_daemon(
       MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr, nullptr, &Exchange::OnRequest,
       server.get(),                                                                 //
       MHD_OPTION_LISTEN_SOCKET, fcntl(listener->socket.get(), F_DUPFD_CLOEXEC, 0),  //
-      MHD_OPTION_CONNECTION_LIMIT, kMaxConnections,                                 //
-      MHD_OPTION_PER_IP_CONNECTION_LIMIT, kMaxConnectionsPerAddress,                //
+      MHD_OPTION_CONNECTION_LIMIT, limit,                                           //
+      MHD_OPTION_NOTIFY_CONNECTION, &Exchange::OnConnection, server.get(),          //
       MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds,                                  //
       MHD_OPTION_END);
   if (server->daemon_ == nullptr) {

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "metrics/roster.h"
 
 struct MHD_Daemon;
 
@@ -44,6 +45,9 @@ class Server {
   const controller::SnapshotBoard& board_;
   const bool per_node_;
   int port_ = 0;
+  // Only the daemon's thread uses these. A scrape is also among the connections.
+  Roster connections_{ShedReason::kHttpConnections};
+  Roster scrapes_{ShedReason::kHttpScrapes};
   MHD_Daemon* daemon_ = nullptr;
 };
 

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/shedding.h"
 #include "base/status.h"
 #include "base/unique_fd.h"
 #include "controller/snapshot_board.h"
@@ -42,12 +44,10 @@ class ServerTest : public testing::Test {
 
   int port() const { return server_->port(); }
 
-  // Sends `bytes` from 127.0.0.<host>, and reads nothing.
-  UniqueFd Connect(const std::string& bytes, uint32_t host = 1) const {
+  // Sends `bytes`, and reads nothing.
+  UniqueFd Connect(const std::string& bytes) const {
     UniqueFd client(socket(AF_INET, SOCK_STREAM, 0));
-    const sockaddr_in from{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK - 1 + host)}};
     const sockaddr_in to{AF_INET, htons(static_cast<uint16_t>(port())), {htonl(INADDR_LOOPBACK)}};
-    EXPECT_EQ(bind(client.get(), reinterpret_cast<const sockaddr*>(&from), sizeof from), 0);
     EXPECT_EQ(connect(client.get(), reinterpret_cast<const sockaddr*>(&to), sizeof to), 0);
     send(client.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
     return client;
@@ -106,14 +106,24 @@ TEST_F(ServerTest, StalledClientsBlockNoProbe) {
     nodes.push_back({SampleNode(std::to_string(i), {{}, {}, bulk, bulk, bulk, bulk, bulk})});
   }
   Publish({.loaded = true}, nodes);
-  std::vector<UniqueFd> stalled;
-  stalled.push_back(Connect("GET /metrics HTTP/1.0\r\n\r\n"));
-  for (int i = 0; i < 300; ++i) stalled.push_back(Connect("GET /met", /*host=*/2));
 
-  EXPECT_EQ(Code("GET /readyz"), 200);
-  // The answer did not wait for them to time out: they are still connected.
-  char byte = 0;
-  EXPECT_EQ(recv(stalled[1].get(), &byte, 1, MSG_DONTWAIT), -1);
+  // Slow readers, slow senders and silent clients, all from the probe's own address.
+  for (const auto& [bytes, reason] :
+       {std::pair("GET /metrics HTTP/1.0\r\n\r\n", ShedReason::kHttpScrapes),
+        std::pair("GET /met", ShedReason::kHttpConnections),
+        std::pair("", ShedReason::kHttpConnections)}) {
+    SCOPED_TRACE(bytes);
+    const uint64_t shed = ShedCount(reason);
+    std::vector<UniqueFd> stalled(300);
+    for (UniqueFd& client : stalled) client = Connect(bytes);
+
+    EXPECT_THAT(Ask("GET /readyz"), HasSubstr("200 OK"));
+    EXPECT_THAT(Ask("GET /metrics"), HasSubstr("node_lifecycle_node_info{node=\"999\""));
+    EXPECT_GT(ShedCount(reason), shed);
+    // The answers did not wait for them to time out: the last is still connected.
+    pollfd last{stalled.back().get(), POLLRDHUP};
+    EXPECT_EQ(poll(&last, 1, 0), 0);
+  }
 }
 
 TEST_F(ServerTest, ReadsAddresses) {

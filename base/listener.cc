@@ -1,7 +1,8 @@
-#include "metrics/listener.h"
+#include "base/listener.h"
 
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <cerrno>
@@ -14,7 +15,7 @@
 
 #include "base/status.h"
 
-namespace nlc::metrics {
+namespace nlc {
 namespace {
 
 struct HostAndPort {
@@ -51,7 +52,7 @@ absl::StatusOr<Listener> ListenIn(int family, const HostAndPort& address) {
 
   UniqueFd socket(::socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   const auto set = [&](int level, int option, int value) {
-    return setsockopt(socket.get(), level, option, &value, sizeof value) == 0;
+    return SetSocketOption(socket.get(), level, option, value);
   };
   if (!socket.valid() || !set(SOL_SOCKET, SO_REUSEADDR, 1) ||
       (family == AF_INET6 && !set(IPPROTO_IPV6, IPV6_V6ONLY, 0)) ||
@@ -63,6 +64,9 @@ absl::StatusOr<Listener> ListenIn(int family, const HostAndPort& address) {
         error == EAFNOSUPPORT ? absl::StatusCode::kNotFound : absl::StatusCode::kUnavailable,
         "cannot listen: " + std::generic_category().message(error));
   }
+  // Connections inherit this. Without it the kernel queues megabytes for each client that does not
+  // read, and counts them against the container's memory.
+  set(IPPROTO_TCP, TCP_NOTSENT_LOWAT, 16 << 10);
   const in_port_t port = family == AF_INET6
                              ? reinterpret_cast<const sockaddr_in6*>(found->ai_addr)->sin6_port
                              : reinterpret_cast<const sockaddr_in*>(found->ai_addr)->sin_port;
@@ -80,4 +84,14 @@ absl::StatusOr<Listener> Listen(std::string_view address) {
   return ListenIn(wildcard ? AF_INET : AF_INET6, parts);
 }
 
-}  // namespace nlc::metrics
+bool SetSocketOption(int socket, int level, int option, int value) {
+  return setsockopt(socket, level, option, &value, sizeof value) == 0;
+}
+
+void Disconnect(int socket) {
+  const linger discard{.l_onoff = 1, .l_linger = 0};
+  setsockopt(socket, SOL_SOCKET, SO_LINGER, &discard, sizeof discard);
+  shutdown(socket, SHUT_RDWR);
+}
+
+}  // namespace nlc
