@@ -37,6 +37,12 @@ absl::StatusOr<Filter> ParseFilter(const v1::NodeFilter& message) {
     }
     filter.states.insert(state);
   }
+  for (const int mark : message.marks()) {
+    if (mark == v1::NodeFilter::MARK_UNSPECIFIED || !v1::NodeFilter::Mark_IsValid(mark)) {
+      return InvalidArgument("filter.marks: {} is not a node's mark", mark);
+    }
+    filter.marks.insert(mark);
+  }
   if (message.label_selector().size() > kLongestSelector) {
     return InvalidArgument("filter.label_selector: it is longer than {} bytes", kLongestSelector);
   }
@@ -44,6 +50,28 @@ absl::StatusOr<Filter> ParseFilter(const v1::NodeFilter& message) {
   if (!selector.ok()) return WithContext(selector.status(), "filter.label_selector");
   filter.selector = *std::move(selector);
   return filter;
+}
+
+bool HasMark(const NodeSnapshot& node, int mark, const Survey& survey) {
+  switch (mark) {
+    case v1::NodeFilter::OVERDUE:
+      return node.overdue && StateOf(*node.node) != v1::Node::UNKNOWN;
+    case v1::NodeFilter::SCHEDULING_DISABLED:
+      return node.node->unschedulable;
+    case v1::NodeFilter::PAUSED:
+      return node.pause.has_value();
+    case v1::NodeFilter::SHARED_IDENTITY:
+      return !survey.Clones(node, 1).empty();
+    default:
+      return false;
+  }
+}
+
+// By its name alone, or with its region as `nlctl explain` prints it.
+bool IsCalled(const controller::ZoneSnapshot& zone, std::string_view text) {
+  const std::string_view region = zone.region;
+  const std::string_view name = zone.name;
+  return text == name || text == fmt::format("{}{}{}", region, name.empty() ? "" : "/", name);
 }
 
 // The name after which a page begins.
@@ -68,8 +96,11 @@ absl::Status RequireNodes(const SnapshotBoard::View& view) {
 }  // namespace
 
 bool Filter::Matches(const NodeSnapshot& node, const Survey& survey) const {
-  return (states.empty() || states.contains(StateOf(*node.node))) &&
-         (zone.empty() || zone == *survey.ZoneOf(node).name) && selector.Matches(node.node->labels);
+  const bool status_matches =
+      (states.empty() && marks.empty()) || states.contains(StateOf(*node.node)) ||
+      std::ranges::any_of(marks, [&](int mark) { return HasMark(node, mark, survey); });
+  return status_matches && (zone.empty() || IsCalled(survey.ZoneOf(node), zone)) &&
+         selector.Matches(node.node->labels);
 }
 
 absl::Status NoSuchNode(std::string_view name) {

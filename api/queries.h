@@ -23,6 +23,7 @@ struct Filter {
   bool Matches(const controller::NodeSnapshot& node, const Survey& survey) const;
 
   std::set<int> states;
+  std::set<int> marks;
   std::string zone;
   kube::Selector selector;
 };

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
 #include <set>
 #include <string_view>
 #include <thread>
@@ -56,12 +55,9 @@ absl::StatusOr<v1::NodeFilter> FilterOf(const Invocation& invocation) {
   filter.set_zone(invocation.zone);
   filter.set_label_selector(invocation.selector);
   for (const std::string& name : invocation.states) {
-    const std::optional<v1::Node::State> state = ParseState(name);
-    if (!state) {
-      return InvalidArgument("--state: {} is not Ready, NotReady, Unknown or Starting",
-                             Quoted(name));
+    if (!AddStatus(name, filter)) {
+      return InvalidArgument("--state: {} is not one of {}", Quoted(name), kStatusWords);
     }
-    filter.add_states(*state);
   }
   return filter;
 }
@@ -111,7 +107,7 @@ class Inquiry {
     v1::WatchNodesRequest request;
     NLC_ASSIGN_OR_RETURN(*request.mutable_filter(), FilterOf(invocation_));
     std::map<std::string, std::string> gists;
-    table_.LeaveRoomFor({{}, {"Ready,Overdue"}, {}, {"10m10s ago"}});
+    table_.LeaveRoomFor({{}, {"Ready,Overdue"}, {}, {"not in 10m10s"}});
     table_.Add(NodeHeader(wide_));
     return client_.Watch(request, [&](const v1::WatchNodesResponse& response) {
       if (PrintJson(response)) return terminal_.out.good();

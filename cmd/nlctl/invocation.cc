@@ -40,8 +40,8 @@ void DeclareCommands(CLI::App& app, Invocation& invocation) {
   CLI::App* nodes = declare(app, "nodes", Command::kNodes, "List nodes and what is next for each");
   nodes->add_flag("-w,--watch", invocation.follow, "Go on to print changes");
   nodes->add_option("-l,--selector", invocation.selector, "A label selector, as for kubectl");
-  nodes->add_option("--zone", invocation.zone, "Only the nodes of this zone");
-  nodes->add_option("--state", invocation.states, "Any of Ready, NotReady, Unknown and Starting")
+  nodes->add_option("--zone", invocation.zone, "Only the nodes of this ZONE or REGION/ZONE");
+  nodes->add_option("--state", invocation.states, fmt::format("Any of {}", kStatusWords))
       ->delimiter(',')
       ->allow_extra_args(false);
 

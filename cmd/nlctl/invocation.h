@@ -3,12 +3,17 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "base/time.h"
 
 namespace nlc::nlctl {
+
+// What the STATUS column can show, and --state takes.
+inline constexpr std::string_view kStatusWords =
+    "Ready, NotReady, Unknown, Starting, Overdue, SchedulingDisabled, Paused and SharedIdentity";
 
 struct Connection {
   std::string server = "127.0.0.1:9441";

@@ -82,11 +82,26 @@ std::string NextCell(const v1::Node& node, const v1::Replica& replica) {
   if (node.next_actions().empty()) return "<none>";
   const v1::Action& action = node.next_actions(0);
   std::string text = Words(v1::Action::Type_Name(action.type()));
+  if (action.obstacle() == v1::Action::POLICY_NEVER) return text + " never (policy)";
   if (action.has_due_time()) text += " " + When(action.due_time(), replica);
   if (action.obstacle() == v1::Action::OBSTACLE_UNSPECIFIED) return text;
   const bool queued = action.obstacle() == v1::Action::ZONE_QUEUE && action.queue_position() > 0;
   return fmt::format("{} ({}{})", text, Words(v1::Action::Obstacle_Name(action.obstacle())),
                      queued ? fmt::format(" #{}", action.queue_position()) : "");
+}
+
+// First sight restarts a node's timer, but is not news of the node.
+std::string HeardCell(const v1::HeartbeatStatus& heartbeat) {
+  const std::string age = FormatAge(ToDuration(heartbeat.age()));
+  return heartbeat.source() == v1::HeartbeatStatus::FIRST_SIGHT ? "not in " + age : age + " ago";
+}
+
+std::string EvictionCell(const v1::BoundPod::Eviction& eviction, const v1::Replica& replica) {
+  if (eviction.obstacle() == v1::Action::DISRUPTION_BUDGET) {
+    if (!eviction.has_override_time()) return "blocked by budget";
+    return "blocked by budget, deleted " + When(eviction.override_time(), replica);
+  }
+  return eviction.held() ? "held back" : When(eviction.due_time(), replica);
 }
 
 Row Cells(std::initializer_list<std::string> texts) {
@@ -123,22 +138,30 @@ std::string HeartbeatLine(const v1::Node& node) {
   const std::string deadline = heartbeat.has_deadline_time()
                                    ? ", deadline " + When(heartbeat.deadline_time(), node.replica())
                                    : "";
-  return fmt::format("{}, {} ago (grace period {}{})",
-                     Words(v1::HeartbeatStatus::Source_Name(heartbeat.source())),
-                     FormatAge(ToDuration(heartbeat.age())),
+  const std::string age = FormatAge(ToDuration(heartbeat.age()));
+  const std::string heard =
+      heartbeat.source() == v1::HeartbeatStatus::FIRST_SIGHT
+          ? fmt::format("none in the {} since this replica first saw it", age)
+          : fmt::format("{}, {} ago", Words(v1::HeartbeatStatus::Source_Name(heartbeat.source())),
+                        age);
+  return fmt::format("{} (grace period {}{})", heard,
                      FormatAge(ToDuration(heartbeat.grace_period())), deadline);
+}
+
+std::string ActionTime(const v1::Action& action, const v1::Replica& replica) {
+  if (action.obstacle() == v1::Action::POLICY_NEVER) return "never";
+  if (!action.has_due_time()) return "held back";
+  const bool several = action.type() == v1::Action::EVICT_PODS && action.pod_count() > 1;
+  const std::string when = (several ? "the first " : "") + When(action.due_time(), replica);
+  return action.obstacle() == v1::Action::DISRUPTION_BUDGET ? when + ", when maxWait ends" : when;
 }
 
 Lines ActionLines(const v1::Node& node) {
   Lines lines;
   std::string obstacle;
   for (const v1::Action& action : node.next_actions()) {
-    std::string when = "held back";
-    if (action.has_due_time()) {
-      const bool several = action.type() == v1::Action::EVICT_PODS && action.pod_count() > 1;
-      when = (several ? "the first " : "") + When(action.due_time(), node.replica());
-    }
-    lines.push_back(fmt::format("{}: {}", action.description(), when));
+    lines.push_back(
+        fmt::format("{}: {}", action.description(), ActionTime(action, node.replica())));
     const bool repeated = obstacle == action.obstacle_description();
     obstacle = action.obstacle_description();
     Wrap("  ", repeated && !obstacle.empty() ? "For the same reason." : obstacle, lines);
@@ -183,13 +206,21 @@ Duration ToDuration(const google::protobuf::Duration& duration) {
   return FromSeconds(static_cast<double>(duration.seconds())) + Duration(duration.nanos());
 }
 
-std::optional<v1::Node::State> ParseState(std::string_view name) {
-  for (const v1::Node::State state :
-       {v1::Node::READY, v1::Node::NOT_READY, v1::Node::UNKNOWN, v1::Node::STARTING}) {
-    const std::string& in_json = v1::Node::State_Name(state);
-    if (absl::EqualsIgnoreCase(ToAbsl(name), CamelCase(in_json)) || name == in_json) return state;
+bool AddStatus(std::string_view word, v1::NodeFilter& filter) {
+  const auto means = [&](const std::string& in_json) {
+    return absl::EqualsIgnoreCase(ToAbsl(word), CamelCase(in_json)) || word == in_json;
+  };
+  for (int state = 1; state <= v1::Node::State_MAX; ++state) {
+    if (!means(v1::Node::State_Name(state))) continue;
+    filter.add_states(static_cast<v1::Node::State>(state));
+    return true;
   }
-  return std::nullopt;
+  for (int mark = 1; mark <= v1::NodeFilter::Mark_MAX; ++mark) {
+    if (!means(v1::NodeFilter::Mark_Name(mark))) continue;
+    filter.add_marks(static_cast<v1::NodeFilter::Mark>(mark));
+    return true;
+  }
+  return false;
 }
 
 Cell StatusCell(const v1::Node& node) {
@@ -217,7 +248,7 @@ Row NodeRow(const v1::Node& node, const v1::Replica& replica, bool wide) {
   return Widen({{node.name()},
                 StatusCell(node),
                 {OrNone(node.zone())},
-                {FormatAge(ToDuration(node.heartbeat().age())) + " ago"},
+                {HeardCell(node.heartbeat())},
                 {std::to_string(node.pod_count())},
                 {NextCell(node, replica)}},
                wide,
@@ -238,7 +269,7 @@ Row PodRow(const v1::BoundPod& pod, const v1::Replica& replica, bool wide) {
   std::string when;
   std::string taint;
   if (pod.has_eviction()) {
-    when = pod.eviction().held() ? "held back" : When(pod.eviction().due_time(), replica);
+    when = EvictionCell(pod.eviction(), replica);
     taint = pod.eviction().taint().key();
   }
   return Widen({{pod.namespace_()}, {pod.name()}, status, {OrNone(when)}, {OrNone(taint)}}, wide,

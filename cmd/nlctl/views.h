@@ -3,13 +3,13 @@
 #ifndef NLC_CMD_NLCTL_VIEWS_H_
 #define NLC_CMD_NLCTL_VIEWS_H_
 
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/time.h"
 #include "cmd/nlctl/table.h"
 #include "nodelifecycle/v1/resources.pb.h"
+#include "nodelifecycle/v1/service.pb.h"
 
 namespace nlc::nlctl {
 
@@ -17,8 +17,8 @@ namespace v1 = nodelifecycle::v1;
 
 Duration ToDuration(const google::protobuf::Duration& duration);
 
-// Takes the names that the tables show, in any case.
-std::optional<v1::Node::State> ParseState(std::string_view name);
+// Adds a word of the STATUS column, in any case, to the filter. False if there is no such word.
+bool AddStatus(std::string_view word, v1::NodeFilter& filter);
 
 // The node's state, and the marks of what is unusual: "Ready,Overdue".
 Cell StatusCell(const v1::Node& node);

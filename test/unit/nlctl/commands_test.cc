@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cmd/nlctl/table.h"
+#include "cmd/nlctl/views.h"
 #include "test/harness/files.h"
 #include "test/unit/api/fixture.h"
 
@@ -91,6 +92,65 @@ Next:        Taint it node.kubernetes.io/unreachable, which starts its pods' cou
              Mark 2 pods not ready: held back
                For the same reason.
 Heartbeat:)"));
+}
+
+TEST_F(CommandsTest, FindsAZoneAsExplainPrintsIt) {
+  EXPECT_THAT(Nlctl({"nodes", "--zone=eu/a"}), HasSubstr("dead"));
+  EXPECT_THAT(Nlctl({"nodes", "--zone=a"}), HasSubstr("dead"));
+  for (const std::string other : {"us/a", "eu/b", "eu"}) {
+    EXPECT_EQ(Nlctl({"nodes", "--zone", other}), "No nodes found.\n");
+  }
+}
+
+TEST_F(CommandsTest, FiltersByEveryWordOfTheStatusColumn) {
+  Draft late("late");
+  late.overdue = true;
+  Draft gone("gone", kube::ConditionStatus::kUnknown);
+  gone.overdue = true;
+  Draft cordoned("cordoned");
+  cordoned.object.unschedulable = true;
+  Draft clone("clone");
+  clone.object.system.machine_id = cordoned.object.system.machine_id = "same";
+  Publish({late, gone, cordoned, clone});
+  const auto names = [&](const std::string& states) {
+    std::string found;
+    const auto json = nlohmann::json::parse(Nlctl({"nodes", "-ojson", "--state", states}));
+    for (const auto& node : json["nodes"]) found += node["name"].get<std::string>() + " ";
+    return found;
+  };
+  EXPECT_EQ(names("Paused"), "paused-node ");
+  EXPECT_EQ(names("overdue"), "late ");
+  EXPECT_EQ(names("SchedulingDisabled"), "cordoned ");
+  EXPECT_EQ(names("SharedIdentity"), "clone cordoned ");
+  EXPECT_EQ(names("Unknown,Overdue"), "dead gone late paused-node ");
+}
+
+TEST_F(CommandsTest, DoesNotCallFirstSightAHeartbeat) {
+  Draft node("dead", kube::ConditionStatus::kUnknown);
+  node.heartbeat_source = leases::Source::kFirstSight;
+  Publish({node});
+  EXPECT_THAT(Nlctl({"nodes"}), HasSubstr("a      not in 2h   0"));
+  EXPECT_THAT(Nlctl({"explain", "dead"}),
+              HasSubstr("Heartbeat:   none in the 2h since this replica first saw it (grace"));
+}
+
+TEST_F(CommandsTest, SaysNeverForAPoolThatNeverEvicts) {
+  Draft node("dead", kube::ConditionStatus::kUnknown);
+  node.steps = {{Step::kEvictPods, kNever, Obstacle::kPolicyNever, 2}};
+  Publish({node});
+  EXPECT_THAT(Nlctl({"nodes"}), HasSubstr("evict pods never (policy)\n"));
+  EXPECT_THAT(Nlctl({"explain", "dead"}), HasSubstr(": never\n"));
+}
+
+TEST(ViewsTest, CountsABlockedPodDownToTheEndOfMaxWait) {
+  const v1::Replica replica;
+  v1::BoundPod pod;
+  pod.mutable_eviction()->set_held(true);
+  EXPECT_EQ(PodRow(pod, replica, /*wide=*/false)[3].text, "held back");
+  pod.mutable_eviction()->set_obstacle(v1::Action::DISRUPTION_BUDGET);
+  EXPECT_EQ(PodRow(pod, replica, /*wide=*/false)[3].text, "blocked by budget");
+  pod.mutable_eviction()->mutable_override_time()->set_seconds(90);
+  EXPECT_EQ(PodRow(pod, replica, /*wide=*/false)[3].text, "blocked by budget, deleted in 1m30s");
 }
 
 TEST_F(CommandsTest, WarnsOfTheClusterOnStandardError) {
