@@ -1,6 +1,8 @@
 nlc_library(nlc_api
   SOURCES
+    acceptor.cc
     access.cc
+    backlog.cc
     certificates.cc
     credentials.cc
     endpoint.cc

@@ -6,7 +6,11 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <cerrno>
+#include <filesystem>
 #include <string_view>
+#include <system_error>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "base/status.h"
@@ -47,6 +51,25 @@ bool IsLocal(const Endpoint& endpoint) {
          ntohl(address.s_addr) >> 24U == IN_LOOPBACKNET;
 }
 
+absl::StatusOr<Listener> ListenOnPath(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, kLongestSocketPath);
+  const auto* generic = reinterpret_cast<const sockaddr*>(&address);
+  const auto open = [] {
+    return UniqueFd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  };
+  if (std::error_code ignored; std::filesystem::is_socket(path, ignored) &&
+                               connect(open().get(), generic, sizeof address) != 0) {
+    std::filesystem::remove(path, ignored);
+  }
+  Listener listener{.socket = open()};
+  if (bind(listener.socket.get(), generic, sizeof address) != 0 ||
+      listen(listener.socket.get(), SOMAXCONN) != 0) {
+    return absl::UnavailableError("cannot listen: " + std::generic_category().message(errno));
+  }
+  return listener;
+}
+
 }  // namespace
 
 std::string Endpoint::ToString() const {
@@ -84,11 +107,21 @@ absl::StatusOr<std::optional<Endpoint>> ChooseEndpoint(const ServerOptions& opti
   return *endpoint;
 }
 
-bool SocketIsLive(const std::string& path) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.copy(address.sun_path, kLongestSocketPath);
-  const UniqueFd probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  return connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
+absl::StatusOr<std::vector<Listener>> ListenOn(const Endpoint& endpoint) {
+  std::vector<Listener> listeners;
+  if (!endpoint.socket_path.empty()) {
+    NLC_ASSIGN_OR_RETURN(listeners.emplace_back(), ListenOnPath(endpoint.socket_path));
+    return listeners;
+  }
+  // In gRPC's addresses, either wildcard means both families.
+  const bool wildcard = endpoint.host == "[::]" || endpoint.host == "0.0.0.0";
+  NLC_ASSIGN_OR_RETURN(listeners.emplace_back(),
+                       Listen(fmt::format("{}:{}", wildcard ? "" : endpoint.host, endpoint.port)));
+  if (endpoint.host == "localhost") {
+    absl::StatusOr<Listener> second = Listen(fmt::format("[::1]:{}", listeners.front().port));
+    if (second.ok()) listeners.push_back(*std::move(second));
+  }
+  return listeners;
 }
 
 }  // namespace nlc::api

@@ -3,9 +3,11 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "api/options.h"
+#include "base/listener.h"
 
 namespace nlc::api {
 
@@ -22,8 +24,9 @@ struct Endpoint {
 // the API to the network by accident.
 absl::StatusOr<std::optional<Endpoint>> ChooseEndpoint(const ServerOptions& options);
 
-// Whether a process accepts connections on this Unix socket.
-bool SocketIsLive(const std::string& path);
+// One listener, or two for "localhost" on a machine with IPv6. They have the same port. It replaces
+// a Unix socket that nobody listens on.
+absl::StatusOr<std::vector<Listener>> ListenOn(const Endpoint& endpoint);
 
 }  // namespace nlc::api
 

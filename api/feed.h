@@ -23,23 +23,31 @@ namespace nlc::api {
 
 struct Batch {
   SurveyRef survey;
-  // Every node that was added, changed or deleted between the survey before and this one.
+  // Every node that was added, changed or deleted between the survey before and this one. Sorted.
   std::shared_ptr<const std::vector<std::string>> changed;
 };
 
-// Neither method may block, or call the Feed.
+// No method may block, or call the Feed.
 class Subscriber {
  public:
+  // Each is kNever if there is no such thing.
+  struct Progress {
+    Instant behind_since;   // when the oldest change that it has yet to send was offered
+    Instant sending_since;  // when it sent what its client has yet to take
+  };
+
   virtual ~Subscriber() = default;
 
   // The first batch comes soon after subscribing, even if nothing has changed.
   virtual void Offer(const Batch& batch) = 0;
+  // Called a few times a second, so that it can send what it had no room for.
+  virtual Progress Resume() = 0;
   virtual void End(const absl::Status& status) = 0;
 };
 
 class Feed {
  public:
-  Feed(controller::SnapshotBoard& board, const WatchLimits& limits);
+  Feed(controller::SnapshotBoard& board, const Limits& limits);
   ~Feed();
 
   absl::Status Subscribe(Subscriber& subscriber, const Caller& caller);
@@ -57,17 +65,25 @@ class Feed {
 
   void Note(uint64_t revision, const controller::SnapshotBoard::Update& update);
   void Ring();
-  bool AwaitRing();
+  bool AwaitRing(Duration timeout);
+  bool HasNews();
   std::vector<std::string> TakeChanges(uint64_t up_to_revision);
-  void Distribute();
+  // Whether any subscriber is left.
+  bool Attend();
+  bool RetainsTooMuch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(subscribers_mutex_);
+  void CutOffSlow() ABSL_EXCLUSIVE_LOCKS_REQUIRED(subscribers_mutex_);
+  void Distribute() ABSL_EXCLUSIVE_LOCKS_REQUIRED(subscribers_mutex_);
 
   controller::SnapshotBoard& board_;
-  const WatchLimits limits_;
+  const Limits limits_;
 
   // Locks are taken in this order: subscribers_mutex_, the board's, inbox_mutex_.
   Mutex subscribers_mutex_;
   std::map<Subscriber*, Caller> subscribers_ ABSL_GUARDED_BY(subscribers_mutex_);
   bool closed_ ABSL_GUARDED_BY(subscribers_mutex_) = false;
+  std::vector<std::weak_ptr<const Survey>> surveys_ ABSL_GUARDED_BY(subscribers_mutex_);
+  Instant distributed_at_ ABSL_GUARDED_BY(subscribers_mutex_) = kLongAgo;
+  std::vector<std::string> clones_ ABSL_GUARDED_BY(subscribers_mutex_);  // in the last survey
 
   Mutex inbox_mutex_;
   std::condition_variable_any bell_;

@@ -7,52 +7,36 @@
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <optional>
-#include <string_view>
 #include <utility>
+#include <vector>
 
+#include "api/acceptor.h"
+#include "api/backlog.h"
 #include "api/credentials.h"
 #include "api/endpoint.h"
 #include "api/feed.h"
 #include "api/service.h"
 #include "base/log.h"
 #include "base/status.h"
+#include "base/strings.h"
 
 namespace nlc::api {
 namespace {
 
-// gRPC tells why it cannot listen only in its log. While this is set, errors go here instead.
-thread_local std::string* captured_error = nullptr;
-
+// Any stranger can cause an error by failing a handshake, so none is worth a warning.
 void RouteGrpcLog(gpr_log_func_args* entry) {
-  if (captured_error != nullptr && entry->severity == GPR_LOG_SEVERITY_ERROR) {
-    *captured_error = entry->message;
-    return;
-  }
-  // Any stranger can cause an error by failing a handshake, so it is not worth a warning.
   log::Debug("Message from gRPC", {{"text", entry->message}});
-}
-
-// The operating system's part of a gRPC error, if it has one.
-std::string_view RootCause(std::string_view error) {
-  constexpr std::string_view kField = "os_error:\"";
-  const size_t start = error.rfind(kField);
-  if (start == std::string_view::npos) return error;
-  error.remove_prefix(start + kField.size());
-  return error.substr(0, error.find('"'));
-}
-
-absl::Status CannotListen(const Endpoint& endpoint, std::string_view cause) {
-  return absl::UnavailableError(fmt::format("--grpc-bind-address: cannot listen on {}: {}",
-                                            Printable(endpoint.ToString()), Printable(cause)));
 }
 
 void SetLimits(grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(64 << 10);
   builder.SetMaxSendMessageSize(16 << 20);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 256);
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);  // records that nothing serves
   // Only reflection takes a thread for each call.
   builder.SetResourceQuota(grpc::ResourceQuota().Resize(size_t{128} << 20U).SetMaxThreads(16));
 
@@ -67,9 +51,15 @@ void SetLimits(grpc::ServerBuilder& builder) {
 }  // namespace
 
 struct Server::Running {
-  Running(controller::SnapshotBoard& board, const WatchLimits& limits) : feed(board, limits) {}
+  Running(controller::SnapshotBoard& board, const Limits& limits, std::vector<Listener> listeners)
+      : acceptor(std::move(listeners), limits.connections),
+        backlog(limits.backlog_bytes, [this] { acceptor.DropClogged(); }),
+        feed(board, limits) {}
 
+  Acceptor acceptor;
+  Backlog backlog;
   Feed feed;
+  std::string socket_path;
   std::unique_ptr<grpc::Service> service;
   std::shared_ptr<grpc::ServerCredentials> credentials;
   std::unique_ptr<grpc::Server> server;
@@ -79,42 +69,44 @@ Server::Server() = default;
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options,
                                                       controller::SnapshotBoard& board,
-                                                      HeartbeatRelay* relay,
-                                                      const WatchLimits& limits) {
+                                                      HeartbeatRelay* relay, const Limits& limits) {
   NLC_ASSIGN_OR_RETURN(std::optional<Endpoint> endpoint, ChooseEndpoint(options));
   std::unique_ptr<Server> server(new Server);
   if (!endpoint) return server;
-  // gRPC would take the socket away from its owner.
-  if (!endpoint->socket_path.empty() && SocketIsLive(endpoint->socket_path)) {
-    return CannotListen(*endpoint, "Address already in use");
+  NLC_ASSIGN_OR_RETURN(auto credentials, MakeCredentials(options));
+  absl::StatusOr<std::vector<Listener>> listeners = ListenOn(*endpoint);
+  if (!listeners.ok()) {
+    return WithContext(listeners.status(), "--grpc-bind-address " + Quoted(options.bind_address));
   }
+  endpoint->port = listeners->front().port;
 
   gpr_set_log_function(RouteGrpcLog);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
-  auto running = std::make_unique<Running>(board, limits);
-  NLC_ASSIGN_OR_RETURN(running->credentials, MakeCredentials(options));
+  auto running = std::make_unique<Running>(board, limits, *std::move(listeners));
+  running->socket_path = endpoint->socket_path;
+  running->credentials = std::move(credentials);
   running->service = MakeService({.board = board,
                                   .feed = running->feed,
+                                  .backlog = running->backlog,
                                   .relay = options.enable_heartbeat ? relay : nullptr,
-                                  .mutual_tls = !options.client_ca_file.empty(),
-                                  .longest_lag = limits.lag});
+                                  .mutual_tls = !options.client_ca_file.empty()});
 
   grpc::ServerBuilder builder;
   builder.RegisterService(running->service.get());
   SetLimits(builder);
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  int port = 0;
-  builder.AddListeningPort(endpoint->ToString(), running->credentials, &port);
-
-  std::string error;
-  captured_error = &error;
+  const std::shared_ptr door = builder.experimental().AddExternalConnectionAcceptor(
+      grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+      running->credentials);
   running->server = builder.BuildAndStart();
-  captured_error = nullptr;
-  if (!running->server) return CannotListen(*endpoint, RootCause(error));
+  if (!running->server) return absl::InternalError("cannot start the gRPC server");
+  running->acceptor.Start([door](UniqueFd connection) {
+    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
+    parameters.fd = connection.Release();
+    door->HandleNewConnection(&parameters);
+  });
 
-  endpoint->port = port;
   server->address_ = endpoint->ToString();
   server->running_ = std::move(running);
   log::Info("Serving gRPC", {{"address", server->address_},
@@ -126,6 +118,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
 
 Server::~Server() {
   if (!running_) return;
+  running_->acceptor.Stop();
+  if (!running_->socket_path.empty()) unlink(running_->socket_path.c_str());
   running_->feed.Close();
   running_->server->Shutdown(std::chrono::system_clock::now() + 100ms);
 }

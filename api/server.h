@@ -22,7 +22,7 @@ class Server {
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options,
                                                        controller::SnapshotBoard& board,
                                                        HeartbeatRelay* relay,
-                                                       const WatchLimits& limits = {});
+                                                       const Limits& limits = {});
 
   // Ends every call, without waiting for its client or for the relay.
   ~Server();

@@ -13,6 +13,7 @@
 #include "api/queries.h"
 #include "api/watches.h"
 #include "base/mutex.h"
+#include "base/shedding.h"
 #include "base/status.h"
 #include "grpc/health/v1/health.pb.h"
 #include "nodelifecycle/v1/service.grpc.pb.h"
@@ -20,24 +21,56 @@
 namespace nlc::api {
 namespace {
 
+using grpc::ByteBuffer;
 using Context = grpc::CallbackServerContext;
+
+// The methods that read take and give bytes. gRPC would keep a response object until its client
+// has read it, and that is several times the size of its encoding.
+using Rpc = v1::NodeLifecycle;
+using ServiceBase = Rpc::WithRawCallbackMethod_GetNode<Rpc::WithRawCallbackMethod_ListNodes<
+    Rpc::WithRawCallbackMethod_ListZones<Rpc::WithRawCallbackMethod_ListBoundPods<
+        Rpc::WithRawCallbackMethod_WatchNodes<Rpc::WithRawCallbackMethod_WatchBoundPods<
+            Rpc::WithCallbackMethod_Heartbeat<Rpc::Service>>>>>>>;
 
 grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), std::string(Message(status))};
 }
 
-grpc::ServerUnaryReactor* Reply(Context& context, const absl::Status& status) {
-  grpc::ServerUnaryReactor* reactor = context.DefaultReactor();
-  reactor->Finish(ToGrpc(status));
-  return reactor;
+template <typename Request>
+absl::StatusOr<Request> Decode(ByteBuffer bytes) {
+  Request request;
+  if (grpc::SerializationTraits<Request>::Deserialize(&bytes, &request).ok()) return request;
+  return InvalidArgument("the request is not a {}", request.GetTypeName());
 }
+
+template <typename Response>
+absl::StatusOr<ByteBuffer> Encode(const Response& response) {
+  ByteBuffer bytes;
+  bool owned = false;
+  if (grpc::SerializationTraits<Response>::Serialize(response, &bytes, &owned).ok()) return bytes;
+  return absl::InternalError("cannot encode the response");
+}
+
+// Ends a call whose answer is ready. It deletes itself when the call is over.
+class Reply final : public grpc::ServerUnaryReactor {
+ public:
+  Reply(Context& context, Backlog& backlog, const absl::Status& status, size_t bytes = 0)
+      : charge_(backlog, bytes, [&context] { context.TryCancel(); }) {
+    Finish(ToGrpc(status));
+  }
+
+ private:
+  void OnDone() override { delete this; }
+
+  Backlog::Charge charge_;
+};
 
 // Sends a watch's messages one at a time. It deletes itself when the call is over.
 template <typename Watch>
-class WatchCall final : public grpc::ServerWriteReactor<typename Watch::Response>,
-                        public Subscriber {
+class WatchCall final : public grpc::ServerWriteReactor<ByteBuffer>, public Subscriber {
  public:
-  WatchCall(Feed& feed, Duration longest_lag) : feed_(feed), longest_lag_(longest_lag) {}
+  WatchCall(Context& context, Feed& feed, Backlog& backlog)
+      : context_(context), feed_(feed), backlog_(backlog) {}
 
   absl::Status Begin(Watch watch, const Caller& caller) {
     {
@@ -49,15 +82,15 @@ class WatchCall final : public grpc::ServerWriteReactor<typename Watch::Response
 
   void Offer(const Batch& batch) override {
     const MutexLock lock(mutex_);
-    if (!watch_) return;
-    if (After(watch_->behind_since(), longest_lag_) < MonotonicNow()) {
-      Stop(absl::ResourceExhaustedError(
-          fmt::format("this watch fell more than {} behind; read faster, and watch again",
-                      FormatDuration(longest_lag_))));
-    } else {
-      watch_->Offer(batch);
-    }
+    if (watch_) watch_->Offer(batch);
     Advance();
+  }
+
+  Progress Resume() override {
+    const MutexLock lock(mutex_);
+    Advance();
+    return {.behind_since = watch_ ? watch_->behind_since() : kNever,
+            .sending_since = sending_ ? sending_->since() : kNever};
   }
 
   void End(const absl::Status& status) override {
@@ -69,7 +102,8 @@ class WatchCall final : public grpc::ServerWriteReactor<typename Watch::Response
  private:
   void OnWriteDone(bool ok) override {
     const MutexLock lock(mutex_);
-    writing_.reset();
+    message_.Clear();
+    sending_.reset();
     if (!ok) Stop(absl::CancelledError());
     Advance();
   }
@@ -88,26 +122,42 @@ class WatchCall final : public grpc::ServerWriteReactor<typename Watch::Response
   }
 
   void Advance() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    if (writing_) return;
+    if (sending_) return;
     if (watch_) {
-      auto next = watch_->Next();
-      if (next.ok()) {
-        writing_ = *std::move(next);
-        if (writing_) this->StartWrite(&*writing_);
-        return;
-      }
-      Stop(next.status());
+      // Newcomers leave half of the backlog to the subscribers that are known to read.
+      if (has_written_ ? backlog_.full() : backlog_.crowded()) return;
+      const absl::Status status = WriteNext();
+      if (status.ok()) return;
+      Stop(status);
     }
-    if (!std::exchange(finished_, true)) this->Finish(ToGrpc(ending_));
+    ChargeFor(0);
+    Finish(ToGrpc(ending_));
   }
 
+  absl::Status WriteNext() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): Advance has checked
+    NLC_ASSIGN_OR_RETURN(const auto response, watch_->Next());
+    if (!response) return absl::OkStatus();
+    NLC_ASSIGN_OR_RETURN(message_, Encode(*response));
+    has_written_ = true;
+    ChargeFor(message_.Length());
+    StartWrite(&message_);
+    return absl::OkStatus();
+  }
+
+  void ChargeFor(size_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    sending_.emplace(backlog_, bytes, [&context = context_] { context.TryCancel(); });
+  }
+
+  Context& context_;
   Feed& feed_;
-  const Duration longest_lag_;
+  Backlog& backlog_;
   Mutex mutex_;
   std::optional<Watch> watch_ ABSL_GUARDED_BY(mutex_);  // empty once the call is ending
-  std::optional<typename Watch::Response> writing_ ABSL_GUARDED_BY(mutex_);
+  ByteBuffer message_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Backlog::Charge> sending_ ABSL_GUARDED_BY(mutex_);  // a message, or the status
+  bool has_written_ ABSL_GUARDED_BY(mutex_) = false;
   absl::Status ending_ ABSL_GUARDED_BY(mutex_);
-  bool finished_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 // Ends with the relay's answer, or without it if the call is cancelled first.
@@ -146,44 +196,44 @@ class HeartbeatCall final : public grpc::ServerUnaryReactor {
   grpc::Alarm alarm_;
 };
 
-class NodeLifecycleService final : public v1::NodeLifecycle::CallbackService {
+class NodeLifecycleService final : public ServiceBase {
  public:
   explicit NodeLifecycleService(const ServiceParts& parts) : parts_(parts) {}
 
-  grpc::ServerUnaryReactor* GetNode(Context* context, const v1::GetNodeRequest* request,
-                                    v1::Node* response) override {
-    return Reply(*context, Answer(*context, *request, *response));
+  grpc::ServerUnaryReactor* GetNode(Context* context, const ByteBuffer* request,
+                                    ByteBuffer* response) override {
+    return Unary<v1::GetNodeRequest>(*context, *request, *response);
   }
 
-  grpc::ServerUnaryReactor* ListNodes(Context* context, const v1::ListNodesRequest* request,
-                                      v1::ListNodesResponse* response) override {
-    return Reply(*context, Answer(*context, *request, *response));
+  grpc::ServerUnaryReactor* ListNodes(Context* context, const ByteBuffer* request,
+                                      ByteBuffer* response) override {
+    return Unary<v1::ListNodesRequest>(*context, *request, *response);
   }
 
-  grpc::ServerUnaryReactor* ListZones(Context* context, const v1::ListZonesRequest* request,
-                                      v1::ListZonesResponse* response) override {
-    return Reply(*context, Answer(*context, *request, *response));
+  grpc::ServerUnaryReactor* ListZones(Context* context, const ByteBuffer* request,
+                                      ByteBuffer* response) override {
+    return Unary<v1::ListZonesRequest>(*context, *request, *response);
   }
 
-  grpc::ServerUnaryReactor* ListBoundPods(Context* context, const v1::ListBoundPodsRequest* request,
-                                          v1::ListBoundPodsResponse* response) override {
-    return Reply(*context, Answer(*context, *request, *response));
+  grpc::ServerUnaryReactor* ListBoundPods(Context* context, const ByteBuffer* request,
+                                          ByteBuffer* response) override {
+    return Unary<v1::ListBoundPodsRequest>(*context, *request, *response);
   }
 
-  grpc::ServerWriteReactor<v1::WatchNodesResponse>* WatchNodes(
-      Context* context, const v1::WatchNodesRequest* request) override {
-    return Stream<NodesWatch>(*context, *request);
+  grpc::ServerWriteReactor<ByteBuffer>* WatchNodes(Context* context,
+                                                   const ByteBuffer* request) override {
+    return Stream<NodesWatch, v1::WatchNodesRequest>(*context, *request);
   }
 
-  grpc::ServerWriteReactor<v1::WatchBoundPodsResponse>* WatchBoundPods(
-      Context* context, const v1::WatchBoundPodsRequest* request) override {
-    return Stream<PodsWatch>(*context, *request);
+  grpc::ServerWriteReactor<ByteBuffer>* WatchBoundPods(Context* context,
+                                                       const ByteBuffer* request) override {
+    return Stream<PodsWatch, v1::WatchBoundPodsRequest>(*context, *request);
   }
 
   grpc::ServerUnaryReactor* Heartbeat(Context* context, const v1::HeartbeatRequest* request,
                                       v1::HeartbeatResponse* response) override {
     absl::StatusOr<AcceptedHeartbeat> heartbeat = Accept(*context, *request);
-    if (!heartbeat.ok()) return Reply(*context, heartbeat.status());
+    if (!heartbeat.ok()) return new Reply(*context, parts_.backlog, heartbeat.status());
     *response = std::move(heartbeat->response);
     return HeartbeatCall::Begin(*parts_.relay, std::move(heartbeat->node));
   }
@@ -198,18 +248,30 @@ class NodeLifecycleService final : public v1::NodeLifecycle::CallbackService {
     return Caller::Of(subject);
   }
 
-  template <typename Request, typename Response>
-  absl::Status Answer(const Context& context, const Request& request, Response& response) const {
-    NLC_ASSIGN_OR_RETURN(const Caller caller, Identify(context));
-    NLC_ASSIGN_OR_RETURN(response, Queries(parts_.board, caller).Answer(request));
-    return absl::OkStatus();
+  template <typename Request>
+  Reply* Unary(Context& context, const ByteBuffer& bytes, ByteBuffer& response) const {
+    const auto answer = [&]() -> absl::Status {
+      NLC_ASSIGN_OR_RETURN(const Caller caller, Identify(context));
+      NLC_ASSIGN_OR_RETURN(const Request request, Decode<Request>(bytes));
+      if (parts_.backlog.full()) {
+        NoteShed(ShedReason::kGrpcBacklog);
+        return absl::ResourceExhaustedError(
+            "this replica holds too many answers that other clients have not read; try again");
+      }
+      NLC_ASSIGN_OR_RETURN(const auto message, Queries(parts_.board, caller).Answer(request));
+      NLC_ASSIGN_OR_RETURN(response, Encode(message));
+      return absl::OkStatus();
+    };
+    const absl::Status status = answer();
+    return new Reply(context, parts_.backlog, status, response.Length());
   }
 
   template <typename Watch, typename Request>
-  WatchCall<Watch>* Stream(const Context& context, const Request& request) const {
-    auto* call = new WatchCall<Watch>(parts_.feed, parts_.longest_lag);
+  WatchCall<Watch>* Stream(Context& context, const ByteBuffer& bytes) const {
+    auto* call = new WatchCall<Watch>(context, parts_.feed, parts_.backlog);
     const auto begin = [&]() -> absl::Status {
       NLC_ASSIGN_OR_RETURN(const Caller caller, Identify(context));
+      NLC_ASSIGN_OR_RETURN(const Request request, Decode<Request>(bytes));
       NLC_ASSIGN_OR_RETURN(auto subject, Queries(parts_.board, caller).Accept(request));
       return call->Begin(Watch(caller, std::move(subject)), caller);
     };

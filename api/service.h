@@ -3,9 +3,9 @@
 
 #include <memory>
 
+#include "api/backlog.h"
 #include "api/feed.h"
 #include "api/heartbeat_relay.h"
-#include "base/time.h"
 #include "controller/snapshot_board.h"
 
 namespace grpc {
@@ -17,9 +17,9 @@ namespace nlc::api {
 struct ServiceParts {
   const controller::SnapshotBoard& board;
   Feed& feed;
+  Backlog& backlog;
   HeartbeatRelay* relay;  // null if heartbeats are off
   bool mutual_tls;
-  Duration longest_lag;
 };
 
 // nodelifecycle.v1.NodeLifecycle. No call holds a thread while it waits.

@@ -1,7 +1,6 @@
 #include "api/watches.h"
 
 #include <algorithm>
-#include <set>
 
 #include "api/messages.h"
 
@@ -10,68 +9,88 @@ namespace nlc::api {
 using controller::NodeSnapshot;
 
 void NodesWatch::Offer(const Batch& batch) {
-  if (to_ && batch.changed->empty()) return;
+  if (to_ && batch.changed->empty()) {
+    // Only heartbeats differ, so the older survey need not be kept alive.
+    (latest_ ? latest_ : to_) = batch.survey;
+    return;
+  }
   latest_ = batch.survey;
-  changed_.push_back(batch.changed);
+  if (to_) changes_.push_back(batch.changed);
   offered_at_ = std::min(offered_at_, MonotonicNow());
 }
 
 absl::StatusOr<std::optional<NodesWatch::Response>> NodesWatch::Next() {
-  constexpr int kMostEvents = 100;
-  constexpr size_t kMostBytes = size_t{1} << 20U;
-  if (events_.empty()) {
-    from_ = nullptr;
-    if (!latest_) return std::nullopt;
-    BeginRound();
-    if (events_.empty() && synced_) return std::nullopt;
-  }
-  const Presenter presenter(caller_);
+  const bool was_synced = synced_;
   Response response;
-  size_t bytes = 0;
-  while (!events_.empty() && response.events_size() < kMostEvents && bytes < kMostBytes) {
-    const Event& next = events_.front();
-    Response::Event* event = response.add_events();
-    event->set_type(next.type);
-    *event->mutable_node() = presenter.Node(*next.node, *next.survey);
-    bytes += event->ByteSizeLong();
-    events_.pop_front();
+  if (in_round()) ContinueRound(response);
+  if (response.events().empty() && latest_) {
+    BeginRound();
+    ContinueRound(response);
   }
-  synced_ = synced_ || events_.empty();
+  // The end of the snapshot is news even without an event.
+  if (response.events().empty() && synced_ == was_synced) return std::nullopt;
   response.set_synced(synced_);
-  *response.mutable_replica() = presenter.Replica(to_->cluster());
+  *response.mutable_replica() = Presenter(caller_).Replica(to_->cluster());
   return response;
 }
 
 void NodesWatch::BeginRound() {
   from_ = std::exchange(to_, std::exchange(latest_, nullptr));
+  round_changes_ = std::exchange(changes_, {});
   round_offered_at_ = std::exchange(offered_at_, kNever);
-  if (from_) {
-    std::set<std::string_view> names;
-    for (const auto& batch : changed_) names.insert(batch->begin(), batch->end());
-    for (const std::string_view name : names) Compare(name);
-  } else {
-    for (const controller::NodeSnapshotRef& node : to_->nodes()) {
-      if (filter_.Matches(*node, *to_)) {
-        events_.push_back({Response::Event::ADDED, node.get(), to_.get()});
-      }
-    }
-  }
-  changed_.clear();
+  cursor_.clear();
 }
 
-void NodesWatch::Compare(std::string_view name) {
-  const NodeSnapshot* before = from_->Find(name);
+void NodesWatch::ContinueRound(Response& response) {
+  constexpr int kMostEvents = 100;
+  constexpr size_t kMostBytes = 16 << 10;
+  size_t bytes = 0;
+  while (const std::string* name = NextName()) {
+    // A namesake takes two events.
+    if (response.events_size() + 2 > kMostEvents || bytes >= kMostBytes) return;
+    bytes += Compare(*name, response);
+    cursor_ = *name;
+  }
+  synced_ = true;
+  from_ = nullptr;
+  round_changes_.clear();
+  round_offered_at_ = kNever;
+}
+
+const std::string* NodesWatch::NextName() const {
+  if (!from_) {
+    const auto it = std::ranges::partition_point(
+        to_->nodes(), [&](const auto& node) { return node->node->name <= cursor_; });
+    return it != to_->nodes().end() ? &(*it)->node->name : nullptr;
+  }
+  const std::string* first = nullptr;
+  for (const auto& names : round_changes_) {
+    const auto it = std::ranges::upper_bound(*names, cursor_);
+    if (it != names->end() && (first == nullptr || *it < *first)) first = &*it;
+  }
+  return first;
+}
+
+size_t NodesWatch::Compare(std::string_view name, Response& response) const {
+  size_t bytes = 0;
+  const auto add = [&](Response::Event::Type type, const NodeSnapshot& node, const Survey& survey) {
+    Response::Event* event = response.add_events();
+    event->set_type(type);
+    *event->mutable_node() = Presenter(caller_).Node(node, survey);
+    bytes += event->ByteSizeLong();
+  };
+  const NodeSnapshot* before = from_ ? from_->Find(name) : nullptr;
   const NodeSnapshot* after = to_->Find(name);
   const bool same = before != nullptr && after != nullptr && before->node->uid == after->node->uid;
   const bool matched = before != nullptr && filter_.Matches(*before, *from_);
   const bool matches = after != nullptr && filter_.Matches(*after, *to_);
-  if (matched && !same) events_.push_back({Response::Event::DELETED, before, from_.get()});
+  if (matched && !same) add(Response::Event::DELETED, *before, *from_);
   if (matched && same) {
-    events_.push_back(
-        {matches ? Response::Event::MODIFIED : Response::Event::DELETED, after, to_.get()});
+    add(matches ? Response::Event::MODIFIED : Response::Event::DELETED, *after, *to_);
   } else if (matches) {
-    events_.push_back({Response::Event::ADDED, after, to_.get()});
+    add(Response::Event::ADDED, *after, *to_);
   }
+  return bytes;
 }
 
 const NodeSnapshot* PodsWatch::FindIn(const Survey& survey) const {

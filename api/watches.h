@@ -4,13 +4,13 @@
 //   Next          makes the next message, or nothing if the subscriber is up to date;
 //   behind_since  is when the oldest change that is still unsent was offered, or kNever.
 //
-// A message is made only when the subscriber can take it, so a slow one costs no more than the
-// names of the nodes that changed. Neither is thread-safe.
+// A message is made only when the subscriber can take it, and all else that a watch keeps is shared
+// with the others, so its own size does not grow with the cluster. Neither is thread-safe.
 
 #ifndef NLC_API_WATCHES_H_
 #define NLC_API_WATCHES_H_
 
-#include <deque>
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -34,31 +34,34 @@ class NodesWatch {
 
   void Offer(const Batch& batch);
   absl::StatusOr<std::optional<Response>> Next();
-  Instant behind_since() const { return events_.empty() ? offered_at_ : round_offered_at_; }
+  Instant behind_since() const { return std::min(round_offered_at_, offered_at_); }
 
  private:
-  struct Event {
-    Response::Event::Type type;
-    const controller::NodeSnapshot* node;
-    const Survey* survey;  // from_ or to_, which keeps the node alive
-  };
+  using Changes = std::vector<std::shared_ptr<const std::vector<std::string>>>;
 
+  bool in_round() const { return round_offered_at_ != kNever; }
   void BeginRound();
-  void Compare(std::string_view name);
+  // Fills the response, and ends the round if no node is left.
+  void ContinueRound(Response& response);
+  // The round's first node after the cursor, or null.
+  const std::string* NextName() const;
+  // Appends the node's events, and returns their size.
+  size_t Compare(std::string_view name, Response& response) const;
 
   Caller caller_;
   Filter filter_;
   bool synced_ = false;
 
-  // A round takes the subscriber from one survey to a later one.
-  SurveyRef from_;
+  // A round takes the subscriber from one survey to a later one, in the order of names.
+  SurveyRef from_;  // null in the first round, which covers every node
   SurveyRef to_;
-  std::deque<Event> events_;
+  Changes round_changes_;
+  std::string cursor_;  // the last name that it has dealt with
   Instant round_offered_at_ = kNever;
 
   // What has been offered since the round began.
   SurveyRef latest_;
-  std::vector<std::shared_ptr<const std::vector<std::string>>> changed_;
+  Changes changes_;
   Instant offered_at_ = kNever;
 };
 

@@ -260,8 +260,8 @@ TEST_F(ServerTest, RefusesAnAddressThatIsInUse) {
   for (const std::string& address : {std::string("127.0.0.1:0"), "unix:" + dir.Path("socket")}) {
     Serve({.bind_address = address});
     EXPECT_EQ(Outcome(Server::Start({.bind_address = server->address()}, board, nullptr)),
-              "UNAVAILABLE: --grpc-bind-address: cannot listen on " + server->address() +
-                  ": Address already in use");
+              "UNAVAILABLE: --grpc-bind-address \"" + server->address() +
+                  "\": cannot listen: Address already in use");
     EXPECT_EQ(Outcome(Connect().Call(v1::ListNodesRequest())), "OK");
   }
 }

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/shedding.h"
 #include "test/harness/wait.h"
 #include "test/unit/api/fixture.h"
 
@@ -24,6 +25,16 @@ std::string Transcript(const v1::WatchNodesResponse& response) {
     text += fmt::format("{} {}, ", Event::Type_Name(event.type()), event.node().uid());
   }
   return text + (response.synced() ? "synced" : "more");
+}
+
+// More than the buffers between server and client can hold.
+std::vector<Draft> HugeNodes() {
+  std::vector<Draft> nodes;
+  for (int i = 0; i < 40; ++i) {
+    nodes.emplace_back(fmt::format("node-{}", i)).object.labels = {
+        {"big", std::string(1 << 19, 'x')}};
+  }
+  return nodes;
 }
 
 TEST_F(WatchesTest, SendsASnapshotAndThenChanges) {
@@ -90,13 +101,7 @@ TEST_F(WatchesTest, SubscribersConvergeOnTheBoardUnderChurn) {
 }
 
 TEST_F(WatchesTest, CutsOffASlowSubscriberAndNoOther) {
-  // More than the buffers between server and client can hold.
-  std::vector<Draft> nodes;
-  for (int i = 0; i < 40; ++i) {
-    nodes.emplace_back(fmt::format("node-{}", i)).object.labels = {
-        {"big", std::string(1 << 19, 'x')}};
-  }
-  Publish(nodes);
+  Publish(HugeNodes());
   Serve({.bind_address = "127.0.0.1:0"}, nullptr, {.lag = 2s});
 
   v1::WatchNodesRequest small;
@@ -128,6 +133,58 @@ TEST_F(WatchesTest, LimitsTheNumberOfWatches) {
   });
   EXPECT_EQ(first, absl::OkStatus());
   harness::WaitFor("its place to be free", [&] { return glance().ok(); });
+}
+
+TEST_F(WatchesTest, AStalledSubscriberGivesUpItsPlaceThoughNothingChanges) {
+  Publish(HugeNodes());
+  Serve({.bind_address = "127.0.0.1:0"}, nullptr, {.streams = 1});
+  const auto glance = [&] {
+    return Connect().Watch(About<v1::WatchBoundPodsRequest>("node-0"), [](auto&) { return false; });
+  };
+  bool stalled = false;
+  const absl::Status status = Connect().Watch(v1::WatchNodesRequest(), [&](const auto&) {
+    return std::exchange(stalled, true) || harness::Eventually([&] { return glance().ok(); });
+  });
+  EXPECT_TRUE(absl::IsResourceExhausted(status)) << status;
+}
+
+TEST_F(WatchesTest, MakesFewerViewsWhileAStalledSubscriberKeepsOldOnesAlive) {
+  Publish(HugeNodes());
+  Serve({.bind_address = "127.0.0.1:0"}, nullptr, {.retained_nodes = 10});
+  const uint64_t before = ShedCount(ShedReason::kWatchSlowed);
+  v1::WatchNodesRequest small;
+  small.mutable_filter()->set_label_selector("!big");
+  Instant previous = kNever;
+  const auto keep_up = [&](const v1::WatchNodesResponse&) {
+    if (ShedCount(ShedReason::kWatchSlowed) > before) return false;
+    previous = MonotonicNow();
+    Publish({Draft("small")});
+    return true;
+  };
+  const absl::Status status = Connect().Watch(v1::WatchNodesRequest(), [&](const auto&) {
+    EXPECT_EQ(Connect().Watch(small, keep_up), absl::OkStatus());
+    return false;
+  });
+  EXPECT_EQ(status, absl::OkStatus());
+  EXPECT_GT(MonotonicNow(), After(previous, 1s));
+}
+
+TEST_F(WatchesTest, FollowsAMarkThatDependsOnAnotherNode) {
+  Draft original("a");
+  Draft clone("b");
+  original.object.system.machine_id = clone.object.system.machine_id = "same";
+  Publish({original});
+  v1::WatchNodesRequest request;
+  request.mutable_filter()->add_marks(v1::NodeFilter::SHARED_IDENTITY);
+  std::vector<std::string> seen;
+  const absl::Status status = Connect().Watch(request, [&](const auto& response) {
+    seen.push_back(Transcript(response));
+    Publish({clone}, {.deleted = seen.size() > 1});
+    return seen.size() < 3;
+  });
+  EXPECT_EQ(status, absl::OkStatus());
+  EXPECT_THAT(seen, testing::ElementsAre("synced", "ADDED uid-a, ADDED uid-b, synced",
+                                         "DELETED uid-a, DELETED uid-b, synced"));
 }
 
 TEST_F(WatchesTest, EndsWatchesWhenTheServerStops) {
