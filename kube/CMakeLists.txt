@@ -23,6 +23,7 @@ nlc_library(nlc_kube_client
   SOURCES
     client.cc
     decode.cc
+    failure.cc
     framing.cc
     request.cc
   PUBLIC nlc_kube_objects absl::function_ref

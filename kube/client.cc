@@ -1,39 +1,11 @@
 #include "kube/client.h"
 
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/log.h"
 #include "base/status.h"
-#include "kube/decode.h"
 
 namespace nlc::kube {
-namespace {
-
-// The message of a Kubernetes Status in either encoding, or nothing if the body is not one.
-std::optional<std::string> StatusMessage(std::string_view content_type, std::string_view body) {
-  if (content_type.starts_with(kProtobuf)) {
-    const absl::StatusOr<std::string_view> object = Unwrap(body);
-    if (!object.ok()) return std::nullopt;
-    absl::StatusOr<ApiStatus> status = DecodeStatus(*object);
-    return status.ok() ? std::optional(std::move(status->message)) : std::nullopt;
-  }
-  const nlohmann::json json = nlohmann::json::parse(body, nullptr, /*allow_exceptions=*/false);
-  const auto kind = json.find("kind");
-  if (kind == json.end() || *kind != "Status") return std::nullopt;
-  const auto message = json.find("message");
-  return message != json.end() && message->is_string() ? message->get<std::string>() : "";
-}
-
-absl::Status Failure(const HttpHead& head, std::string_view body) {
-  const std::optional<std::string> message = StatusMessage(head.content_type, body);
-  absl::Status status = StatusOfCode(head.code, message ? *message : body);
-  // A load balancer's own 404 must not pass for "this node has no Lease".
-  if (!message && absl::IsNotFound(status)) return absl::UnavailableError(status.message());
-  return status;
-}
-
-}  // namespace
 
 class Client::ActiveCall final : public Call, private Receiver {
  public:
@@ -85,7 +57,10 @@ class Client::ActiveCall final : public Call, private Receiver {
   }
 
   void OnEnd(const absl::Status& status) override {
-    Finish(!status.ok() || Succeeded() ? status : Failure(head_, response_.body));
+    if (!status.ok() || Succeeded()) return Finish(status);
+    const Failure failure = ReadFailure(head_, response_.body);
+    response_.refusal = failure.refusal;
+    Finish(failure.status);
   }
 
   void Finish(absl::Status status) {
@@ -130,7 +105,7 @@ void Client::Record(const Request& request, const Response& response) {
   ++counts_[{Name(request.verb), response.code}];
   if (observer_) observer_(request, response);
 
-  const bool forbidden = absl::IsPermissionDenied(response.status);
+  const bool forbidden = response.refusal == Refusal::kNoPermission;
   if (!forbidden && !absl::IsUnauthenticated(response.status)) return;
   const std::string permission = Permission(request);
   const Instant now = scheduler_.Now();

@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 
+#include <map>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -27,7 +28,8 @@ class CurlTransport : public Transport {
       : loop_(loop),
         endpoint_(std::move(endpoint)),
         stream_batch_(stream_batch),
-        credentials_(loop, std::move(credentials), [this] { ResumeWaiting(); }) {}
+        credentials_(loop, std::move(credentials), [this] { ResumeWaiting(); }),
+        lists_done_(loop, [this] { list_pools_.clear(); }) {}
 
   std::unique_ptr<Exchange> Start(HttpRequest request, Receiver& receiver) override;
 
@@ -46,6 +48,8 @@ class CurlTransport : public Transport {
 
   std::shared_ptr<CurlPool> request_pool_;
   std::shared_ptr<CurlPool> stream_pool_;
+  std::map<std::string_view, std::shared_ptr<CurlPool>> list_pools_;
+  Timer lists_done_;  // lists are rare, so their connections are not kept for the next one
   ClientCertificate pool_certificate_;
 };
 
@@ -141,8 +145,12 @@ std::shared_ptr<CurlPool> CurlTransport::PoolFor(const HttpRequest& request,
     pool_certificate_ = credential.certificate;
     request_pool_.reset();
     stream_pool_.reset();
+    list_pools_.clear();
   }
-  std::shared_ptr<CurlPool>& pool = request.is_stream ? stream_pool_ : request_pool_;
+  const bool is_list = !request.list_of.empty();
+  if (is_list) lists_done_.ArmIn(10s);
+  std::shared_ptr<CurlPool>& shared = request.is_stream ? stream_pool_ : request_pool_;
+  std::shared_ptr<CurlPool>& pool = is_list ? list_pools_[request.list_of] : shared;
   if (pool == nullptr || (request.fresh_connection && !pool->unused())) {
     pool = std::make_shared<CurlPool>(loop_, request.is_stream ? stream_batch_ : 0s);
   }
@@ -152,6 +160,7 @@ std::shared_ptr<CurlPool> CurlTransport::PoolFor(const HttpRequest& request,
 void CurlTransport::Retire(const CurlPool& pool) {
   if (&pool == request_pool_.get()) request_pool_.reset();
   if (&pool == stream_pool_.get()) stream_pool_.reset();
+  std::erase_if(list_pools_, [&](const auto& entry) { return entry.second.get() == &pool; });
 }
 
 void CurlTransport::ResumeWaiting() {

@@ -317,9 +317,15 @@ ReadinessGates ReadPodSpec(std::string_view bytes, Pod& pod) {
 }
 
 void ReadPodStatus(std::string_view bytes, ReadinessGates unmet, Pod& pod) {
+  absl::InlinedVector<std::string_view, 8> types;
   ForEachField(bytes, [&](const WireField& field) {
     if (field.number != wire::Pod::Status::kConditionsFieldNumber) return;
     const ConditionView condition = ReadCondition(field.bytes);
+    // A status may repeat a type. Kubernetes reads, and our patches change, only the first.
+    const bool matters = condition.type == kReady || condition.type == kContainersReady ||
+                         condition.type == kDisruptionTarget;
+    if (std::ranges::find(types, condition.type) != types.end()) return;
+    if (matters) types.push_back(condition.type);
     const bool is_true = condition.status == ConditionStatus::kTrue;
     if (is_true) unmet.erase(std::remove(unmet.begin(), unmet.end(), condition.type), unmet.end());
     if (condition.type == kReady) {
@@ -335,6 +341,17 @@ void ReadPodStatus(std::string_view bytes, ReadinessGates unmet, Pod& pod) {
     }
   });
   pod.readiness_gates_pass = unmet.empty();
+}
+
+std::vector<ApiStatus::Cause> ReadCauses(std::string_view details) {
+  using Wire = wire::Status::Cause;
+  std::vector<ApiStatus::Cause> causes;
+  ForEachField(details, [&](const WireField& field) {
+    if (field.number != wire::Status::Details::kCausesFieldNumber) return;
+    causes.push_back({std::string(BytesOfField(field.bytes, Wire::kReasonFieldNumber)),
+                      std::string(BytesOfField(field.bytes, Wire::kFieldFieldNumber))});
+  });
+  return causes;
 }
 
 // The three fields that every kind of object has at its top.
@@ -441,6 +458,13 @@ absl::StatusOr<ApiStatus> DecodeStatus(std::string_view bytes) {
       switch (field.number) {
         case wire::Status::kMessageFieldNumber:
           status.message = field.bytes;
+          break;
+        case wire::Status::kReasonFieldNumber:
+          status.reason = field.bytes;
+          break;
+        case wire::Status::kDetailsFieldNumber:
+          status.kind = BytesOfField(field.bytes, wire::Status::Details::kKindFieldNumber);
+          status.causes = ReadCauses(field.bytes);
           break;
         case wire::Status::kCodeFieldNumber:
           status.code = static_cast<int>(field.integer);

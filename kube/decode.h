@@ -6,6 +6,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/status.h"
 #include "kube/objects.h"
@@ -32,8 +33,16 @@ absl::StatusOr<std::string_view> DecodeVersion(std::string_view bytes);
 
 // The server's account of a failure.
 struct ApiStatus {
+  struct Cause {
+    std::string reason;
+    std::string field;
+  };
+
   int code = 0;
   std::string message;
+  std::string reason;
+  std::string kind;  // of the object, which only the server itself fills in
+  std::vector<Cause> causes;
 };
 absl::StatusOr<ApiStatus> DecodeStatus(std::string_view bytes);
 

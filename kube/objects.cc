@@ -46,6 +46,10 @@ const Taint* Node::FindTaint(std::string_view key, std::string_view effect) cons
   return it == taints.end() ? nullptr : &*it;
 }
 
+bool Node::HasTaintKey(std::string_view key) const {
+  return std::ranges::any_of(taints, [&](const Taint& taint) { return *taint.key == key; });
+}
+
 bool Toleration::Tolerates(const Taint& taint) const {
   return (effect.empty() || effect == taint.effect) && (key.empty() || key == taint.key) &&
          (op == Operator::kExists || (op == Operator::kEqual && value == taint.value));

@@ -98,6 +98,7 @@ struct Node : Metadata {
   ConditionStatus StatusOf(std::string_view type) const;
   ConditionStatus ready() const;
   const Taint* FindTaint(std::string_view key, std::string_view effect) const;
+  bool HasTaintKey(std::string_view key) const;
 
   bool operator==(const Node&) const = default;
 };

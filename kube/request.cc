@@ -71,6 +71,7 @@ HttpRequest ToHttp(const Request& request) {
           .body = request.body,
           .timeout = request.timeout,
           .is_stream = request.verb == Verb::kWatch,
+          .list_of = request.verb == Verb::kList ? request.resource.plural : "",
           .fresh_connection = request.fresh_connection};
 }
 

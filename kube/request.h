@@ -12,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "base/time.h"
+#include "kube/failure.h"
 #include "kube/transport.h"
 #include "kube/write_gate.h"
 
@@ -71,6 +72,7 @@ struct Response {
   // kFailedPrecondition for a write that the gate stopped.
   absl::Status status;
   int code = 0;  // 0 if no response arrived
+  Refusal refusal = Refusal::kOther;
   std::string body;
   std::optional<Duration> retry_after;
   Instant sent;

@@ -30,6 +30,10 @@ struct HttpRequest {
   // A watch. It is kept apart from other requests, and its data may be read in batches.
   bool is_stream = false;
 
+  // Of a list, the kind of object (a literal). Each kind has a connection of its own, as whatever
+  // shares one with a list waits behind all of the list that is already on its way.
+  std::string_view list_of;
+
   // Avoid the connections that are open now, which may lead to a dead or lagging server.
   bool fresh_connection = false;
 

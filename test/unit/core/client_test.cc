@@ -113,6 +113,36 @@ TEST_F(ClientTest, BelievesOnlyTheApiServers404) {
   EXPECT_EQ(response.value().status, absl::NotFoundError("HTTP 404: gone"));
 }
 
+TEST_F(ClientTest, TellsRefusalsApartByReasonAndCausesButNeverByTheirWords) {
+  using encode::Field;
+  using enum Refusal;
+  const auto refusal = [&](int code, std::string_view reason, std::string_view details = "") {
+    Send();
+    Await().Answer(
+        {.code = code, .content_type = std::string(kProtobuf)},
+        encode::Envelope(encode::Status(code, "druid-0: disruption budget", reason, details)));
+    return response.value().refusal;
+  };
+  EXPECT_EQ(refusal(404, "NotFound"), kNoSuchObject);
+  EXPECT_EQ(refusal(422, "Invalid", Field(4, Field(3, "metadata.uid"))), kNamesake);
+  EXPECT_EQ(refusal(403, "Forbidden", Field(3, "pods")), kNoPermission);
+  EXPECT_EQ(
+      refusal(403, "Forbidden", Field(3, "events") + Field(4, Field(1, "NamespaceTerminating"))),
+      kNamespaceTerminating);
+  EXPECT_EQ(refusal(429, "TooManyRequests", Field(4, Field(1, "DisruptionBudget"))),
+            kDisruptionBudget);
+  EXPECT_EQ(refusal(500, "InternalError"), kAdmissionFailed);
+  // What webhooks answer.
+  for (const int code : {400, 403, 404, 422, 429, 500})
+    EXPECT_EQ(refusal(code, ""), kOther) << code;
+  EXPECT_EQ(refusal(403, "Forbidden"), kOther);
+
+  Send();
+  Await().Answer({.code = 429, .content_type = "application/json"},
+                 R"({"kind":"Status","details":{"causes":[{"reason":"DisruptionBudget"}]}})");
+  EXPECT_EQ(response.value().refusal, kDisruptionBudget);
+}
+
 TEST_F(ClientTest, RefusesAnAnswerOfTheWrongTypeOrSize) {
   Send();
   Await().Answer({.code = 200, .content_type = "text/html"}, "Please log in");
@@ -136,7 +166,9 @@ TEST_F(ClientTest, NamesAMissingPermissionOnceAMinute) {
   for (const Duration wait : {0s, 59s, 1s}) {
     RunFor(wait);
     Send({.resource = kLeases, .name_space = "kube-node-lease", .name = "n"});
-    Await().Fail(403);
+    Await().Answer(
+        {.code = 403, .content_type = std::string(kProtobuf)},
+        encode::Envelope(encode::Status(403, "no", "Forbidden", encode::Field(3, "leases"))));
   }
   log::SetSink({});
   EXPECT_EQ(named,

@@ -30,8 +30,10 @@ inline std::string Meta(std::string_view name, std::string_view uid, std::string
   return Field(1, Field(1, name) + Field(5, uid) + Field(6, version) + more);
 }
 
-inline std::string Status(int code, std::string_view message) {
-  return Field(2, "Failure") + Field(3, message) + Number(6, code);
+inline std::string Status(int code, std::string_view message, std::string_view reason = "",
+                          std::string_view details = "") {
+  return Field(2, "Failure") + Field(3, message) + Field(4, reason) + Field(5, details) +
+         Number(6, code);
 }
 
 inline std::string Envelope(std::string_view object) {
