@@ -53,8 +53,9 @@ class Informer final : private Store {
     const bool went_back = reused || kube::CompareVersions(version, version_before) < 0;
     if (went_back) on_went_back_();
     // The watch may have reported this version, and then its deletion, while the answer travelled.
-    const bool deleted_since = cached == nullptr && !version_before.empty() &&
-                               kube::CompareVersions(version, reflector_.version()) <= 0;
+    const bool deleted_since =
+        cached == nullptr && !version_before.empty() &&
+        (kube::CompareVersions(version, reflector_.version()) <= 0 || IsGone(object->identity()));
     if (!went_back && (deleted_since || IsNoOlder(cached, version))) return absl::OkStatus();
     if (listing_) absorbed_while_listing_.insert(object);
     reflector_.Expect(version);
@@ -62,11 +63,12 @@ class Informer final : private Store {
     return absl::OkStatus();
   }
 
-  // Takes the news that a request found this object gone.
+  // Takes the news that a read found this object gone.
   void AbsorbAbsence(const kube::Identity& gone) {
-    const Ref cached = Find(gone);
-    if (cached != nullptr && cached->identity().uid == gone.uid)
-      Replace(cached, nullptr, /*watched=*/false);
+    const Ref removed = Remove(gone);
+    if (removed == nullptr) return;
+    found_gone_.erase(removed);
+    found_gone_.insert(removed);
   }
 
   Ref Find(const kube::Identity& id) const { return FindIn(objects_, id); }
@@ -99,7 +101,16 @@ class Informer final : private Store {
     return cached != nullptr && kube::CompareVersions(cached->identity().version, version) >= 0;
   }
 
-  void BeginList() override { listing_ = true; }
+  // Whether this is old news of an object that a read has found gone, or of an earlier namesake.
+  bool IsGone(const kube::Identity& id) const {
+    const Ref gone = FindIn(found_gone_, id);
+    return gone != nullptr && (gone->identity().uid == id.uid || IsNoOlder(gone, id.version));
+  }
+
+  void BeginList() override {
+    listing_ = true;
+    found_gone_ = {};  // the list will know, and no watch from before it is resumed
+  }
 
   void AbandonList() override {
     staged_ = {};
@@ -131,7 +142,9 @@ class Informer final : private Store {
       objects_.insert(latest);
       previous.erase(latest);
     }
-    std::erase_if(staged_, [this](const Ref& object) { return !objects_.insert(object).second; });
+    std::erase_if(staged_, [this](const Ref& object) {
+      return IsGone(object->identity()) || !objects_.insert(object).second;
+    });
 
     bool went_back = false;
     for (; !staged_.empty(); staged_.pop_front()) {
@@ -156,11 +169,22 @@ class Informer final : private Store {
     NLC_ASSIGN_OR_RETURN(Object object, kube::Decode<Object>(event.object));
     const Ref cached = Find(object.identity());
     if (event.type == kube::WatchEvent::Type::kDeleted) {
-      AbsorbAbsence(object.identity());
-    } else if (!IsNoOlder(cached, object.identity().version)) {
+      Remove(object.identity());
+      if (const Ref gone = FindIn(found_gone_, object.identity());
+          gone != nullptr && gone->identity().uid == object.identity().uid)
+        found_gone_.erase(gone);
+    } else if (!IsNoOlder(cached, object.identity().version) && !IsGone(object.identity())) {
       Replace(cached, Ref(std::move(object)), /*watched=*/true);
     }
     return absl::OkStatus();
+  }
+
+  // Null if the cache has no object with that uid.
+  Ref Remove(const kube::Identity& id) {
+    Ref cached = Find(id);
+    if (cached == nullptr || cached->identity().uid != id.uid) return nullptr;
+    Replace(cached, nullptr, /*watched=*/false);
+    return cached;
   }
 
   void Replace(const Ref& before, const Ref& after, bool watched) {
@@ -183,6 +207,7 @@ class Informer final : private Store {
   Set objects_;
   std::deque<Ref> staged_;
   Set absorbed_while_listing_;
+  Set found_gone_;  // by a read, until the watch has caught up
   bool listing_ = false;
   Reflector reflector_;
 };

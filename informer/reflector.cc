@@ -196,14 +196,14 @@ void Reflector::OnWatchEnd(const kube::Response& response) {
   if (lasted) failures_ = 0;
   if (lasted && reason == kube::Restart::kClosed) {
     stats_.last_contact = now;
+    if (!behind_.armed()) on_second_chance_ = false;
     state_ = Waiting{.resume_by = kNever};
     return timer_.ArmIn(0s);
   }
-  if (reason == kube::Restart::kSilent) doubt_connection_ = true;
+  if (reason == kube::Restart::kSilent) return Retry(SecondChance(), response);
   // Resuming is cheap, so it is tried first. If it keeps failing, the cache lives on lists: a
   // server that was away for that long may have come back with a restored store.
-  const bool resumable = (reason == kube::Restart::kClosed || reason == kube::Restart::kFailed) &&
-                         !absl::IsInternal(response.status);
+  const bool resumable = reason == kube::Restart::kClosed || reason == kube::Restart::kFailed;
   const Instant resume_by =
       resumable ? After(stats_.last_contact, (lasted ? 2 : 1) * pace_.watch_period) : kMustList;
   if (!response.status.ok()) return Retry(resume_by, response);
@@ -212,12 +212,22 @@ void Reflector::OnWatchEnd(const kube::Response& response) {
 
 void Reflector::OnBehind() {
   if (std::holds_alternative<Listing>(state_)) return;
-  reload_wanted_ = true;
-  if (std::holds_alternative<Waiting>(state_)) return;
+  if (std::holds_alternative<Waiting>(state_)) {
+    reload_wanted_ = true;
+    return;
+  }
   ++stats_.restarts[kube::Restart::kBehind];
-  doubt_connection_ = true;
-  Retry(kMustList, {.status = absl::UnavailableError("the watch is behind a direct read")});
+  Retry(SecondChance(), {.status = absl::UnavailableError("the watch is behind a direct read")});
+  behind_.ArmIn(pace_.patience);
   hooks_.on_behind();
+}
+
+// A watch that is silent or behind may owe that to its connection, so it is resumed on a new one.
+// Only if that does no better is it replaced by a list. Returns the time by which to resume.
+Instant Reflector::SecondChance() {
+  doubt_connection_ = true;
+  return std::exchange(on_second_chance_, true) ? kMustList
+                                                : After(scheduler_.Now(), pace_.watch_period);
 }
 
 void Reflector::Retry(Instant resume_by, const kube::Response& failure) {

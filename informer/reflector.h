@@ -100,6 +100,7 @@ class Reflector {
   absl::Status OnEvent(const kube::WatchEvent& event);
   void OnWatchEnd(const kube::Response& response);
   void OnBehind();
+  Instant SecondChance();
   void Retry(Instant resume_by, const kube::Response& failure);
   kube::Request NewRequest(kube::Verb verb) const;
 
@@ -116,6 +117,7 @@ class Reflector {
   bool has_tried_ = false;
   bool reload_wanted_ = false;
   bool doubt_connection_ = false;
+  bool on_second_chance_ = false;  // the last watch was silent or behind, and was resumed
   int failures_ = 0;
   kube::CacheStats stats_;
   Timer timer_;  // ends the present state

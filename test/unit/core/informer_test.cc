@@ -151,10 +151,14 @@ TEST_F(InformerTest, LeavesTheConnectionOfASilentWatch) {
   EXPECT_LE(watch.http.timeout, 40s);
   RunFor(watch.http.timeout);
   watch.End(absl::DeadlineExceededError("silent"));
+  EXPECT_TRUE(Await().Has("watch=true&resourceVersion=10&"));
+  EXPECT_TRUE(Await().http.fresh_connection);
+  // Only if that does no better is there a list.
+  Watch("10").End(absl::DeadlineExceededError("silent"));
   EXPECT_TRUE(Await("limit=").http.fresh_connection);
   List("20", {});
   EXPECT_TRUE(Watch("20").http.fresh_connection);
-  EXPECT_EQ(Restarts(Restart::kSilent), 1U);
+  EXPECT_EQ(Restarts(Restart::kSilent), 2U);
 }
 
 TEST_F(InformerTest, ResumesACutWatchButListsIfThatKeepsFailing) {
@@ -205,9 +209,29 @@ TEST_F(InformerTest, ReplacesAWatchThatStaysBehindAnAnswer) {
   Absorb("a1@12", "1");
   RunFor(10s - 1ms);
   EXPECT_TRUE(watch.open());
-  EXPECT_TRUE(Await("limit=").http.fresh_connection);
+  RunFor(1s);
   EXPECT_FALSE(watch.open());
-  EXPECT_EQ(Restarts(Restart::kBehind), 1U);
+  EXPECT_TRUE(Watch("10").http.fresh_connection);
+  EXPECT_TRUE(Await("limit=").http.fresh_connection);
+  EXPECT_EQ(elapsed() / 10s, 2);
+  EXPECT_EQ(Restarts(Restart::kBehind), 2U);
+}
+
+TEST_F(InformerTest, NeitherALaggingEventNorAListUnderWayBringsBackWhatAReadFoundGone) {
+  const HeldRequest& watch = Load();
+  cache.AbsorbAbsence({.name = "a", .uid = "a1"});
+  Emit(watch, "MODIFIED", "a1@11");
+  Absorb("a1@11", "1");
+  EXPECT_EQ(Changes(), "[a1@1>]");
+  Emit(watch, "DELETED", "a1@12");
+  Emit(watch, "ADDED", "a2@13");
+  EXPECT_EQ(Changes(), "[>a2@13]");
+
+  cache.Reload();
+  Await("limit=");
+  cache.AbsorbAbsence({.name = "b", .uid = "b1"});
+  List("14", {"a2@13", "b1@2"});
+  EXPECT_EQ(Changes(), "[b1@2>]");
 }
 
 TEST_F(InformerTest, NewsOfTheOldObjectLeavesItsNamesakeAlone) {
