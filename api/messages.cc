@@ -76,7 +76,8 @@ Instant ExpectedAt(const PendingStep& step, const NodeSnapshot& node, const Surv
     return After(std::max(zone.next_turn, now), FromSeconds(ahead / zone.rate));
   }
   const bool timed = step.obstacle == Obstacle::kNone || step.obstacle == Obstacle::kFreshGrace ||
-                     step.obstacle == Obstacle::kResumePacing;
+                     step.obstacle == Obstacle::kResumePacing ||
+                     step.obstacle == Obstacle::kDisruptionBudget;
   if (!timed) return kNever;
   return step.due == kLongAgo ? now : step.due;
 }
@@ -140,6 +141,7 @@ v1::Replica Presenter::Replica(const ClusterSnapshot& cluster) const {
               {v1::Notice::STALE_VIEW, DescribeStaleView(cluster, now_)},
               {v1::Notice::HOLD, DescribeHold(cluster, now_)},
               {v1::Notice::PAUSE, DescribeClusterPause(cluster)},
+              {v1::Notice::VOID_PAUSE, DescribeVoidPause(cluster.void_pause)},
               {v1::Notice::ALL_ZONES_DOWN, DescribeAllZonesDown(cluster)},
               {v1::Notice::POLICY_REJECTED, DescribePolicy(cluster)},
               {v1::Notice::DRY_RUN, DescribeDryRun(cluster)},
@@ -215,6 +217,8 @@ v1::Node Presenter::Node(const NodeSnapshot& node, const Survey& survey) const {
   for (const PendingStep& step : node.steps)
     *message.add_next_actions() = Action(step, node, survey);
   AddNotices({{v1::Notice::PAUSE, DescribeNodePause(node)},
+              {v1::Notice::VOID_PAUSE, DescribeVoidPause(node.void_pause)},
+              {v1::Notice::VOID_PROOF, DescribeVoidProofs(node)},
               {v1::Notice::ZONE_BRAKE, whole_cluster_ ? DescribeBrake(node, survey) : ""},
               {v1::Notice::POOL, DescribePool(*node.pool)},
               {v1::Notice::SHARED_IDENTITY, DescribeClones(node, survey)},
@@ -266,7 +270,13 @@ google::protobuf::RepeatedPtrField<v1::BoundPod> Presenter::Pods(const NodeSnaps
       v1::BoundPod::Eviction* eviction = message->mutable_eviction();
       *eviction->mutable_taint() = ToTaint(plan->cause->taint);
       *eviction->mutable_due_time() = Time(plan->due);
-      eviction->set_held(plan->cause->held);
+      const auto blocked =
+          std::ranges::find(node.blocked_pods, pod.uid(), &controller::BlockedPod::uid);
+      eviction->set_held(plan->cause->held || blocked != node.blocked_pods.end());
+      if (blocked == node.blocked_pods.end()) continue;
+      eviction->set_obstacle(v1::Action::DISRUPTION_BUDGET);
+      if (blocked->deleted_at != kNever)
+        *eviction->mutable_override_time() = Time(blocked->deleted_at);
     }
   }
   return pods;

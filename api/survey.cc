@@ -19,11 +19,12 @@ Survey::Survey(controller::SnapshotBoard::View view) : view_(std::move(view)) {
     const kube::SystemInfo& system = node.system;
     if (!system.machine_id.empty()) by_machine_id_[system.machine_id].emplace_back(node.name);
     if (!system.system_uuid.empty()) by_system_uuid_[system.system_uuid].emplace_back(node.name);
-    if (snapshot->waiting_since != kNever) waiting.emplace(snapshot->waiting_since, snapshot.get());
+    // A node with a pause of its own takes no turn, so nobody waits behind it.
+    if (snapshot->waiting_since != kNever && !snapshot->pause)
+      waiting.emplace(snapshot->waiting_since, snapshot.get());
   }
 
-  absl::flat_hash_map<Symbol, int> lengths;
-  for (const auto& [since, node] : waiting) queue_positions_[node] = ++lengths[node->zone];
+  for (const auto& [since, node] : waiting) queue_positions_[node] = ++queue_lengths_[node->zone];
 }
 
 const NodeSnapshot* Survey::Find(std::string_view name) const {
@@ -43,6 +44,11 @@ const ZoneSnapshot& Survey::ZoneOf(const NodeSnapshot& node) const {
 int Survey::QueuePosition(const NodeSnapshot& node) const {
   const auto it = queue_positions_.find(&node);
   return it != queue_positions_.end() ? it->second : 0;
+}
+
+int Survey::QueueLength(const NodeSnapshot& node) const {
+  const auto it = queue_lengths_.find(node.zone);
+  return it != queue_lengths_.end() ? it->second : 0;
 }
 
 std::vector<std::string_view> Survey::Clones(const NodeSnapshot& node, size_t most) const {

@@ -28,6 +28,7 @@ class Survey {
 
   // The node's place in its zone's queue, from 1, or 0 if it is not waiting.
   int QueuePosition(const controller::NodeSnapshot& node) const;
+  int QueueLength(const controller::NodeSnapshot& node) const;
 
   // The names of up to `most` other nodes with this one's machine ID or system UUID.
   std::vector<std::string_view> Clones(const controller::NodeSnapshot& node, size_t most) const;
@@ -37,6 +38,7 @@ class Survey {
 
   controller::SnapshotBoard::View view_;
   absl::flat_hash_map<const controller::NodeSnapshot*, int> queue_positions_;
+  absl::flat_hash_map<Symbol, int> queue_lengths_;
   NamesById by_machine_id_;
   NamesById by_system_uuid_;
 };

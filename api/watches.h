@@ -82,8 +82,9 @@ class PodsWatch {
 
   Caller caller_;
   kube::NodeRef node_;                               // as it was at the start
-  std::shared_ptr<const controller::PodList> pods_;  // as last offered, like the countdowns
+  std::shared_ptr<const controller::PodList> pods_;  // as last offered, like the next two
   std::vector<controller::Countdown> countdowns_;
+  std::vector<controller::BlockedPod> blocked_pods_;
   SurveyRef unsent_;
   Instant offered_at_ = kNever;
 };

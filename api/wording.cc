@@ -52,16 +52,20 @@ std::string DescribeQueue(const NodeSnapshot& node, const Survey& survey) {
   const ZoneSnapshot& zone = survey.ZoneOf(node);
   std::string place = "It waits for its zone. ";
   if (const int position = survey.QueuePosition(node); position > 0) {
-    place = fmt::format("It is number {} of {} in its zone's queue. ", position, zone.waiting);
+    place = fmt::format("It is number {} of {} in its zone's queue. ", position,
+                        survey.QueueLength(node));
   }
   return place + DescribeZone(zone, survey.cluster());
 }
 
-std::string DescribeBudget(const controller::Pool& pool) {
-  return fmt::format("A PodDisruptionBudget refuses the eviction, which is retried {}.",
-                     pool.max_eviction_wait ? fmt::format("for {}; then the pod is deleted",
-                                                          FormatAge(*pool.max_eviction_wait))
-                                            : "until it is allowed");
+std::string DescribeBudget(const PendingStep& step, const ClusterSnapshot& cluster, Instant now) {
+  return fmt::format(
+      "{}, which is retried {}.",
+      cluster.replica.leading ? "A PodDisruptionBudget refuses the eviction"
+                              : "A PodDisruptionBudget seems to refuse the leader's eviction",
+      step.due == kNever
+          ? "until it is allowed"
+          : fmt::format("for {} more; then the pod is deleted", FormatAge(step.due - now)));
 }
 
 }  // namespace
@@ -142,7 +146,7 @@ std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
     case Obstacle::kNodePause:
       return DescribeNodePause(node);
     case Obstacle::kResumePacing:
-      return "A pause has ended, and the work that it held is spread out to avoid a burst.";
+      return "Evictions piled up during a pause or before a restart, and go one node at a time.";
     case Obstacle::kPolicyMissing:
       return DescribePolicy(cluster);
     case Obstacle::kPolicyNever:
@@ -153,13 +157,14 @@ std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
     case Obstacle::kZoneQueue:
       return DescribeQueue(node, survey);
     case Obstacle::kDisruptionBudget:
-      return DescribeBudget(*node.pool);
+      return DescribeBudget(step, cluster, now);
     case Obstacle::kOldPods:
       return "Pods from before the failure are still terminating.";
     case Obstacle::kRequestFails:
       return "The request fails, and is being retried: " + Printable(node.last_error);
     case Obstacle::kHoldInQuestion:
-      break;
+      return "Most workers have not been heard since it fell silent. Until they are heard or "
+             "overdue, it is not known whether the hold begins.";
   }
   return "";
 }
@@ -215,6 +220,23 @@ std::string DescribeZone(const ZoneSnapshot& zone, const ClusterSnapshot& cluste
 
 std::string DescribeNodePause(const NodeSnapshot& node) {
   return DescribePause("This node", node.pause);
+}
+
+std::string DescribeVoidPause(const std::optional<controller::Pause>& pause) {
+  if (!pause || !pause->until) return "";
+  return fmt::format(
+      "The pause ({}) is void, as its {} of {} has passed. The leader removes both; to pause "
+      "again, "
+      "set a new expiry or none.",
+      Quoted(pause->reason), kube::kPauseUntilAnnotation, FormatTime(*pause->until));
+}
+
+std::string DescribeVoidProofs(const NodeSnapshot& node) {
+  if (node.void_proofs.empty()) return "";
+  return fmt::format(
+      "It has been heard since {} appeared, so that proves nothing until it is removed and set "
+      "again.",
+      Printable(node.void_proofs));
 }
 
 std::string DescribeBrake(const NodeSnapshot& node, const Survey& survey) {

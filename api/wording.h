@@ -3,6 +3,7 @@
 #ifndef NLC_API_WORDING_H_
 #define NLC_API_WORDING_H_
 
+#include <optional>
 #include <string>
 
 #include "api/survey.h"
@@ -24,6 +25,8 @@ std::string DescribeObstacle(const controller::PendingStep& step,
                              Instant now);
 
 std::string DescribeNodePause(const controller::NodeSnapshot& node);
+std::string DescribeVoidPause(const std::optional<controller::Pause>& pause);
+std::string DescribeVoidProofs(const controller::NodeSnapshot& node);
 std::string DescribeBrake(const controller::NodeSnapshot& node, const Survey& survey);
 std::string DescribePool(const controller::Pool& pool);
 std::string DescribeClones(const controller::NodeSnapshot& node, const Survey& survey);

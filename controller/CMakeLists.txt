@@ -1,6 +1,7 @@
 nlc_library(nlc_snapshots
   SOURCES
     countdown.cc
+    outage_history.cc
     snapshot_board.cc
   PUBLIC nlc_heartbeats)
 
@@ -12,6 +13,7 @@ nlc_library(nlc_controller
     controller.cc
     dispatch.cc
     events.cc
+    heard_since.cc
     history.cc
     hold.cc
     node_changes.cc
@@ -19,6 +21,7 @@ nlc_library(nlc_controller
     outage.cc
     pause.cc
     pod_work.cc
+    proofs.cc
     publish.cc
     taints.cc
     verdicts.cc

@@ -20,6 +20,9 @@ namespace nlc::controller {
 enum class Lane : uint8_t { kProbes, kVerdicts, kNodes, kPodReadiness, kEvictions, kControl };
 inline constexpr size_t kLaneCount = 6;
 
+// A request that takes longer than this, while the server answers others, has trouble of its own.
+inline constexpr Duration kHangsAfter = 1s;
+
 // Keys to set, or to remove where there is no value.
 using MapEdit = std::vector<std::pair<std::string_view, std::optional<std::string>>>;
 
@@ -38,7 +41,7 @@ struct Action {
     kReadLease,
     kReadNode,
     kReadPod,
-    kProbeWrites,  // any harmless write, to learn whether the store takes writes again
+    kTrialWrite,  // to the control ConfigMap, to learn whether the store takes writes
     kMarkUnknown,
     kEditNode,
     kMarkPod,
@@ -56,6 +59,7 @@ struct Action {
   Step step = Step::kUpdateNode;  // what a write to a Node or a Pod is counted as
   Instant due = kLongAgo;
   Instant began = kLongAgo;
+  Instant send_by = kNever;  // any later, and an outage may have voided its confirmation
 
   // The objects as the caches had them. A probe of a cluster without nodes has none.
   kube::NodeRef node;
@@ -64,16 +68,19 @@ struct Action {
   kube::ConfigMapRef control;
 
   Edit edit;
-  std::optional<Symbol> turn_of_zone;  // the write spends that zone's budget
+  std::optional<Symbol> turn_of_zone;  // the write has taken that zone's token
+  Instant token_spent_before = kLongAgo;
+  std::string proof;              // of a fence
+  bool overrides_budget = false;  // of a deletion
   bool fresh_connection = false;
   std::string reason;  // for the log
 };
 
 struct Outcome {
   enum class Result : uint8_t {
-    kDone,  // any object in the answer has already been reported as a change
-    kGone,
-    kConflict,
+    kDone,           // any object in the answer has already been reported as a change
+    kGone,           // says a read
+    kConflict,       // or a write found nothing, which it takes a read to confirm
     kBudgetRefused,  // by a PodDisruptionBudget
     kRejected,       // it failed, and changed nothing
     kUncertain,      // it failed, and may have been applied
@@ -83,6 +90,7 @@ struct Outcome {
 
   Result result;
   std::string error;
+  bool routine = false;  // a failure that is not worth a warning
   Duration retry_after{};
   double jitter = 1;  // a random factor from 2/3 to 1 for the pause before a retry
 };

@@ -15,6 +15,14 @@ struct Attempt {
 
   void Finish(const Action& action, const Outcome& outcome, Instant now, Duration grace_period);
 
+  void Begin(Instant now) {
+    in_flight = true;
+    began = now;
+  }
+  // Untried work goes first.
+  bool has_failed() const { return !error.empty(); }
+
+  Instant began = kLongAgo;
   Instant retry_at = kLongAgo;
   Symbol error;
   int tries = 0;

@@ -40,7 +40,20 @@ struct Context {
   Obstacle Holding(const NodeRecord& record) const;
 
   // Whether a read that had to begin at or after `needed` did, and can still be acted on.
-  bool Confirms(const Read& read, Instant needed) const;
+  bool Confirms(const NodeRecord& record, const Read& read, Instant needed,
+                Duration lifetime = 0s) const;
+  // The same for a read of the node's Lease, or of all Leases.
+  bool ConfirmsSilence(const NodeRecord& record, Instant needed, Duration lifetime = 0s) const {
+    return Confirms(record, record.lease_read, needed, lifetime) ||
+           Confirms(record, lease_list, needed, lifetime);
+  }
+  const Outages& OutagesOf(const NodeRecord& record) const {
+    return outage.For(record.pool->grace_period);
+  }
+  // When the present silence began, or the next at the earliest.
+  Instant SilenceBegan() const {
+    return hold.engaged() ? hold.silence_began() : std::max(heard_since, judging_since);
+  }
 
   const Settings settings;
   Now now;
@@ -59,9 +72,11 @@ struct Context {
   Instant loaded_at = kNever;  // when Nodes, Leases and Pods had all been loaded
   bool control_loaded = false;
   bool policy_missing = false;
-  std::optional<Pause> pause;  // in force now
+  PauseState pause;
   Instant leading_since = kNever;
-  Instant grace_restarted = kLongAgo;  // when the caches loaded, or all zones ceased to be down
+  Instant judging_since = kNever;   // when the Nodes and Leases had been loaded
+  Instant heard_since = kLongAgo;   // see HeardSince; it may be out of date
+  std::string first_lease_version;  // the newest at that time, or else the first after it
 
   Instant rival_seen = kLongAgo;
   std::string rival_evidence;
@@ -86,14 +101,21 @@ struct Agenda {
     Step step;
     Instant due;
     const BoundPod* pod = nullptr;
+    Instant retry_at = kLongAgo;  // unless it is untried, and so goes before every retry
   };
 
   Instant now;
   Instant wake = kNever;
   std::vector<PendingStep> steps;
   EnumArray<Lane, std::optional<Offer>, kLaneCount> offers;
+  // The node is reviewed again once Context::heard_since has got this far.
+  Instant awaits_heard_since = kNever;
   bool in_line = false;  // for a turn of its zone
 };
+
+inline Instant RetryTime(const Attempt& attempt) {
+  return attempt.has_failed() ? attempt.retry_at : kLongAgo;
+}
 
 // `obstacle`, or else the failure that the attempt has met.
 inline Obstacle OrFailure(Obstacle obstacle, const Attempt& attempt) {

@@ -5,6 +5,7 @@
 #define NLC_CONTROLLER_CONTROL_H_
 
 #include <optional>
+#include <utility>
 
 #include "controller/attempt.h"
 #include "controller/context.h"
@@ -19,8 +20,10 @@ class Control {
   // `readable` is false if the server refuses to show it, so that nobody can have paused us by it.
   void OnLoaded(bool readable);
 
-  // Puts the pause into force, or ends it, and fills in the hold's inputs from the operator.
+  // Ends a pause that has expired, and passes on to the hold what operators and leaders have said.
   void Apply(Hold::Inputs& inputs);
+  // Whether a write has shown the cache to be wrong. Asking clears it.
+  bool TakeDoubt() { return std::exchange(attempt_.must_read, false); }
 
   std::optional<Action> NextAction();
   void Finish(const Action& action, const Outcome& outcome);
@@ -28,12 +31,13 @@ class Control {
 
  private:
   std::optional<std::string_view> Annotation(std::string_view key) const;
+  std::optional<PublishedHold> Published() const;
   MapEdit WantedChanges() const;
 
   Context& context_;
   kube::ConfigMapRef config_map_;
   bool readable_ = false;
-  std::optional<Pause> pause_;  // in force or expired
+  std::optional<PublishedHold> unadopted_;
   Attempt attempt_;
 };
 

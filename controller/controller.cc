@@ -8,9 +8,9 @@
 
 #include "base/strings.h"
 #include "controller/events.h"
+#include "controller/heard_since.h"
 #include "controller/node_changes.h"
 #include "controller/node_edits.h"
-#include "controller/pause.h"
 #include "controller/pod_work.h"
 #include "controller/taints.h"
 #include "controller/verdicts.h"
@@ -19,19 +19,27 @@
 namespace nlc::controller {
 namespace {
 
-Tally TallyOf(const Context& context, const NodeRecord& record) {
+Tally TallyOf(const NodeRecord& record) {
   const bool ready = record.ready_since != kNever;
+  const bool worker = record.worker && !record.leftover;
   const auto one_if = [](bool condition) { return condition ? 1 : 0; };
   return {.nodes = 1,
-          .overdue = one_if(record.overdue),
           .waiting = one_if(record.waiting),
           .counted = one_if(record.counted),
           .not_ready = one_if(record.counted && !ready),
           .ready_but_overdue = one_if(record.counted && ready && record.overdue),
-          .workers = one_if(record.worker),
-          .overdue_workers = one_if(record.worker && record.overdue),
-          .unheard_workers =
-              one_if(record.worker && (record.overdue || !HeardSinceRestart(context, record)))};
+          .silent = one_if(record.silent && !record.leftover),
+          .workers = one_if(worker),
+          .silent_workers = one_if(worker && record.silent)};
+}
+
+// Whether the node renewed its Lease after this version of its Node was stored, as it has if the
+// Node watch is behind. Leases may live in a store of their own, so versions are compared only if
+// the Node's lies among those of the Leases that we have seen.
+bool HasOutlivedItsNode(const Context& context, const NodeRecord& record) {
+  return record.lease != nullptr && record.heartbeats.source() == leases::Source::kLease &&
+         kube::CompareVersions(context.first_lease_version, record.node->version) < 0 &&
+         kube::CompareVersions(record.node->version, record.lease->version) < 0;
 }
 
 }  // namespace
@@ -53,17 +61,22 @@ void Controller::OnNode(const kube::Change<kube::Node>& change) {
   if (change.after == nullptr) return Forget(record);
 
   record.node = change.after;
+  if (change.before != nullptr) {
+    record.proofs.OnChange(*change.before, *record.node, record.pool->fencing,
+                           HasOutlivedItsNode(context_, record), context_.now.instant);
+  }
   if (change.before == nullptr || change.before->labels != record.node->labels) Classify(record);
   if (std::ranges::any_of(record.node->taints, IsOurFence)) DoubtServerCaches();
-  ReadPause(record.node->annotations, record.name, context_.now, context_.journal, record.pause);
+  record.pause.Read(record.node->annotations, {record.node.get(), !context_.nodes_loaded()},
+                    context_.now, context_.journal);
   if (change.before == nullptr) {
     ObserveNewNode(context_, record);
     if (context_.leading()) context_.journal.events.push_back(events::NodeRegistered(*record.node));
     return;
   }
-  if (record.heartbeats.OnStatus(*record.node, context_.now.instant)) {
+  if (record.heartbeats.OnStatus(*record.node, context_.now.instant, change.watched)) {
     ++context_.stats.status_heartbeats;
-    Hear(record);
+    Hear(record, /*lease_version=*/"");
   }
   ObserveNodeUpdate(context_, record, change);
 }
@@ -72,16 +85,22 @@ void Controller::OnLease(const kube::Change<kube::Lease>& change) {
   NodeRecord& record = RecordOf((change.after != nullptr ? change.after : change.before)->name);
   Touch(record);
   record.lease = change.after;
-  if (record.node == nullptr || record.lease == nullptr) return;
+  if (record.lease == nullptr) return;
+  std::string& first_version = context_.first_lease_version;
+  if (first_version.empty() || (!context_.leases_loaded() &&
+                                kube::CompareVersions(record.lease->version, first_version) > 0))
+    first_version = record.lease->version;
+  if (record.node == nullptr) return;
   if (!context_.leases_loaded()) {
     record.heartbeats.OnFirstSight(*record.node, record.lease.get(), context_.now.instant);
-  } else if (record.heartbeats.OnLease(*record.lease, context_.now.instant)) {
+  } else if (record.heartbeats.OnLease(*record.lease, context_.now.instant, change.watched)) {
     ++context_.stats.lease_heartbeats;
-    Hear(record);
+    Hear(record, record.lease->version);
   }
 }
 
-void Controller::Hear(NodeRecord& record) {
+void Controller::Hear(NodeRecord& record, std::string_view lease_version) {
+  record.proofs.OnHeartbeat(lease_version, context_.now.instant);
   context_.outage.OnHeartbeat();
   last_heard_ = record.name;
   OnHeard(context_, record);
@@ -113,7 +132,6 @@ void Controller::OnListed(Cache cache, Instant began, bool consistent) {
       break;
     case Cache::kLeases:
       context_.lease_list = list;
-      bulk_confirmation_asked_ = false;
       break;
     case Cache::kPods:
       context_.pods_loaded = true;
@@ -125,8 +143,10 @@ void Controller::OnListed(Cache cache, Instant began, bool consistent) {
   }
   if (consistent) context_.outage.OnConsistentRead(began);
   if (judging() && !was_judging) {
-    context_.grace_restarted = context_.now.instant;
-    climate_.outage_ended = context_.outage.last_ended();  // these lists need no reload
+    context_.judging_since = context_.now.instant;
+    // These lists need no reload.
+    reloaded_after_outage_at_ =
+        context_.outage.For(context_.settings.grace_period).past.last_ended();
   }
   if (judging() && context_.pods_loaded && context_.loaded_at == kNever) {
     context_.loaded_at = context_.now.instant;
@@ -142,6 +162,7 @@ void Controller::DoubtServerCaches() {
 void Controller::OnRelayFailed(std::string_view node) {
   if (NodeRecord* record = FindRecord(node)) {
     record->excused_at = context_.now.instant;
+    record->proofs.OnHeartbeat(/*lease_version=*/"", context_.now.instant);
     Touch(*record);
   }
 }
@@ -150,13 +171,7 @@ void Controller::SetLeading(bool leading) {
   context_.leading_since = leading ? context_.now.instant : kNever;
   to_announce_.clear();
   if (!leading) return;
-  for (NodeRecord* record : AllNodes()) {
-    to_announce_.push_back(record->node);
-    // Its agent may have been talking to the replica that has just failed.
-    if (record->lease != nullptr &&
-        kube::Find(record->lease->annotations, kube::kRelayedAnnotation))
-      OnRelayFailed(record->name);
-  }
+  for (const NodeRecord* record : AllNodes()) to_announce_.push_back(record->node);
 }
 
 void Controller::SetPolicy(const Policy& policy) {
@@ -164,15 +179,12 @@ void Controller::SetPolicy(const Policy& policy) {
   std::vector<Pool> pools = policy.pools;
   pools.emplace_back();
   pools_.clear();
-  Duration shortest = settings.grace_period;
   for (Pool& pool : pools) {
     if (pool.grace_period == 0s) pool.grace_period = settings.grace_period;
     if (pool.startup_grace_period == 0s) pool.startup_grace_period = settings.startup_grace_period;
     if (pool.eviction == EvictionMode::kEvict) DoubtServerCaches();
-    shortest = std::min(shortest, pool.grace_period);
     pools_.push_back(std::make_shared<const Pool>(std::move(pool)));
   }
-  context_.outage.set_grace_period(shortest);
   context_.policy_missing = false;
   for (NodeRecord* record : AllNodes()) {
     Classify(*record);
@@ -204,8 +216,12 @@ std::vector<NodeRecord*> Controller::AllNodes() {
 // Everything that follows from a node's labels.
 void Controller::Classify(NodeRecord& record) {
   const kube::StringMap& labels = record.node->labels;
-  record.pool = *std::ranges::find_if(
-      pools_, [&](const auto& pool) { return pool->selector.Matches(labels); });
+  const std::shared_ptr<const Pool> before = std::exchange(
+      record.pool, *std::ranges::find_if(
+                       pools_, [&](const auto& pool) { return pool->selector.Matches(labels); }));
+  context_.outage.AddNode(record.pool->grace_period);
+  if (before != nullptr) context_.outage.RemoveNode(before->grace_period);
+  record.proofs.OnFound(*record.node, record.pool->fencing, context_.now.instant);
   record.worker =
       !kube::Find(labels, kube::kControlPlaneLabel) && !kube::Find(labels, kube::kMasterLabel);
   record.counted = !kube::Find(labels, kube::kExcludeDisruptionLabel);
@@ -228,7 +244,11 @@ void Controller::Forget(NodeRecord& record) {
   context_.journal.Info("A node was deleted", {{"node", record.name}});
   LeaveZone(record);
   wakes_.Remove(record);
+  await_heard_since_.Remove(record);
   for (TimeQueue<NodeRecord>& lane : lanes_) lane.Remove(record);
+  for (TimeQueue<NodeRecord>& lane : retries_) lane.Remove(record);
+  context_.outage.RemoveNode(record.pool->grace_period);
+  reviewed_since_roll_call_ = true;
   std::shared_ptr<PodList> pods = record.pods;
   if (record.published != nullptr) {
     pods = std::make_shared<PodList>(*pods);
@@ -268,34 +288,69 @@ void Controller::Settle() {
 
 void Controller::UpdateClimate() {
   const OutageDetector& outage = context_.outage;
-  if (outage.last_ended() != climate_.outage_ended) {
-    // The watches may have missed anything, and the counts are from before the fresh grace period.
-    reloads_.nodes = reloads_.leases = reloads_.control = true;
-    climate_.outage_ended = outage.last_ended();
-    TouchAll();
-  }
+  // The counts are from before the fresh grace period.
+  if (outage.changes() != std::exchange(climate_.outage_changes, outage.changes())) TouchAll();
   Hold::Inputs inputs{
       .silence = context_.zones.silence(),
-      .outage = outage.active(),
+      .judging_since = context_.judging_since,
+      .outage = outage.common().active(),
       .listed_since = std::min(context_.node_list.began, context_.lease_list.began)};
   control_.Apply(inputs);
   // Counts that are halfway through a batch of changes must not start or end anything.
-  if (to_review_.empty() && wakes_.first_time() > context_.now.instant) {
+  const auto is_settled = [this] {
+    return judging() && to_review_.empty() && wakes_.first_time() > context_.now.instant;
+  };
+  if (context_.hold.snapshot().state != climate_.hold) TouchAll();
+  if (is_settled() && NextRollCall() <= context_.now.instant) CallTheRoll();
+  if (is_settled()) {
+    inputs.heard_since = context_.heard_since;
     context_.zones.Update(context_.now.instant);
     context_.hold.Update(inputs, context_.now);
   }
 
-  const Climate climate{.outage = outage.active(),
-                        .outage_ended = climate_.outage_ended,
-                        .holding = context_.hold.holding(),
-                        .paused = context_.pause.has_value(),
+  const Climate climate{.outage_changes = outage.changes(),
+                        .shortest_grace_period = outage.common().grace_period,
+                        .hold = context_.hold.snapshot().state,
+                        .paused = context_.pause.active(),
                         .control_loaded = context_.control_loaded,
                         .all_zones_down = context_.zones.all_down()};
-  if (climate == climate_) return;
-  if (climate_.all_zones_down && !climate.all_zones_down)
-    context_.grace_restarted = context_.now.instant;
-  climate_ = climate;
-  TouchAll();
+  if (climate != std::exchange(climate_, climate)) TouchAll();
+}
+
+// It passes over all nodes, so it is called only when the answer matters and may have changed.
+Instant Controller::NextRollCall() const {
+  constexpr Duration kShortestInterval = 100ms;
+  const bool hold_asks = context_.hold.engaged() && context_.heard_since <= context_.hold.since();
+  if (!context_.settings.hold || !reviewed_since_roll_call_) return kNever;
+  if (context_.zones.silence().mass) {
+    // Once more before the hold is suspected, to date the silence. After that it cannot change.
+    const bool is_new = context_.hold.snapshot().state == HoldSnapshot::State::kOff &&
+                        !context_.outage.common().active();
+    return is_new ? context_.now.instant : kNever;
+  }
+  if (await_heard_since_.size() == 0 && !hold_asks) return kNever;
+  return std::max(After(last_roll_call_, kShortestInterval), context_.now.instant);
+}
+
+void Controller::CallTheRoll() {
+  last_roll_call_ = context_.now.instant;
+  reviewed_since_roll_call_ = false;
+  RollCall roll_call;
+  for (const auto& [name, record] : records_) {
+    if (record.node == nullptr || record.leftover) continue;
+    const Instant heard = record.heartbeats.source() == leases::Source::kFirstSight
+                              ? kLongAgo
+                              : record.heartbeats.last_heard();
+    roll_call.nodes.push_back(heard);
+    if (record.worker) roll_call.workers_by_zone[record.zone->name].push_back(heard);
+  }
+  context_.heard_since = std::max(context_.heard_since,
+                                  HeardSince(std::move(roll_call), context_.settings.hold_threshold,
+                                             context_.now.instant + 1ns));
+  while (await_heard_since_.first_time() <= context_.heard_since) {
+    Touch(*await_heard_since_.first());
+    await_heard_since_.Remove(*await_heard_since_.first());
+  }
 }
 
 void Controller::TouchAll() {
@@ -304,22 +359,27 @@ void Controller::TouchAll() {
 
 Agenda Controller::Review(NodeRecord& record) {
   Agenda agenda(context_.now.instant);
-  agenda.Reached(PauseEnds(record.pause, context_.now));
+  record.pause.Expire({record.node.get()}, context_.now, context_.journal);
+  agenda.Reached(record.pause.NextWake(context_.now));
   ReviewVerdict(context_, record, agenda);
   ReviewNodeEdits(context_, record, agenda);
   ReviewPods(context_, record, agenda);
 
   Zone& zone = *record.zone;
-  const Tally tally = TallyOf(context_, record);
+  const Tally tally = TallyOf(record);
   context_.zones.Recount(zone, std::exchange(record.tally, tally), tally);
-  zone.line.Set(record, agenda.in_line ? record.failed_at : kNever);
+  zone.line.Set(record, agenda.in_line ? std::max(record.failed_at, record.sent_back_at) : kNever);
   if (record.waiting) context_.zones.Touch(zone);
 
   wakes_.Set(record, agenda.wake);
   for (size_t lane = 0; lane < kLaneCount; ++lane) {
     const std::optional<Agenda::Offer>& offer = agenda.offers[lane];
-    lanes_[lane].Set(record, offer ? offer->due : kNever);
+    const bool retry = offer && offer->retry_at != kLongAgo;
+    lanes_[lane].Set(record, offer && !retry ? offer->due : kNever);
+    retries_[lane].Set(record, retry ? offer->retry_at : kNever);
   }
+  await_heard_since_.Set(record, agenda.awaits_heard_since);
+  reviewed_since_roll_call_ = true;
   record.steps = std::move(agenda.steps);
   if (!std::exchange(record.needs_publishing, true)) to_publish_.push_back(record.name);
   return agenda;
@@ -329,10 +389,11 @@ Instant Controller::NextWake() {
   Settle();
   const Instant now = context_.now.instant;
   const auto if_future = [now](Instant when) { return when > now ? when : kNever; };
-  return std::min({wakes_.first_time(), context_.outage.NextWake(),
-                   if_future(context_.outage.NextProbe()),
-                   if_future(context_.zones.turns().first_time()), context_.hold.NextWake(),
-                   control_.NextWake()});
+  return std::min(
+      {wakes_.first_time(), context_.outage.NextWake(), if_future(context_.outage.NextProbe()),
+       if_future(context_.outage.NextTrialWrite()), if_future(context_.zones.turns().first_time()),
+       if_future(context_.hold.snapshot().until), NextRollCall(),
+       if_future(NextReloadAfterOutage()), control_.NextWake()});
 }
 
 Journal Controller::TakeJournal() {

@@ -57,8 +57,10 @@ class Controller {
   // What the API server's answers to anyone in this process show about its health.
   void OnConsistentRead(Instant began) { context_.outage.OnConsistentRead(began); }
   void OnWriteStored() { context_.outage.OnWriteStored(); }
-  void OnWriteFailed() { context_.outage.OnWriteFailed(); }
+  void OnWriteFailed(bool to_own_object) { context_.outage.OnWriteFailed(to_own_object); }
   void OnStoreWentBack() { context_.outage.OnStoreWentBack(); }
+  // Asks for a read that shows whether the server is well.
+  void ProbeSoon() { context_.outage.ProbeSoon(); }
 
   // A heartbeat reached us and we could not store it, so the node's silence starts afresh.
   void OnRelayFailed(std::string_view node);
@@ -68,6 +70,8 @@ class Controller {
   // The next request of a lane, if there is one. Each must get exactly one OnOutcome.
   std::optional<Action> NextAction(Lane lane);
   void OnOutcome(const Action& action, const Outcome& outcome);
+  // Whether what justified a write that is in flight still holds.
+  bool StillWants(const Action& action);
   Reloads TakeReloads();
 
   // When something next falls due. Work that is waiting in a lane now is not counted.
@@ -84,9 +88,9 @@ class Controller {
  private:
   // What every node's review depends on. When it changes, all are reviewed.
   struct Climate {
-    bool outage = false;
-    Instant outage_ended = kLongAgo;
-    bool holding = false;
+    uint64_t outage_changes = 0;
+    Duration shortest_grace_period{};
+    HoldSnapshot::State hold = HoldSnapshot::State::kOff;
     bool paused = false;
     bool control_loaded = false;
     bool all_zones_down = false;
@@ -101,18 +105,21 @@ class Controller {
   void Classify(NodeRecord& record);
   void LeaveZone(NodeRecord& record);
   void Forget(NodeRecord& record);
-  void Hear(NodeRecord& record);
+  void Hear(NodeRecord& record, std::string_view lease_version);
 
   void Touch(NodeRecord& record);
   void TouchAll();
   void Settle();
   void UpdateClimate();
+  Instant NextRollCall() const;
+  void CallTheRoll();
   Agenda Review(NodeRecord& record);
 
   std::optional<Action> NextProbe();
   std::optional<Action> NextTurn();
   Action Begin(NodeRecord& record, Lane lane, const Agenda::Offer& offer, bool has_turn);
   void FinishProbe(const Action& action, const Outcome& outcome);
+  Instant NextReloadAfterOutage() const;
   void Count(const Action& action, const Outcome& outcome);
 
   Context context_;
@@ -123,13 +130,17 @@ class Controller {
   std::vector<NodeRecord*> to_review_;
   TimeQueue<NodeRecord> wakes_;
   EnumArray<Lane, TimeQueue<NodeRecord>, kLaneCount> lanes_;
+  EnumArray<Lane, TimeQueue<NodeRecord>, kLaneCount> retries_;
+  TimeQueue<NodeRecord> await_heard_since_;
+  Instant last_roll_call_ = kLongAgo;
+  bool reviewed_since_roll_call_ = false;
   Climate climate_;
 
   std::string last_heard_;  // the node whose heartbeat a probe reads
-  bool probe_writes_next_ = false;
   Reloads reloads_;
   Instant lists_asked_at_ = kLongAgo;
-  bool bulk_confirmation_asked_ = false;
+  Instant bulk_confirmation_asked_at_ = kLongAgo;
+  Instant reloaded_after_outage_at_ = kLongAgo;
   bool consistent_pods_asked_ = false;
 
   std::deque<kube::NodeRef> to_announce_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "controller/outage_history.h"
 #include "kube/objects.h"
 
 namespace nlc::controller {
@@ -20,8 +21,12 @@ struct BoundPod {
 struct Countdown {
   kube::Taint taint;
   Instant since;
-  Instant not_before = kLongAgo;  // a fresh grace period, or pacing after a pause
-  bool held = false;              // by a hold, a pause or an outage
+  Instant not_before = kLongAgo;  // the end of a grace period after a cold start
+  OutageHistory outages;          // empty unless the taint is ours
+  // The pods whose time had run out by `backlog_until` go at `backlog_release`.
+  Instant backlog_until = kLongAgo;
+  Instant backlog_release = kLongAgo;
+  bool held = false;  // by a hold, a pause or an outage
 
   bool operator==(const Countdown&) const = default;
 };

@@ -7,6 +7,7 @@
 #include "controller/history.h"
 #include "controller/node_edits.h"
 #include "controller/pod_work.h"
+#include "controller/taints.h"
 #include "controller/verdicts.h"
 
 namespace nlc::controller {
@@ -19,7 +20,8 @@ std::optional<Action> Controller::NextAction(Lane lane) {
   // A turn goes first, so that both of a failed node's taints arrive in one write.
   if (lane == Lane::kNodes && context_.zones.turns().first_time() <= context_.now.instant)
     return NextTurn();
-  while (NodeRecord* record = lanes_[lane].first()) {
+  const auto first = [&] { return (lanes_[lane].size() > 0 ? lanes_ : retries_)[lane].first(); };
+  while (NodeRecord* record = first()) {
     // The review is repeated because a confirmation may have aged in the queue.
     const Agenda agenda = Review(*record);
     if (const std::optional<Agenda::Offer>& offer = agenda.offers[lane]) {
@@ -50,6 +52,8 @@ Action Controller::Begin(NodeRecord& record, Lane lane, const Agenda::Offer& off
   } else {
     BeginPodWork(context_, record, offer.pod, action);
   }
+  if (lane != Lane::kNodes || has_turn)
+    action.send_by = context_.OutagesOf(record).proof_expires() - 1ns;
   Touch(record);
   return action;
 }
@@ -58,6 +62,11 @@ Action Controller::Begin(NodeRecord& record, Lane lane, const Agenda::Offer& off
 // is the likeliest to be alive, it also shows whether the watch has fallen behind.
 std::optional<Action> Controller::NextProbe() {
   OutageDetector& outage = context_.outage;
+  if (context_.leading() && outage.NextTrialWrite() <= context_.now.instant) {
+    outage.OnTrialWriteSent();
+    return Action{
+        .kind = Action::Kind::kTrialWrite, .lane = Lane::kProbes, .began = context_.now.instant};
+  }
   if (outage.NextProbe() > context_.now.instant) return std::nullopt;
   Action probe{.kind = Action::Kind::kReadLease,
                .lane = Lane::kProbes,
@@ -70,21 +79,16 @@ std::optional<Action> Controller::NextProbe() {
     if (record->heartbeats.source() == leases::Source::kStatus)
       probe.kind = Action::Kind::kReadNode;
   }
-  // Reads and writes take turns, as the outage ends only when both work.
-  probe_writes_next_ = !probe_writes_next_;
-  if (outage.writes_fail() && context_.leading() && probe_writes_next_) {
-    probe = {.kind = Action::Kind::kProbeWrites, .lane = Lane::kProbes, .began = probe.began};
-  }
   outage.OnProbeSent();
   return probe;
 }
 
 void Controller::FinishProbe(const Action& action, const Outcome& outcome) {
   using enum Outcome::Result;
-  if (action.kind == Action::Kind::kProbeWrites) {
-    // A refusal says nothing about the store, but without a probe the outage could never end.
-    outcome.result == kUncertain ? context_.outage.OnWriteFailed()
-                                 : context_.outage.OnWriteStored();
+  if (action.kind == Action::Kind::kTrialWrite) {
+    // What a success or a failure shows has been reported already, as for any write.
+    if (outcome.result != kUncertain) context_.outage.OnTrialWriteRefused();
+    return;
   }
   context_.outage.OnProbeAnswered(outcome.result == kDone || outcome.result == kGone,
                                   outcome.retry_after, outcome.jitter);
@@ -128,20 +132,60 @@ void Controller::Count(const Action& action, const Outcome& outcome) {
     ++stats.applied[action.step];
 }
 
+bool Controller::StillWants(const Action& action) {
+  Settle();
+  const NodeRecord* record = action.node != nullptr ? FindRecord(action.node->name) : nullptr;
+  if (action.is_read() || record == nullptr || record->node == nullptr) return true;
+  const bool silent = record->heartbeats.last_heard() < action.began;
+  const bool held = context_.Holding(*record) != Obstacle::kNone;
+  switch (action.step) {
+    case Step::kMarkUnknown:
+      return silent && !context_.OutagesOf(*record).active();
+    case Step::kFence:
+      return silent && !held;
+    case Step::kTaint:
+      return !held;
+    case Step::kMarkPods:
+      return record->node->ready() == kube::ConditionStatus::kUnknown && !held;
+    case Step::kEvictPods:
+      return std::ranges::any_of(record->countdowns, [&](const Countdown& countdown) {
+        return !countdown.held && countdown.since <= action.began;
+      });
+    default:
+      return true;
+  }
+}
+
+// The watches may have missed anything. A run of short outages must not become a run of lists.
+Instant Controller::NextReloadAfterOutage() const {
+  const Duration grace = context_.settings.grace_period;
+  const Instant ended = context_.outage.For(grace).past.last_ended();
+  if (ended <= reloaded_after_outage_at_) return kNever;
+  return std::max(ended, After(reloaded_after_outage_at_, grace));
+}
+
 Reloads Controller::TakeReloads() {
   Settle();
+  const Instant now = context_.now.instant;
+  if (NextReloadAfterOutage() <= now) {
+    reloaded_after_outage_at_ = now;
+    reloads_.nodes = reloads_.leases = reloads_.control = true;
+  }
+  reloads_.control |= control_.TakeDoubt();
   const Instant needed = context_.hold.needs_lists_since();
   if (needed != kNever && needed > lists_asked_at_) {
-    lists_asked_at_ = context_.now.instant;
+    lists_asked_at_ = now;
     reloads_.nodes = reloads_.leases = true;
   }
   // Once the backlog is a good share of the cluster, one list costs less than a read for each.
+  // Whatever that list does not confirm is read.
   constexpr size_t kSmallestBacklog = 64;
   const size_t backlog = lanes_[Lane::kVerdicts].size();
-  if (backlog >= std::max(kSmallestBacklog, records_.size() / 20) && !bulk_confirmation_asked_ &&
-      !context_.Confirms(context_.lease_list, kLongAgo) &&
+  if (backlog >= std::max(kSmallestBacklog, records_.size() / 20) &&
+      now >= After(bulk_confirmation_asked_at_, context_.settings.grace_period) &&
       (context_.leading() || context_.settings.dry_run)) {
-    bulk_confirmation_asked_ = reloads_.leases = true;
+    bulk_confirmation_asked_at_ = now;
+    reloads_.leases = true;
   }
   return std::exchange(reloads_, {});
 }

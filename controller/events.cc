@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "base/strings.h"
+
 namespace nlc::controller::events {
 namespace {
 
@@ -30,6 +32,15 @@ Event AboutPod(const kube::Pod& pod, std::string_view component, std::string_vie
 Event AboutEviction(const kube::Pod& pod, std::string_view what) {
   return AboutPod(pod, kTaintEvictionController, "TaintManagerEviction",
                   fmt::format("{} Pod {}/{}", what, *pod.name_space, pod.name()));
+}
+
+// One that upstream does not post, about a node or else the cluster.
+Event OfOurOwn(const kube::Node* node, bool warning, std::string_view reason, std::string message) {
+  if (node == nullptr) return AboutCluster(warning, reason, std::move(message));
+  Event event = AboutNode(*node, reason, std::move(message));
+  event.component = kOurComponent;
+  event.warning = warning;
+  return event;
 }
 
 }  // namespace
@@ -60,6 +71,32 @@ Event EvictionBegun(const kube::Pod& pod) { return AboutEviction(pod, "Marking f
 
 Event EvictionCancelled(const kube::Pod& pod) {
   return AboutEviction(pod, "Cancelling deletion of");
+}
+
+Event Fenced(const kube::Node& node, std::string_view proof) {
+  return OfOurOwn(&node, /*warning=*/true, "Fenced",
+                  fmt::format("Fenced as out of service: it is silent, and {} proves that it is "
+                              "powered off.",
+                              proof));
+}
+
+Event BudgetOverridden(const kube::Pod& pod, std::string_view why) {
+  Event event = AboutPod(pod, kOurComponent, "DisruptionBudgetOverridden",
+                         fmt::format("Deleted without its disruption budget's leave, as {}.", why));
+  event.warning = true;
+  return event;
+}
+
+Event PauseStarted(const kube::Node* node, const Pause& pause) {
+  return OfOurOwn(
+      node, /*warning=*/false, "PauseStarted",
+      fmt::format("Paused ({}) {}. No pod is marked or evicted.", Quoted(pause.reason),
+                  pause.until ? "until " + FormatTime(*pause.until) : "with no expiry"));
+}
+
+Event PauseEnded(const kube::Node* node, std::string_view why) {
+  return OfOurOwn(node, /*warning=*/false, "PauseEnded",
+                  fmt::format("The pause ended because {}.", why));
 }
 
 Event AboutCluster(bool warning, std::string_view reason, std::string message) {

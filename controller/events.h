@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "controller/journal.h"
+#include "controller/snapshot.h"
 #include "kube/objects.h"
 
 namespace nlc::controller::events {
@@ -17,6 +18,11 @@ Event NodeNotReady(const kube::Node& node);
 Event PodNotReady(const kube::Pod& pod);
 Event EvictionBegun(const kube::Pod& pod);
 Event EvictionCancelled(const kube::Pod& pod);
+Event Fenced(const kube::Node& node, std::string_view proof);
+Event BudgetOverridden(const kube::Pod& pod, std::string_view why);
+// `node` is null for the cluster's pause.
+Event PauseStarted(const kube::Node* node, const Pause& pause);
+Event PauseEnded(const kube::Node* node, std::string_view why);
 Event AboutCluster(bool warning, std::string_view reason, std::string message);
 
 }  // namespace nlc::controller::events

@@ -17,40 +17,52 @@ namespace nlc::controller {
 // How much of the cluster is silent, by the cache.
 struct Silence {
   bool mass = false;  // the hold's condition is met
-  // It may be met but cannot be known yet: some nodes are overdue, and since a start or an outage
-  // too few of the rest have been heard.
-  bool possible = false;
   int overdue_workers = 0;
   int workers = 0;
+};
+
+// A hold as a leader has shown it on the control ConfigMap.
+struct PublishedHold {
+  WallTime silence_began;
+  std::optional<WallTime> limit;  // absent once it is spent
+
+  bool operator==(const PublishedHold&) const = default;
 };
 
 class Hold {
  public:
   struct Inputs {
     Silence silence;
+    Instant heard_since = kLongAgo;  // see HeardSince
+    Instant judging_since = kLongAgo;
     bool outage = false;
     Instant listed_since = kLongAgo;  // the Node and Lease caches hold reads begun at or after this
     std::optional<std::string_view> release;  // an operator's reason
-    std::optional<WallTime> published_limit;  // of a hold from before a restart
   };
 
   Hold(const Settings& settings, Journal& journal, Stats& stats)
       : settings_(settings), journal_(journal), stats_(stats) {}
 
+  // Goes on with another leader's hold, or with ours from before a restart.
+  void Adopt(const PublishedHold& published, const Now& now);
   void Update(const Inputs& inputs, const Now& now);
 
   bool holding() const { return state_ == State::kSuspected || state_ == State::kActive; }
+  // Whether it has begun for the present silence, even if it is spent.
+  bool engaged() const { return state_ == State::kActive || state_ == State::kSpent; }
   // From when a consistent read of every Node and Lease is needed, or kNever.
-  Instant needs_lists_since() const { return state_ == State::kSuspected ? mass_since_ : kNever; }
-  Instant NextWake() const { return snapshot().until; }
-  HoldSnapshot snapshot() const;
+  Instant needs_lists_since() const { return state_ == State::kSuspected ? since_ : kNever; }
+  // It cannot end before enough workers have been heard after this.
+  Instant since() const { return since_; }
+  Instant silence_began() const { return silence_began_; }
   Instant limit() const { return limit_; }
+  HoldSnapshot snapshot() const;
 
  private:
   using State = HoldSnapshot::State;
 
   void UpdateSuspicion(const Inputs& inputs, const Now& now);
-  void Begin(const Inputs& inputs, const Now& now);
+  void Begin(const Now& now);
   void End(State next, std::string_view why);
   Instant calm_ends() const { return After(calm_since_, settings_.grace_period); }
 
@@ -60,11 +72,10 @@ class Hold {
 
   State state_ = State::kOff;
   Silence silence_;
+  Instant silence_began_ = kNever;
   Instant since_ = kNever;
   Instant limit_ = kNever;
-  // One of these is kNever.
-  Instant mass_since_ = kNever;
-  Instant calm_since_ = kLongAgo;
+  Instant calm_since_ = kNever;  // while its condition is not met
 };
 
 }  // namespace nlc::controller

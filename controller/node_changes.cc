@@ -83,12 +83,14 @@ void ObserveReadiness(Context& context, NodeRecord& record, kube::ConditionStatu
   if (ready == kube::ConditionStatus::kTrue) {
     record.ready_since = now;
     record.failed_at = kNever;
+    record.sent_back_at = kLongAgo;
   } else {
     record.ready_since = kNever;
     // By its deadline, so that the order of failures does not hang on the order of our writes.
     record.failed_at = std::min({record.failed_at, record.deadline, now});
     record.has_failed |= before == kube::ConditionStatus::kTrue;
   }
+  record.unknown_since = ready == kube::ConditionStatus::kUnknown ? now : kNever;
   if (ready == kube::ConditionStatus::kUnknown) {
     OnMarkedUnknown(context, record, before);
   } else {
@@ -107,6 +109,8 @@ void ObserveNewNode(Context& context, NodeRecord& record) {
   // What happened before we saw the node can be read only from its stamps.
   const kube::NodeCondition* ready = node.FindCondition(kube::kReady);
   const std::optional<WallTime> changed = ready != nullptr ? ready->last_transition : std::nullopt;
+  if (record.silent_since_verdict)
+    record.unknown_since = std::min(now.instant, now.InstantOfStamp(changed));
   const kube::Taint* recovering = node.FindTaint(kube::kRecoveringTaint, kube::kNoSchedule);
   if (node.ready() == kube::ConditionStatus::kTrue) {
     record.ready_since =

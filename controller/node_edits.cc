@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "controller/events.h"
 #include "controller/taints.h"
+#include "controller/verdicts.h"
 #include "kube/names.h"
 
 namespace nlc::controller {
@@ -14,24 +16,21 @@ bool NeedsFailureTaint(const kube::Node& node) {
          FindFailureTaint(node) == nullptr;
 }
 
-bool HasTaintKey(const kube::Node& node, std::string_view key) {
-  return std::ranges::any_of(node.taints,
-                             [&](const kube::Taint& taint) { return *taint.key == key; });
+// kNever unless the node is Unknown and has a fresh proof.
+Instant FenceDue(const Context& context, const NodeRecord& record) {
+  const Proofs::Proof* proof = record.proofs.fresh();
+  if (proof == nullptr || record.node->ready() != kube::ConditionStatus::kUnknown ||
+      record.node->HasTaintKey(kube::kOutOfServiceTaint))
+    return kNever;
+  const OutageHistory& outages = context.OutagesOf(record).past;
+  // A proof that we did not see appear may be old, so the node gets a grace period to refute it.
+  const Instant silent_since =
+      std::max(SilentSince(context, record), proof->version.empty() ? proof->since : kLongAgo);
+  return outages.PutOff(std::max(After(silent_since, record.pool->grace_period), proof->since));
 }
 
-bool NeedsFence(const NodeRecord& record) {
-  const kube::Node& node = *record.node;
-  // A node that renews its Lease is running, whatever a stale proof says.
-  if (node.ready() != kube::ConditionStatus::kUnknown || !record.overdue ||
-      HasTaintKey(node, kube::kOutOfServiceTaint)) {
-    return false;
-  }
-  const Fencing& proof = record.pool->fencing;
-  return std::ranges::any_of(proof.taints,
-                             [&](const std::string& key) { return HasTaintKey(node, key); }) ||
-         std::ranges::any_of(proof.conditions, [&](const std::string& type) {
-           return node.StatusOf(type) == kube::ConditionStatus::kTrue;
-         });
+bool NeedsFence(const Context& context, const NodeRecord& record) {
+  return FenceDue(context, record) <= context.now.instant;
 }
 
 bool IsBackButFenced(const kube::Node& node) {
@@ -50,22 +49,29 @@ Obstacle ObstacleToUnfencing(const Context& context, const NodeRecord& record) {
 Instant RecoveryEnds(const Context& context, const NodeRecord& record) {
   if (!record.has_failed || record.ready_since == kNever) return kLongAgo;
   // Without a policy the delay is not known, so a taint that is there stays.
-  if (context.policy_missing && HasTaintKey(*record.node, kube::kRecoveringTaint)) return kNever;
+  if (context.policy_missing && record.node->HasTaintKey(kube::kRecoveringTaint)) return kNever;
   return record.pool->recovery_delay > 0s ? After(record.ready_since, record.pool->recovery_delay)
                                           : kLongAgo;
 }
 
 Edit PlanFor(const Context& context, const NodeRecord& record, bool has_turn) {
   const kube::Node& node = *record.node;
-  return PlanEdit(node,
-                  {.add_failure = has_turn,
-                   .swap_failure = context.Holding(record) == Obstacle::kNone,
-                   .remove_failure = context.zones.all_down(),
-                   .add_fence = has_turn && NeedsFence(record),
-                   .remove_fence = IsBackButFenced(node) &&
-                                   ObstacleToUnfencing(context, record) == Obstacle::kNone,
-                   .recovering = RecoveryEnds(context, record) > context.now.instant},
-                  context.now.Stamp());
+  Edit edit = PlanEdit(node,
+                       {.add_failure = has_turn,
+                        .swap_failure = context.Holding(record) == Obstacle::kNone,
+                        .remove_failure = context.zones.all_down(),
+                        .add_fence = has_turn && NeedsFence(context, record),
+                        .remove_fence = IsBackButFenced(node) &&
+                                        ObstacleToUnfencing(context, record) == Obstacle::kNone,
+                        .recovering = RecoveryEnds(context, record) > context.now.instant},
+                       context.now.Stamp());
+  record.pause.RemoveIfExpired(edit.annotations);
+  const std::string void_proofs = record.proofs.VoidNames();
+  if (void_proofs != kube::Find(node.annotations, kube::kVoidProofsAnnotation).value_or("")) {
+    edit.annotations.emplace_back(kube::kVoidProofsAnnotation,
+                                  void_proofs.empty() ? std::nullopt : std::optional(void_proofs));
+  }
+  return edit;
 }
 
 // The most notable thing that an edit does.
@@ -85,7 +91,10 @@ Step StepOf(const kube::Node& node, const Edit& edit, bool has_turn) {
 
 void ReviewWaiting(const Context& context, NodeRecord& record, Agenda& agenda) {
   const bool needs_taint = NeedsFailureTaint(*record.node);
-  const bool needs_fence = NeedsFence(record);
+  const Instant fence_due = FenceDue(context, record);
+  const bool needs_fence = agenda.Reached(fence_due);
+  if (!needs_fence && fence_due != kNever)
+    agenda.steps.push_back({Step::kFence, fence_due, Obstacle::kFreshGrace});
   record.waiting = needs_taint || needs_fence;
   if (!record.waiting) {
     record.turn_rehearsed = false;
@@ -93,9 +102,10 @@ void ReviewWaiting(const Context& context, NodeRecord& record, Agenda& agenda) {
   }
   Obstacle obstacle = context.Holding(record);
   if (obstacle == Obstacle::kNone && context.zones.all_down()) obstacle = Obstacle::kAllZonesDown;
-  // A node whose writes fail steps aside until its retry, so that it cannot block its zone.
-  agenda.in_line =
-      obstacle == Obstacle::kNone && !record.turn_rehearsed && agenda.Reached(record.edit.retry_at);
+  // A node whose write hangs, or waits to be retried, steps aside so as not to block its zone.
+  const bool hangs = record.edit.in_flight && agenda.Reached(After(record.edit.began, kHangsAfter));
+  agenda.in_line = obstacle == Obstacle::kNone && !record.turn_rehearsed && !hangs &&
+                   agenda.Reached(record.edit.retry_at);
   obstacle = OrFailure(obstacle, record.edit);
   if (obstacle == Obstacle::kNone) obstacle = Obstacle::kZoneQueue;
   if (needs_taint) agenda.steps.push_back({Step::kTaint, record.failed_at, obstacle});
@@ -122,7 +132,8 @@ void ReviewNodeEdits(Context& context, NodeRecord& record, Agenda& agenda) {
     agenda.steps.push_back({step, due, OrFailure(Obstacle::kNone, record.edit)});
     // A verdict in flight is about to change both the version and what is wanted.
     if (agenda.MayTry(record.edit) && !record.verdict.in_flight) {
-      agenda.offers[Lane::kNodes] = {Action::Kind::kEditNode, step, due};
+      agenda.offers[Lane::kNodes] = {Action::Kind::kEditNode, step, due, nullptr,
+                                     RetryTime(record.edit)};
     }
   }
   if (IsBackButFenced(*record.node)) {
@@ -135,9 +146,14 @@ void ReviewNodeEdits(Context& context, NodeRecord& record, Agenda& agenda) {
 }
 
 void BeginNodeEdit(Context& context, NodeRecord& record, bool has_turn, Action& action) {
-  record.edit.in_flight = true;
+  record.edit.Begin(context.now.instant);
   if (record.edit.must_read) {
     action.kind = Action::Kind::kReadNode;
+    return;
+  }
+  if (has_turn && NeedsFence(context, record) &&
+      !context.ConfirmsSilence(record, FenceDue(context, record))) {
+    action.kind = Action::Kind::kReadLease;
     return;
   }
   record.edit_may_land = true;
@@ -148,8 +164,10 @@ void BeginNodeEdit(Context& context, NodeRecord& record, bool has_turn, Action& 
                               Describe(*record.node, action.edit));
   if (has_turn) {
     action.turn_of_zone = record.zone->key;
-    record.zone->turn_in_flight = true;
+    action.token_spent_before = record.zone->token_spent;
+    context.zones.SpendToken(*record.zone, action.began);
   }
+  if (action.step == Step::kFence) action.proof = record.proofs.fresh()->name;
 }
 
 void FinishNodeEdit(Context& context, NodeRecord& record, const Action& action,
@@ -158,19 +176,23 @@ void FinishNodeEdit(Context& context, NodeRecord& record, const Action& action,
   if (outcome.result == Outcome::Result::kDone && !action.is_read()) record.edit_may_land = false;
   if (outcome.result == Outcome::Result::kRehearsed && action.turn_of_zone)
     record.turn_rehearsed = true;
+  if (outcome.result == Outcome::Result::kDone && !action.proof.empty())
+    context.journal.events.push_back(events::Fenced(*action.node, action.proof));
+  const bool had_turn = action.step == Step::kTaint || action.step == Step::kFence;
+  if (had_turn && outcome.result != Outcome::Result::kDone && record.edit.has_failed())
+    record.sent_back_at = context.now.instant;
 }
 
 void FinishTurn(Context& context, const Action& action, const Outcome& outcome) {
   Zone* zone = action.turn_of_zone ? context.zones.Find(*action.turn_of_zone) : nullptr;
   if (zone == nullptr) return;
-  zone->turn_in_flight = false;
   context.zones.Touch(*zone);
-  // A write that certainly changed nothing costs the zone nothing.
   using enum Outcome::Result;
-  if (outcome.result == kDone || outcome.result == kUncertain || outcome.result == kRehearsed) {
-    context.zones.SpendToken(*zone, context.now.instant);
-  }
   if (outcome.result == kDone && FindFailureTaint(*action.node) == nullptr) ++zone->taints_added;
+  // A write that certainly changed nothing costs the zone nothing.
+  const bool spent =
+      outcome.result == kDone || outcome.result == kUncertain || outcome.result == kRehearsed;
+  if (!spent && zone->token_spent == action.began) zone->token_spent = action.token_spent_before;
 }
 
 }  // namespace nlc::controller

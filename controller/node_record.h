@@ -12,6 +12,8 @@
 #include <vector>
 
 #include "controller/attempt.h"
+#include "controller/pause.h"
+#include "controller/proofs.h"
 #include "controller/snapshot.h"
 #include "controller/zones.h"
 #include "leases/heartbeats.h"
@@ -31,6 +33,7 @@ struct PodTask {
   bool counting_down = false;
   bool eviction_begun = false;
   bool budget_refused = false;
+  bool overrides_budget = false;  // it is deleted, though its pool asks budgets
   bool reported_unready = false;
 
   bool in_flight() const { return readiness.in_flight || eviction.in_flight; }
@@ -60,26 +63,35 @@ struct NodeRecord {
   bool has_failed = false;  // as opposed to a new node that has not been Ready yet
   std::vector<Countdown>
       taint_clocks;  // of every NoExecute taint; only `taint` and `since` are set
-  std::optional<Pause> pause;
+  Instant unknown_since = kNever;
+  Instant sent_back_at = kLongAgo;  // to the end of its zone's queue, as its turn failed
+  PauseState pause;
+  Proofs proofs;
   std::shared_ptr<const std::vector<Transition>> history;
 
   // What the last review concluded.
   Instant deadline = kNever;
   bool overdue = false;
+  bool silent = false;    // overdue beyond doubt, which is what the hold counts
+  bool leftover = false;  // from an earlier silence, so that the hold does not count it at all
+  Instant heartbeat_due = kLongAgo;  // of an overdue node, the first that it missed
   bool waiting = false;
   std::vector<Countdown> countdowns;
   std::vector<PendingStep> steps;
+  std::vector<BlockedPod> blocked_pods;
   int pods_left_unready = 0;
 
   // Why evictions wait.
   bool ran_out_before_start = false;
-  Instant evictions_resume = kLongAgo;
-  bool evictions_held = false;
-  bool evictions_paused = false;
+  // Evictions that piled up. Those from a pause, or from before a start, need a slot of the zone.
+  enum class Backlog : uint8_t { kNone, kHeld, kNeedsSlot } backlog = Backlog::kNone;
+  Instant backlog_until = kLongAgo;
+  Instant backlog_release = kLongAgo;
 
   // Requests.
   Read lease_read;
   Read node_read;
+  Attempt confirmation;  // reading the Lease for the verdict
   Attempt verdict;
   Attempt edit;
   Attempt view;  // reading the Node for the sake of its pods

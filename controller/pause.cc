@@ -1,40 +1,66 @@
 #include "controller/pause.h"
 
 #include <string>
+#include <string_view>
+#include <utility>
 
+#include "controller/events.h"
 #include "kube/names.h"
 
 namespace nlc::controller {
+namespace {
 
-void ReadPause(const kube::StringMap& annotations, std::string_view subject, const Now& now,
-               Journal& journal, std::optional<Pause>& pause) {
-  const std::optional<std::string_view> reason = kube::Find(annotations, kube::kPauseAnnotation);
-  if (!reason) {
-    if (pause) journal.Info("Pause removed", {{"of", subject}});
-    pause.reset();
-    return;
-  }
-  constexpr size_t kLongestReason = 512;
-  const std::optional<std::string_view> expiry =
-      kube::Find(annotations, kube::kPauseUntilAnnotation);
-  const Pause read{.reason = std::string(reason->substr(0, kLongestReason)),
-                   .until = expiry ? ParseTime(*expiry) : std::nullopt,
-                   .since = pause ? pause->since : now.instant};
-  if (pause == read) return;
-  pause = read;
-  if (expiry && !read.until) {
-    journal.Warn("The expiry of a pause is not an RFC 3339 time, so it will not expire",
-                 {{"of", subject}, {"expiry", *expiry}});
-  }
-  journal.Warn(PauseEnds(pause, now) > now.instant ? "Paused" : "A pause has already expired",
-               {{"of", subject},
-                {"reason", read.reason},
-                {"until", read.until ? FormatTime(*read.until) : "removed"}});
+std::string_view NameOf(PauseState::Subject subject) {
+  return subject.node != nullptr ? std::string_view(subject.node->name) : "the cluster";
 }
 
-Instant PauseEnds(const std::optional<Pause>& pause, const Now& now) {
-  if (!pause) return kLongAgo;
-  return pause->until ? now.InstantOf(*pause->until) : kNever;
+}  // namespace
+
+void PauseState::Read(const kube::StringMap& annotations, Subject subject, const Now& now,
+                      Journal& journal) {
+  constexpr size_t kLongestReason = 512;
+  const std::optional<std::string_view> reason = kube::Find(annotations, kube::kPauseAnnotation);
+  const std::optional<std::string_view> expiry =
+      kube::Find(annotations, kube::kPauseUntilAnnotation);
+  Expire(subject, now, journal);
+  const bool was_active = active();
+  const std::optional<Pause> before = std::exchange(pause_, std::nullopt);
+  until_ = expiry ? ParseTime(*expiry) : std::nullopt;
+  expired_ = until_ && now.InstantOf(*until_) <= now.instant;
+  if (reason) {
+    pause_ = {.reason = std::string(reason->substr(0, kLongestReason)),
+              .until = until_,
+              .since = before && (was_active || expired_) ? before->since : now.instant};
+  }
+  if (pause_ == before) return;
+
+  if (active() != was_active && !subject.found) {
+    journal.events.push_back(was_active ? events::PauseEnded(subject.node, "it was removed")
+                                        : events::PauseStarted(subject.node, *pause_));
+  }
+  if (!pause_) return journal.Info("Pause removed", {{"of", NameOf(subject)}});
+  if (expiry && !until_) {
+    journal.Warn("The expiry of a pause is not an RFC 3339 time, so it will not expire",
+                 {{"of", NameOf(subject)}, {"expiry", *expiry}});
+  }
+  journal.Warn(expired_ ? "A pause has already expired, so it is void" : "Paused",
+               {{"of", NameOf(subject)},
+                {"reason", pause_->reason},
+                {"until", until_ ? FormatTime(*until_) : "removed"}});
+}
+
+void PauseState::Expire(Subject subject, const Now& now, Journal& journal) {
+  if (NextWake(now) > now.instant) return;
+  expired_ = true;
+  if (!pause_) return;
+  journal.Info("Pause expired", {{"of", NameOf(subject)}});
+  journal.events.push_back(events::PauseEnded(subject.node, "it expired"));
+}
+
+void PauseState::RemoveIfExpired(MapEdit& annotations) const {
+  if (!expired_) return;
+  if (pause_) annotations.emplace_back(kube::kPauseAnnotation, std::nullopt);
+  annotations.emplace_back(kube::kPauseUntilAnnotation, std::nullopt);
 }
 
 }  // namespace nlc::controller

@@ -4,8 +4,8 @@
 #define NLC_CONTROLLER_PAUSE_H_
 
 #include <optional>
-#include <string_view>
 
+#include "controller/action.h"
 #include "controller/journal.h"
 #include "controller/now.h"
 #include "controller/snapshot.h"
@@ -13,12 +13,33 @@
 
 namespace nlc::controller {
 
-// Brings `pause` into line with the annotations of `subject`, and notes any change.
-void ReadPause(const kube::StringMap& annotations, std::string_view subject, const Now& now,
-               Journal& journal, std::optional<Pause>& pause);
+class PauseState {
+ public:
+  // Whose pause it is.
+  struct Subject {
+    const kube::Node* node = nullptr;  // null for the cluster
+    bool found = false;  // we have only just loaded it, so whatever it says is not news
+  };
 
-// kLongAgo if there is no pause, and kNever if it has no expiry.
-Instant PauseEnds(const std::optional<Pause>& pause, const Now& now);
+  void Read(const kube::StringMap& annotations, Subject subject, const Now& now, Journal& journal);
+  // Ends a pause whose time has come.
+  void Expire(Subject subject, const Now& now, Journal& journal);
+
+  std::optional<Pause> in_force() const { return expired_ ? std::nullopt : pause_; }
+  // One whose expiry has passed, and which the leader is yet to remove.
+  std::optional<Pause> voided() const { return expired_ ? pause_ : std::nullopt; }
+  bool active() const { return pause_ && !expired_; }
+  Instant NextWake(const Now& now) const {
+    return until_ && !expired_ ? now.InstantOf(*until_) : kNever;
+  }
+  // An expiry that has passed would void the next pause, so it goes, and its pause with it.
+  void RemoveIfExpired(MapEdit& annotations) const;
+
+ private:
+  std::optional<Pause> pause_;
+  std::optional<WallTime> until_;  // even without a pause
+  bool expired_ = false;
+};
 
 }  // namespace nlc::controller
 

@@ -17,8 +17,10 @@ std::string FullName(const kube::Pod& pod) {
 
 void StopCountdown(Context& context, const NodeRecord& record, const kube::Pod& pod, PodTask& task,
                    bool pod_is_leaving) {
-  // An eviction that began and took effect has not been cancelled.
-  if (task.counting_down && !(task.eviction_begun && pod_is_leaving)) {
+  // An eviction that took effect has not been cancelled. Only the leader knows which it began.
+  const bool evicted =
+      pod_is_leaving && (task.eviction_begun || pod.taint_eviction_target || !context.leading());
+  if (task.counting_down && !evicted) {
     context.journal.events.push_back(events::EvictionCancelled(pod));
     context.journal.Info(
         "Cancelled an eviction",
@@ -26,7 +28,7 @@ void StopCountdown(Context& context, const NodeRecord& record, const kube::Pod& 
          {"node", record.name},
          {"reason", pod_is_leaving ? "the pod was deleted" : "no taint evicts it any more"}});
   }
-  task.counting_down = task.eviction_begun = task.budget_refused = false;
+  task.counting_down = task.eviction_begun = task.budget_refused = task.overrides_budget = false;
   task.eviction.Rest();
 }
 
@@ -43,8 +45,9 @@ class PodReview {
   void Run() {
     NoticeColdStart();
     ListCountdowns();
-    PaceResumption();
+    ReviewBacklog();
     record_.pods_left_unready = 0;
+    record_.blocked_pods.clear();
     const bool uneventful = ready_ != kube::ConditionStatus::kUnknown &&
                             record_.countdowns.empty() && record_.marked_pods == 0 &&
                             record_.pod_tasks.empty();
@@ -62,23 +65,29 @@ class PodReview {
       if (ours && recovered) continue;
       if (IsFailureTaint(countdown.taint) && context_.zones.all_down()) continue;
       if (IsFailureTaint(countdown.taint) && record_.pool->eviction == EvictionMode::kNever) {
-        Note(Step::kEvictPods, kNever, Obstacle::kPolicyNever, /*pods=*/0);
+        NoteSparedPods(countdown);
         continue;
       }
       countdown.held = ObstacleTo(countdown) != Obstacle::kNone;
-      countdown.not_before = std::max(record_.evictions_resume, ours ? FreshGraceEnds() : kLongAgo);
+      if (ours) {
+        countdown.outages = context_.OutagesOf(record_).past;
+        if (record_.ran_out_before_start)
+          countdown.not_before = After(context_.loaded_at, record_.pool->grace_period);
+      }
       record_.countdowns.push_back(std::move(countdown));
     }
   }
 
   Obstacle ObstacleTo(const Countdown& countdown) const {
-    if (IsOurs(countdown.taint) || holding_ != Obstacle::kHold) return holding_;
-    return Obstacle::kNone;
+    const bool for_the_hold = holding_ == Obstacle::kHold || holding_ == Obstacle::kHoldInQuestion;
+    return for_the_hold && !IsOurs(countdown.taint) ? Obstacle::kNone : holding_;
   }
 
-  Instant FreshGraceEnds() const {
-    const Instant cold_start = record_.ran_out_before_start ? context_.loaded_at : kLongAgo;
-    return After(std::max(cold_start, context_.outage.last_ended()), record_.pool->grace_period);
+  void NoteSparedPods(const Countdown& countdown) {
+    const std::vector<Countdown> alone = {countdown};
+    for (const BoundPod& bound : *record_.pods) {
+      if (PlanEviction(bound, alone)) Note(Step::kEvictPods, kNever, Obstacle::kPolicyNever);
+    }
   }
 
   // Countdowns may have run out while nobody was watching, or while the whole site was dark. The
@@ -97,15 +106,47 @@ class PodReview {
         });
   }
 
-  // Evictions that piled up during a pause go one node at a time, at the zone's usual rate.
-  void PaceResumption() {
-    if (!record_.evictions_held || holding_ != Obstacle::kNone) return;
-    record_.evictions_held = false;
-    record_.evictions_resume = std::exchange(record_.evictions_paused, false)
-                                   ? context_.zones.TakeRelease(*record_.zone, agenda_.now)
-                                   : agenda_.now;
+  // Evictions that piled up during a pause go one node at a time, at the zone's usual rate. So do
+  // those from before we started, which may be what is left of such a backlog.
+  void ReviewBacklog() {
+    using Backlog = NodeRecord::Backlog;
+    const Instant now = agenda_.now;
+    bool ran_out = false;
+    bool held = false;
+    bool could_go = false;
+    bool before_start = false;
+    for (size_t i = 0; !record_.countdowns.empty() && i < record_.pods->size(); ++i) {
+      const std::optional<Eviction> eviction = PlanEviction((*record_.pods)[i], record_.countdowns);
+      if (!eviction || eviction->tolerated_until > now) continue;
+      ran_out = true;
+      held |= eviction->cause->held;
+      could_go |= !eviction->cause->held && eviction->due <= now;
+      before_start |= eviction->tolerated_until <= context_.loaded_at;
+    }
+    if (!ran_out) {
+      record_.backlog = Backlog::kNone;
+      record_.backlog_until = record_.backlog_release = kLongAgo;
+      return;
+    }
+    const Obstacle pausing = context_.Pausing(record_);
+    const bool lost_its_slot = record_.backlog_release > now && !could_go;
+    if ((pausing != Obstacle::kNone && pausing != Obstacle::kLoading) || lost_its_slot ||
+        (before_start && record_.backlog_until == kLongAgo)) {
+      record_.backlog = Backlog::kNeedsSlot;
+      record_.backlog_release = kLongAgo;
+    } else if (held && !could_go && record_.backlog == Backlog::kNone) {
+      record_.backlog = Backlog::kHeld;
+    }
+    if (record_.backlog != Backlog::kNone && could_go) {
+      record_.backlog_until = now;
+      record_.backlog_release =
+          std::exchange(record_.backlog, Backlog::kNone) == Backlog::kNeedsSlot
+              ? context_.zones.TakeRelease(*record_.zone, now)
+              : now;
+    }
     for (Countdown& countdown : record_.countdowns) {
-      countdown.not_before = std::max(countdown.not_before, record_.evictions_resume);
+      countdown.backlog_until = record_.backlog_until;
+      countdown.backlog_release = record_.backlog_release;
     }
   }
 
@@ -166,51 +207,66 @@ class PodReview {
 
   void ReviewEviction(const BoundPod& bound, const Eviction& eviction, PodTask& task) {
     task.counting_down = true;
+    const Pool& pool = *record_.pool;
     const bool due = agenda_.Reached(eviction.due);
+    // maxWait runs from the end of the toleration, whatever has put the eviction off since.
+    const Instant wait_ends =
+        pool.max_eviction_wait ? After(eviction.tolerated_until, *pool.max_eviction_wait) : kNever;
+    const bool asks_budget = AsksBudget(task, wait_ends);
     Obstacle obstacle = ObstacleTo(*eviction.cause);
-    if (due && eviction.cause->held && obstacle != Obstacle::kLoading) {
-      record_.evictions_held = true;
-      record_.evictions_paused |= context_.Pausing(record_) != Obstacle::kNone;
-    }
     if (obstacle == Obstacle::kNone && !due && eviction.due > eviction.tolerated_until) {
-      obstacle = eviction.due == record_.evictions_resume ? Obstacle::kResumePacing
-                                                          : Obstacle::kFreshGrace;
+      obstacle =
+          eviction.due == record_.backlog_release ? Obstacle::kResumePacing : Obstacle::kFreshGrace;
     }
-    if (obstacle == Obstacle::kNone && task.budget_refused) obstacle = Obstacle::kDisruptionBudget;
-    const bool unguarded =
-        record_.pool->eviction == EvictionMode::kEvict && !context_.pods_listed_consistently;
+    const bool unguarded = asks_budget && !context_.pods_listed_consistently;
     if (obstacle == Obstacle::kNone && unguarded) obstacle = Obstacle::kLoading;
-    Note(Step::kEvictPods, eviction.due, OrFailure(obstacle, task.eviction));
+    if (obstacle == Obstacle::kNone && asks_budget && IsBlocked(eviction, task)) {
+      record_.blocked_pods.push_back({std::string(bound.pod->uid()), wait_ends});
+      Note(Step::kEvictPods, wait_ends, Obstacle::kDisruptionBudget);
+    } else {
+      Note(Step::kEvictPods, eviction.due, OrFailure(obstacle, task.eviction));
+    }
     if (!due || eviction.cause->held || unguarded) return;
-    const Kind kind = NextEvictionRequest(*bound.pod, eviction, task);
+    Kind kind = bound.pod->taint_eviction_target ? Kind::kDeletePod : Kind::kTargetPod;
+    if (asks_budget) {
+      kind = Kind::kEvictPod;
+    } else if (pool.eviction == EvictionMode::kEvict && task.eviction_begun &&
+               task.eviction.has_failed() && !std::exchange(task.overrides_budget, true)) {
+      // The budget's refusals must not slow the two writes of the deletion.
+      task.eviction.retry_at = agenda_.now;
+      task.eviction.tries = 0;
+    }
     Offer(Lane::kEvictions, {kind, Step::kEvictPods, eviction.due, &bound}, task, task.eviction,
           eviction.due);
   }
 
-  Kind NextEvictionRequest(const kube::Pod& pod, const Eviction& eviction, PodTask& task) {
-    const Pool& pool = *record_.pool;
-    // However late it is, the budget is asked at least once.
-    const bool waited_enough = pool.max_eviction_wait && task.eviction_begun &&
-                               task.eviction.tries > 0 &&
-                               agenda_.Reached(After(eviction.due, *pool.max_eviction_wait));
-    if (pool.eviction == EvictionMode::kEvict && !waited_enough) return Kind::kEvictPod;
-    if (std::exchange(task.budget_refused, false)) {
-      // The budget's refusals must not slow the two writes of the deletion.
-      task.eviction.retry_at = agenda_.now;
-      task.eviction.tries = 1;
-    }
-    return pod.taint_eviction_target ? Kind::kDeletePod : Kind::kTargetPod;
+  bool AsksBudget(const PodTask& task, Instant wait_ends) {
+    if (record_.pool->eviction != EvictionMode::kEvict || IsFenced(*record_.node)) return false;
+    // However late it is, the budget is asked. A pod under two budgets only ever gets an error.
+    constexpr int kErrorsForAnAnswer = 5;
+    const bool asked =
+        task.budget_refused || task.overrides_budget || task.eviction.tries >= kErrorsForAnAnswer;
+    return !asked || !agenda_.Reached(wait_ends);
+  }
+
+  // Only the leader hears the refusal. A standby sees the pod stay for longer than an eviction
+  // takes.
+  bool IsBlocked(const Eviction& eviction, const PodTask& task) {
+    if (context_.leading() || context_.settings.dry_run) return task.budget_refused;
+    return agenda_.Reached(After(eviction.due, kHangsAfter));
   }
 
   // Offers the write, or the read that has to come before it.
   void Offer(Lane lane, Agenda::Offer offer, const PodTask& task, const Attempt& attempt,
              Instant read_since) {
-    if (!agenda_.MayTry(attempt) || task.in_flight() || agenda_.offers[lane] ||
-        context_.outage.active())
+    offer.retry_at = RetryTime(attempt);
+    const std::optional<Agenda::Offer>& rival = agenda_.offers[lane];
+    if (!agenda_.MayTry(attempt) || task.in_flight() ||
+        (rival && rival->retry_at <= offer.retry_at) || context_.OutagesOf(record_).active())
       return;
     if (attempt.must_read) {
       offer.kind = Kind::kReadPod;
-    } else if (!context_.Confirms(record_.node_read, std::max(read_since, attempt.retry_at))) {
+    } else if (!context_.Confirms(record_, record_.node_read, read_since)) {
       if (!agenda_.MayTry(record_.view)) return;
       offer.kind = Kind::kReadNode;
       offer.pod = nullptr;
@@ -219,15 +275,15 @@ class PodReview {
   }
 
   // Pods with the same step and obstacle make one entry.
-  void Note(Step step, Instant due, Obstacle obstacle, int pods = 1) {
-    if (pods > 0 && due <= agenda_.now) obstacle = OrFailure(obstacle, record_.view);
+  void Note(Step step, Instant due, Obstacle obstacle) {
+    if (due <= agenda_.now) obstacle = OrFailure(obstacle, record_.view);
     for (PendingStep& pending : agenda_.steps) {
       if (pending.step != step || pending.obstacle != obstacle) continue;
       pending.due = std::min(pending.due, due);
-      pending.pods += pods;
+      ++pending.pods;
       return;
     }
-    agenda_.steps.push_back({step, due, obstacle, pods});
+    agenda_.steps.push_back({step, due, obstacle, /*pods=*/1});
   }
 
   Context& context_;
@@ -297,6 +353,10 @@ void BeginPodWork(Context& context, NodeRecord& record, const BoundPod* pod, Act
     action.reason =
         fmt::format("it does not tolerate {} any longer", Describe(eviction->cause->taint));
   }
+  action.overrides_budget = task.overrides_budget && action.kind == Kind::kDeletePod;
+  if (action.overrides_budget) {
+    action.reason = IsFenced(*record.node) ? "its node is fenced" : "its pool's maxWait is over";
+  }
   if (!std::exchange(task.eviction_begun, true))
     context.journal.events.push_back(events::EvictionBegun(*action.pod));
 }
@@ -313,6 +373,8 @@ void FinishPodWork(Context& context, NodeRecord& record, const Action& action,
   }
   const bool removed = done && (action.kind == Kind::kDeletePod || action.kind == Kind::kEvictPod);
   if (removed) context.stats.deletion_lateness.Observe(now - action.due);
+  if (done && action.overrides_budget)
+    context.journal.events.push_back(events::BudgetOverridden(*action.pod, action.reason));
   if (done && action.kind == Kind::kMarkPod)
     context.journal.events.push_back(events::PodNotReady(*action.pod));
 
@@ -320,8 +382,7 @@ void FinishPodWork(Context& context, NodeRecord& record, const Action& action,
   if (it == record.pod_tasks.end()) return;
   Attempt& attempt = AttemptOf(it->second, action.lane);
   attempt.Finish(action, outcome, now, grace);
-  if (action.kind == Kind::kEvictPod)
-    it->second.budget_refused = outcome.result == Outcome::Result::kBudgetRefused;
+  it->second.budget_refused |= outcome.result == Outcome::Result::kBudgetRefused;
   if (removed) {
     // The watch will show the pod terminating. If it is broken, a read will.
     attempt.must_read = true;

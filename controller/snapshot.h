@@ -57,6 +57,14 @@ struct PendingStep {
   bool operator==(const PendingStep&) const = default;
 };
 
+// A pod whose eviction a disruption budget refuses.
+struct BlockedPod {
+  std::string uid;
+  Instant deleted_at;  // all the same; kNever if its pool has no maxWait
+
+  bool operator==(const BlockedPod&) const = default;
+};
+
 using PodList = std::vector<BoundPod>;  // in order of namespace and name
 
 struct NodeSnapshot {
@@ -75,10 +83,13 @@ struct NodeSnapshot {
   std::vector<PendingStep> steps;  // the most pressing first; empty if nothing is to be done
   std::string last_error;          // of a request that is being retried
   std::optional<Pause> pause;
+  std::optional<Pause> void_pause;  // its expiry has passed, and the leader is yet to remove it
+  std::string void_proofs;          // as in the annotation
 
   std::shared_ptr<const std::vector<Transition>> history;  // never null; oldest first; bounded
   std::shared_ptr<const PodList> pods;                     // never null
   std::vector<Countdown> countdowns;                       // for PlanEviction
+  std::vector<BlockedPod> blocked_pods;
   int pods_left_unready = 0;
 };
 
@@ -145,6 +156,7 @@ struct ClusterSnapshot {
   HoldSnapshot hold;
   OutageSnapshot outage;
   std::optional<Pause> pause;
+  std::optional<Pause> void_pause;
   bool policy_missing = false;  // no good policy was ever read, so nothing destructive is done
 
   // When another controller was last seen doing this job while this one led, and what it did.

@@ -86,6 +86,11 @@ bool IsOurFence(const kube::Taint& taint) {
          *taint.effect == kube::kNoExecute;
 }
 
+bool IsFenced(const kube::Node& node) {
+  return node.ready() != ConditionStatus::kTrue &&
+         node.FindTaint(kube::kOutOfServiceTaint, kube::kNoExecute) != nullptr;
+}
+
 std::optional<WallTime> FirstAdded(const kube::Node& node, const kube::Taint& taint) {
   const std::string_view interval =
       kube::Find(node.annotations, kube::kTaintedSinceAnnotation).value_or("");

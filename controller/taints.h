@@ -19,6 +19,9 @@ const kube::Taint* FindFailureTaint(const kube::Node& node);
 // The out-of-service taint, if we put it there.
 bool IsOurFence(const kube::Taint& taint);
 
+// Whether it is out of service, on anybody's word. Its pods are then gone already.
+bool IsFenced(const kube::Node& node);
+
 // Whether an eviction for this taint follows from a decision of ours.
 inline bool IsOurs(const kube::Taint& taint) { return IsFailureTaint(taint) || IsOurFence(taint); }
 

@@ -13,22 +13,49 @@ Duration GraceOf(const NodeRecord& record) {
   return has_reported ? record.pool->grace_period : record.pool->startup_grace_period;
 }
 
-// Silence from before this may not have been the node's fault.
-Instant ExcusedUntil(const Context& context, const NodeRecord& record) {
-  return std::max({context.grace_restarted, context.outage.last_ended(), record.excused_at});
+// A kubelet's, unless it is configured otherwise.
+constexpr Duration kUsualPace = 10s;
+
+Duration PaceOf(const NodeRecord& record) {
+  return record.heartbeats.pace().value_or(std::min(kUsualPace, record.pool->grace_period / 2));
 }
 
 Action::Kind NextVerdictRequest(const Context& context, const NodeRecord& record) {
-  // After a failure the node has had time to speak, so each try needs a confirmation of its own.
-  const Instant needed = std::max(record.deadline, record.verdict.retry_at);
-  if (!context.Confirms(record.lease_read, needed) &&
-      !context.Confirms(context.lease_list, needed)) {
-    return Action::Kind::kReadLease;
-  }
+  // Long enough that a write which failed can be tried a few times on the same read.
+  const Duration lifetime = std::min<Duration>(record.pool->grace_period / 5, 3s);
+  if (!context.ConfirmsSilence(record, record.deadline, lifetime)) return Action::Kind::kReadLease;
   // The write's version guards against a status heartbeat. In dry-run only a read can do that.
-  const bool unguarded = context.settings.dry_run && record.node_read.began < needed;
+  const bool unguarded = context.settings.dry_run && record.node_read.began < record.deadline;
   return record.verdict.must_read || unguarded ? Action::Kind::kReadNode
                                                : Action::Kind::kMarkUnknown;
+}
+
+// Overdue is on one clock for all pools, so that a slow pool cannot put off the hold.
+void ReviewOverdue(const Context& context, NodeRecord& record, Agenda& agenda) {
+  const Outages& common = context.outage.common();
+  const Instant heard = SilentSince(context, record);
+  const Instant verdict_due = context.OutagesOf(record).past.SilentFor(heard, GraceOf(record));
+  const auto has_missed = [&](Duration pace) {
+    const Duration wait = std::max(common.grace_period / 2, pace + pace / 4);
+    return record.silent_since_verdict ||
+           agenda.Reached(std::min(common.past.SilentFor(heard, wait), verdict_due));
+  };
+  record.overdue = has_missed(PaceOf(record));
+  // A pace that is only assumed may be shorter than a healthy kubelet's, and so begins no hold.
+  record.silent = record.overdue && has_missed(record.heartbeats.pace().value_or(kUsualPace));
+  record.heartbeat_due = kLongAgo;
+  record.leftover = false;
+  if (!record.overdue) return;
+
+  record.heartbeat_due = std::max(
+      heard + 1ns, std::min({After(heard, PaceOf(record)), record.unknown_since, agenda.now}));
+  const Instant stale_at = After(record.unknown_since, 2 * record.pool->grace_period);
+  record.leftover = stale_at < context.SilenceBegan();
+  if (record.heartbeat_due > context.heard_since) {
+    agenda.awaits_heard_since = record.heartbeat_due;
+  } else if (!record.leftover && !context.hold.engaged() && agenda.Reached(After(stale_at, 1ns))) {
+    agenda.awaits_heard_since = stale_at + 1ns;
+  }
 }
 
 // In dry-run, the controller that acts has just given a verdict.
@@ -38,8 +65,8 @@ void CompareVerdict(Context& context, NodeRecord& record) {
   // Its silence began before we were listening, so there is nothing to compare.
   if (ours == kNever && record.heartbeats.source() == leases::Source::kFirstSight) return;
   // Both saw the same heartbeat at slightly different times, so theirs may just beat ours.
-  const bool about_to =
-      !context.outage.active() && record.deadline <= After(now, context.settings.grace_period / 10);
+  const bool about_to = !context.OutagesOf(record).active() &&
+                        record.deadline <= After(now, context.settings.grace_period / 10);
   if (ours != kNever || about_to) {
     const Duration lead = now - std::min(ours, now);
     ++context.stats.comparisons[Comparison::kAgreed];
@@ -76,34 +103,38 @@ void OnMarkedUnknown(Context& context, NodeRecord& record, kube::ConditionStatus
     context.journal.events.push_back(events::NodeNotReady(*record.node));
 }
 
-bool HeardSinceRestart(const Context& context, const NodeRecord& record) {
-  return record.heartbeats.source() != leases::Source::kFirstSight &&
-         record.heartbeats.last_heard() >= context.outage.last_ended();
+Instant SilentSince(const Context& context, const NodeRecord& record) {
+  return std::max({record.heartbeats.last_heard(), context.judging_since, record.excused_at});
 }
 
 void ReviewVerdict(Context& context, NodeRecord& record, Agenda& agenda) {
-  const Instant heard = record.heartbeats.last_heard();
-  const Instant silent_since = std::max(heard, ExcusedUntil(context, record));
-  const Duration grace = GraceOf(record);
+  const Outages& outages = context.OutagesOf(record);
   const bool marked = record.node->ready() == kube::ConditionStatus::kUnknown;
-  record.overdue = record.silent_since_verdict || agenda.Reached(After(silent_since, grace / 2));
-  record.deadline = marked ? kNever : After(silent_since, grace);
-  if (marked || !record.overdue) return record.verdict.Rest();
+  ReviewOverdue(context, record, agenda);
+  record.deadline =
+      marked ? kNever : outages.past.SilentFor(SilentSince(context, record), GraceOf(record));
+  if (marked || !record.overdue) {
+    record.confirmation.Rest();
+    return record.verdict.Rest();
+  }
 
   const bool due = agenda.Reached(record.deadline);
-  Obstacle obstacle = !due && silent_since > heard ? Obstacle::kFreshGrace : Obstacle::kNone;
-  if (context.outage.active()) obstacle = Obstacle::kOutage;
-  agenda.steps.push_back(
-      {Step::kMarkUnknown, record.deadline, OrFailure(obstacle, record.verdict)});
-  if (due && !context.outage.active() && record.verdict_rehearsed_at == kNever &&
-      agenda.MayTry(record.verdict)) {
-    agenda.offers[Lane::kVerdicts] = {NextVerdictRequest(context, record), Step::kMarkUnknown,
-                                      record.deadline};
+  const bool put_off = record.deadline > After(record.heartbeats.last_heard(), GraceOf(record));
+  Obstacle obstacle = !due && put_off ? Obstacle::kFreshGrace : Obstacle::kNone;
+  if (outages.active()) obstacle = Obstacle::kOutage;
+  obstacle = OrFailure(OrFailure(obstacle, record.verdict), record.confirmation);
+  agenda.steps.push_back({Step::kMarkUnknown, record.deadline, obstacle});
+  if (due && !outages.active() && record.verdict_rehearsed_at == kNever &&
+      agenda.MayTry(record.verdict) && agenda.MayTry(record.confirmation)) {
+    agenda.offers[Lane::kVerdicts] = {
+        NextVerdictRequest(context, record), Step::kMarkUnknown, record.deadline, nullptr,
+        std::max(RetryTime(record.verdict), RetryTime(record.confirmation))};
   }
 }
 
 void BeginVerdict(Context& context, NodeRecord& record, Action& action) {
-  record.verdict.in_flight = true;
+  const bool confirms = action.kind == Action::Kind::kReadLease;
+  (confirms ? record.confirmation : record.verdict).Begin(context.now.instant);
   if (action.is_read()) return;
   record.verdict_may_land = true;
   action.reason = fmt::format("no heartbeat for {}, with a grace period of {}",
@@ -113,7 +144,12 @@ void BeginVerdict(Context& context, NodeRecord& record, Action& action) {
 
 void FinishVerdict(Context& context, NodeRecord& record, const Action& action,
                    const Outcome& outcome) {
-  record.verdict.Finish(action, outcome, context.now.instant, context.settings.grace_period);
+  // The read and the write back off separately, so that the failures of both do not add up.
+  const bool confirms = action.kind == Action::Kind::kReadLease;
+  (confirms ? record.confirmation : record.verdict)
+      .Finish(action, outcome, context.now.instant,
+              std::min(context.settings.grace_period, record.pool->grace_period) / 2);
+  if (confirms && outcome.result == Outcome::Result::kDone) record.confirmation.Rest();
   const bool heard_meanwhile = record.heartbeats.last_heard() >= action.began;
   if (action.is_read()) {
     if (!heard_meanwhile) return;

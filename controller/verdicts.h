@@ -13,8 +13,8 @@ void OnHeard(Context& context, NodeRecord& record);
 // Ready has just become Unknown, by whoever's write. `before` is what it was.
 void OnMarkedUnknown(Context& context, NodeRecord& record, kube::ConditionStatus before);
 
-// Whether the node has been heard since its silence last began to count afresh.
-bool HeardSinceRestart(const Context& context, const NodeRecord& record);
+// From when its silence counts, outages aside.
+Instant SilentSince(const Context& context, const NodeRecord& record);
 
 void ReviewVerdict(Context& context, NodeRecord& record, Agenda& agenda);
 void BeginVerdict(Context& context, NodeRecord& record, Action& action);

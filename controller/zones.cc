@@ -4,6 +4,9 @@
 #include <array>
 #include <utility>
 
+#include "base/strings.h"
+#include "controller/events.h"
+#include "controller/heard_since.h"
 #include "controller/node_record.h"
 #include "kube/names.h"
 
@@ -11,7 +14,6 @@ namespace nlc::controller {
 namespace {
 
 constexpr int kFewestNotReadyToDisrupt = 3;
-constexpr int kFewestOverdueToHold = 5;
 // Empty zones stay in the metrics, as upstream's do, but not without end.
 constexpr size_t kMostZonesToKeepEmptyOnes = 1024;
 
@@ -26,9 +28,9 @@ std::string_view TopologyLabel(const kube::Node& node, std::string_view beta,
 }  // namespace
 
 void Tally::Add(const Tally& other, int sign) {
-  for (int Tally::* const count : {&Tally::nodes, &Tally::overdue, &Tally::waiting, &Tally::counted,
-                                   &Tally::not_ready, &Tally::ready_but_overdue, &Tally::workers,
-                                   &Tally::overdue_workers, &Tally::unheard_workers}) {
+  for (int Tally::* const count :
+       {&Tally::nodes, &Tally::waiting, &Tally::counted, &Tally::not_ready,
+        &Tally::ready_but_overdue, &Tally::silent, &Tally::workers, &Tally::silent_workers}) {
     this->*count += sign * (other.*count);
   }
 }
@@ -69,12 +71,9 @@ void Zones::AddToTotals(const Tally& zone, int sign) {
     if (zone.not_ready + zone.ready_but_overdue == zone.counted) totals_.down_soon += sign;
   }
   if (zone.workers > 0) {
-    const auto reaches_threshold = [&](int count) {
-      return static_cast<double>(count) / zone.workers >= settings_.hold_threshold;
-    };
     totals_.with_workers += sign;
-    if (reaches_threshold(zone.overdue_workers)) totals_.silent += sign;
-    if (reaches_threshold(zone.unheard_workers)) totals_.unheard += sign;
+    if (zone.silent_workers >= FewestToHold(zone.workers, settings_.hold_threshold))
+      totals_.silent += sign;
   }
 }
 
@@ -140,12 +139,23 @@ void Zones::UpdateZone(Zone& zone, Instant now) {
     if (previous && rate != zone.rate) zone.token_spent = zone.NextTurn() <= now ? kLongAgo : now;
     zone.rate = rate;
     zone.rate_is_outdated = false;
+    NoteBrake(zone);
   }
 
   const NodeRecord* first = zone.line.first();
-  const bool moving =
-      first != nullptr && !first->edit.in_flight && !zone.turn_in_flight && !zone.looking_ahead;
+  const bool moving = first != nullptr && !first->edit.in_flight && !zone.looking_ahead;
   turns_.Set(zone, moving ? zone.NextTurn() : kNever);
+}
+
+void Zones::NoteBrake(Zone& zone) {
+  const bool braking = zone.state == ZoneState::kPartialDisruption || all_down();
+  if (braking == std::exchange(zone.braking, braking)) return;
+  const std::string pace =
+      zone.rate > 0 ? "one every " + FormatDuration(FromSeconds(1 / zone.rate)) : "none";
+  journal_.events.push_back(events::AboutCluster(
+      /*warning=*/braking, braking ? "ZoneBrakeApplied" : "ZoneBrakeReleased",
+      fmt::format("Zone {} has {} of {} nodes not ready. New NoExecute taints: {}.",
+                  Quoted(zone.zone_label), zone.tally.not_ready, zone.tally.counted, pace)));
 }
 
 ZoneState Zones::StateOf(int counted, int not_ready) const {
@@ -164,12 +174,9 @@ double Zones::RateFor(const Zone& zone) const {
 }
 
 Silence Zones::silence() const {
-  const int unheard = cluster_.overdue - cluster_.overdue_workers + cluster_.unheard_workers;
   return {.mass = totals_.with_workers > 0 && totals_.silent == totals_.with_workers &&
-                  cluster_.overdue >= kFewestOverdueToHold,
-          .possible = cluster_.overdue_workers > 0 && totals_.unheard == totals_.with_workers &&
-                      unheard >= kFewestOverdueToHold,
-          .overdue_workers = cluster_.overdue_workers,
+                  cluster_.silent >= kFewestNodesToHold,
+          .overdue_workers = cluster_.silent_workers,
           .workers = cluster_.workers};
 }
 

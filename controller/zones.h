@@ -22,7 +22,6 @@ struct NodeRecord;
 // What one node adds to its zone, or what a zone adds up to.
 struct Tally {
   int nodes = 0;
-  int overdue = 0;
   int waiting = 0;
 
   // Without the nodes that are labelled exclude-disruption.
@@ -30,9 +29,10 @@ struct Tally {
   int not_ready = 0;
   int ready_but_overdue = 0;
 
+  // For the hold, and so without the nodes that are left over from an earlier silence.
+  int silent = 0;
   int workers = 0;
-  int overdue_workers = 0;
-  int unheard_workers = 0;  // overdue, or not heard since a start or an outage
+  int silent_workers = 0;
 
   void Add(const Tally& other, int sign);
   bool operator==(const Tally&) const = default;
@@ -53,11 +53,11 @@ struct Zone {
   // The rate is chosen again only when one of these changes.
   std::optional<std::pair<ZoneState, bool /* all zones down */>> rate_basis;
   bool rate_is_outdated = false;
+  bool braking = false;
   double rate = 0;
   Instant token_spent = kLongAgo;
 
   TimeQueue<NodeRecord> line;  // waiting nodes that nothing else holds back
-  bool turn_in_flight = false;
   Instant next_release = kLongAgo;
   uint64_t taints_added = 0;
   bool changed = false;
@@ -96,12 +96,12 @@ class Zones {
     int down_soon = 0;  // if their overdue nodes fail
     int with_workers = 0;
     int silent = 0;
-    int unheard = 0;
   };
 
   ZoneState StateOf(int counted, int not_ready) const;
   double RateFor(const Zone& zone) const;
   void AddToTotals(const Tally& zone, int sign);
+  void NoteBrake(Zone& zone);
   void UpdateZone(Zone& zone, Instant now);
 
   const Settings& settings_;

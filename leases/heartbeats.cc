@@ -20,24 +20,51 @@ bool Pulse::Observe(std::optional<WallTime> value, std::string_view version) {
   return true;
 }
 
-bool Heartbeats::OnLease(const kube::Lease& lease, Instant now) {
-  return lease_.Observe(lease.renew_time, lease.version) && Hear(Source::kLease, now);
+void Rhythm::Add(Instant heard, bool watched) {
+  const Instant previous = std::exchange(last_watched_, watched ? heard : kNever);
+  if (!watched || previous == kNever) return;
+  std::shift_right(milliseconds_.begin(), milliseconds_.end(), 1);
+  milliseconds_.front() = static_cast<uint32_t>(std::min<Duration>(heard - previous, 24h) / 1ms);
+  count_ = std::min<uint32_t>(count_ + 1, milliseconds_.size());
 }
 
-bool Heartbeats::OnStatus(const kube::Node& node, Instant now) {
+std::optional<Duration> Rhythm::median() const {
+  if (count_ < 2) return std::nullopt;
+  auto sorted = milliseconds_;
+  // Of an even count, the longer: a pace that is too short makes a healthy node look late.
+  std::nth_element(sorted.begin(), sorted.begin() + count_ / 2, sorted.begin() + count_);
+  return std::chrono::milliseconds(sorted[count_ / 2]);
+}
+
+bool Heartbeats::OnLease(const kube::Lease& lease, Instant now, bool watched) {
+  if (!lease_.Observe(lease.renew_time, lease.version)) return false;
+  lease_rhythm_.Add(now, watched);
+  statuses_since_lease_ = 0;
+  return Hear(Source::kLease, now);
+}
+
+bool Heartbeats::OnStatus(const kube::Node& node, Instant now, bool watched) {
   const kube::NodeCondition* ready = node.FindCondition(kube::kReady);
   if (ready == nullptr || !status_.Observe(ready->last_heartbeat, node.version)) return false;
   // The verdict on a node that never posted status fills in a time of its own.
-  const bool is_verdict = ready->status == kube::ConditionStatus::kUnknown &&
-                          *ready->reason == kube::kNodeStatusNeverUpdated;
-  return !is_verdict && Hear(Source::kStatus, now);
+  if (ready->status == kube::ConditionStatus::kUnknown &&
+      *ready->reason == kube::kNodeStatusNeverUpdated)
+    return false;
+  status_rhythm_.Add(now, watched);
+  if (statuses_since_lease_ < kStatusesOfALeaselessNode) ++statuses_since_lease_;
+  return Hear(Source::kStatus, now);
 }
 
 void Heartbeats::OnFirstSight(const kube::Node& node, const kube::Lease* lease, Instant now) {
   *this = Heartbeats();
-  OnStatus(node, now);
-  if (lease != nullptr) OnLease(*lease, now);
+  OnStatus(node, now, /*watched=*/false);
+  if (lease != nullptr) OnLease(*lease, now, /*watched=*/false);
   Hear(Source::kFirstSight, now);
+}
+
+std::optional<Duration> Heartbeats::pace() const {
+  return (statuses_since_lease_ < kStatusesOfALeaselessNode ? lease_rhythm_ : status_rhythm_)
+      .median();
 }
 
 bool Heartbeats::Hear(Source source, Instant now) {

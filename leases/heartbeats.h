@@ -30,23 +30,44 @@ class Pulse {
   std::optional<WallTime> last_seen_;  // whether or not it counted
 };
 
+// The last five intervals between the heartbeats of one source.
+class Rhythm {
+ public:
+  // Only a watch delivers every heartbeat as it happens, so any other starts and ends no interval.
+  void Add(Instant heard, bool watched);
+  // Nothing until there are two intervals.
+  std::optional<Duration> median() const;
+
+ private:
+  std::array<uint32_t, 5> milliseconds_{};  // the newest first
+  uint32_t count_ = 0;
+  Instant last_watched_ = kNever;
+};
+
 class Heartbeats {
  public:
-  // Each says whether the node was heard.
-  bool OnLease(const kube::Lease& lease, Instant now);
-  bool OnStatus(const kube::Node& node, Instant now);
+  // Each says whether the node was heard. `watched` is whether a watch delivered the object.
+  bool OnLease(const kube::Lease& lease, Instant now, bool watched);
+  bool OnStatus(const kube::Node& node, Instant now, bool watched);
 
   // First sight counts as hearing the node, whatever its timestamps say.
   void OnFirstSight(const kube::Node& node, const kube::Lease* lease, Instant now);
 
   Instant last_heard() const { return last_heard_; }
   Source source() const { return source_; }
+  // The usual time between its heartbeats, once that has been measured.
+  std::optional<Duration> pace() const;
 
  private:
   bool Hear(Source source, Instant now);
 
   Pulse lease_;
   Pulse status_;
+  Rhythm lease_rhythm_;
+  Rhythm status_rhythm_;
+  // A kubelet may post its status twice between renewals. Any more, and it lives on its status.
+  static constexpr uint8_t kStatusesOfALeaselessNode = 3;
+  uint8_t statuses_since_lease_ = kStatusesOfALeaselessNode;
   Instant last_heard_ = kLongAgo;
   Source source_ = Source::kFirstSight;
 };

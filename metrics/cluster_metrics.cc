@@ -124,7 +124,7 @@ void AddHoldAndPause(const ClusterSnapshot& cluster, Instant now, Families& out)
       .Add(active ? SecondsBetween(now, hold.until) : 0);
   out.Counter("node_lifecycle_holds_total", "Holds that have begun.").Add(cluster.stats.holds);
   out.Gauge("node_lifecycle_workers", "Nodes that count towards the hold.").Add(hold.workers);
-  out.Gauge("node_lifecycle_overdue_workers", "Workers silent for half of their grace period.")
+  out.Gauge("node_lifecycle_overdue_workers", "Workers that are overdue.")
       .Add(hold.overdue_workers);
 
   const std::optional<controller::Pause>& pause = cluster.pause;

@@ -84,8 +84,6 @@ absl::Status Replica::Absorb(const Action& action, std::string_view body) {
 void Replica::AbsorbAbsence(const Action& action) {
   if (action.kind == Action::Kind::kReadLease) {
     if (action.lease != nullptr) leases_.AbsorbAbsence(action.lease->identity());
-  } else if (action.control != nullptr) {
-    control_.AbsorbAbsence(action.control->identity());
   } else if (action.pod != nullptr) {
     pods_.AbsorbAbsence(action.pod->identity());
   } else if (action.node != nullptr) {

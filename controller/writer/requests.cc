@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "base/enum_array.h"
-#include "controller/events.h"
 #include "kube/names.h"
 
 namespace nlc::controller {
@@ -163,16 +162,12 @@ kube::Request EditControl(const Action& action, const Home& home) {
   return request;
 }
 
-kube::Request ProbeWrites(const Home& home, WallTime now) {
-  const Event event = Located(
-      events::AboutCluster(
-          /*warning=*/true, "WritesFailed",
-          "Writes failed while no heartbeat arrived. Every node now gets a fresh grace period."),
-      home);
-  return CreateEvent({.event = event,
-                      .name = EventName(event, Duration(now.time_since_epoch()).count()),
-                      .first = now,
-                      .last = now});
+// A patch that changes nothing would never reach the store.
+kube::Request TrialWrite(const Home& home, WallTime now) {
+  return Patched(
+      {.resource = kube::kConfigMaps, .name_space = home.name_space, .name = home.name},
+      kube::kMergePatch,
+      {{"metadata", {{"annotations", {{kube::kWriteCheckAnnotation, FormatMicroTime(now)}}}}}});
 }
 
 kube::Request OfEvent(const Event& event) {
@@ -195,8 +190,8 @@ kube::Request RequestFor(const Action& action, const Home& home, WallTime now) {
       return OfNode(*action.node);
     case kReadPod:
       return OfPod(*action.pod);
-    case kProbeWrites:
-      return ProbeWrites(home, now);
+    case kTrialWrite:
+      return TrialWrite(home, now);
     case kMarkUnknown:
       return MarkUnknown(*action.node, now);
     case kEditNode:

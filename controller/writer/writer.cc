@@ -15,6 +15,10 @@ namespace {
 constexpr EnumArray<Lane, int, kLaneCount> kLaneWidth = {{4, 32, 8, 12, 8, 1}};
 constexpr EnumArray<Lane, int, kLaneCount> kLaneWidthAmidVerdicts = {{4, 32, 8, 2, 2, 1}};
 constexpr Duration kVerdictLull = 250ms;
+// Requests that hang give up their places in a lane, up to this many.
+constexpr int kMostHangingInALane = 64;
+// The API server's own limit is a minute, and webhooks may use much of it.
+constexpr Duration kWriteTimeout = 65s;
 
 struct Wording {
   std::string_view done;
@@ -22,8 +26,10 @@ struct Wording {
   std::string_view failed;
 };
 
-Wording WordingOf(Action::Kind kind) {
-  switch (kind) {
+Wording WordingOf(const Action& action) {
+  if (action.overrides_budget)
+    return {"Deleted a pod against its disruption budget", "", "Could not evict a pod"};
+  switch (action.kind) {
     using enum Action::Kind;
     case kMarkUnknown:
       return {"Marked a node Unknown", "Would mark a node Unknown", "Could not mark a node"};
@@ -43,7 +49,7 @@ Wording WordingOf(Action::Kind kind) {
     case kReadLease:
     case kReadNode:
     case kReadPod:
-    case kProbeWrites:
+    case kTrialWrite:
       break;
   }
   return {"", "", "A check with the API server failed"};
@@ -51,7 +57,7 @@ Wording WordingOf(Action::Kind kind) {
 
 bool AnswersWithItsObject(Action::Kind kind) {
   using enum Action::Kind;
-  return kind != kDeletePod && kind != kEvictPod && kind != kProbeWrites;
+  return kind != kDeletePod && kind != kEvictPod && kind != kTrialWrite;
 }
 
 }  // namespace
@@ -89,10 +95,38 @@ void Writer::SetLeading(bool leading) {
   Inform().SetLeading(leading);
   if (leading) return;
   events_.DropAll();
+  CancelWrites("leadership ended", [](const Action&) { return true; });
+}
+
+void Writer::CancelWrites(std::string_view why, absl::FunctionRef<bool(const Action&)> which) {
   for (auto it = flights_.begin(); it != flights_.end();) {
     const auto flight = it++;
-    if (!flight->action.is_read())
-      Land(flight, {.result = Outcome::Result::kUncertain, .error = "leadership ended"});
+    if (!flight->action.is_read() && which(flight->action))
+      Land(flight, {.result = Outcome::Result::kUncertain, .error = std::string(why)});
+  }
+}
+
+// A request hangs if a read that was answered after it began took a fraction of its time so far.
+void Writer::ReviewSlowRequests() {
+  const Instant now = scheduler_.Now();
+  const Duration patience = std::max(kHangsAfter, 4 * last_read_.took);
+  CancelWrites("it took so long that it is no longer wanted", [&](const Action& action) {
+    return now - action.began >= kHangsAfter && !controller_.StillWants(action);
+  });
+  for (Flight& flight : flights_) {
+    const Lane lane = flight.action.lane;
+    if (flight.hangs || lane == Lane::kProbes || hanging_[lane] >= kMostHangingInALane) continue;
+    if (now < After(flight.action.began, patience)) break;
+    if (last_read_.sent <= flight.action.began) {
+      if (now >= After(read_asked_at_, kHangsAfter)) {
+        read_asked_at_ = now;
+        controller_.ProbeSoon();
+      }
+      break;
+    }
+    flight.hangs = true;
+    --in_flight_[lane];
+    ++hanging_[lane];
   }
 }
 
@@ -101,6 +135,7 @@ void Writer::Record(Event event) { events_.Add(Located(std::move(event), options
 void Writer::Pass() {
   const Instant began = scheduler_.Now();
   caches_.Reload(controller().TakeReloads());
+  ReviewSlowRequests();
   bool all_served = Serve(Lane::kProbes);
   // In dry-run every replica goes through the motions, and the gate stops the writes.
   if (options_.settings.dry_run || gate_.Leads(began)) {
@@ -110,6 +145,7 @@ void Writer::Pass() {
     }
   }
   pass_.ArmBy(controller_.NextWake());
+  if (!flights_.empty()) pass_.ArmBy(After(began, kHangsAfter / 4));
   FlushJournal();
   if (events_.wants_to_send() && all_served && MaySend(Lane::kControl)) events_.SendNext();
   stats_.pass.Observe(scheduler_.Now() - began);
@@ -150,9 +186,10 @@ void Writer::Send(Action action) {
   const Duration grace = options_.settings.grace_period;
   const bool probe = action.lane == Lane::kProbes;
   kube::Request request = RequestFor(action, options_.home, client_.WallNow().latest);
-  request.timeout = probe ? grace / 4 : std::clamp<Duration>(grace / 2, 3s, 15s);
+  request.timeout = action.is_read() ? std::clamp<Duration>(grace / 2, 3s, 15s) : kWriteTimeout;
+  if (probe) request.timeout = grace / 4;
   // A write that is stuck here for as long as an outage takes has to be decided again.
-  request.send_by = After(action.began, grace / 4);
+  request.send_by = std::min(action.send_by, After(action.began, grace / 4));
   request.metered = !probe;
   request.fresh_connection = action.fresh_connection;
 
@@ -179,7 +216,13 @@ void Writer::OnResponse(Flights::iterator flight, const kube::Response& response
       action.lane <= Lane::kNodes && action.node != nullptr) {
     stats_.node_update.Observe(now - action.began);
   }
+  const bool read_timed_out = action.is_read() && absl::IsDeadlineExceeded(response.status);
   Land(flight, outcome);
+  // Writes have a long timeout, so it takes a read to show that their connection is dead.
+  if (read_timed_out) {
+    CancelWrites("its connection does not answer",
+                 [&](const Action& write) { return now - write.began >= kHangsAfter; });
+  }
 }
 
 Outcome Writer::OutcomeOf(const Action& action, const kube::Response& response) {
@@ -188,23 +231,34 @@ Outcome Writer::OutcomeOf(const Action& action, const kube::Response& response) 
   if (status.ok() && AnswersWithItsObject(action.kind))
     status = caches_.Absorb(action, response.body);
   const std::string error(Message(status));
+  switch (response.refusal) {
+    case kube::Refusal::kNoSuchObject:
+      if (action.is_read()) break;
+      [[fallthrough]];
+    case kube::Refusal::kNamesake:
+      return {kConflict, error};
+    case kube::Refusal::kDisruptionBudget:
+      return {kBudgetRefused, error};
+    case kube::Refusal::kAdmissionFailed:
+      return {kRejected, error};
+    case kube::Refusal::kNamespaceTerminating:
+      return {.result = kRejected, .error = error, .routine = true};
+    default:
+      break;
+  }
   switch (status.code()) {
     case absl::StatusCode::kOk:
       return {kDone};
     case absl::StatusCode::kNotFound:
+      if (!action.is_read()) return {kRejected, error};  // a webhook's word
       caches_.AbsorbAbsence(action);
       return {action.kind == Action::Kind::kReadLease ? kDone : kGone, error};
     case absl::StatusCode::kAborted:
       return {kConflict, error};
-    case absl::StatusCode::kInvalidArgument:
-      // A patch that meets a namesake gets the same code as one that an admission webhook denies.
-      return {error.find("uid") != std::string::npos ? kConflict : kRejected, error};
     case absl::StatusCode::kFailedPrecondition:
       return {options_.settings.dry_run ? kRehearsed : kNotSent};
     case absl::StatusCode::kResourceExhausted:
-      // A budget and an overloaded server answer with the same code.
-      return {error.find("disruption budget") != std::string::npos ? kBudgetRefused : kRejected,
-              error};
+    case absl::StatusCode::kInvalidArgument:
     case absl::StatusCode::kUnauthenticated:
     case absl::StatusCode::kPermissionDenied:
       return {kRejected, error};
@@ -215,9 +269,10 @@ Outcome Writer::OutcomeOf(const Action& action, const kube::Response& response) 
 
 void Writer::Land(Flights::iterator flight, const Outcome& outcome) {
   const Action action = std::move(flight->action);
+  --(flight->hangs ? hanging_ : in_flight_)[action.lane];
+  if (action.lane == Lane::kVerdicts && !flight->hangs)
+    verdicts_quiet_from_ = After(scheduler_.Now(), kVerdictLull);
   flights_.erase(flight);
-  if (action.lane == Lane::kVerdicts) verdicts_quiet_from_ = After(scheduler_.Now(), kVerdictLull);
-  --in_flight_[action.lane];
   --stats_.requests_in_flight;
   Log(action, outcome);
   Inform().OnOutcome(action, outcome);
@@ -225,7 +280,7 @@ void Writer::Land(Flights::iterator flight, const Outcome& outcome) {
 
 void Writer::Log(const Action& action, const Outcome& outcome) {
   using enum Outcome::Result;
-  const Wording wording = WordingOf(action.kind);
+  const Wording wording = WordingOf(action);
   const bool failed = outcome.result != kDone && outcome.result != kRehearsed;
   const std::string_view succeeded = outcome.result == kDone ? wording.done : wording.rehearsed;
   if (!failed && succeeded.empty()) return;
@@ -241,7 +296,8 @@ void Writer::Log(const Action& action, const Outcome& outcome) {
   // Races are routine, an outage has a line of its own, and a flood of failures must not fill the
   // log.
   const bool routine = outcome.result == kConflict || outcome.result == kGone ||
-                       outcome.result == kNotSent || action.lane == Lane::kProbes;
+                       outcome.result == kNotSent || outcome.routine ||
+                       action.lane == Lane::kProbes;
   log::Write(!routine && failure_logs_.TryTake(scheduler_.Now()) ? log::Level::kWarning
                                                                  : log::Level::kDebug,
              wording.failed, fields);
@@ -251,6 +307,7 @@ void Writer::Log(const Action& action, const Outcome& outcome) {
 void Writer::Observe(const kube::Request& request, const kube::Response& response) {
   const absl::Status& status = response.status;
   if (request.verb == kube::Verb::kGet && (status.ok() || absl::IsNotFound(status))) {
+    last_read_ = {response.sent, scheduler_.Now() - response.sent};
     Inform().OnConsistentRead(response.sent);
   } else if (request.verb == kube::Verb::kList &&
              request.resource.plural == kube::kConfigMaps.plural) {
@@ -258,7 +315,11 @@ void Writer::Observe(const kube::Request& request, const kube::Response& respons
   } else if (kube::IsWrite(request.verb) && request.resource.plural != kube::kEvents.plural) {
     // Events often live in a store of their own.
     if (status.ok()) Inform().OnWriteStored();
-    if (absl::IsInternal(status) || absl::IsDeadlineExceeded(status)) Inform().OnWriteFailed();
+    if ((absl::IsInternal(status) || absl::IsDeadlineExceeded(status)) &&
+        response.refusal != kube::Refusal::kAdmissionFailed) {
+      Inform().OnWriteFailed(/*to_own_object=*/request.name_space == options_.home.name_space &&
+                             request.resource.plural != kube::kPods.plural);
+    }
   }
 }
 

@@ -9,6 +9,7 @@
 #include <memory>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "base/scheduler.h"
 #include "base/token_bucket.h"
 #include "controller/controller.h"
@@ -56,10 +57,13 @@ class Writer {
   struct Flight {
     Action action;
     std::unique_ptr<kube::Call> call;
+    bool hangs = false;  // it has given up its place in its lane
   };
   using Flights = std::list<Flight>;
 
   void Pass();
+  void CancelWrites(std::string_view why, absl::FunctionRef<bool(const Action&)> which);
+  void ReviewSlowRequests();
   bool Serve(Lane lane);
   bool HasRoom(Lane lane);
   bool MaySend(Lane lane);
@@ -83,6 +87,12 @@ class Writer {
   EventRecorder events_;
   Flights flights_;
   EnumArray<Lane, int, kLaneCount> in_flight_{};
+  EnumArray<Lane, int, kLaneCount> hanging_{};
+  struct {
+    Instant sent = kLongAgo;
+    Duration took{};
+  } last_read_;  // that was answered
+  Instant read_asked_at_ = kLongAgo;
   Instant verdicts_quiet_from_ = kLongAgo;
   // The server asked this lane to wait, so less urgent ones do too.
   EnumArray<Lane, Instant, kLaneCount> throttled_until_{};

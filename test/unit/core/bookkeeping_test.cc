@@ -63,7 +63,8 @@ class RandomCluster {
               .control_plane = random_() % 6 == 0,
               .heard = now_};
     if (before == nullptr || index == 0 || random_() % 8 != 0) member.node = NodeOf(member, index);
-    controller_.OnNode({before, member.node, /*watched=*/true});
+    // Not by a watch, so that no pace is measured and a node is overdue after 25s.
+    controller_.OnNode({before, member.node, /*watched=*/false});
   }
 
   std::string Running() {

@@ -23,6 +23,7 @@ class CountingSubscriber : public Subscriber {
     ++batches_;
     batches_.notify_all();
   }
+  Progress Resume() override { return {kNever, kNever}; }
   void End(const absl::Status& /*status*/) override {}
 
   int AwaitBatches(int wanted) const {
