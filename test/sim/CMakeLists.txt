@@ -15,9 +15,11 @@ nlc_library(nlc_sim
 
 nlc_program(simulate
   SOURCES
-    liveness.cc
+    lateness.cc
     main.cc
+    mass_silence.cc
     mischief.cc
+    rest.cc
     safety.cc
     scenario.cc
     truth.cc

@@ -97,9 +97,10 @@ std::optional<Answer> CheckGuard(const Request& request, const Json& guard, cons
   if (!version.empty() && version != std::to_string(stored.version))
     return Refusal(request, 409, "the object has been modified");
   const std::string uid = TextOf(Field(guard, "uid"));
-  if (!uid.empty() && uid != stored.uid)
-    return Refusal(request, request.verb == Verb::kPatch ? 422 : 409, "the uid does not match");
-  return std::nullopt;
+  if (uid.empty() || uid == stored.uid) return std::nullopt;
+  if (request.verb != Verb::kPatch) return Refusal(request, 409, "the uid does not match");
+  return Refusal(request, 422, "the uid does not match",
+                 {"Invalid", "FieldValueInvalid", "metadata.uid"});
 }
 
 Answer Show(const ObjectRef& object, int code = 200) {
@@ -136,8 +137,8 @@ Request ParseRequest(const kube::HttpRequest& http) {
   return request;
 }
 
-Answer Refusal(const Request& request, int code, std::string_view message) {
-  if (request.kind != Kind::kElection) return {code, EncodeStatus(code, message)};
+Answer Refusal(const Request& request, int code, std::string_view message, const Why& why) {
+  if (request.kind != Kind::kElection) return {code, EncodeStatus(code, message, why)};
   return {code, fmt::format(R"({{"kind":"Status","message":"{}"}})", message), true};
 }
 
@@ -146,7 +147,7 @@ Answer ApiServer::Serve(const Request& request) {
   if (request.verb == Verb::kList) return List(request);
   if (request.name.empty()) return Create(request);
   const ObjectRef stored = store_.Find(request.kind, request.name);
-  if (stored == nullptr) return Refusal(request, 404, "not found");
+  if (stored == nullptr) return Refusal(request, 404, "not found", {"NotFound"});
   if (request.verb == Verb::kGet) return Show(stored);
   const bool removes = request.verb == Verb::kDelete || request.subresource == "eviction";
   return removes ? Delete(request, *stored) : Modify(request, *stored);
@@ -202,7 +203,8 @@ Answer ApiServer::Delete(const Request& request, Object pod) {
   if (pod.deleted) return {200, EncodeStatus(200, "")};
   if (evicts && faults_.Active(Fault::kBudgetRefuses)) {
     return Refusal(request, 429,
-                   "Cannot evict pod as it would violate the pod's disruption budget.");
+                   "Cannot evict pod as it would violate the pod's disruption budget.",
+                   {"TooManyRequests", "DisruptionBudget"});
   }
   if (evicts)
     pod.SetCondition(kube::kDisruptionTarget, "True", "EvictionByEvictionAPI", world_.wall());

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "kube/transport.h"
+#include "test/sim/encoding.h"
 #include "test/sim/faults.h"
 #include "test/sim/request.h"
 #include "test/sim/store.h"
@@ -34,7 +35,7 @@ struct Event {
 Request ParseRequest(const kube::HttpRequest& http);
 
 // A Status. A Lease of the election is spoken of in JSON.
-Answer Refusal(const Request& request, int code, std::string_view message);
+Answer Refusal(const Request& request, int code, std::string_view message, const Why& why = {});
 
 class ApiServer {
  public:

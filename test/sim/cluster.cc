@@ -1,6 +1,6 @@
 #include "test/sim/cluster.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -33,6 +33,13 @@ void Cluster::AddNode(const std::string& name, const NodeSpec& spec) {
   all_kubelets_.push_back(std::make_unique<Kubelet>(world_, store_, faults_, name, spec.kubelet));
   kubelets_[name] = all_kubelets_.back().get();
   if (spec.started) kubelet(name).Start();
+}
+
+void Cluster::AddLeftoverNode(const std::string& name, Strings labels) {
+  AddNode(name, {.labels = std::move(labels), .started = false});
+  Edit(Kind::kNode, name, [this](Object& node) {
+    node.SetCondition(kube::kReady, "Unknown", kube::kNodeStatusUnknown, world_.wall() - 24h);
+  });
 }
 
 void Cluster::RemoveNode(const std::string& name) {
@@ -100,11 +107,13 @@ void Cluster::StepClock(const std::string& replica, Duration error) {
 
 void Cluster::Inject(const Injection& injection) {
   const Fault fault = injection.fault;
-  const bool has_amount =
-      fault == Fault::kStoreRestored || fault == Fault::kServerSlow || fault == Fault::kWatchesLag;
-  Say(fmt::format("{}{} begins{}", Name(fault),
+  const bool has_amount = fault == Fault::kStoreRestored || fault == Fault::kServerSlow ||
+                          fault == Fault::kWatchesLag || fault == Fault::kLongLink ||
+                          fault == Fault::kWebhookHangs || fault == Fault::kWebhookDelays;
+  Say(fmt::format("{}{} begins{} {}", Name(fault),
                   has_amount ? " by " + FormatDuration(injection.amount) : "",
-                  injection.replica.empty() ? "" : " for " + injection.replica));
+                  injection.replica.empty() ? "" : " for " + injection.replica,
+                  fmt::join(injection.objects, " ")));
   faults_.Begin(injection);
   network_.OnFaultsChanged();
   if (fault == Fault::kHalfOpen) network_.BreakOpenConnections(injection.replica);

@@ -58,6 +58,8 @@ class Cluster {
 
   // Admission puts the not-ready NoSchedule taint on a new Node. A namesake replaces the old one.
   void AddNode(const std::string& name, const NodeSpec& spec = {});
+  // One that has been Unknown since yesterday.
+  void AddLeftoverNode(const std::string& name, Strings labels);
   // With its Lease and its kubelet. Its pods stay.
   void RemoveNode(const std::string& name);
   Kubelet& kubelet(const std::string& node) { return *kubelets_.at(node); }

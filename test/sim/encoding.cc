@@ -106,10 +106,16 @@ std::string EncodeList(std::span<const ObjectRef> items, uint64_t version,
   return Enveloped(list.SerializeAsString());
 }
 
-std::string EncodeStatus(int code, std::string_view message) {
+std::string EncodeStatus(int code, std::string_view message, const Why& why) {
   wire::Status status;
   status.set_code(code);
   status.set_message(std::string(message));
+  status.set_reason(std::string(why.reason));
+  if (!why.cause.empty()) {
+    wire::Status::Cause* cause = status.mutable_details()->add_causes();
+    cause->set_reason(std::string(why.cause));
+    cause->set_field(std::string(why.field));
+  }
   return Enveloped(status.SerializeAsString());
 }
 

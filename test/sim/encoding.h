@@ -15,7 +15,13 @@ namespace nlc::sim {
 std::string EncodeObject(const Object& object);
 std::string EncodeList(std::span<const ObjectRef> items, uint64_t version,
                        std::string_view next_page);
-std::string EncodeStatus(int code, std::string_view message);
+// What tells one error from another, beside its code.
+struct Why {
+  std::string_view reason;
+  std::string_view cause;
+  std::string_view field;
+};
+std::string EncodeStatus(int code, std::string_view message, const Why& why = {});
 // `body` comes from EncodeObject or EncodeStatus.
 std::string EncodeFrame(std::string_view type, std::string body);
 

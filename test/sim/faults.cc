@@ -8,11 +8,12 @@ namespace nlc::sim {
 namespace {
 
 constexpr EnumArray<Fault, std::string_view, kFaultCount> kFaultNames = {
-    {"server-down",        "store-restored",      "store-frozen",       "store-read-only",
-     "server-slow",        "load-shedding",       "scattered-errors",   "partitioned",
-     "half-open",          "credentials-expired", "process-paused",     "node-watch-silent",
-     "lease-watch-silent", "pod-watch-silent",    "all-watches-silent", "watches-stuck",
-     "watches-lag",        "watches-expired",     "kubelets-cut-off",   "budget-refuses"}};
+    {"server-down",       "store-restored",      "store-frozen",     "store-read-only",
+     "server-slow",       "load-shedding",       "scattered-errors", "partitioned",
+     "half-open",         "credentials-expired", "process-paused",   "long-link",
+     "node-watch-silent", "lease-watch-silent",  "pod-watch-silent", "all-watches-silent",
+     "watches-stuck",     "watches-lag",         "watches-expired",  "kubelets-cut-off",
+     "budget-refuses",    "webhook-hangs",       "webhook-denies",   "webhook-delays"}};
 
 }  // namespace
 
@@ -39,6 +40,15 @@ const Injection* Faults::Find(Fault fault, std::string_view replica) const {
   for (const auto& [injection, began, ends] : episodes_) {
     if (injection.fault == fault && world_.now() < ends &&
         (injection.replica.empty() || injection.replica == replica))
+      return &injection;
+  }
+  return nullptr;
+}
+
+const Injection* Faults::WebhookFor(const std::string& object) const {
+  for (const auto& [injection, began, ends] : episodes_) {
+    if (injection.fault >= Fault::kWebhookHangs && world_.now() < ends &&
+        injection.objects.contains(object))
       return &injection;
   }
   return nullptr;

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,7 @@ enum class Fault : uint8_t {
   kHalfOpen,         // the same for good, but only on the connections that are open as it begins
   kCredentialsExpired,
   kProcessPaused,
+  kLongLink,  // each way takes `amount`, which is no reason to be late by more than a few of those
 
   // Of watches alone.
   kNodeWatchSilent,  // open, but it neither speaks nor ends
@@ -42,8 +44,13 @@ enum class Fault : uint8_t {
   // Not the observer's.
   kKubeletsCutOff,
   kBudgetRefuses,  // every Eviction
+
+  // Of writes to the Nodes and Pods that are named in `objects`.
+  kWebhookHangs,   // for `amount`, and then they fail
+  kWebhookDenies,  // with `code`
+  kWebhookDelays,  // by `amount`, and then they are stored, unless their sender has given up
 };
-inline constexpr size_t kFaultCount = 20;
+inline constexpr size_t kFaultCount = 24;
 
 // Such as "server-down".
 std::string_view Name(Fault fault);
@@ -54,10 +61,18 @@ struct Injection {
   Duration length = 24h;
   std::string replica;  // its name; empty for all
   Duration amount = 5s;
+  std::set<std::string> objects;
+  int code = 400;
 };
 
 class Faults {
  public:
+  struct Episode {
+    Injection injection;
+    Instant began;
+    Instant ends;
+  };
+
   explicit Faults(const World& world) : world_(world) {}
 
   void Begin(const Injection& injection);
@@ -75,13 +90,11 @@ class Faults {
   // When the first of them began, or kNever.
   Instant FirstSeen(Fault first, Fault last) const;
 
- private:
-  struct Episode {
-    Injection injection;
-    Instant began;
-    Instant ends;
-  };
+  // The webhook that now applies to this Node or Pod, if any.
+  const Injection* WebhookFor(const std::string& object) const;
+  const std::vector<Episode>& episodes() const { return episodes_; }
 
+ private:
   const World& world_;
   std::vector<Episode> episodes_;
 };

@@ -32,6 +32,7 @@ class Kubelet {
   void set_clock_error(Duration error) { clock_error_ = error; }
 
   bool running() const { return running_; }
+  Duration interval() const { return options_.interval; }
   const Strings& conditions() const { return conditions_; }
 
  private:

@@ -26,24 +26,28 @@ void Unpause(Object& object) {
 
 }  // namespace
 
-Mischief::Mischief(Cluster& cluster, const Truth& truth, Safety& safety, Liveness& liveness)
+Mischief::Mischief(Cluster& cluster, Truth& truth)
     : cluster_(cluster),
       truth_(truth),
-      safety_(safety),
-      liveness_(liveness),
       random_(cluster.world().random()),
       grace_(cluster.flags().controller.grace_period) {}
 
 void Mischief::Begin(Duration spell) {
   zones_ = random_.OneOf({1, 1, 2, 3});
+  in_step_ = random_.Percent(8);
   percent_without_lease_ = random_.OneOf({0, 0, 30, 100});
-  for (int i = random_.OneOf({1, 2, 3, 3, 4, 6, 7, kMostNodes}); i > 0; --i) {
+  for (int i = random_.OneOf({1, 2, 3, 3, 4, 6, 7, 10}); i > 0; --i) {
     nodes_.push_back(fmt::format("n{}", nodes_.size() + 1));
     AddNode(nodes_.back());
-    for (int j = random_.Between(1, 2); j > 0; --j) {
+    for (int j = random_.Percent(3) ? 12 : random_.Between(1, 2); j > 0; --j) {
       pods_.push_back(fmt::format("p{}", pods_.size() + 1));
       cluster_.AddPod(pods_.back(), nodes_.back(), RandomTolerations());
     }
+  }
+  for (int i = random_.Percent(12) ? random_.Between(3, 8) : 0; i > 0; --i) {
+    cluster_.AddLeftoverNode(
+        fmt::format("old{}", i),
+        {{std::string(kube::kZoneLabel), std::to_string(random_.Between(1, zones_))}});
   }
   if (cluster_.flags().has_policy_file && random_.Percent(85)) SetGoodPolicy();
   replicas_ = {"a", "b", "c"};
@@ -63,18 +67,28 @@ void Mischief::Begin(Duration spell) {
         &Mischief::ReleaseHold, &Mischief::ChangePolicy, &Mischief::RestartReplica}) {
     if (random_.Percent(40)) deeds.push_back(deed);
   }
+  for (const Deed deed :
+       {&Mischief::OutliveProof, &Mischief::BreakWebhook, &Mischief::RestartInAHold}) {
+    if (random_.Percent(20)) deeds.push_back(deed);
+  }
+  // These two show only where little else goes wrong.
+  const int ordeal = random_.Between(1, 20);
+  if (ordeal == 1) RepeatShortOutages(spell);
+  if (ordeal == 2) cluster_.Inject({Fault::kLongLink, spell, "", random_.Between(150ms, 300ms)});
+  if (ordeal <= 2) deeds = {&Mischief::StopKubeletForLong};
   // Some checks can be strict only without the observer's faults.
-  if (random_.Percent(75)) {
+  if (ordeal > 2 && random_.Percent(65)) {
     deeds.insert(deeds.end(), 3, &Mischief::InjectFault);
     for (int i = random_.Between(1, 4); i > 0; --i)
-      faults_.push_back(static_cast<Fault>(random_.Between(0, static_cast<int>(kFaultCount) - 1)));
+      faults_.push_back(
+          static_cast<Fault>(random_.Between(0, static_cast<int>(Fault::kBudgetRefuses))));
     for (const Deed deed :
          {&Mischief::StarveReplica, &Mischief::Usurp, &Mischief::StepClock, &Mischief::CutPower}) {
       if (random_.Percent(20)) deeds.push_back(deed);
     }
   }
   if (random_.Percent(60)) LayAmbushes();
-  for (int i = random_.Between(6, 30); i > 0; --i) {
+  for (int i = ordeal <= 2 ? 3 : random_.Between(3, 30); i > 0; --i) {
     const Deed deed = random_.Pick(deeds);
     Later(random_.Between(0s, spell), [this, deed] { (this->*deed)(); });
   }
@@ -89,7 +103,13 @@ void Mischief::End() {
     if (cluster_.faults().LastSeen(fault, fault) == cluster_.world().now()) cluster_.Heal(fault);
   }
   Edit(Kind::kControl, std::string(kHomeName), Unpause);
-  for (const std::string& node : nodes_) Edit(Kind::kNode, node, Unpause);
+  for (const std::string& node : nodes_) {
+    Edit(Kind::kNode, node, [this](Object& object) {
+      // One that has expired is the leader's to remove, if it can tell the time.
+      if (IsPaused(&object, cluster_.world().now()) || !truth_.deeds().clocks_are_right)
+        Unpause(object);
+    });
+  }
   if (cluster_.flags().has_policy_file && !policy_) SetGoodPolicy();
 }
 
@@ -97,6 +117,8 @@ void Mischief::StopKubelet() {
   const std::string node = random_.Pick(nodes_);
   StopFor(node, random_.Percent(40) ? Graces(0.5, 1.3) : Graces(1, 6));
 }
+
+void Mischief::StopKubeletForLong() { StopFor(random_.Pick(nodes_), 24h); }
 
 void Mischief::StopManyKubelets() {
   const int percent = random_.OneOf({60, 85, 100});
@@ -124,7 +146,7 @@ void Mischief::ReplaceNode() {
 }
 
 void Mischief::Relabel() {
-  liveness_.OnPoolsChanged();
+  truth_.deeds().pools_changed = cluster_.world().now();
   Edit(Kind::kNode, random_.Pick(nodes_), [this](Object& node) {
     node.labels["pool"] = random_.OneOf({"x", "y", "none"});
     if (random_.Percent(50))
@@ -160,6 +182,49 @@ void Mischief::PowerOffNode() {
   Later(Graces(2, 8), toggle_proof);
 }
 
+// The machine is back, but nobody has taken the proof away when its kubelet next falls silent.
+void Mischief::OutliveProof() {
+  const std::string name = random_.Pick(nodes_);
+  Edit(Kind::kNode, name,
+       [](Object& node) { ToggleTaint(node, {kShutdownTaint, "", "NoSchedule"}); });
+  Later(Graces(0.3, 1), [this, name] {
+    if (random_.Percent(60)) return StopFor(name, Graces(2, 5));
+    // Or it renews its Lease, but is Unknown.
+    Kubelet& kubelet = cluster_.kubelet(name);
+    kubelet.Report(kube::kReady, "Unknown");
+    cluster_.world().In(Graces(1, 3), [&kubelet] { kubelet.Report(kube::kReady, "True"); });
+  });
+  if (random_.Percent(50)) Later(Graces(1, 2), [this] { RestartAllReplicas(); });
+}
+
+void Mischief::RestartInAHold() {
+  const Duration silence = Graces(2, 6);
+  for (const std::string& node : nodes_) {
+    if (random_.Percent(95)) StopFor(node, random_.Percent(85) ? silence : 24h);
+  }
+  Later(random_.Between(0s, silence + grace_), [this] { RestartAllReplicas(); });
+}
+
+void Mischief::BreakWebhook() {
+  Injection webhook{
+      .fault = random_.OneOf({Fault::kWebhookHangs, Fault::kWebhookDenies, Fault::kWebhookDelays}),
+      .length = Graces(1, 6)};
+  webhook.amount = random_.OneOf<Duration>({0s, 10s, 20s});
+  webhook.code = random_.OneOf({400, 403, 404, 500});
+  const int percent = random_.OneOf({30, 90});
+  for (const std::string& name : random_.Percent(50) ? nodes_ : pods_) {
+    if (random_.Percent(percent)) webhook.objects.insert(name);
+  }
+  cluster_.Inject(webhook);
+}
+
+// Each is long enough to be an outage, and the next comes before a grace period is over.
+void Mischief::RepeatShortOutages(Duration spell) {
+  const Fault fault = random_.OneOf({Fault::kStoreFrozen, Fault::kProcessPaused});
+  for (Duration delay = Graces(0.3, 1); delay < spell; delay += Graces(1.1, 1.2))
+    Later(delay, [this, fault] { cluster_.Inject({fault, grace_ * 3 / 10}); });
+}
+
 void Mischief::ReplacePod() {
   for (int i = random_.Between(1, 3); i > 0 && StoreWorks(); --i) {
     const std::string pod = random_.Pick(pods_);
@@ -185,6 +250,7 @@ void Mischief::Pause() {
         cluster_.world().wall() + std::chrono::ceil<std::chrono::seconds>(length);
     if (expires) object.annotations.emplace(kube::kPauseUntilAnnotation, FormatTime(until));
   });
+  if (random_.Percent(20)) Later(length + Graces(-0.5, 0.5), [this] { RestartAllReplicas(); });
   if (!expires) Later(length, [this, kind, name] { Edit(kind, name, Unpause); });
 }
 
@@ -206,6 +272,7 @@ void Mischief::InjectFault() {
   Injection injection{.fault = random_.Pick(faults_)};
   injection.length = random_.Percent(40) ? Graces(0.02, 0.5) : Graces(0.5, 3);
   injection.amount = Graces(0.05, injection.fault == Fault::kServerSlow ? 0.4 : 2);
+  if (injection.fault == Fault::kLongLink) injection.amount = random_.Between(50ms, 300ms);
   const bool may_be_one_replicas =
       injection.fault >= Fault::kServerSlow && injection.fault <= Fault::kWatchesExpired;
   if (may_be_one_replicas && random_.Percent(50)) injection.replica = random_.Pick(replicas_);
@@ -236,7 +303,7 @@ void Mischief::RestartReplica() {
                               lease != nullptr &&
                               lease->holder == cluster_.replica(name).identity();
   graceful ? cluster_.StopReplica(name) : cluster_.KillReplica(name);
-  liveness_.OnLeaderLost();
+  truth_.deeds().leader_lost = cluster_.world().now();
   // Without an election, the old process must be gone before the new one starts.
   cluster_.world().In(replicas_.size() > 1 ? 1s : 100ms, [=, this, &store] {
     const ObjectRef next = store.Find(Kind::kElection, kHomeName);
@@ -249,8 +316,15 @@ void Mischief::RestartReplica() {
   });
 }
 
+void Mischief::RestartAllReplicas() {
+  for (const std::string& name : replicas_) {
+    random_.Percent(70) ? cluster_.StopReplica(name) : cluster_.KillReplica(name);
+    cluster_.world().In(100ms, [this, name] { StartReplica(name); });
+  }
+}
+
 void Mischief::Usurp() {
-  liveness_.OnLeaderLost();
+  truth_.deeds().leader_lost = cluster_.world().now();
   const auto term =
       std::chrono::ceil<std::chrono::seconds>(cluster_.flags().election.lease_duration);
   Edit(Kind::kElection, std::string(kHomeName), [&](Object& lease) {
@@ -264,7 +338,7 @@ void Mischief::Usurp() {
 void Mischief::StepClock() {
   const auto error = random_.OneOf<Duration>({-24h, -1min, 0s, 1min, 24h});
   if (random_.Percent(50)) {
-    safety_.OnClockStepped();
+    truth_.deeds().clocks_are_right = false;
     return cluster_.StepClock(random_.Pick(replicas_), error);
   }
   const std::string node = random_.Pick(nodes_);
@@ -326,13 +400,14 @@ void Mischief::AddNode(const std::string& name) {
   spec.labels.emplace(kube::kZoneLabel, std::to_string(random_.Between(1, zones_)));
   if (random_.Percent(10)) spec.labels.emplace(kube::kControlPlaneLabel, "");
   if (random_.Percent(5)) spec.labels.emplace(kube::kExcludeDisruptionLabel, "");
-  spec.kubelet.interval = Graces(0.2, 0.25);
+  // In step, they are as a real kubelet's ten seconds are to a grace period of sixteen.
+  spec.kubelet.interval = in_step_ ? std::min<Duration>(grace_ * 5 / 8, 10s) : Graces(0.2, 0.25);
   spec.kubelet.has_lease = !random_.Percent(percent_without_lease_);
   spec.kubelet.status_every = random_.OneOf({6, 30});
   spec.kubelet.restores_pods = random_.Percent(80);
   cluster_.AddNode(name, spec);
-  Later(random_.Percent(95) ? Graces(0, 0.2) : Graces(1, 3),
-        [this, name] { cluster_.kubelet(name).Start(); });
+  const Duration boot = random_.Percent(95) ? Graces(0, 0.2) : Graces(1, 3);
+  Later(in_step_ ? 0s : boot, [this, name] { cluster_.kubelet(name).Start(); });
 }
 
 void Mischief::StopFor(const std::string& node, Duration time) {
@@ -346,7 +421,7 @@ void Mischief::StopFor(const std::string& node, Duration time) {
 }
 
 void Mischief::StartReplica(const std::string& name) {
-  liveness_.OnLeaderLost();
+  truth_.deeds().leader_lost = cluster_.world().now();
   // A spoilt file is mended first, so that all replicas judge by one policy.
   if (policy_) cluster_.SetPolicy(*policy_);
   cluster_.StartReplica(name);
@@ -360,6 +435,8 @@ void Mischief::SetGoodPolicy() {
     pool.name = name;
     pool.selector.requirements.push_back({.key = "pool", .values = {name}});
     if (random_.Percent(50)) pool.grace_period = Graces(0.8, 2);
+    if (random_.Percent(20))
+      pool.grace_period = in_step_ || random_.Percent(50) ? Graces(3, 4) : Graces(0.4, 0.5);
     if (random_.Percent(30)) pool.startup_grace_period = Graces(1, 2);
     if (random_.Percent(40)) pool.recovery_delay = Graces(0.2, 2);
     const int mode = random_.OneOf({0, 1, 1, 2});
@@ -372,7 +449,12 @@ void Mischief::SetGoodPolicy() {
                     pool.max_eviction_wait ? FormatDuration(*pool.max_eviction_wait) : "none",
                     !pool.fencing.taints.empty()));
   }
-  liveness_.OnPoolsChanged();
+  if (random_.Percent(30)) {
+    Say("an empty pool has a grace period of 1s");
+    policy_->pools.push_back({.name = "empty", .grace_period = 1s});
+    policy_->pools.back().selector.requirements.push_back({.key = "pool", .values = {"empty"}});
+  }
+  truth_.deeds().pools_changed = cluster_.world().now();
   cluster_.SetPolicy(*policy_);
 }
 

@@ -12,17 +12,15 @@
 
 #include "controller/policy.h"
 #include "test/sim/cluster.h"
-#include "test/sim/liveness.h"
-#include "test/sim/safety.h"
 #include "test/sim/truth.h"
 
 namespace nlc::sim {
 
 class Mischief {
  public:
-  static constexpr int kMostNodes = 10;
+  static constexpr int kMostNodes = 18;
 
-  Mischief(Cluster& cluster, const Truth& truth, Safety& safety, Liveness& liveness);
+  Mischief(Cluster& cluster, Truth& truth);
 
   // Starts the cluster, and plans deeds for that long.
   void Begin(Duration spell);
@@ -36,12 +34,17 @@ class Mischief {
   using Deed = void (Mischief::*)();
 
   void StopKubelet();
+  void StopKubeletForLong();
   void StopManyKubelets();
   void ReportCondition();
   void ReplaceNode();
   void Relabel();
   void ToggleForeignTaint();
   void PowerOffNode();
+  void OutliveProof();
+  void RestartInAHold();
+  void BreakWebhook();
+  void RepeatShortOutages(Duration spell);
   void ReplacePod();
   void ChangeTolerations();
   void Pause();
@@ -51,6 +54,7 @@ class Mischief {
   void InjectFault();
   void StarveReplica();
   void RestartReplica();
+  void RestartAllReplicas();
   void Usurp();
   void StepClock();
   void CutPower();
@@ -73,13 +77,12 @@ class Mischief {
   void Say(std::string text) { cluster_.world().Note(Line::Kind::kScript, "*", std::move(text)); }
 
   Cluster& cluster_;
-  const Truth& truth_;
-  Safety& safety_;
-  Liveness& liveness_;
+  Truth& truth_;
   Random& random_;
   const Duration grace_;
 
   int zones_ = 1;
+  bool in_step_ = false;  // every kubelet beats at the same moments
   int percent_without_lease_ = 0;
   std::vector<std::string> nodes_;
   std::vector<std::string> pods_;

@@ -21,6 +21,7 @@ struct Network::Transfer {
   std::function<bool()> may_send;
   Instant connected;  // when its connection was opened
   Instant last_delivery = kLongAgo;
+  bool admitted = false;  // by a webhook that delayed it
   bool has_head = false;
   bool lost = false;  // a piece went missing, so nothing after it arrives
 
@@ -84,6 +85,7 @@ void Network::Send(const TransferRef& transfer) {
 void Network::Arrive(const TransferRef& transfer) {
   Request& request = transfer->request;
   if (faults_.ServerIsDown()) return Reset(transfer, "connection refused");
+  if (CallWebhook(transfer)) return;
   if (std::optional<Answer> refusal = Obstruct(*transfer))
     return Reply(transfer, *std::move(refusal), /*last=*/true);
   if (request.verb == kube::Verb::kWatch) return OpenWatch(transfer);
@@ -94,6 +96,28 @@ void Network::Arrive(const TransferRef& transfer) {
   if (faults_.Active(Fault::kScatteredErrors, transfer->from.name()) && world_.random().Percent(10))
     return Reset(transfer, "connection reset");
   Reply(transfer, std::move(answer), /*last=*/true);
+}
+
+// True if a webhook has taken charge of the request.
+bool Network::CallWebhook(const TransferRef& transfer) {
+  const Request& request = transfer->request;
+  const Injection* webhook = faults_.WebhookFor(request.name);
+  if (webhook == nullptr || !kube::IsWrite(request.verb) || transfer->admitted) return false;
+  if (webhook->fault == Fault::kWebhookDenies) {
+    const std::string denial = "the webhook denied it: no uid, and no disruption budget";
+    Reply(transfer, Refusal(request, webhook->code, denial), /*last=*/true);
+    return true;
+  }
+  world_.In(webhook->amount, [this, transfer, fails = webhook->fault == Fault::kWebhookHangs] {
+    transfer->admitted = true;
+    if (fails) {
+      Reply(transfer, Refusal(transfer->request, 500, "failed calling webhook", {"InternalError"}),
+            /*last=*/true);
+    } else if (transfer->receiver != nullptr) {
+      Arrive(transfer);
+    }
+  });
+  return true;
 }
 
 std::optional<Answer> Network::Obstruct(const Transfer& transfer) {
@@ -215,7 +239,9 @@ bool Network::IsCutOff(const Transfer& transfer) const {
 
 Duration Network::Latency(const Transfer& transfer) {
   const Injection* slow = faults_.Find(Fault::kServerSlow, transfer.from.name());
-  return world_.random().Between(1ms, slow != nullptr ? slow->amount : longest_latency_);
+  const Injection* link = faults_.Find(Fault::kLongLink, transfer.from.name());
+  return (link != nullptr ? link->amount : 0s) +
+         world_.random().Between(1ms, slow != nullptr ? slow->amount : longest_latency_);
 }
 
 }  // namespace nlc::sim

@@ -61,6 +61,7 @@ class Network {
 
   void Send(const TransferRef& transfer);
   void Arrive(const TransferRef& transfer);
+  bool CallWebhook(const TransferRef& transfer);
   std::optional<Answer> Obstruct(const Transfer& transfer);
   void OpenWatch(const TransferRef& transfer);
   void Pump(const TransferRef& watch);

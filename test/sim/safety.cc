@@ -14,13 +14,6 @@ namespace {
 // In calm weather, every replica knows of a write this long after it is stored.
 constexpr Duration kNewsTime = 200ms;
 
-bool IsPaused(const Object* object, Instant at) {
-  if (object == nullptr || !object->annotations.contains(kube::kPauseAnnotation)) return false;
-  const auto until = object->annotations.find(kube::kPauseUntilAnnotation);
-  return until == object->annotations.end() ||
-         kWallStart + (at - kStart) < *ParseTime(until->second);
-}
-
 bool IsForeign(const Taint& taint) {
   if (taint.key == kube::kOutOfServiceTaint) return !IsOurFence(taint);
   return !taint.key.starts_with("node.kubernetes.io/") && taint.key != kube::kRecoveringTaint;
@@ -40,11 +33,10 @@ std::vector<Taint> ForeignTaints(const Object& node) {
 
 }  // namespace
 
-Safety::Safety(Cluster& cluster, const Truth& truth)
-    : cluster_(cluster), truth_(truth), settings_(cluster.flags().controller) {
+Safety::Safety(Cluster& cluster, const Truth& truth, const MassSilence& silence)
+    : cluster_(cluster), truth_(truth), silence_(silence), settings_(cluster.flags().controller) {
   cluster.network().set_wiretap(this);
   cluster.store().AddListener([this](const Change& change, const Author& author) {
-    hold_released_ |= change.subject().annotations.contains(kube::kReleaseHoldAnnotation);
     if (author.request != nullptr) OnStored(change, *author.request);
   });
 }
@@ -108,22 +100,67 @@ void Safety::CheckClaim(const Change& change, const Request& request) {
 
 void Safety::CheckVerdict(const Object& node, const Request& request) {
   ++coverage_.verdicts;
+  CheckSilence(node, truth_.GraceOf(node, request.policy.get()), request, "verdict");
+}
+
+void Safety::CheckSilence(const Object& node, Duration grace, const Request& request,
+                          std::string_view what) {
   const Witness& witness = WitnessOf(request);
-  const std::optional<Witness::Read> read = witness.RecentRead(Kind::kLease, node.name, request);
-  if (!read) Fail("unconfirmed-verdict", request, "it had no recent read of the Lease");
-  const Duration grace = truth_.GraceOf(node, request.policy.get());
+  const Duration pool_grace = truth_.PoolOf(node, request.policy.get()).grace_period;
+  const std::optional<Witness::Read> read =
+      witness.RecentRead(Kind::kLease, node.name, request, pool_grace);
+  if (!read)
+    Fail(fmt::format("unconfirmed-{}", what), request, "it had no recent read of the Lease");
   const Instant heard = std::max(truth_.LastHeard(node, read->began),
                                  truth_.LastHeartbeat(Kind::kNode, node.name, kNever));
   if (heard + grace > read->began) {
-    Fail("false-verdict", request,
+    Fail(fmt::format("false-{}", what), request,
          fmt::format("it was heard at {}, and the confirming read began at {}", Clock(heard),
                      Clock(read->began)));
   }
-  const Instant excused = std::max(witness.started(), witness.OutageEnded(request.began));
-  if (excused + grace > read->began)
+  // A node that joins a pool inherits what the replica knew for the flag's grace period.
+  const Duration judged_by = truth_.deeds().pools_changed > witness.started()
+                                 ? std::max(pool_grace, settings_.grace_period)
+                                 : pool_grace;
+  const Instant outage_ended = witness.OutageEnded(request.began, judged_by);
+  const bool waited_out = witness.Uptime(heard, read->began, judged_by) >= 2 * grace;
+  const Instant excused = std::max(witness.started(), waited_out ? kLongAgo : outage_ended);
+  if (excused + grace > read->began || outage_ended > read->began)
     Fail("fresh-grace", request, "it had been able to listen only since " + Clock(excused));
-  if (request.sent - request.began > settings_.grace_period / 4)
+  if (witness.OutageEnded(request.sent, judged_by) > request.began)
     Fail("stale-write", request, "it was sent only at " + Clock(request.sent));
+}
+
+void Safety::NoteStaleProofs(const controller::Policy* policy) {
+  const Instant known = cluster_.world().now() - 2s;
+  if (policy == nullptr || !truth_.IsCalm() ||
+      truth_.deeds().pools_changed > known - settings_.grace_period ||
+      truth_.deeds().leader_lost > known - settings_.grace_period)
+    return;
+  for (const auto& [name, node] : cluster_.store().All(Kind::kNode)) {
+    for (const std::string& proof : ProofsOn(*node, truth_.PoolOf(*node, policy))) {
+      const Instant since = truth_.ProofSince(*node, proof);
+      if (truth_.LastHeard(*node, known) > std::max(since, known - settings_.grace_period) &&
+          cluster_.faults().LastSeen(Fault::kWebhookHangs, Fault::kWebhookDelays) == kLongAgo)
+        stale_proofs_.emplace(node->uid, proof, since);
+    }
+  }
+}
+
+// A machine that runs is never fenced.
+void Safety::CheckFence(const Object& node, const Request& request) {
+  const controller::Pool pool = truth_.PoolOf(node, request.policy.get());
+  const std::vector<std::string> proofs = ProofsOn(node, pool);
+  if (node.StatusOf(kube::kReady) != "Unknown" || proofs.empty())
+    Fail("fence", request, "nothing proved that it was powered off");
+  const auto is_stale = [&](const std::string& proof) {
+    return stale_proofs_.contains({node.uid, proof, truth_.ProofSince(node, proof)});
+  };
+  // A restore loses the leader's note.
+  if (std::ranges::all_of(proofs, is_stale) &&
+      cluster_.faults().LastSeen(Fault::kStoreRestored, Fault::kStoreRestored) == kLongAgo)
+    Fail("stale-proof", request, "the machine had been running since its proof appeared");
+  CheckSilence(node, pool.grace_period, request, "fence");
 }
 
 void Safety::CheckTaints(const Object& before, const Object& after, const Request& request) {
@@ -136,12 +173,10 @@ void Safety::CheckTaints(const Object& before, const Object& after, const Reques
     if (ready == "True" || ready.empty()) Fail("wrong-taint", request, "the node had not failed");
     if (IsPaused(&before, request.began)) Fail("pause", request, "the node was paused");
     CheckClusterPause(request);
-    CheckHold(request);
+    CheckHold(before.name, request);
     const bool fences = IsOurFence(taint);
     ++(fences ? coverage_.fences : coverage_.taints);
-    if (fences && (ready != "Unknown" ||
-                   !HasProofOfPowerOff(before, truth_.PoolOf(before, request.policy.get()))))
-      Fail("fence", request, "nothing proved that it was powered off");
+    if (fences) CheckFence(before, request);
     takes_turn |= fences || std::ranges::none_of(before.taints, IsFailureTaint);
   }
   if (takes_turn) CheckTurn(before, request);
@@ -188,7 +223,7 @@ void Safety::CheckPodWrite(const Object& before, const Object& after, const Requ
   if (repairs) return;
   ++coverage_.marks;
   CheckClusterPause(request);
-  CheckHold(request);
+  CheckHold(before.node, request);
 }
 
 void Safety::CheckEviction(const Object& pod, const Request& request) {
@@ -216,7 +251,7 @@ void Safety::CheckEviction(const Object& pod, const Request& request) {
   if (foreign <= request.began) return;
   if (ours > request.began)
     Fail("early-eviction", request, "it was due at " + Clock(std::min(ours, foreign)));
-  CheckHold(request);
+  CheckHold(pod.node, request);
 }
 
 Instant Safety::EvictionDue(const Object& pod, const Object& node, const Taint& taint,
@@ -225,8 +260,10 @@ Instant Safety::EvictionDue(const Object& pod, const Object& node, const Taint& 
   const controller::Pool pool = truth_.PoolOf(node, request.policy.get());
   const Instant due =
       ToleratedUntil(pod, taint, std::max(truth_.TaintedSince(node, taint), truth_.CreatedAt(pod)));
-  const bool must_ask_budget =
-      pool.eviction == controller::EvictionMode::kEvict && request.subresource != "eviction";
+  const bool fenced = node.HasTaint(kube::kOutOfServiceTaint, kube::kNoExecute) &&
+                      node.StatusOf(kube::kReady) != "True";
+  const bool must_ask_budget = pool.eviction == controller::EvictionMode::kEvict &&
+                               request.subresource != "eviction" && !fenced;
   const Instant allowed =
       must_ask_budget ? After(due, pool.max_eviction_wait.value_or(Duration::max())) : due;
   if (IsForeign(taint)) return allowed;
@@ -236,20 +273,37 @@ Instant Safety::EvictionDue(const Object& pod, const Object& node, const Taint& 
 
   const Witness& witness = WitnessOf(request);
   // Stamps are cut to whole seconds, and a clock that is wrong makes them later still.
-  const bool ran_out_before_start = clocks_are_right_ && taint.added &&
+  const bool ran_out_before_start = truth_.deeds().clocks_are_right && taint.added &&
                                     After(due, 2s + settings_.grace_period / 4) < witness.started();
-  const Instant excused = std::max(witness.OutageEnded(request.began),
-                                   ran_out_before_start ? witness.started() : kLongAgo);
+  // Outages do not put an eviction off for ever.
+  const bool waited_out = due != kNever && witness.Uptime(due, request.began, pool.grace_period) >=
+                                               2 * pool.grace_period;
+  const Instant excused =
+      std::max(waited_out ? kLongAgo : witness.OutageEnded(request.began, pool.grace_period),
+               ran_out_before_start ? witness.started() : kLongAgo);
   return std::max(allowed, After(excused, pool.grace_period));
 }
 
 std::span<const Truth::Version> Safety::RecentViews(const Object& pod, const Request& request) {
   const Witness& witness = WitnessOf(request);
-  const std::optional<Witness::Read> read = witness.RecentRead(Kind::kNode, pod.node, request);
+  const Duration longest = LongestGraceOf(pod.node, request);
+  const std::optional<Witness::Read> read =
+      witness.RecentRead(Kind::kNode, pod.node, request, longest);
   if (!read) Fail("stale-view", request, "it had no recent view of " + pod.node);
-  if (const Instant ended = witness.OutageEnded(request.began); read->began < ended)
+  if (const Instant ended = witness.OutageEnded(request.began, longest); read->began < ended)
     Fail("stale-view", request, "its view was from before an outage ended at " + Clock(ended));
   return truth_.During(Kind::kNode, pod.node, read->began, request.began);
+}
+
+// The replica may know of any pool that the node has been in.
+Duration Safety::LongestGraceOf(const std::string& node, const Request& request) const {
+  Duration longest = 0s;
+  for (const Truth::Version& version : truth_.During(Kind::kNode, node, kStart, request.began)) {
+    if (version.object != nullptr)
+      longest =
+          std::max(longest, truth_.PoolOf(*version.object, request.policy.get()).grace_period);
+  }
+  return longest;
 }
 
 void Safety::CheckClusterPause(const Request& request) {
@@ -266,18 +320,13 @@ void Safety::CheckClusterPause(const Request& request) {
     Fail("pause", request, "the cluster was paused");
 }
 
-void Safety::CheckHold(const Request& request) {
-  if (!settings_.hold || hold_released_ || request.began >= kStart + settings_.hold_time_limit)
-    return;
-  const auto must_hold = [&](const Census& census) {
-    bool has_workers = false;
-    for (const auto& [name, zone] : census.zones) {
-      if (zone.overdue_workers < settings_.hold_threshold * zone.workers) return false;
-      has_workers |= zone.workers > 0;
-    }
-    return has_workers && census.overdue >= 5;
-  };
-  if (IsPlainToSee(request, must_hold)) Fail("hold", request, "nearly every worker was silent");
+void Safety::CheckHold(const std::string& node, const Request& request) {
+  const ObjectRef stored = cluster_.store().Find(Kind::kNode, node);
+  // The hold is judged by the cluster as it is now, so not for a write that has been long under
+  // way.
+  if (stored == nullptr || cluster_.world().now() - request.began > kNewsTime / 2) return;
+  const std::string reason = silence_.ReasonToHold(*stored, request.began, request.policy.get());
+  if (!reason.empty()) Fail("hold", request, reason);
 }
 
 bool Safety::IsPlainToSee(const Request& request,
@@ -286,8 +335,14 @@ bool Safety::IsPlainToSee(const Request& request,
   if (!truth_.IsCalm() || truth_.last_reshaped() >= earlier) return false;
   const Census before = truth_.CensusAt(earlier, request.policy.get());
   const Census after = truth_.CensusAt(request.began, request.policy.get());
+  const auto overdue = [](const Census& census) {
+    int count = 0;
+    for (const auto& [name, zone] : census.zones) count += zone.not_ready + zone.ready_but_overdue;
+    return count;
+  };
   // A node that is heard again is briefly healthy, if its Lease comes before a bad status.
-  return after.overdue >= before.overdue && holds(before) && holds(after);
+  return truth_.deeds().pools_changed < earlier && overdue(after) >= overdue(before) &&
+         holds(before) && holds(after);
 }
 
 }  // namespace nlc::sim

@@ -6,8 +6,10 @@
 
 #include "kube/names.h"
 #include "test/sim/cluster.h"
-#include "test/sim/liveness.h"
+#include "test/sim/lateness.h"
+#include "test/sim/mass_silence.h"
 #include "test/sim/mischief.h"
+#include "test/sim/rest.h"
 #include "test/sim/truth.h"
 
 namespace nlc::sim {
@@ -53,17 +55,22 @@ std::string Describe(const Flags& flags) {
       flags.client.qps);
 }
 
-void Live(Cluster& cluster, Liveness& liveness, Mischief& mischief) {
+void Live(Cluster& cluster, Truth& truth, MassSilence& silence, Safety& safety) {
+  Mischief mischief(cluster, truth);
+  Lateness lateness(cluster, truth, silence);
+  const Rest rest(cluster, truth);
   const controller::Settings& settings = cluster.flags().controller;
   const Duration grace = settings.grace_period;
   World& world = cluster.world();
   const auto pass = [&](Duration time) {
     for (const Instant end = world.now() + time; world.now() < end;) {
       cluster.Advance(grace / 8);
-      liveness.CheckDeadNodesAreFound(mischief.policy());
+      silence.Sample(mischief.policy());
+      safety.NoteStaleProofs(mischief.policy());
+      lateness.Check(mischief.policy());
     }
   };
-  const Duration spell = grace * world.random().Between(4, 9);
+  const Duration spell = grace * world.random().Between(4, 12);
   mischief.Begin(spell);
   pass(spell);
   mischief.End();
@@ -71,9 +78,8 @@ void Live(Cluster& cluster, Liveness& liveness, Mischief& mischief) {
 
   // Time for the slowest chain: a verdict, a hold, a turn for each taint and fence, a toleration.
   const Duration turns = FromSeconds(3 * Mischief::kMostNodes / settings.eviction_rate);
-  const Instant limit = world.now() + 15 * grace + turns;
-  for (std::string work; !(work = liveness.Unfinished(mischief.policy())).empty();
-       pass(grace / 2)) {
+  const Instant limit = world.now() + 25 * grace + turns;
+  for (std::string work; !(work = rest.Unfinished(mischief.policy())).empty(); pass(grace / 2)) {
     if (world.now() > limit) throw Violation("convergence", work);
     const ObjectRef control = cluster.store().Find(Kind::kControl, kHomeName);
     if (control != nullptr && control->annotations.contains(kube::kHoldAnnotation))
@@ -87,12 +93,11 @@ Result Simulate(uint64_t seed, Detail detail) {
   Cluster cluster(RandomOptions(seed, detail));
   cluster.world().Note(Line::Kind::kScript, "*", Describe(cluster.flags()));
   Truth truth(cluster);
-  Safety safety(cluster, truth);
-  Liveness liveness(cluster, truth);
-  Mischief mischief(cluster, truth, safety, liveness);
+  MassSilence silence(cluster, truth);
+  Safety safety(cluster, truth, silence);
   Result result;
   try {
-    Live(cluster, liveness, mischief);
+    Live(cluster, truth, silence, safety);
   } catch (const std::exception& error) {
     result.failure = error.what();
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "kube/names.h"
 
@@ -27,13 +28,22 @@ std::string ZoneOf(const Object& node) {
   return label == node.labels.end() ? "" : label->second;
 }
 
-bool HasProofOfPowerOff(const Object& node, const controller::Pool& pool) {
-  const auto has_taint = [&](const std::string& key) {
-    return std::ranges::count(node.taints, key, &Taint::key) > 0;
-  };
-  const auto is_true = [&](const std::string& type) { return node.StatusOf(type) == "True"; };
-  return std::ranges::any_of(pool.fencing.taints, has_taint) ||
-         std::ranges::any_of(pool.fencing.conditions, is_true);
+std::vector<std::string> ProofsOn(const Object& node, const controller::Pool& pool) {
+  std::vector<std::string> proofs;
+  for (const std::string& key : pool.fencing.taints) {
+    if (std::ranges::count(node.taints, key, &Taint::key) > 0) proofs.push_back(key);
+  }
+  for (const std::string& type : pool.fencing.conditions) {
+    if (node.StatusOf(type) == "True") proofs.push_back(type);
+  }
+  return proofs;
+}
+
+bool IsPaused(const Object* object, Instant at) {
+  if (object == nullptr || !object->annotations.contains(kube::kPauseAnnotation)) return false;
+  const auto until = object->annotations.find(kube::kPauseUntilAnnotation);
+  return until == object->annotations.end() ||
+         kWallStart + (at - kStart) < *ParseTime(until->second);
 }
 
 Instant ToleratedUntil(const Object& pod, const Taint& taint, Instant since) {
@@ -77,11 +87,6 @@ void Truth::Record(const Change& change, const Author& author) {
       change.before->labels != change.after->labels ||
       (!is_ready(*change.before) && is_ready(*change.after)))
     last_reshaped_ = change.at;
-  if (all_down_) all_down_ended_ = change.at;
-  all_down_ = std::ranges::none_of(cluster_.store().All(Kind::kNode), [](const auto& entry) {
-    return entry.second->StatusOf(kube::kReady) == "True" &&
-           !entry.second->labels.contains(kube::kExcludeDisruptionLabel);
-  });
   if (change.before == nullptr || change.after == nullptr || last_reshaped_ == change.at ||
       is_ready(*change.before) != is_ready(*change.after))
     RecordDisruptions(change.at);
@@ -133,6 +138,51 @@ Instant Truth::LastHeard(const Object& node, Instant until) const {
                    LastHeartbeat(Kind::kNode, node.name, until)});
 }
 
+std::pair<Duration, Duration> Truth::Intervals(const Object& node, Instant until) const {
+  std::pair<Duration, Duration> range(Duration::max(), 0s);
+  const bool has_lease = heartbeats_.contains({Kind::kLease, node.name});
+  for (const Kind kind : {Kind::kLease, Kind::kNode}) {
+    Instant later = LastHeartbeat(kind, node.name, until);
+    for (int i = 0; i < 5 && later != kLongAgo; ++i) {
+      const Instant earlier = LastHeartbeat(kind, node.name, later - 1ns);
+      if (earlier == kLongAgo) break;
+      range.first = std::min(range.first, later - earlier);
+      if (kind == Kind::kLease || !has_lease)
+        range.second = std::max(range.second, later - earlier);
+      later = earlier;
+    }
+  }
+  return range;
+}
+
+Instant Truth::ReadinessSince(const Object& node) const {
+  const Condition* ready = node.FindCondition(kube::kReady);
+  if (ready != nullptr && ready->reason == kube::kNodeStatusUnknown &&
+      ready->last_transition < kWallStart)
+    return kStart + (*ready->last_transition - kWallStart);
+  Instant since = kNever;
+  for (const Version& version : histories_.at({Kind::kNode, node.name}) | std::views::reverse) {
+    if (version.object == nullptr || version.object->uid != node.uid ||
+        version.object->StatusOf(kube::kReady) != node.StatusOf(kube::kReady))
+      break;
+    since = version.since;
+  }
+  return since;
+}
+
+Instant Truth::ProofSince(const Object& node, const std::string& proof) const {
+  Instant since = kNever;
+  for (const Version& version : histories_.at({Kind::kNode, node.name})) {
+    const Object* then = version.object.get();
+    const bool carries =
+        then != nullptr && (then->StatusOf(proof) == "True" ||
+                            std::ranges::count(then->taints, proof, &Taint::key) > 0);
+    since = carries ? std::min(since, version.since) : kNever;
+    if (then == &node) break;
+  }
+  return since;
+}
+
 Instant Truth::TaintedSince(const Object& node, const Taint& taint) const {
   const auto is_same = [&](const Taint& other) {
     return IsFailureTaint(taint) ? IsFailureTaint(other)
@@ -174,23 +224,30 @@ Census Truth::CensusAt(Instant at, const controller::Policy* policy) const {
     if (key.first != Kind::kNode) continue;
     const ObjectRef& node = During(Kind::kNode, key.second, at, at).back().object;
     if (node == nullptr) continue;
-    const std::string_view ready = node->StatusOf(kube::kReady);
-    // Nodes get a fresh grace period when all zones cease to be down.
-    const Instant silent_since =
-        std::max(LastHeard(*node, at), ready == "Unknown" ? kLongAgo : last_all_down());
-    const int overdue = at - silent_since > GraceOf(*node, policy) / 2 + 200ms ? 1 : 0;
-    census.overdue += overdue;
     ZoneCount& zone = census.zones[ZoneOf(*node)];
-    if (!node->labels.contains(kube::kExcludeDisruptionLabel)) {
-      ++zone.size;
-      ready == "True" ? zone.ready_but_overdue += overdue : ++zone.not_ready;
-    }
-    if (!node->labels.contains(kube::kControlPlaneLabel)) {
-      ++zone.workers;
-      zone.overdue_workers += overdue;
+    if (node->labels.contains(kube::kExcludeDisruptionLabel)) continue;
+    ++zone.size;
+    if (node->StatusOf(kube::kReady) != "True") {
+      ++zone.not_ready;
+    } else if (IsOverdue(*node, at, policy)) {
+      ++zone.ready_but_overdue;
     }
   }
   return census;
+}
+
+bool Truth::IsOverdue(const Object& node, Instant at, const controller::Policy* policy) const {
+  const Instant heard = std::max(LastHeard(node, at), cluster_.processes().back()->started());
+  const Duration silence = at - heard - 200ms;
+  if (silence < settings_.grace_period / 5) return false;  // shorter than any below, and quick
+  Duration shortest = Duration::max();
+  for (const auto& [name, other] : cluster_.store().All(Kind::kNode))
+    shortest = std::min(shortest, PoolOf(*other, policy).grace_period);
+  // Trouble can stretch the intervals that a replica sees.
+  const bool measured = heard > After(LastTrouble(), 4 * settings_.grace_period);
+  const Duration pace = std::max<Duration>(Intervals(node, at).second + 100ms, 10s);
+  return silence > GraceOf(node, policy) ||
+         (measured && silence > std::max(shortest / 2, pace * 5 / 4));
 }
 
 bool Truth::IsPartlyDisrupted(int size, int not_ready) const {
@@ -199,9 +256,7 @@ bool Truth::IsPartlyDisrupted(int size, int not_ready) const {
 }
 
 bool Truth::IsCalm() const {
-  const Instant troubled =
-      std::max(cluster_.faults().LastSeen(Fault::kServerDown, Fault::kWatchesExpired),
-               cluster_.processes().back()->started());
+  const Instant troubled = std::max(LastTrouble(), cluster_.processes().back()->started());
   return cluster_.world().now() > troubled + 2 * settings_.grace_period;
 }
 

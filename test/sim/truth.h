@@ -34,7 +34,9 @@ std::string Clock(Instant time);
 bool IsFailureTaint(const Taint& taint);
 bool IsOurFence(const Taint& taint);
 std::string ZoneOf(const Object& node);
-bool HasProofOfPowerOff(const Object& node, const controller::Pool& pool);
+// The keys of the taints, and the types of the conditions, that the pool takes for a proof.
+std::vector<std::string> ProofsOn(const Object& node, const controller::Pool& pool);
+bool IsPaused(const Object* object, Instant at);
 // kNever if the pod tolerates it for ever.
 Instant ToleratedUntil(const Object& pod, const Taint& taint, Instant since);
 
@@ -42,15 +44,12 @@ struct ZoneCount {
   int size = 0;  // without the nodes that are excluded from disruption, like the next two
   int not_ready = 0;
   int ready_but_overdue = 0;
-  int workers = 0;
-  int overdue_workers = 0;
 };
 
 struct Census {
   bool all_down() const;
 
   std::map<std::string, ZoneCount> zones;
-  int overdue = 0;
 };
 
 class Truth {
@@ -74,6 +73,12 @@ class Truth {
   Instant LastHeartbeat(Kind kind, const std::string& node, Instant until) const;
   // The same in either, or when the node was created.
   Instant LastHeard(const Object& node, Instant until) const;
+  // The shortest and the longest time between the node's last few heartbeats, up to `until`.
+  std::pair<Duration, Duration> Intervals(const Object& node, Instant until) const;
+  // Since when the node's Ready condition has been as it is now.
+  Instant ReadinessSince(const Object& node) const;
+  // Since when this version has had the taint with that key, or that condition as True.
+  Instant ProofSince(const Object& node, const std::string& proof) const;
   // Since when this version has carried the taint without a break. A swap is no break.
   Instant TaintedSince(const Object& node, const Taint& taint) const;
 
@@ -88,12 +93,26 @@ class Truth {
   bool WasLargeInThisDisruption(const std::string& zone) const {
     return disrupted_while_large_.contains(zone);
   }
-  Instant last_all_down() const { return all_down_ ? cluster_.world().now() : all_down_ended_; }
+  // Whether the node has been silent at `at` for so long that it is overdue beyond doubt.
+  bool IsOverdue(const Object& node, Instant at, const controller::Policy* policy) const;
   // When a node last came, went, was relabelled or turned Ready.
   Instant last_reshaped() const { return last_reshaped_; }
 
   // Whether every replica has had long enough without a fault to know the cluster as it is.
   bool IsCalm() const;
+  // When something last stood between the replicas and the server.
+  Instant LastTrouble() const {
+    return cluster_.faults().LastSeen(Fault::kServerDown, Fault::kWatchesExpired);
+  }
+
+  // What the deeds report. Each may be a reason for lateness.
+  struct Deeds {
+    Instant leader_lost = kLongAgo;  // the Lease may have to run out before anyone leads again
+    Instant pools_changed = kLongAgo;
+    bool clocks_are_right = true;  // those of the replicas
+  };
+  Deeds& deeds() { return deeds_; }
+  const Deeds& deeds() const { return deeds_; }
 
  private:
   void Record(const Change& change, const Author& author);
@@ -105,8 +124,7 @@ class Truth {
   std::map<std::pair<Kind, std::string>, std::vector<Instant>> heartbeats_;
   Instant last_reshaped_ = kLongAgo;
   std::set<std::string> disrupted_while_large_;
-  bool all_down_ = false;
-  Instant all_down_ended_ = kLongAgo;
+  Deeds deeds_;
 };
 
 }  // namespace nlc::sim

@@ -13,7 +13,7 @@ void Witness::OnAnswered(const Request& request, const Answer& answer, Instant n
   for (const ObjectRef& object : answer.objects) NoteObject(object, request.verb, now);
   // More than the controller may take for proof, so that only clear outages count.
   if ((is_read && (succeeded || answer.code == 404)) || last_news_ == now) {
-    if (now - last_proof_ > grace_ / 4) outages_.emplace_back(last_proof_ + grace_ / 4, now);
+    if (now - last_proof_ > grace_ / 20) gaps_.push_back({last_proof_, now});
     last_proof_ = now;
   }
   if (succeeded || answer.code == 404)
@@ -38,9 +38,9 @@ void Witness::NoteRead(const Request& request, const Answer& answer, Read read) 
 void Witness::NoteWrite(const Request& request, const Answer& answer, Instant now) {
   if (answer.code != 0 && answer.code < 500) {
     failed_writes_ = 0;
-  } else if (request.kind != Kind::kEvent && ++failed_writes_ >= 3 &&
-             now > After(last_news_, grace_ / 4)) {
-    outages_.emplace_back(now + 1ns, now);
+  } else if ((request.kind == Kind::kElection || request.kind == Kind::kControl) &&
+             ++failed_writes_ >= 2) {
+    gaps_.push_back({std::max(last_news_, started_), now, /*writes_failed=*/true});
   }
 }
 
@@ -58,26 +58,37 @@ void Witness::NoteObject(const ObjectRef& object, Verb shown_by, Instant now) {
 }
 
 std::optional<Witness::Read> Witness::RecentRead(Kind kind, const std::string& name,
-                                                 const Request& write) const {
+                                                 const Request& write, Duration grace) const {
   std::optional<Read> last;
   for (const std::string& key : {name, std::string()}) {
     const auto reads = reads_.find({kind, key});
     if (reads == reads_.end()) continue;
     for (const Read& read : reads->second) {
-      const bool usable =
-          read.requests_begun < write.serial && write.began - read.answered <= grace_ / 4;
+      const bool usable = read.requests_begun < write.serial &&
+                          write.began - read.answered <= std::max<Duration>(grace / 4, 200ms);
       if (usable && (!last || read.began > last->began)) last = read;
     }
   }
   return last;
 }
 
-Instant Witness::OutageEnded(Instant by) const {
-  Instant ended = by - last_proof_ > grace_ / 4 ? by : kLongAgo;
-  for (const auto& [from, to] : outages_) {
-    if (from <= by) ended = std::max(ended, std::min(to, by));
+Instant Witness::OutageEnded(Instant by, Duration grace) const {
+  Instant ended = by - last_proof_ > grace / 4 ? by : kLongAgo;
+  for (const Gap& gap : gaps_) {
+    const bool known_by_then = !gap.writes_failed || gap.to < by;
+    if (known_by_then && std::min(gap.to, by) - gap.from > grace / 4)
+      ended = std::max(ended, std::min(gap.to, by));
   }
   return ended;
+}
+
+Duration Witness::Uptime(Instant from, Instant to, Duration grace) const {
+  Duration uptime = to - from;
+  for (const Gap& gap : gaps_) {
+    if (!gap.writes_failed && gap.to - gap.from > grace / 4)
+      uptime -= std::max<Duration>(std::min(gap.to, to) - std::max(gap.from, from), 0s);
+  }
+  return uptime;
 }
 
 ObjectRef Witness::Control(Instant by) const {

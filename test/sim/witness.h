@@ -31,9 +31,13 @@ class Witness {
 
   // Of the consistent reads of a Lease or a Node that were answered shortly before the write was
   // begun, the last to begin.
-  std::optional<Read> RecentRead(Kind kind, const std::string& name, const Request& write) const;
-  // When the last outage beyond doubt ended, at the earliest. `by` itself if one was under way.
-  Instant OutageEnded(Instant by) const;
+  std::optional<Read> RecentRead(Kind kind, const std::string& name, const Request& write,
+                                 Duration grace) const;
+  // For a node with this grace period: when the last outage beyond doubt ended, at the earliest.
+  // `by` itself if one was under way.
+  Instant OutageEnded(Instant by, Duration grace) const;
+  // At most this much of the time from `from` to `to` lay between such outages.
+  Duration Uptime(Instant from, Instant to, Duration grace) const;
   // The control ConfigMap as it was last shown by then, if it was.
   ObjectRef Control(Instant by) const;
   bool HasSeen(const std::string& uid) const { return uids_.contains(uid); }
@@ -52,7 +56,13 @@ class Witness {
   Instant last_proof_;
   Instant last_news_ = kLongAgo;  // of a heartbeat
   int failed_writes_ = 0;
-  std::vector<std::pair<Instant, Instant>> outages_;
+  // Times without proof, or without a heartbeat while writes failed.
+  struct Gap {
+    Instant from;
+    Instant to;
+    bool writes_failed = false;
+  };
+  std::vector<Gap> gaps_;
 
   std::map<std::pair<Kind, std::string>, std::vector<Read>> reads_;  // a list has no name
   Instant lease_list_began_;

@@ -1,0 +1,127 @@
+#include "test/sim/mass_silence.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "kube/names.h"
+
+namespace nlc::sim {
+
+MassSilence::MassSilence(Cluster& cluster, const Truth& truth)
+    : cluster_(cluster), truth_(truth), settings_(cluster.flags().controller) {
+  cluster.store().AddListener([this](const Change& change, const Author&) {
+    was_released_ |= change.subject().annotations.contains(kube::kReleaseHoldAnnotation);
+  });
+}
+
+void MassSilence::Sample(const controller::Policy* policy) {
+  const Instant now = cluster_.world().now();
+  const Duration grace = settings_.grace_period;
+  const ObjectRef control = cluster_.store().Find(Kind::kControl, kHomeName);
+  const std::optional<Instant> shown = ShownLimit(control.get());
+  if (!settings_.hold) return;
+
+  // Nodes that were given up long ago start nothing, but a silence that has begun goes on.
+  const bool goes_on = now < After(last_possible_, 2 * grace);
+  const bool misled =
+      !truth_.deeds().clocks_are_right || now < After(truth_.LastTrouble(), 4 * grace);
+  const auto may_count = [&](const Object& node) {
+    return goes_on || misled || !IsOld(node, now - 2 * grace, 2.5, policy);
+  };
+  const auto may_be_mute = [&](const Object& node) {
+    const Kubelet& kubelet = cluster_.kubelet(node.name);
+    const Instant heard = truth_.LastHeard(node, now);
+    // It may have been mute until a moment ago, between two samples.
+    const Duration gap = heard - truth_.LastHeard(node, heard - 1ns);
+    return !kubelet.running() || now - heard > kubelet.interval() ||
+           (now - heard < grace / 4 && gap > kubelet.interval());
+  };
+  if (IsNearlyAll(may_count, may_be_mute) || (misled && shown)) last_possible_ = now;
+  if (shown && now > After(last_possible_, 2 * grace) && truth_.IsCalm())
+    throw Violation("needless-hold", "a hold is shown, but most workers' kubelets are running");
+
+  const auto counts = [&](const Object& node) { return limit_ || !IsOld(node, now, 2, policy); };
+  const auto is_mute = [&](const Object& node) {
+    return now - truth_.LastHeard(node, now) > truth_.GraceOf(node, policy) &&
+           node.StatusOf(kube::kReady) == "Unknown" &&
+           (!limit_ || !IsOld(node, *limit_ - settings_.hold_time_limit, 1.5, policy));
+  };
+  if (!IsNearlyAll(counts, is_mute) || misled) {
+    limit_.reset();
+  } else if (shown && !limit_) {
+    limit_ = shown;
+  } else if (shown && *shown > *limit_ + 2s) {
+    throw Violation("hold-renewed", fmt::format("it was to end at {}, and now ends at {}",
+                                                Clock(*limit_), Clock(*shown)));
+  }
+  if (limit_ && shown) last_certain_ = now;
+  if (last_possible_ == now && !(limit_ && now > *limit_)) last_excuse_ = now;
+}
+
+std::string MassSilence::ReasonToHold(const Object& node, Instant at,
+                                      const controller::Policy* policy) const {
+  if (!settings_.hold || was_released_ || at >= kStart + settings_.hold_time_limit) return "";
+  if (at < After(last_certain_, settings_.grace_period) && truth_.LastTrouble() < last_certain_)
+    return "the hold's condition was met as late as " + Clock(last_certain_);
+
+  // In calm weather, every replica knows of a write this long after it is stored.
+  const Instant known = at - 200ms;
+  if (!truth_.IsCalm() || truth_.last_reshaped() >= known) return "";
+  const auto counts = [&](const Object& other) { return !IsOld(other, at, 2, policy); };
+  const auto is_overdue = [&](const Object& other) {
+    return truth_.LastHeard(other, kNever) < known && truth_.IsOverdue(other, known, policy);
+  };
+  if (truth_.deeds().pools_changed < known && IsNearlyAll(counts, is_overdue))
+    return "nearly every worker was silent";
+
+  const Instant heard = truth_.LastHeard(node, at);
+  const Instant missed =
+      heard - 100ms +
+      std::min<Duration>({truth_.Intervals(node, at).first, 10s, settings_.grace_period / 5});
+  const auto is_unheard = [&](const Object& other) {
+    return truth_.LastHeard(other, kNever) < missed;
+  };
+  const bool in_question =
+      node.StatusOf(kube::kReady) == "Unknown" && truth_.ReadinessSince(node) > missed &&
+      std::max(truth_.last_reshaped(), After(truth_.LastTrouble(), 4 * settings_.grace_period)) <
+          heard &&
+      IsNearlyAll(counts, is_unheard);
+  return in_question ? "hardly a worker had been heard since " + Clock(missed) : "";
+}
+
+bool MassSilence::IsNearlyAll(const Test& counts, const Test& silent) const {
+  std::map<std::string, std::pair<int, int>> zones;  // silent workers, and all
+  int silent_nodes = 0;
+  for (const auto& [name, node] : cluster_.store().All(Kind::kNode)) {
+    if (!counts(*node)) continue;
+    const int is_silent = silent(*node) ? 1 : 0;
+    silent_nodes += is_silent;
+    if (node->labels.contains(kube::kControlPlaneLabel)) continue;
+    zones[ZoneOf(*node)].first += is_silent;
+    ++zones[ZoneOf(*node)].second;
+  }
+  return silent_nodes >= 5 && !zones.empty() && std::ranges::all_of(zones, [&](const auto& zone) {
+           return zone.second.first >= settings_.hold_threshold * zone.second.second;
+         });
+}
+
+bool MassSilence::IsOld(const Object& node, Instant at, double grace_periods,
+                        const controller::Policy* policy) const {
+  const double age = grace_periods * ToSeconds(truth_.PoolOf(node, policy).grace_period);
+  return node.StatusOf(kube::kReady) == "Unknown" &&
+         truth_.ReadinessSince(node) + FromSeconds(age) < at;
+}
+
+std::optional<Instant> MassSilence::ShownLimit(const Object* control) const {
+  if (control == nullptr || !control->annotations.contains(kube::kHoldUntilAnnotation))
+    return std::nullopt;
+  return kStart +
+         (ParseTime(control->annotations.find(kube::kHoldUntilAnnotation)->second).value() -
+          kWallStart);
+}
+
+}  // namespace nlc::sim
