@@ -118,6 +118,7 @@ std::vector<std::string> Script::Run(const std::string& command) {
   if (verb == "at" || verb == "by") return RunUntil(words.at(0), /*with_times=*/verb == "at");
   if (verb == "explain") return Explain(Newest(), words.at(0));
   if (verb == "zones") return DescribeZones(Newest());
+  if (verb == "count" && words.at(0) == "lists") return {CountLists()};
   if (verb == "count") return DescribeCounts(Newest(), words.at(0));
   if (verb == "begin") {
     StartReplica("a", words);
@@ -173,6 +174,9 @@ bool Script::ChangeObjects(const std::string& verb, const std::string& name, con
     edit([&](sim::Object& node) { node.unschedulable = verb == "cordon"; });
   } else if (verb == "label") {
     edit([&](sim::Object& node) { EditMap(node.labels, details); });
+  } else if (verb == "annotate-lease") {
+    cluster_.Edit(sim::Kind::kLease, name,
+                  [&](sim::Object& lease) { EditMap(lease.annotations, details); });
   } else if (verb == "annotate") {
     const bool is_cluster = name == "cluster";
     cluster_.Edit(is_cluster ? sim::Kind::kControl : kind,
@@ -190,8 +194,9 @@ void Script::AddNode(const std::string& name, const Words& details) {
   spec.started = std::erase(labels, "unstarted") == 0;
   spec.kubelet.has_lease = std::erase(labels, "leaseless") == 0;
   spec.kubelet.restores_pods = std::erase(labels, "forgetful") == 0;
+  const bool leftover = std::erase(labels, "leftover") > 0;
   EditMap(spec.labels, labels);
-  cluster_.AddNode(name, spec);
+  leftover ? cluster_.AddLeftoverNode(name, spec.labels) : cluster_.AddNode(name, spec);
 }
 
 bool Script::DriveKubelet(const std::string& verb, const std::string& node, const Words& details) {
@@ -235,16 +240,21 @@ void Script::StartReplica(const std::string& name, const Words& flags) {
 
 bool Script::DriveFaults(const std::string& verb, const Words& words) {
   if (verb == "fault") {
+    const Words objects = Names(WordAfter(words, "on").value_or(""));
     cluster_.Inject({.fault = sim::FaultNamed(words.at(0)).value(),
                      .replica = WordAfter(words, "for").value_or(""),
-                     .amount = ParseDuration(WordAfter(words, "by").value_or("0s")).value()});
+                     .amount = ParseDuration(WordAfter(words, "by").value_or("0s")).value(),
+                     .objects = {objects.begin(), objects.end()},
+                     .code = std::stoi(WordAfter(words, "with").value_or("400"))});
   } else if (verb == "heal") {
     cluster_.Heal(sim::FaultNamed(words.at(0)).value());
   } else if (verb == "refuse") {
-    cluster_.network().set_filter([words](const sim::Request& request) {
-      const bool refused = kube::Name(request.verb) == words.at(0) &&
-                           sim::Name(request.kind) == words.at(1) &&
-                           WordAfter(words, "named").value_or(request.name) == request.name;
+    const int percent = std::stoi(WordAfter(words, "percent").value_or("100"));
+    cluster_.network().set_filter([this, words, percent](const sim::Request& request) {
+      const bool refused = (words.at(0) == "*" || kube::Name(request.verb) == words.at(0)) &&
+                           (words.at(1) == "*" || sim::Name(request.kind) == words.at(1)) &&
+                           WordAfter(words, "named").value_or(request.name) == request.name &&
+                           (percent == 100 || cluster_.world().random().Percent(percent));
       return refused ? std::stoi(WordAfter(words, "with").value()) : 0;
     });
   } else if (verb == "allow") {
@@ -253,6 +263,19 @@ bool Script::DriveFaults(const std::string& verb, const Words& words) {
     return false;
   }
   return true;
+}
+
+Script::Script() {
+  cluster_.network().set_on_start([this](const sim::Request& request) {
+    if (request.verb == kube::Verb::kList && !request.query.contains("continue"))
+      ++lists_[std::string(sim::Name(request.kind))];
+  });
+}
+
+std::string Script::CountLists() {
+  const std::string counts =
+      absl::StrJoin(std::exchange(lists_, {}), " ", absl::PairFormatter("="));
+  return "lists: " + (counts.empty() ? "none" : counts);
 }
 
 const sim::Process& Script::Newest() const {

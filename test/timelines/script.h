@@ -3,6 +3,7 @@
 #ifndef NLC_TEST_TIMELINES_SCRIPT_H_
 #define NLC_TEST_TIMELINES_SCRIPT_H_
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,8 @@ namespace nlc::timelines {
 class Script {
  public:
   using Words = std::vector<std::string>;
+
+  Script();
 
   // Returns the lines that belong under the command. Throws if it makes no sense.
   std::vector<std::string> Run(const std::string& command);
@@ -27,12 +30,14 @@ class Script {
   std::vector<std::string> RunUntil(const std::string& time, bool with_times);
   void AddNode(const std::string& name, const Words& details);
   void StartReplica(const std::string& name, const Words& flags);
+  std::string CountLists();
   // The one that was started last, of those that run.
   const sim::Process& Newest() const;
 
   sim::Cluster cluster_{{}};
   size_t transcribed_ = 0;
   std::vector<std::string> shown_;
+  std::map<std::string, int> lists_;  // by kind, since they were last counted
 };
 
 }  // namespace nlc::timelines

@@ -107,6 +107,9 @@ std::vector<std::string> Explain(const sim::Process& replica, std::string_view n
                           controller::kObstacleNames.at(static_cast<size_t>(step.obstacle)));
     }
   }
+  if (snapshot->void_pause) result.emplace_back("its pause is void");
+  if (snapshot->pause)
+    result.push_back("paused since " + Seconds(replica.TrueTime(snapshot->pause->since)));
   if (snapshot->pods_left_unready > 0)
     result.push_back(fmt::format("pods left unready: {}", snapshot->pods_left_unready));
   if (result.empty()) result.emplace_back("nothing to do");
