@@ -100,6 +100,8 @@ std::vector<std::string> Explain(const sim::Process& replica, std::string_view n
   for (const controller::PendingStep& step : snapshot->steps) {
     std::string& text =
         result.emplace_back(controller::kStepNames.at(static_cast<size_t>(step.step)));
+    if (step.obstacle == controller::Obstacle::kPolicyNever)
+      text += fmt::format(" ({})", step.pods);
     if (step.due != kNever && step.due > replica.Now())
       text += " at " + Seconds(replica.TrueTime(step.due));
     if (step.obstacle != controller::Obstacle::kNone) {

@@ -133,6 +133,52 @@ TEST_F(QueriesTest, CountsThePlaceInTheZonesQueue) {
               HasSubstr("partly disrupted (3 of 4 not ready), so no node is tainted"));
 }
 
+TEST_F(QueriesTest, NobodyWaitsBehindAPausedNode) {
+  Draft paused("k", ConditionStatus::kUnknown);
+  paused.waiting_since = MonotonicNow() - 9s;
+  paused.pause = {.reason = "upgrade"};
+  Draft next("l", ConditionStatus::kUnknown);
+  next.waiting_since = MonotonicNow();
+  next.steps = {{Step::kTaint, next.waiting_since, Obstacle::kZoneQueue}};
+  cluster.zones[0].waiting = 2;
+  Publish({paused, next});
+
+  const v1::Action action = Connect().Call(Named("l")).value().next_actions(0);
+  EXPECT_EQ(action.queue_position(), 1);
+  EXPECT_THAT(action.obstacle_description(), HasSubstr("number 1 of 1 "));
+}
+
+TEST_F(QueriesTest, CountsMaxWaitDownForAPodThatABudgetBlocks) {
+  const Instant deleted_at = MonotonicNow() + 9min + 30s;
+  Draft node("n", ConditionStatus::kUnknown);
+  node.AddPod("db", 0);
+  node.countdowns = {{.taint = {.key = "k", .effect = kube::kNoExecute}, .since = MonotonicNow()}};
+  node.blocked_pods = {{"uid-db", deleted_at}};
+  node.steps = {{Step::kEvictPods, deleted_at, Obstacle::kDisruptionBudget, /*pods=*/1}};
+  Publish({node});
+  const nlctl::Client client = Connect();
+
+  const v1::ListBoundPodsResponse pods = client.Call(About<v1::ListBoundPodsRequest>("n")).value();
+  EXPECT_TRUE(pods.pods(0).eviction().held());
+  EXPECT_EQ(pods.pods(0).eviction().obstacle(), v1::Action::DISRUPTION_BUDGET);
+  EXPECT_NEAR(SecondsAhead(pods.pods(0).eviction().override_time(), pods.replica()), 570, 20);
+  const v1::Action action = client.Call(Named("n")).value().next_actions(0);
+  EXPECT_TRUE(action.has_due_time());
+  EXPECT_THAT(action.obstacle_description(), HasSubstr("retried for 9m"));
+}
+
+TEST_F(QueriesTest, SaysThatAPauseOrAProofIsVoid) {
+  Draft node("n");
+  node.void_pause = {.reason = "upgrade", .until = WallTime(0s)};
+  node.void_proofs = "condition/PoweredOff";
+  Publish({node});
+
+  const v1::Node answer = Connect().Call(Named("n")).value();
+  ASSERT_EQ(answer.notices_size(), 2);
+  EXPECT_THAT(answer.notices(0).message(), HasSubstr("The pause (\"upgrade\") is void"));
+  EXPECT_THAT(answer.notices(1).message(), HasSubstr("condition/PoweredOff"));
+}
+
 TEST_F(QueriesTest, TellsOfWhatIsUnusualInTheCluster) {
   using controller::ClusterSnapshot;
   const Instant now = MonotonicNow();
