@@ -7,6 +7,7 @@ nlc_library(nlc_harness
     fault_proxy.cc
     files.cc
     fleet.cc
+    http_server.cc
     kubelet.cc
     manifests.cc
     objects.cc

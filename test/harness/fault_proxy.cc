@@ -2,14 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <cstddef>
 #include <deque>
 #include <map>
 #include <optional>
-#include <sstream>
 #include <string_view>
 
-#include "absl/strings/ascii.h"
+#include "test/harness/http_server.h"
 
 namespace nlc::harness {
 namespace {
@@ -24,57 +22,8 @@ bool IsWatch(const Request& request) {
   return TargetContains(request, "watch=true") || TargetContains(request, "watch=1");
 }
 
-Request ParseRequestHead(const std::string& head) {
-  Request request = {.timeout = 0s};
-  std::istringstream lines(head);
-  std::string line;
-  lines >> request.method >> request.target;
-  std::getline(lines, line);
-  while (std::getline(lines, line)) {
-    const std::size_t colon = line.find(':');
-    request.headers[absl::AsciiStrToLower(line.substr(0, colon))] =
-        std::string(absl::StripAsciiWhitespace(line.substr(colon + 1)));
-  }
-  return request;
-}
-
-std::optional<Request> ReadRequest(const Socket& socket, const std::stop_token& stop) {
-  std::string buffer;
-  const auto receive = [&] { return !stop.stop_requested() && socket.Receive(buffer, kProxyTick); };
-  std::size_t head_size = 0;
-  while ((head_size = buffer.find("\r\n\r\n")) == std::string::npos) {
-    if (!receive()) return std::nullopt;
-  }
-  Request request = ParseRequestHead(buffer.substr(0, head_size));
-  buffer.erase(0, head_size + 4);
-  const std::size_t body_size = std::stoul("0" + request.headers["content-length"]);
-  while (buffer.size() < body_size) {
-    if (!receive()) return std::nullopt;
-  }
-  request.body = std::move(buffer);
-  for (const char* name : {"host", "connection", "content-length", "expect"}) {
-    request.headers.erase(name);
-  }
-  return request;
-}
-
-std::string ResponseHead(const Response& response) {
-  std::string head = fmt::format("HTTP/1.1 {} -\r\ntransfer-encoding: chunked\r\n", response.code);
-  for (const auto& [name, value] : response.headers) {
-    if (name == "connection" || name == "content-length" || name == "transfer-encoding") continue;
-    head += fmt::format("{}: {}\r\n", name, value);
-  }
-  return head + "\r\n";
-}
-
-// An empty chunk ends the body.
-std::string Chunk(std::string_view bytes) {
-  return fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes);
-}
-
 bool SendAnswer(const Socket& socket, const Response& answer) {
-  return socket.Send(ResponseHead(answer) + (answer.body.empty() ? "" : Chunk(answer.body)) +
-                     Chunk(""));
+  return socket.Send(WholeResponse(answer));
 }
 
 Response StatusAnswer(int code) {
@@ -229,7 +178,10 @@ void FaultProxy::Accept(const std::stop_token& stop) {
     std::optional<Socket> accepted = listener_.Accept(kProxyTick);
     if (!accepted) continue;
     connections.emplace_back([this, stop, socket = *std::move(accepted)] {
-      while (std::optional<Request> request = ReadRequest(socket, stop)) {
+      const auto receive = [&](std::string& buffer) {
+        return !stop.stop_requested() && socket.Receive(buffer, kProxyTick);
+      };
+      while (std::optional<Request> request = ReadRequest(receive)) {
         if (!Serve(socket, *std::move(request), stop)) break;
       }
     });
