@@ -15,9 +15,11 @@ nlc_library(nlc_harness
     process.cc
     socket.cc
     tcp_relay.cc
+    tls_stream.cc
     wait.cc
+    webhook.cc
   PUBLIC nlc_base nlohmann_json::nlohmann_json
-  PRIVATE absl::strings CURL::libcurl OpenSSL::Crypto)
+  PRIVATE absl::strings CURL::libcurl OpenSSL::Crypto OpenSSL::SSL)
 
 # The API server sets the pace, and optimising the JSON library takes minutes.
 target_compile_options(nlc_harness PRIVATE -O0)
