@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -15,6 +16,8 @@ namespace nlc::harness {
 namespace {
 
 constexpr int kRelayPollMs = 20;
+constexpr std::size_t kRelayBufferSize = 16384;
+constexpr std::size_t kPacketSize = 1500;
 
 sockaddr_in RelayAddress(int port) {
   return {.sin_family = AF_INET,
@@ -29,12 +32,13 @@ UniqueFd RelaySocket() {
   return fd;
 }
 
-// Returns false once either side has gone.
-bool PassOn(int from, int to, bool drop) {
-  std::array<char, 16384> bytes{};
-  const ssize_t count = recv(from, bytes.data(), bytes.size(), 0);
-  return count > 0 &&
-         (drop || send(to, bytes.data(), static_cast<size_t>(count), MSG_NOSIGNAL) == count);
+// Returns how many bytes it took, which is none once either side has gone.
+std::size_t PassOn(int from, int to, bool drop, std::size_t most = kRelayBufferSize) {
+  std::array<char, kRelayBufferSize> bytes{};
+  const ssize_t count = recv(from, bytes.data(), most, 0);
+  if (count <= 0) return 0;
+  const auto size = static_cast<std::size_t>(count);
+  return drop || send(to, bytes.data(), size, MSG_NOSIGNAL) == count ? size : 0;
 }
 
 }  // namespace
@@ -83,9 +87,24 @@ void TcpRelay::Relay(int client, int index, const std::stop_token& stop) {
   while (!stop.stop_requested() && index >= cut_below_) {
     std::array<pollfd, 2> ends = {{{client, POLLIN}, {server.get(), POLLIN}}};
     poll(ends.data(), ends.size(), kRelayPollMs);
-    if (ends[0].revents != 0 && !PassOn(client, server.get(), /*drop=*/false)) return;
-    if (ends[1].revents != 0 && !PassOn(server.get(), client, index < deaf_below_)) return;
+    if (ends[0].revents != 0 && PassOn(client, server.get(), /*drop=*/false) == 0) return;
+    if (ends[1].revents != 0 && !Download(server.get(), client, index < deaf_below_)) return;
   }
+}
+
+bool TcpRelay::Download(int server, int client, bool drop) {
+  const std::size_t rate = bytes_per_second_;
+  const std::size_t size = PassOn(server, client, drop, rate == 0 ? kRelayBufferSize : kPacketSize);
+  downloaded_ += size;
+  if (rate == 0) return size > 0;
+  Instant next_turn;
+  {
+    const MutexLock lock(mutex_);
+    next_turn = link_free_at_ = std::max(link_free_at_, MonotonicNow()) +
+                                FromSeconds(static_cast<double>(size) / static_cast<double>(rate));
+  }
+  std::this_thread::sleep_for(next_turn - MonotonicNow());
+  return size > 0;
 }
 
 bool TcpRelay::OpenTunnel(int client) {
