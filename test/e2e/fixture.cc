@@ -81,6 +81,11 @@ FaultProxy& ClusterTest::StartProxy(std::string_view user) {
   return proxies_.emplace_back(cluster.EndpointFor(user));
 }
 
+std::string ClusterTest::PolicyFlag(std::string_view settings) const {
+  const std::string policy = fmt::format("pools: [{{name: all, selector: {{}}, {}}}]", settings);
+  return "--policy-file=" + policy_dir_.Write("policy.yaml", policy);
+}
+
 Instant ClusterTest::AwaitVerdict(const std::string& node, Duration grace) {
   const Instant marked = nodes.Await(node, "Ready=Unknown");
   EXPECT_GE(ToSeconds(marked - fleet[node].last_heartbeat().sent), ToSeconds(grace))

@@ -28,6 +28,7 @@
 #include "test/harness/control_plane.h"
 #include "test/harness/controller.h"
 #include "test/harness/fault_proxy.h"
+#include "test/harness/files.h"
 #include "test/harness/fleet.h"
 #include "test/harness/observer.h"
 #include "test/harness/process.h"
@@ -71,6 +72,9 @@ class ClusterTest : public testing::Test {
   // A proxy that reaches the API server as `user`.
   FaultProxy& StartProxy(std::string_view user = kReplicaA);
 
+  // The flag for a policy that puts every node in one pool, with these settings in YAML.
+  std::string PolicyFlag(std::string_view settings) const;
+
   // Waits until a stopped kubelet's node is Unknown, fails the test if that came early, and returns
   // when it was seen.
   Instant AwaitVerdict(const std::string& node, Duration grace = kGrace);
@@ -85,6 +89,7 @@ class ClusterTest : public testing::Test {
 
  private:
   Instant started_ = MonotonicNow();
+  TempDir policy_dir_;
   std::list<FaultProxy> proxies_;
   std::list<Controller> controllers_;
   std::vector<std::unique_ptr<Process>> peers_;

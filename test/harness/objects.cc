@@ -93,6 +93,25 @@ void RemoveTaint(const Client& client, std::string_view node, std::string_view t
   ReplaceTaint(client, node, taint, nullptr);
 }
 
+std::optional<std::string> AnnotationOf(const Json& object, std::string_view key) {
+  const Json annotations = object.at("metadata").value("annotations", Json::object());
+  const auto found = annotations.find(key);
+  return found == annotations.end() ? std::nullopt : std::optional(found->get<std::string>());
+}
+
+void CreateExhaustedBudget(const Client& client, const std::string& app) {
+  const std::string budgets = "/apis/policy/v1/namespaces/default/poddisruptionbudgets";
+  Json budget;
+  budget["metadata"]["name"] = app;
+  budget["spec"]["minAvailable"] = 2;
+  budget["spec"]["selector"]["matchLabels"]["app"] = app;
+  budget = client.Create(budgets, budget);
+  budget["status"].update({{"observedGeneration", budget["metadata"]["generation"]},
+                           {"currentHealthy", 1},
+                           {"desiredHealthy", 2}});
+  client.Replace(Member(budgets, app) + "/status", budget);
+}
+
 Json EventsAbout(const Client& client, std::string_view name, std::string_view reason) {
   return client.List(fmt::format("/api/v1/events?fieldSelector=involvedObject.name={}{}{}", name,
                                  reason.empty() ? "" : ",reason=", reason));

@@ -4,6 +4,7 @@
 #ifndef NLC_TEST_HARNESS_OBJECTS_H_
 #define NLC_TEST_HARNESS_OBJECTS_H_
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +38,12 @@ Json TaintOf(const Json& node, std::string_view taint);
 void AddTaint(const Client& client, std::string_view node, std::string_view taint,
               std::string_view value = "");
 void RemoveTaint(const Client& client, std::string_view node, std::string_view taint);
+
+std::optional<std::string> AnnotationOf(const Json& object, std::string_view key);
+
+// Creates a PodDisruptionBudget that allows no disruption of the pods with that "app" label in the
+// default namespace. It writes the status too, so no disruption controller is needed.
+void CreateExhaustedBudget(const Client& client, const std::string& app);
 
 // The array of Events about the object of that name, with that reason unless it is empty.
 Json EventsAbout(const Client& client, std::string_view name, std::string_view reason = "");
