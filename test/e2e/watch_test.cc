@@ -107,6 +107,22 @@ TEST_F(BrokenWatchTest, ACutWatchResumesWithoutAList) {
   EXPECT_EQ(proxy.Seen(Calls("GET", "/pods?")).size(), lists);
 }
 
+TEST_F(BrokenWatchTest, OneRefusalToResumeCostsNoList) {
+  fleet.Add({.name = "first"});
+  FaultProxy& proxy = StartProxy();
+  Controller& controller = StartController(proxy.endpoint(), {"--node-monitor-grace-period=30s"});
+  nodes.AwaitNot("first", kNotReadyNoSchedule);
+  WaitFor("a watch", [&] { return !proxy.Seen(Watches("/pods")).empty(); });
+  const std::size_t lists = proxy.Seen(Calls("GET", "/pods?")).size();
+
+  proxy.Refuse(Watches("/pods"), 503, /*times=*/1);
+  proxy.Cut(Watches("/pods"));
+  controller.AwaitMetric("node_lifecycle_api_requests_total", 1, {{"code", "503"}});
+  fleet.RunPod({.name = "new", .node = "first"});
+  controller.AwaitMetric("node_lifecycle_cache_objects", 1, {{"resource", "pods"}});
+  EXPECT_EQ(proxy.Seen(Calls("GET", "/pods?")).size(), lists);
+}
+
 TEST_F(BrokenWatchTest, LoadsAListOfSeveralPages) {
   constexpr int kLeases = 1100;
   ParallelFor(kLeases, [&](std::size_t) {
