@@ -14,5 +14,5 @@ nlc_library(nlc_api
     survey.cc
     watches.cc
     wording.cc
-  PUBLIC nlc_snapshots
+  PUBLIC nlc_model
   PRIVATE nlc_api_proto absl::strings gRPC::grpc++_reflection OpenSSL::Crypto)

@@ -17,7 +17,7 @@
 #include "api/limits.h"
 #include "api/survey.h"
 #include "base/mutex.h"
-#include "controller/snapshot_board.h"
+#include "model/snapshot_board.h"
 
 namespace nlc::api {
 

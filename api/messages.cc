@@ -10,7 +10,7 @@
 
 #include "api/wording.h"
 #include "base/strings.h"
-#include "kube/names.h"
+#include "kube/objects/names.h"
 
 namespace nlc::api {
 

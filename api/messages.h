@@ -6,7 +6,7 @@
 #include "api/access.h"
 #include "api/survey.h"
 #include "base/time.h"
-#include "controller/snapshot.h"
+#include "model/snapshot.h"
 #include "nodelifecycle/v1/resources.pb.h"
 
 namespace nlc::api {

@@ -7,7 +7,7 @@
 #include "api/wording.h"
 #include "base/status.h"
 #include "base/strings.h"
-#include "kube/validation.h"
+#include "kube/objects/validation.h"
 
 namespace nlc::api {
 

@@ -12,8 +12,8 @@
 #include "api/access.h"
 #include "api/messages.h"
 #include "api/survey.h"
-#include "controller/snapshot_board.h"
-#include "kube/selector.h"
+#include "kube/objects/selector.h"
+#include "model/snapshot_board.h"
 #include "nodelifecycle/v1/service.pb.h"
 
 namespace nlc::api {

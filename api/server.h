@@ -8,10 +8,10 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "api/heartbeat_relay.h"
 #include "api/limits.h"
 #include "api/options.h"
-#include "controller/snapshot_board.h"
+#include "model/heartbeat_relay.h"
+#include "model/snapshot_board.h"
 
 namespace nlc::api {
 

@@ -5,8 +5,8 @@
 
 #include "api/backlog.h"
 #include "api/feed.h"
-#include "api/heartbeat_relay.h"
-#include "controller/snapshot_board.h"
+#include "model/heartbeat_relay.h"
+#include "model/snapshot_board.h"
 
 namespace grpc {
 class Service;

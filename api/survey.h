@@ -8,8 +8,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
-#include "controller/snapshot.h"
-#include "controller/snapshot_board.h"
+#include "model/snapshot.h"
+#include "model/snapshot_board.h"
 
 namespace nlc::api {
 

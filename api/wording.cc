@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/strings.h"
-#include "kube/names.h"
+#include "kube/objects/names.h"
 
 namespace nlc::api {
 

@@ -8,7 +8,7 @@
 
 #include "api/survey.h"
 #include "base/time.h"
-#include "controller/snapshot.h"
+#include "model/snapshot.h"
 
 namespace nlc::api {
 

@@ -1,32 +1,23 @@
-nlc_library(nlc_snapshots
-  SOURCES
-    countdown.cc
-    outage_history.cc
-    snapshot_board.cc
-  PUBLIC nlc_heartbeats)
-
 nlc_library(nlc_controller
   SOURCES
     attempt.cc
+    cluster/control.cc
+    cluster/heard_since.cc
+    cluster/hold.cc
+    cluster/outage.cc
+    cluster/zones.cc
     context.cc
-    control.cc
     controller.cc
     dispatch.cc
     events.cc
-    heard_since.cc
-    history.cc
-    hold.cc
-    node_changes.cc
-    node_edits.cc
-    outage.cc
+    node/history.cc
+    node/node_changes.cc
+    node/node_edits.cc
+    node/pod_work.cc
+    node/proofs.cc
+    node/taints.cc
+    node/verdicts.cc
     pause.cc
-    pod_work.cc
-    proofs.cc
     publish.cc
-    taints.cc
-    verdicts.cc
-    zones.cc
-  PUBLIC nlc_snapshots absl::node_hash_map
+  PUBLIC nlc_model absl::node_hash_map
   PRIVATE absl::strings)
-
-add_subdirectory(writer)

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "base/time.h"
-#include "controller/stats.h"
-#include "kube/objects.h"
+#include "kube/objects/objects.h"
+#include "model/stats.h"
 
 namespace nlc::controller {
 

@@ -9,13 +9,13 @@
 #include <vector>
 
 #include "controller/action.h"
-#include "controller/hold.h"
+#include "controller/cluster/hold.h"
+#include "controller/cluster/outage.h"
+#include "controller/cluster/zones.h"
 #include "controller/journal.h"
-#include "controller/node_record.h"
+#include "controller/node/node_record.h"
 #include "controller/now.h"
-#include "controller/outage.h"
 #include "controller/settings.h"
-#include "controller/zones.h"
 
 namespace nlc::controller {
 

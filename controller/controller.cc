@@ -7,14 +7,14 @@
 #include <utility>
 
 #include "base/strings.h"
+#include "controller/cluster/heard_since.h"
 #include "controller/events.h"
-#include "controller/heard_since.h"
-#include "controller/node_changes.h"
-#include "controller/node_edits.h"
-#include "controller/pod_work.h"
-#include "controller/taints.h"
-#include "controller/verdicts.h"
-#include "kube/names.h"
+#include "controller/node/node_changes.h"
+#include "controller/node/node_edits.h"
+#include "controller/node/pod_work.h"
+#include "controller/node/taints.h"
+#include "controller/node/verdicts.h"
+#include "kube/objects/names.h"
 
 namespace nlc::controller {
 namespace {

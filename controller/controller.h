@@ -17,11 +17,11 @@
 
 #include "absl/container/node_hash_map.h"
 #include "controller/action.h"
+#include "controller/cluster/control.h"
 #include "controller/context.h"
-#include "controller/control.h"
-#include "controller/policy.h"
-#include "controller/snapshot.h"
 #include "controller/time_queue.h"
+#include "model/policy.h"
+#include "model/snapshot.h"
 
 namespace nlc::controller {
 

@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "controller/controller.h"
-#include "controller/history.h"
-#include "controller/node_edits.h"
-#include "controller/pod_work.h"
-#include "controller/taints.h"
-#include "controller/verdicts.h"
+#include "controller/node/history.h"
+#include "controller/node/node_edits.h"
+#include "controller/node/pod_work.h"
+#include "controller/node/taints.h"
+#include "controller/node/verdicts.h"
 
 namespace nlc::controller {
 

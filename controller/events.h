@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "controller/journal.h"
-#include "controller/snapshot.h"
-#include "kube/objects.h"
+#include "kube/objects/objects.h"
+#include "model/snapshot.h"
 
 namespace nlc::controller::events {
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "controller/events.h"
-#include "kube/names.h"
+#include "kube/objects/names.h"
 
 namespace nlc::controller {
 namespace {

@@ -8,8 +8,8 @@
 #include "controller/action.h"
 #include "controller/journal.h"
 #include "controller/now.h"
-#include "controller/snapshot.h"
-#include "kube/objects.h"
+#include "kube/objects/objects.h"
+#include "model/snapshot.h"
 
 namespace nlc::controller {
 

@@ -17,8 +17,8 @@
 #include "base/shared.h"
 #include "base/status.h"
 #include "informer/reflector.h"
-#include "kube/decode.h"
-#include "kube/objects.h"
+#include "kube/client/decode.h"
+#include "kube/objects/objects.h"
 
 namespace nlc::informer {
 

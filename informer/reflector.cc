@@ -7,7 +7,7 @@
 #include "base/backoff.h"
 #include "base/log.h"
 #include "base/status.h"
-#include "kube/decode.h"
+#include "kube/client/decode.h"
 
 namespace nlc::informer {
 namespace {

@@ -11,9 +11,9 @@
 
 #include "absl/status/status.h"
 #include "base/scheduler.h"
-#include "kube/client.h"
-#include "kube/framing.h"
-#include "kube/stats.h"
+#include "kube/client/client.h"
+#include "kube/client/framing.h"
+#include "kube/objects/stats.h"
 
 namespace nlc::informer {
 

@@ -1,8 +1,1 @@
-nlc_library(nlc_heartbeats SOURCES heartbeats.cc PUBLIC nlc_kube_objects)
-
-nlc_library(nlc_election
-  SOURCES
-    election.cc
-    election_record.cc
-  PUBLIC nlc_informer
-  PRIVATE nlohmann_json::nlohmann_json)
+nlc_library(nlc_leases SOURCES heartbeats.cc PUBLIC nlc_kube_objects)

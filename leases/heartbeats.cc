@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "kube/names.h"
+#include "kube/objects/names.h"
 
 namespace nlc::leases {
 

@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "base/time.h"
-#include "kube/objects.h"
+#include "kube/objects/objects.h"
 
 namespace nlc::leases {
 

@@ -8,5 +8,5 @@ nlc_library(nlc_metrics
     roster.cc
     scrape.cc
     server.cc
-  PUBLIC nlc_snapshots
+  PUBLIC nlc_model
   PRIVATE nlc_version PkgConfig::microhttpd PkgConfig::prometheus)

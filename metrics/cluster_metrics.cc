@@ -9,8 +9,8 @@
 #include <string>
 #include <string_view>
 
-#include "controller/stats.h"
-#include "kube/stats.h"
+#include "kube/objects/stats.h"
+#include "model/stats.h"
 
 namespace nlc::metrics {
 namespace {

@@ -2,8 +2,8 @@
 #define NLC_METRICS_CLUSTER_METRICS_H_
 
 #include "base/time.h"
-#include "controller/snapshot.h"
 #include "metrics/families.h"
+#include "model/snapshot.h"
 
 namespace nlc::metrics {
 

@@ -8,11 +8,11 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "controller/stats.h"
-#include "kube/names.h"
-#include "kube/objects.h"
+#include "kube/objects/names.h"
+#include "kube/objects/objects.h"
 #include "leases/heartbeats.h"
 #include "metrics/gauge_writer.h"
+#include "model/stats.h"
 
 namespace nlc::metrics {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/time.h"
-#include "controller/snapshot.h"
 #include "metrics/families.h"
+#include "model/snapshot.h"
 
 namespace nlc::metrics {
 

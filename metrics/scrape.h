@@ -6,8 +6,8 @@
 #include <string>
 
 #include "base/time.h"
-#include "controller/snapshot_board.h"
 #include "metrics/node_metrics.h"
+#include "model/snapshot_board.h"
 
 namespace nlc::metrics {
 

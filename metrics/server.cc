@@ -13,8 +13,8 @@
 #include "base/status.h"
 #include "base/strings.h"
 #include "base/time.h"
-#include "controller/snapshot_board.h"
 #include "metrics/scrape.h"
+#include "model/snapshot_board.h"
 
 namespace nlc::metrics {
 namespace {

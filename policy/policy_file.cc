@@ -14,9 +14,9 @@
 #include "base/strings.h"
 #include "base/time.h"
 #include "base/yaml.h"
-#include "kube/names.h"
-#include "kube/selector.h"
-#include "kube/validation.h"
+#include "kube/objects/names.h"
+#include "kube/objects/selector.h"
+#include "kube/objects/validation.h"
 #include "policy/fields.h"
 
 namespace nlc::policy {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "controller/policy.h"
+#include "model/policy.h"
 
 namespace nlc::policy {
 

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/scheduler.h"
-#include "controller/policy.h"
+#include "model/policy.h"
 
 namespace nlc::policy {
 

@@ -22,13 +22,13 @@
 #include "base/version.h"
 #include "cmd/node-lifecycle-controller/logging.h"
 #include "cmd/node-lifecycle-controller/options.h"
-#include "cmd/node-lifecycle-controller/relay_adapter.h"
-#include "cmd/node-lifecycle-controller/replica.h"
-#include "controller/writer/lease_relay.h"
-#include "kube/curl_transport.h"
-#include "kube/kubeconfig.h"
+#include "kube/config/kubeconfig.h"
+#include "kube/transport/curl_transport.h"
 #include "metrics/server.h"
 #include "policy/reloader.h"
+#include "runtime/lease_relay.h"
+#include "runtime/relay_adapter.h"
+#include "runtime/replica.h"
 
 namespace nlc::cmd {
 namespace {

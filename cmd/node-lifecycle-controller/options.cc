@@ -9,7 +9,7 @@
 #include "base/time.h"
 #include "base/version.h"
 #include "cmd/node-lifecycle-controller/flag_set.h"
-#include "kube/validation.h"
+#include "kube/objects/validation.h"
 
 namespace nlc::cmd {
 namespace {

@@ -10,9 +10,9 @@
 #include "api/options.h"
 #include "cmd/node-lifecycle-controller/logging.h"
 #include "controller/settings.h"
-#include "kube/client.h"
-#include "kube/kubeconfig.h"
-#include "leases/election_settings.h"
+#include "election/election_settings.h"
+#include "kube/client/client.h"
+#include "kube/config/kubeconfig.h"
 #include "metrics/server.h"
 
 namespace nlc::cmd {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "controller/time_queue.h"
-#include "kube/decode.h"
+#include "kube/client/decode.h"
 #include "metrics/scrape.h"
 #include "test/bench/replay.h"
 #include "test/bench/samples.h"

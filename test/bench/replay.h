@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "base/scheduler.h"
-#include "cmd/node-lifecycle-controller/replica.h"
-#include "controller/snapshot_board.h"
-#include "kube/transport.h"
+#include "kube/client/transport.h"
+#include "model/snapshot_board.h"
+#include "runtime/replica.h"
 #include "test/bench/samples.h"
 
 namespace nlc::bench {

@@ -4,7 +4,7 @@
 
 #include <protozero/pbf_writer.hpp>
 
-#include "kube/names.h"
+#include "kube/objects/names.h"
 #include "kubewire/wire.pb.h"
 
 namespace nlc::bench {

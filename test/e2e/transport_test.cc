@@ -1,6 +1,6 @@
 // The product's transport and credentials, in this process, against the real API server.
 
-#include "kube/transport.h"
+#include "kube/client/transport.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -17,8 +17,8 @@
 #include <vector>
 
 #include "base/event_loop.h"
-#include "kube/curl_transport.h"
-#include "kube/kubeconfig.h"
+#include "kube/config/kubeconfig.h"
+#include "kube/transport/curl_transport.h"
 #include "test/e2e/fixture.h"
 #include "test/harness/objects.h"
 #include "test/harness/tcp_relay.h"

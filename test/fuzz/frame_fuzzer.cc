@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/status.h"
-#include "kube/framing.h"
+#include "kube/client/framing.h"
 
 namespace nlc::kube {
 namespace {

@@ -10,9 +10,9 @@
 
 #include "base/status.h"
 #include "base/strings.h"
-#include "kube/exec_plugin.h"
-#include "kube/kubeconfig.h"
-#include "kube/secrets.h"
+#include "kube/config/exec_plugin.h"
+#include "kube/config/kubeconfig.h"
+#include "kube/config/secrets.h"
 
 namespace nlc::kube {
 namespace {

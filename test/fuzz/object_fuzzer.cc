@@ -9,8 +9,8 @@
 
 #include "base/status.h"
 #include "base/time.h"
-#include "kube/decode.h"
-#include "kube/objects.h"
+#include "kube/client/decode.h"
+#include "kube/objects/objects.h"
 
 namespace nlc::kube {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/status.h"
 #include "base/strings.h"
-#include "kube/objects.h"
+#include "kube/objects/objects.h"
 #include "policy/policy_file.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's entry point

@@ -10,7 +10,7 @@ nlc_library(nlc_sim
     process.cc
     store.cc
     world.cc
-  PUBLIC nlc_replica
+  PUBLIC nlc_runtime
   PRIVATE nlc_wire_proto nlohmann_json::nlohmann_json)
 
 nlc_program(simulate

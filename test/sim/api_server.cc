@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "kube/names.h"
+#include "kube/objects/names.h"
 #include "test/sim/encoding.h"
 
 namespace nlc::sim {

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kube/transport.h"
+#include "kube/client/transport.h"
 #include "test/sim/encoding.h"
 #include "test/sim/faults.h"
 #include "test/sim/request.h"

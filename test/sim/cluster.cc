@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "kube/names.h"
+#include "kube/objects/names.h"
 
 namespace nlc::sim {
 

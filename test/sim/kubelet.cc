@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "kube/names.h"
+#include "kube/objects/names.h"
 
 namespace nlc::sim {
 

@@ -8,7 +8,7 @@
 #include <map>
 #include <string>
 
-#include "controller/policy.h"
+#include "model/policy.h"
 #include "test/sim/cluster.h"
 #include "test/sim/mass_silence.h"
 #include "test/sim/truth.h"

@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "kube/names.h"
+#include "kube/objects/names.h"
 
 namespace nlc::sim {
 

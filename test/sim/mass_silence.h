@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "controller/policy.h"
+#include "model/policy.h"
 #include "test/sim/cluster.h"
 #include "test/sim/truth.h"
 

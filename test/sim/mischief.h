@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "controller/policy.h"
+#include "model/policy.h"
 #include "test/sim/cluster.h"
 #include "test/sim/truth.h"
 

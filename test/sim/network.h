@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "kube/transport.h"
+#include "kube/client/transport.h"
 #include "test/sim/api_server.h"
 #include "test/sim/faults.h"
 #include "test/sim/request.h"

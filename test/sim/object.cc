@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/enum_array.h"
-#include "kube/names.h"
+#include "kube/objects/names.h"
 
 namespace nlc::sim {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "base/log.h"
-#include "cmd/node-lifecycle-controller/replica.h"
+#include "runtime/replica.h"
 
 namespace nlc::sim {
 

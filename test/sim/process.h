@@ -11,11 +11,11 @@
 
 #include "absl/status/statusor.h"
 #include "base/scheduler.h"
-#include "controller/policy.h"
 #include "controller/settings.h"
-#include "controller/snapshot_board.h"
-#include "kube/client.h"
-#include "leases/election_settings.h"
+#include "election/election_settings.h"
+#include "kube/client/client.h"
+#include "model/policy.h"
+#include "model/snapshot_board.h"
 #include "test/sim/network.h"
 
 namespace nlc::cmd {

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/time.h"
-#include "controller/policy.h"
-#include "kube/request.h"
+#include "kube/client/request.h"
+#include "model/policy.h"
 #include "test/sim/object.h"
 
 namespace nlc::sim {

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "controller/policy.h"
+#include "model/policy.h"
 #include "test/sim/cluster.h"
 #include "test/sim/truth.h"
 

@@ -4,7 +4,7 @@
 
 #include <exception>
 
-#include "kube/names.h"
+#include "kube/objects/names.h"
 #include "test/sim/cluster.h"
 #include "test/sim/lateness.h"
 #include "test/sim/mass_silence.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "kube/names.h"
+#include "kube/objects/names.h"
 
 namespace nlc::sim {
 

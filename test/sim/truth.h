@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "controller/policy.h"
+#include "model/policy.h"
 #include "test/sim/cluster.h"
 
 namespace nlc::sim {

@@ -16,7 +16,7 @@
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "cmd/node-lifecycle-controller/options.h"
-#include "kube/names.h"
+#include "kube/objects/names.h"
 #include "policy/policy_file.h"
 #include "test/timelines/transcript.h"
 

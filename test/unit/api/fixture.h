@@ -15,8 +15,8 @@
 #include "api/server.h"
 #include "base/status.h"
 #include "cmd/nlctl/client.h"
-#include "controller/snapshot_board.h"
-#include "kube/names.h"
+#include "kube/objects/names.h"
+#include "model/snapshot_board.h"
 
 namespace nlc::api {
 

@@ -13,7 +13,7 @@
 
 #include "controller/controller.h"
 #include "controller/time_queue.h"
-#include "kube/names.h"
+#include "kube/objects/names.h"
 
 namespace nlc::controller {
 namespace {

@@ -1,4 +1,4 @@
-#include "kube/client.h"
+#include "kube/client/client.h"
 
 #include <gtest/gtest.h>
 

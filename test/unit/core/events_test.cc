@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
-#include "controller/writer/event_correlator.h"
-#include "controller/writer/event_recorder.h"
+#include "runtime/event_correlator.h"
+#include "runtime/event_recorder.h"
 #include "test/unit/core/fixture.h"
 
 namespace nlc::controller {

@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "kube/client.h"
+#include "kube/client/client.h"
 #include "test/unit/base/manual_scheduler.h"
 #include "test/unit/core/encode.h"
 

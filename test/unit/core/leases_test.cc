@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "kube/names.h"
-#include "leases/election.h"
+#include "election/election.h"
+#include "kube/objects/names.h"
 #include "leases/heartbeats.h"
 #include "test/unit/core/fixture.h"
 

@@ -1,6 +1,6 @@
 // How a whole replica spends the API server's time. What it decides is in test/timelines/.
 
-#include "cmd/node-lifecycle-controller/replica.h"
+#include "runtime/replica.h"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kube/names.h"
+#include "kube/objects/names.h"
 #include "test/unit/core/fixture.h"
 
 namespace nlc::cmd {

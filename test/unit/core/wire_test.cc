@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "kube/decode.h"
-#include "kube/framing.h"
-#include "kube/request.h"
+#include "kube/client/decode.h"
+#include "kube/client/framing.h"
+#include "kube/client/request.h"
 #include "test/unit/core/encode.h"
 
 namespace nlc::kube {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "api/survey.h"
-#include "controller/snapshot_board.h"
+#include "model/snapshot_board.h"
 
 namespace nlc::api {
 namespace {

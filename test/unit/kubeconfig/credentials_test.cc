@@ -1,4 +1,4 @@
-#include "kube/credentials.h"
+#include "kube/config/credentials.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-#include "controller/writer/lease_relay.h"
+#include "runtime/lease_relay.h"
 
 #include <gtest/gtest.h>
 

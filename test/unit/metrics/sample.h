@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "controller/snapshot.h"
+#include "model/snapshot.h"
 
 namespace nlc::metrics {
 

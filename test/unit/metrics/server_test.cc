@@ -19,7 +19,7 @@
 #include "base/shedding.h"
 #include "base/status.h"
 #include "base/unique_fd.h"
-#include "controller/snapshot_board.h"
+#include "model/snapshot_board.h"
 #include "test/unit/metrics/sample.h"
 
 namespace nlc::metrics {

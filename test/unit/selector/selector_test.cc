@@ -1,4 +1,4 @@
-#include "kube/selector.h"
+#include "kube/objects/selector.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/status.h"
-#include "kube/validation.h"
+#include "kube/objects/validation.h"
 
 namespace nlc::kube {
 namespace {

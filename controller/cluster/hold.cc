@@ -1,0 +1,93 @@
+#include "controller/cluster/hold.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "controller/events.h"
+
+namespace nlc::controller {
+
+void Hold::Adopt(const PublishedHold& published, const Now& now) {
+  if (!settings_.hold) return;
+  const Instant limit = published.limit ? now.InstantOf(*published.limit) : kLongAgo;
+  if (engaged()) {
+    limit_ = std::min(limit_, limit);
+    return;
+  }
+  state_ = limit > now.instant ? State::kActive : State::kSpent;
+  // By the later clock, so that no node of that silence is taken for a leftover.
+  silence_began_ = now.InstantOf(published.silence_began - (now.wall.latest - now.wall.earliest));
+  since_ = now.instant;
+  limit_ = std::min(limit, After(now.instant, settings_.hold_time_limit));
+  calm_since_ = kNever;
+  journal_.Warn(holding() ? "A hold that had begun goes on"
+                          : "A hold is spent, and cannot begin again until the silence is over");
+}
+
+void Hold::Update(const Inputs& inputs, const Now& now) {
+  silence_ = inputs.silence;
+  if (!settings_.hold) return;
+  calm_since_ = silence_.mass ? kNever : std::min(calm_since_, now.instant);
+  if (!engaged()) UpdateSuspicion(inputs, now);
+  // After a start or an outage nobody is overdue for a while, which is no sign of life.
+  const bool heartbeats_are_back = now.instant >= calm_ends() && inputs.heard_since > since_;
+  if (holding() && inputs.release) {
+    End(State::kSpent, fmt::format("an operator released it: {}", *inputs.release));
+  } else if (holding() && now.instant >= limit_) {
+    End(State::kSpent, "it reached its time limit");
+  } else if (engaged() && heartbeats_are_back) {
+    End(State::kOff, "heartbeats are back");
+  }
+}
+
+void Hold::UpdateSuspicion(const Inputs& inputs, const Now& now) {
+  // In an outage the cache makes everything look silent, which must not start a hold.
+  if (!silence_.mass || (inputs.outage && state_ == State::kOff)) {
+    state_ = State::kOff;
+    return;
+  }
+  if (state_ == State::kOff) {
+    state_ = State::kSuspected;
+    silence_began_ = std::max(inputs.heard_since, inputs.judging_since);
+    since_ = now.instant;
+    limit_ = After(now.instant, settings_.hold_time_limit);
+  }
+  if (inputs.listed_since >= since_ && !inputs.outage && !inputs.release) Begin(now);
+}
+
+void Hold::Begin(const Now& now) {
+  state_ = State::kActive;
+  ++stats_.holds;
+  journal_.Warn("Hold began: nearly all workers are silent, so pods are left alone",
+                {{"overdue_workers", silence_.overdue_workers},
+                 {"workers", silence_.workers},
+                 {"time_limit", limit_ - now.instant}});
+  journal_.events.push_back(events::AboutCluster(
+      /*warning=*/true, "HoldStarted",
+      fmt::format(
+          "{} of {} workers are silent, so the path to the API server is in doubt. No pod is "
+          "marked or evicted because of it for up to {}.",
+          silence_.overdue_workers, silence_.workers,
+          FormatDuration(std::chrono::round<std::chrono::seconds>(limit_ - now.instant)))));
+}
+
+void Hold::End(State next, std::string_view why) {
+  if (state_ == State::kActive) {
+    journal_.Warn("Hold ended", {{"reason", why}});
+    journal_.events.push_back(events::AboutCluster(/*warning=*/next == State::kSpent, "HoldEnded",
+                                                   fmt::format("The hold ended because {}.", why)));
+  }
+  state_ = next;
+}
+
+HoldSnapshot Hold::snapshot() const {
+  HoldSnapshot snapshot{
+      .state = state_, .overdue_workers = silence_.overdue_workers, .workers = silence_.workers};
+  if (state_ == State::kOff) return snapshot;
+  snapshot.since = since_;
+  snapshot.until = std::min(holding() ? limit_ : kNever, calm_ends());
+  return snapshot;
+}
+
+}  // namespace nlc::controller

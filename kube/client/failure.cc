@@ -1,0 +1,66 @@
+#include "kube/client/failure.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "kube/client/decode.h"
+#include "kube/client/request.h"
+
+namespace nlc::kube {
+namespace {
+
+std::optional<ApiStatus> StatusFromJson(std::string_view body) {
+  using Json = nlohmann::json;
+  try {
+    const Json json = Json::parse(body);
+    if (json.at("kind") != "Status") return std::nullopt;
+    ApiStatus status{.message = json.value("message", ""),
+                     .reason = json.value("reason", ""),
+                     .kind = json.value("/details/kind"_json_pointer, "")};
+    for (const Json& cause : json.value("/details/causes"_json_pointer, Json::array()))
+      status.causes.push_back({cause.value("reason", ""), cause.value("field", "")});
+    return status;
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<ApiStatus> StatusFromProtobuf(std::string_view body) {
+  const absl::StatusOr<std::string_view> object = Unwrap(body);
+  if (!object.ok()) return std::nullopt;
+  absl::StatusOr<ApiStatus> status = DecodeStatus(*object);
+  return status.ok() ? std::optional(*std::move(status)) : std::nullopt;
+}
+
+Refusal RefusalOf(int code, const ApiStatus& status) {
+  using Cause = ApiStatus::Cause;
+  const auto has = [&](std::string Cause::* part, std::string_view value) {
+    return std::ranges::find(status.causes, value, part) != status.causes.end();
+  };
+  if (code == 404 && status.reason == "NotFound") return Refusal::kNoSuchObject;
+  if (code == 422 && has(&Cause::field, "metadata.uid")) return Refusal::kNamesake;
+  if (has(&Cause::reason, "NamespaceTerminating")) return Refusal::kNamespaceTerminating;
+  if (has(&Cause::reason, "DisruptionBudget")) return Refusal::kDisruptionBudget;
+  if (code == 403 && status.reason == "Forbidden" && !status.kind.empty())
+    return Refusal::kNoPermission;
+  if (code == 500 && status.reason == "InternalError") return Refusal::kAdmissionFailed;
+  return Refusal::kOther;
+}
+
+}  // namespace
+
+Failure ReadFailure(const HttpHead& head, std::string_view body) {
+  const std::optional<ApiStatus> status =
+      head.content_type.starts_with(kProtobuf) ? StatusFromProtobuf(body) : StatusFromJson(body);
+  if (status) return {StatusOfCode(head.code, status->message), RefusalOf(head.code, *status)};
+  const absl::Status plain = StatusOfCode(head.code, body);
+  // A load balancer's own 404 must not pass for "this node has no Lease".
+  if (absl::IsNotFound(plain)) return {absl::UnavailableError(plain.message())};
+  // RBAC refuses a write before reading it, and the body of such an answer can be lost.
+  return {plain, absl::IsPermissionDenied(plain) ? Refusal::kNoPermission : Refusal::kOther};
+}
+
+}  // namespace nlc::kube

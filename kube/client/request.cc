@@ -1,0 +1,95 @@
+#include "kube/client/request.h"
+
+#include <fmt/core.h>
+
+#include "base/enum_array.h"
+#include "base/strings.h"
+
+namespace nlc::kube {
+namespace {
+
+struct VerbFacts {
+  std::string_view name;
+  Method method;
+};
+
+constexpr EnumArray<Verb, VerbFacts, 7> kVerbs = {{{{"get", Method::kGet},
+                                                    {"list", Method::kGet},
+                                                    {"watch", Method::kGet},
+                                                    {"create", Method::kPost},
+                                                    {"update", Method::kPut},
+                                                    {"patch", Method::kPatch},
+                                                    {"delete", Method::kDelete}}}};
+
+std::string Target(const Request& request) {
+  const Resource& resource = request.resource;
+  std::string target =
+      resource.group.empty() ? "/api/v1" : fmt::format("/apis/{}/v1", resource.group);
+  if (!request.name_space.empty()) target += "/namespaces/" + UrlEscape(request.name_space);
+  for (const std::string_view part :
+       {resource.plural, std::string_view(request.name), request.subresource}) {
+    if (!part.empty()) target += "/" + UrlEscape(part);
+  }
+  char separator = '?';
+  for (const auto& [key, value] : request.query) {
+    target += fmt::format("{}{}={}", std::exchange(separator, '&'), key, UrlEscape(value));
+  }
+  return target;
+}
+
+absl::StatusCode CanonicalCode(int code) {
+  switch (code) {
+    case 400:
+    case 422:
+      return absl::StatusCode::kInvalidArgument;
+    case 401:
+      return absl::StatusCode::kUnauthenticated;
+    case 403:
+      return absl::StatusCode::kPermissionDenied;
+    case 404:
+      return absl::StatusCode::kNotFound;
+    case 409:
+      return absl::StatusCode::kAborted;
+    case 410:
+      return absl::StatusCode::kOutOfRange;
+    case 429:
+      return absl::StatusCode::kResourceExhausted;
+    default:
+      return code >= 500 ? absl::StatusCode::kInternal : absl::StatusCode::kUnknown;
+  }
+}
+
+}  // namespace
+
+std::string_view Name(Verb verb) { return kVerbs[verb].name; }
+
+HttpRequest ToHttp(const Request& request) {
+  return {.method = kVerbs[request.verb].method,
+          .target = Target(request),
+          .accept = request.accept,
+          .content_type = request.body.empty() ? "" : request.content_type,
+          .body = request.body,
+          .timeout = request.timeout,
+          .is_stream = request.verb == Verb::kWatch,
+          .list_of = request.verb == Verb::kList ? request.resource.plural : "",
+          .fresh_connection = request.fresh_connection};
+}
+
+std::string Permission(const Request& request) {
+  std::string text = fmt::format("{} {}", Name(request.verb), request.resource.plural);
+  if (!request.subresource.empty()) text += fmt::format("/{}", request.subresource);
+  if (!request.resource.group.empty()) text += fmt::format(".{}", request.resource.group);
+  // Pods and their Events are in any namespace, so they need a ClusterRole.
+  const bool anywhere =
+      request.resource.plural == kPods.plural || request.resource.plural == kEvents.plural;
+  if (!anywhere && !request.name_space.empty()) text += " in " + request.name_space;
+  return text;
+}
+
+absl::Status StatusOfCode(int code, std::string_view message) {
+  constexpr size_t kLongest = 512;
+  return {CanonicalCode(code),
+          fmt::format("HTTP {}: {}", code, Printable(message.substr(0, kLongest)))};
+}
+
+}  // namespace nlc::kube

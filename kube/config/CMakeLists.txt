@@ -1,0 +1,11 @@
+nlc_library(nlc_kube_config
+  SOURCES
+    credentials.cc
+    exec_plugin.cc
+    kubeconfig.cc
+    kubeconfig_entry.cc
+    secrets.cc
+    server_url.cc
+    yaml_fields.cc
+  PUBLIC nlc_base
+  PRIVATE nlc_yaml nlohmann_json::nlohmann_json OpenSSL::Crypto)

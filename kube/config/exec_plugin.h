@@ -1,0 +1,64 @@
+// Runs a kubeconfig's credential plugin without blocking the event loop.
+
+#ifndef NLC_KUBE_CONFIG_EXEC_PLUGIN_H_
+#define NLC_KUBE_CONFIG_EXEC_PLUGIN_H_
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "base/scheduler.h"
+#include "base/time.h"
+#include "base/unique_fd.h"
+#include "kube/config/connection_config.h"
+
+namespace nlc::kube {
+
+struct ExecCredential {
+  Credential credential;
+  std::optional<WallTime> expiry;
+};
+
+// Reads what a plugin printed. No error quotes a secret.
+absl::StatusOr<ExecCredential> ParseExecCredential(std::string_view output,
+                                                   std::string_view api_version);
+
+class ExecPlugin {
+ public:
+  using Done = std::function<void(absl::StatusOr<ExecCredential>)>;
+
+  ExecPlugin(Scheduler& scheduler, ExecConfig config, Done done);
+  ExecPlugin(const ExecPlugin&) = delete;
+  ExecPlugin& operator=(const ExecPlugin&) = delete;
+  ~ExecPlugin() { Kill(); }
+
+  // Starts a run, unless one is under way. `done` is called later, from the loop.
+  void Run();
+
+ private:
+  absl::Status Spawn();
+  void Poll();
+  void ReadOutput();
+  void Finish(absl::StatusOr<ExecCredential> result);
+  void Kill();
+
+  Scheduler& scheduler_;
+  const ExecConfig config_;
+  const Done done_;
+
+  // Runs are rare and short, and polling needs neither SIGCHLD nor a recent kernel.
+  Timer poll_;
+  Instant deadline_;
+  absl::Status spawned_;
+  pid_t child_ = 0;
+  UniqueFd pipe_;
+  std::string output_;
+};
+
+}  // namespace nlc::kube
+
+#endif  // NLC_KUBE_CONFIG_EXEC_PLUGIN_H_

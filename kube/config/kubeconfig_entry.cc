@@ -1,0 +1,268 @@
+#include "kube/config/kubeconfig_entry.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "base/status.h"
+#include "base/strings.h"
+#include "kube/config/secrets.h"
+#include "kube/config/server_url.h"
+#include "kube/config/yaml_fields.h"
+
+namespace nlc::kube {
+namespace {
+
+std::string ResolvePath(const KubeconfigEntry& entry, const std::string& path) {
+  return path.empty() ? "" : (std::filesystem::path(entry.file).parent_path() / path).string();
+}
+
+// A field such as client-key, which names a file or has a -data form.
+struct PemField {
+  bool given() const { return !origin.empty(); }
+
+  std::string origin;  // for errors
+  std::string path;
+  std::string content;
+};
+
+absl::StatusOr<PemField> ReadPemField(const KubeconfigEntry& entry, const YamlFields& fields,
+                                      const std::string& key, const ConfigSources& sources) {
+  const std::string path = fields.Text(key);
+  const std::string data = fields.Text(key + "-data");
+  if (!path.empty() && !data.empty()) {
+    return InvalidArgument("{0} and {0}-data cannot both be given", key);
+  }
+  PemField field{.path = ResolvePath(entry, path)};
+  if (!data.empty()) {
+    field.origin = key + "-data";
+    if (!absl::Base64Unescape(data, &field.content)) {
+      return InvalidArgument("{} is not base64", field.origin);
+    }
+  } else if (!path.empty()) {
+    // A key pasted in place of its path must not be quoted in an error.
+    if (path.find("-----") != std::string::npos || path.starts_with("LS0tLS")) {
+      return InvalidArgument("{0} must name a file; base64 of PEM goes in {0}-data", key);
+    }
+    field.origin = fmt::format("{} {}", key, Quoted(field.path));
+    auto content = sources.read_file(field.path, kMaxSecretFileBytes);
+    if (!content.ok()) return WithContext(content.status(), key);
+    field.content = *std::move(content);
+  }
+  return field;
+}
+
+absl::Status ReadTrust(const KubeconfigEntry& cluster, const YamlFields& fields,
+                       const ConfigSources& sources, ConnectionConfig& config) {
+  config.skip_tls_verify = fields.Flag("insecure-skip-tls-verify");
+  NLC_ASSIGN_OR_RETURN(const PemField authority,
+                       ReadPemField(cluster, fields, "certificate-authority", sources));
+  if (authority.given()) {
+    if (config.skip_tls_verify) {
+      return InvalidArgument("insecure-skip-tls-verify contradicts {}", authority.origin);
+    }
+    auto bundle = ParseCertificates(authority.content);
+    if (!bundle.ok()) return WithContext(bundle.status(), authority.origin);
+    config.ca_bundle = *std::move(bundle);
+  }
+
+  config.tls_server_name = fields.Text("tls-server-name");
+  if (config.tls_server_name.empty()) return absl::OkStatus();
+  const std::string host = absl::AsciiStrToLower(BracketIpv6(config.tls_server_name));
+  if (const auto url = ParseServerUrl(host); !url.ok() || url->host != host) {
+    return InvalidArgument("tls-server-name {} is not a host name", Quoted(config.tls_server_name));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadCluster(const KubeconfigEntry& cluster, const YamlFields& fields,
+                         const ConfigSources& sources, ConnectionConfig& config) {
+  NLC_RETURN_IF_ERROR(ReadTrust(cluster, fields, sources, config));
+
+  const bool overridden = !sources.master.empty();
+  const std::string server = overridden ? sources.master : fields.Text("server");
+  if (server.empty()) return InvalidArgument("it has no server");
+  const auto url = ParseServerUrl(server, !config.ca_bundle.empty() || config.skip_tls_verify);
+  if (!url.ok()) return WithContext(url.status(), overridden ? "--master" : "server");
+  config.server = url->ToString();
+
+  if (const std::string text = fields.Text("proxy-url"); !text.empty()) {
+    auto proxy = ParseProxyUrl(text);
+    if (!proxy.ok()) return WithContext(proxy.status(), "proxy-url");
+    config.proxy_url = *std::move(proxy);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadAuthorization(const KubeconfigEntry& user, const YamlFields& fields,
+                               const ConfigSources& sources, CredentialConfig& config) {
+  const std::string token = fields.Text("token");
+  const std::string username = fields.Text("username");
+  const std::string password = fields.Text("password");
+  config.token_file = ResolvePath(user, fields.Text("tokenFile"));
+  const bool has_token = !token.empty() || !config.token_file.empty();
+
+  if (!username.empty() || !password.empty()) {
+    if (has_token) return InvalidArgument("a token and a password cannot both be given");
+    config.initial.authorization = "Basic " + absl::Base64Escape(username + ":" + password);
+  } else if (!config.token_file.empty()) {
+    const auto content = sources.read_file(config.token_file, kMaxSecretFileBytes);
+    if (!content.ok() && token.empty()) return WithContext(content.status(), "tokenFile");
+    auto authorization = BearerAuthorization(content.value_or(token));
+    if (!authorization.ok()) return WithContext(authorization.status(), Quoted(config.token_file));
+    config.initial.authorization = *std::move(authorization);
+  } else if (has_token) {
+    NLC_ASSIGN_OR_RETURN(config.initial.authorization, BearerAuthorization(token));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadClientCertificate(const KubeconfigEntry& user, const YamlFields& fields,
+                                   const ConfigSources& sources, CredentialConfig& config) {
+  NLC_ASSIGN_OR_RETURN(const PemField chain,
+                       ReadPemField(user, fields, "client-certificate", sources));
+  NLC_ASSIGN_OR_RETURN(const PemField key, ReadPemField(user, fields, "client-key", sources));
+  if (!chain.given()) return absl::OkStatus();
+  if (!key.given()) return InvalidArgument("a client certificate needs a client-key");
+  auto certificate = ParseClientCertificate(chain.content, key.content);
+  if (!certificate.ok()) {
+    return WithContext(certificate.status(), fmt::format("{} with {}", chain.origin, key.origin));
+  }
+  config.initial.certificate = *std::move(certificate);
+  config.certificate_file = chain.path;
+  config.key_file = key.path;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<std::string>> ReadImpersonation(const YamlFields& fields) {
+  std::vector<std::string> headers;
+  const auto add = [&](const std::string& name, const std::vector<std::string>& values) {
+    for (const std::string& value : values) {
+      if (!value.empty()) headers.push_back(fmt::format("Impersonate-{}: {}", name, value));
+    }
+  };
+  add("User", {fields.Text("as")});
+  add("Uid", {fields.Text("as-uid")});
+  add("Group", fields.Texts("as-groups"));
+  const YamlFields extra = fields.Map("as-user-extra");
+  for (const std::string& key : extra.Keys()) add("Extra-" + UrlEscape(key), extra.Texts(key));
+
+  if (!headers.empty() && fields.Text("as").empty()) {
+    return InvalidArgument("as-uid, as-groups and as-user-extra need a user to be named in `as`");
+  }
+  if (!std::ranges::all_of(headers, IsHeaderValue)) {
+    return InvalidArgument("a name to impersonate holds a control character");
+  }
+  return headers;
+}
+
+nlohmann::json YamlToJson(const YAML::Node& node) {  // NOLINT(misc-no-recursion): depth is limited
+  if (node.IsScalar()) {
+    // Unless it is quoted, it may be a number or a boolean.
+    auto value = nlohmann::json::parse(node.Scalar(), nullptr, /*allow_exceptions=*/false);
+    const bool typed = node.Tag() == "?" && (value.is_number() || value.is_boolean());
+    return typed ? value : nlohmann::json(node.Scalar());
+  }
+  nlohmann::json json;
+  if (node.IsSequence()) {
+    json = nlohmann::json::array();
+    for (const auto& item : node) json.push_back(YamlToJson(item));
+  } else if (node.IsMap()) {
+    json = nlohmann::json::object();
+    for (const auto& entry : node) json[entry.first.Scalar()] = YamlToJson(entry.second);
+  }
+  return json;
+}
+
+nlohmann::json DescribeCluster(const YamlFields& cluster, const ConnectionConfig& config) {
+  nlohmann::json json;
+  const auto set = [&](const char* key, const std::string& value) {
+    if (!value.empty()) json[key] = value;
+  };
+  set("server", config.server);
+  set("tls-server-name", config.tls_server_name);
+  set("certificate-authority-data", absl::Base64Escape(config.ca_bundle));
+  set("proxy-url", cluster.Text("proxy-url"));
+  if (config.skip_tls_verify) json["insecure-skip-tls-verify"] = true;
+  for (const YamlFields& extension : cluster.Maps("extensions")) {
+    if (extension.Text("name") == "client.authentication.k8s.io/exec") {
+      json["config"] = YamlToJson(extension.Raw("extension"));
+    }
+  }
+  return json;
+}
+
+absl::StatusOr<ExecConfig> ReadExec(const KubeconfigEntry& user, const YamlFields& fields,
+                                    const YamlFields& cluster, const ConnectionConfig& config) {
+  ExecConfig exec{.api_version = fields.Text("apiVersion"),
+                  .command = fields.Text("command"),
+                  .args = fields.Texts("args"),
+                  .install_hint = fields.Text("installHint")};
+  if (exec.api_version != "client.authentication.k8s.io/v1" &&
+      exec.api_version != "client.authentication.k8s.io/v1beta1") {
+    return InvalidArgument("exec.apiVersion {} must be client.authentication.k8s.io/v1 or v1beta1",
+                           Quoted(exec.api_version));
+  }
+  if (exec.command.empty()) return InvalidArgument("exec has no command");
+  if (exec.command.find('/') != std::string::npos) exec.command = ResolvePath(user, exec.command);
+  if (fields.Text("interactiveMode") == "Always") {
+    return InvalidArgument("exec.interactiveMode is Always, but a controller has no terminal");
+  }
+  for (const YamlFields& variable : fields.Maps("env")) {
+    const std::string name = variable.Text("name");
+    if (name.empty()) return InvalidArgument("each of exec.env needs a name");
+    exec.env.push_back(fmt::format("{}={}", name, variable.Text("value")));
+  }
+
+  nlohmann::json info;
+  info["apiVersion"] = exec.api_version;
+  info["kind"] = "ExecCredential";
+  info["spec"]["interactive"] = false;
+  if (fields.Flag("provideClusterInfo")) info["spec"]["cluster"] = DescribeCluster(cluster, config);
+  exec.env.push_back("KUBERNETES_EXEC_INFO=" +
+                     info.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  return exec;
+}
+
+absl::Status ReadUser(const KubeconfigEntry& user, const YamlFields& fields,
+                      const YamlFields& cluster, const ConfigSources& sources,
+                      ConnectionConfig& config) {
+  if (fields.Has("auth-provider")) {
+    return InvalidArgument(
+        "auth-provider {} is not supported; use its exec plugin, or a token or certificate",
+        Quoted(fields.Map("auth-provider").Text("name")));
+  }
+  CredentialConfig& credentials = config.credentials;
+  NLC_RETURN_IF_ERROR(ReadAuthorization(user, fields, sources, credentials));
+  NLC_RETURN_IF_ERROR(ReadClientCertificate(user, fields, sources, credentials));
+  if (fields.Has("exec") && credentials.initial == Credential{}) {
+    NLC_ASSIGN_OR_RETURN(credentials.exec, ReadExec(user, fields.Map("exec"), cluster, config));
+  }
+  NLC_ASSIGN_OR_RETURN(config.impersonation, ReadImpersonation(fields));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+// In both, a field of the wrong type is reported in preference to what follows from its absence.
+
+absl::Status ApplyCluster(const KubeconfigEntry& cluster, const ConfigSources& sources,
+                          ConnectionConfig& config) {
+  absl::Status status;
+  status.Update(ReadCluster(cluster, {cluster.body, "cluster", status}, sources, config));
+  return status;
+}
+
+absl::Status ApplyUser(const KubeconfigEntry& user, const KubeconfigEntry& cluster,
+                       const ConfigSources& sources, ConnectionConfig& config) {
+  absl::Status status;
+  status.Update(ReadUser(user, {user.body, "user", status}, {cluster.body, "cluster", status},
+                         sources, config));
+  return status;
+}
+
+}  // namespace nlc::kube

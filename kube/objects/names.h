@@ -1,0 +1,87 @@
+// The well-known names of Kubernetes, and the names of our own marks. Users store both, so none
+// of them may change.
+
+#ifndef NLC_KUBE_OBJECTS_NAMES_H_
+#define NLC_KUBE_OBJECTS_NAMES_H_
+
+#include <string_view>
+
+namespace nlc::kube {
+
+inline constexpr std::string_view kNodeLeaseNamespace = "kube-node-lease";
+
+// Condition types.
+inline constexpr std::string_view kReady = "Ready";
+inline constexpr std::string_view kMemoryPressure = "MemoryPressure";
+inline constexpr std::string_view kDiskPressure = "DiskPressure";
+inline constexpr std::string_view kPidPressure = "PIDPressure";
+inline constexpr std::string_view kNetworkUnavailable = "NetworkUnavailable";
+inline constexpr std::string_view kContainersReady = "ContainersReady";
+inline constexpr std::string_view kPodScheduled = "PodScheduled";
+inline constexpr std::string_view kDisruptionTarget = "DisruptionTarget";
+
+// Condition reasons.
+inline constexpr std::string_view kNodeStatusUnknown = "NodeStatusUnknown";
+inline constexpr std::string_view kNodeStatusNeverUpdated = "NodeStatusNeverUpdated";
+inline constexpr std::string_view kDeletionByTaintManager = "DeletionByTaintManager";
+
+// Taint effects and keys.
+inline constexpr std::string_view kNoSchedule = "NoSchedule";
+inline constexpr std::string_view kNoExecute = "NoExecute";
+inline constexpr std::string_view kNotReadyTaint = "node.kubernetes.io/not-ready";
+inline constexpr std::string_view kUnreachableTaint = "node.kubernetes.io/unreachable";
+inline constexpr std::string_view kMemoryPressureTaint = "node.kubernetes.io/memory-pressure";
+inline constexpr std::string_view kDiskPressureTaint = "node.kubernetes.io/disk-pressure";
+inline constexpr std::string_view kPidPressureTaint = "node.kubernetes.io/pid-pressure";
+inline constexpr std::string_view kNetworkUnavailableTaint =
+    "node.kubernetes.io/network-unavailable";
+inline constexpr std::string_view kUnschedulableTaint = "node.kubernetes.io/unschedulable";
+inline constexpr std::string_view kOutOfServiceTaint = "node.kubernetes.io/out-of-service";
+
+// Labels.
+inline constexpr std::string_view kZoneLabel = "topology.kubernetes.io/zone";
+inline constexpr std::string_view kRegionLabel = "topology.kubernetes.io/region";
+inline constexpr std::string_view kBetaZoneLabel = "failure-domain.beta.kubernetes.io/zone";
+inline constexpr std::string_view kBetaRegionLabel = "failure-domain.beta.kubernetes.io/region";
+inline constexpr std::string_view kOsLabel = "kubernetes.io/os";
+inline constexpr std::string_view kArchLabel = "kubernetes.io/arch";
+inline constexpr std::string_view kBetaOsLabel = "beta.kubernetes.io/os";
+inline constexpr std::string_view kBetaArchLabel = "beta.kubernetes.io/arch";
+inline constexpr std::string_view kExcludeDisruptionLabel = "node.kubernetes.io/exclude-disruption";
+inline constexpr std::string_view kControlPlaneLabel = "node-role.kubernetes.io/control-plane";
+inline constexpr std::string_view kMasterLabel = "node-role.kubernetes.io/master";
+
+inline constexpr std::string_view kOurPrefix = "node-lifecycle-controller/";
+
+// The reason of the Ready=False that we put on a pod.
+inline constexpr std::string_view kPodMarkReason = "NodeUnreachable";
+// A NoSchedule taint that lasts for a pool's recovery delay.
+inline constexpr std::string_view kRecoveringTaint = "node-lifecycle-controller/recovering";
+// The value that tells our out-of-service taint from an administrator's.
+inline constexpr std::string_view kFenceValue = "node-lifecycle-controller";
+// On a Node after a swap: "<timeAdded of the first failure taint>/<timeAdded of the present one>".
+inline constexpr std::string_view kTaintedSinceAnnotation =
+    "node-lifecycle-controller/tainted-since";
+// On a Node: the proofs of power-off that it has outlived, such as "taint/KEY,condition/TYPE".
+inline constexpr std::string_view kVoidProofsAnnotation = "node-lifecycle-controller/void-proofs";
+// On a Lease that is renewed through the Heartbeat RPC.
+inline constexpr std::string_view kRelayedAnnotation = "node-lifecycle-controller/relayed";
+
+// Set by operators on a Node or on the control ConfigMap: a reason, and an RFC 3339 expiry.
+inline constexpr std::string_view kPauseAnnotation = "node-lifecycle-controller/pause";
+inline constexpr std::string_view kPauseUntilAnnotation = "node-lifecycle-controller/pause-until";
+// Set by the leader on the control ConfigMap while the hold lasts: its reason, and its time limit.
+inline constexpr std::string_view kHoldAnnotation = "node-lifecycle-controller/hold";
+inline constexpr std::string_view kHoldUntilAnnotation = "node-lifecycle-controller/hold-until";
+// Beside those, when that silence began. It outlasts a hold that is spent, until the silence is
+// over.
+inline constexpr std::string_view kHoldSinceAnnotation = "node-lifecycle-controller/hold-since";
+// Set by the leader on the control ConfigMap to learn whether the store takes writes: the time.
+inline constexpr std::string_view kWriteCheckAnnotation = "node-lifecycle-controller/write-check";
+// Set by operators on the control ConfigMap to end the hold: a reason. The leader removes it once
+// that mass silence is over, so that it cannot disarm the next hold.
+inline constexpr std::string_view kReleaseHoldAnnotation = "node-lifecycle-controller/release-hold";
+
+}  // namespace nlc::kube
+
+#endif  // NLC_KUBE_OBJECTS_NAMES_H_

@@ -1,0 +1,7 @@
+nlc_library(nlc_kube_transport
+  SOURCES
+    curl_pool.cc
+    curl_transfer.cc
+    curl_transport.cc
+  PUBLIC nlc_kube_config
+  PRIVATE CURL::libcurl)

@@ -1,0 +1,39 @@
+#include "model/countdown.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace nlc::controller {
+namespace {
+
+// Only the first toleration that matches counts, even if a later one is more generous.
+Instant ToleratedUntil(const BoundPod& bound, const Countdown& countdown) {
+  const Instant start = std::max(countdown.since, bound.bound_at);
+  for (const kube::Toleration& toleration : *bound.pod->tolerations) {
+    if (!toleration.Tolerates(countdown.taint)) continue;
+    if (!toleration.seconds) return kNever;
+    return After(start, FromSeconds(std::max(0.0, static_cast<double>(*toleration.seconds))));
+  }
+  return start;
+}
+
+}  // namespace
+
+std::optional<Eviction> PlanEviction(const BoundPod& bound,
+                                     const std::vector<Countdown>& countdowns) {
+  std::optional<Eviction> first;
+  if (bound.pod->terminating) return first;
+  for (const Countdown& countdown : countdowns) {
+    const Instant until = ToleratedUntil(bound, countdown);
+    if (until == kNever) continue;
+    const Instant due =
+        std::max({countdown.outages.PutOff(until), countdown.not_before,
+                  until <= countdown.backlog_until ? countdown.backlog_release : kLongAgo});
+    if (!first || std::tie(countdown.held, due) < std::tie(first->cause->held, first->due)) {
+      first = Eviction{&countdown, until, due};
+    }
+  }
+  return first;
+}
+
+}  // namespace nlc::controller

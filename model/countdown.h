@@ -1,0 +1,47 @@
+// When a node's NoExecute taints evict each of its pods.
+
+#ifndef NLC_MODEL_COUNTDOWN_H_
+#define NLC_MODEL_COUNTDOWN_H_
+
+#include <optional>
+#include <vector>
+
+#include "base/time.h"
+#include "kube/objects/objects.h"
+#include "model/outage_history.h"
+
+namespace nlc::controller {
+
+struct BoundPod {
+  kube::PodRef pod;
+  Instant bound_at;
+};
+
+// A NoExecute taint that evicts, unless something holds it back.
+struct Countdown {
+  kube::Taint taint;
+  Instant since;
+  Instant not_before = kLongAgo;  // the end of a grace period after a cold start
+  OutageHistory outages;          // empty unless the taint is ours
+  // The pods whose time had run out by `backlog_until` go at `backlog_release`.
+  Instant backlog_until = kLongAgo;
+  Instant backlog_release = kLongAgo;
+  bool held = false;  // by a hold, a pause or an outage
+
+  bool operator==(const Countdown&) const = default;
+};
+
+struct Eviction {
+  const Countdown* cause;
+  Instant tolerated_until;
+  Instant due;  // no earlier than tolerated_until
+};
+
+// The first countdown to run out for this pod, preferring one that is not held. Nothing if the pod
+// tolerates them all for ever, or is already terminating.
+std::optional<Eviction> PlanEviction(const BoundPod& bound,
+                                     const std::vector<Countdown>& countdowns);
+
+}  // namespace nlc::controller
+
+#endif  // NLC_MODEL_COUNTDOWN_H_

@@ -1,0 +1,45 @@
+// What operators may set for groups of nodes. policy/ reads it from a file.
+
+#ifndef NLC_MODEL_POLICY_H_
+#define NLC_MODEL_POLICY_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+#include "kube/objects/selector.h"
+
+namespace nlc::controller {
+
+enum class EvictionMode : uint8_t {
+  kDelete,  // as upstream does
+  kEvict,   // through the Eviction API, which honours PodDisruptionBudgets
+  kNever,   // not for the not-ready and unreachable taints; a fence and others' taints still evict
+};
+
+// Any one of these on an Unknown node proves that it is powered off. Empty means no fencing.
+struct Fencing {
+  std::vector<std::string> taints;      // keys, with any effect
+  std::vector<std::string> conditions;  // types, when True
+};
+
+struct Pool {
+  std::string name;
+  kube::Selector selector;
+  Duration grace_period{};  // zero stands for the flag's value, as in the next
+  Duration startup_grace_period{};
+  Duration recovery_delay{};
+  EvictionMode eviction = EvictionMode::kDelete;
+  std::optional<Duration> max_eviction_wait;  // for kEvict: after this long, delete
+  Fencing fencing;
+};
+
+struct Policy {
+  std::vector<Pool> pools;  // the first that matches a node wins
+};
+
+}  // namespace nlc::controller
+
+#endif  // NLC_MODEL_POLICY_H_

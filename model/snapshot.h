@@ -1,0 +1,181 @@
+// What the controller knows, as immutable values for other threads. Every Instant is on the clock
+// of MonotonicNow(), so a reader works out ages itself and a snapshot does not go stale by waiting.
+
+#ifndef NLC_MODEL_SNAPSHOT_H_
+#define NLC_MODEL_SNAPSHOT_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+#include "kube/objects/objects.h"
+#include "kube/objects/stats.h"
+#include "leases/heartbeats.h"
+#include "model/countdown.h"
+#include "model/policy.h"
+#include "model/stats.h"
+
+namespace nlc::controller {
+
+struct Pause {
+  std::string reason;
+  std::optional<WallTime> until;  // absent also if the expiry cannot be read: it then never ends
+  Instant since;                  // when this replica first saw it
+
+  bool operator==(const Pause&) const = default;
+};
+
+struct Transition {
+  enum class Kind : uint8_t {
+    kFirstSeen,
+    kReady,     // Ready became True; `detail` says after what
+    kNotReady,  // Ready became False
+    kUnknown,
+    kTainted,  // `detail` names the NoExecute taint
+    kUntainted,
+    kRebooted,    // a new boot ID
+    kReplaced,    // a new machine ID or system UUID
+    kNetworkGap,  // back from Unknown with the same boot ID
+    kRehearsed,   // in dry-run; `detail` says what would have been done
+  };
+
+  Kind kind;
+  WallTime time;
+  std::string detail;
+};
+
+// Something that will happen to a node unless it changes.
+struct PendingStep {
+  Step step;
+  Instant due;  // in the past if only the obstacle, or a request in flight, stands in the way
+  Obstacle obstacle = Obstacle::kNone;
+  int pods = 0;  // how many are concerned, for the steps that concern pods; `due` is the first's
+
+  bool operator==(const PendingStep&) const = default;
+};
+
+// A pod whose eviction a disruption budget refuses.
+struct BlockedPod {
+  std::string uid;
+  Instant deleted_at;  // all the same; kNever if its pool has no maxWait
+
+  bool operator==(const BlockedPod&) const = default;
+};
+
+using PodList = std::vector<BoundPod>;  // in order of namespace and name
+
+struct NodeSnapshot {
+  kube::NodeRef node;
+  Symbol zone;                       // the key of its ZoneSnapshot
+  std::shared_ptr<const Pool> pool;  // never null; both grace periods are filled in; unnamed if
+                                     // no pool matches
+
+  leases::Source heartbeat_source = leases::Source::kFirstSight;
+  Instant last_heard;
+  Instant deadline = kNever;  // of the verdict; kNever once the node is Unknown
+  bool overdue = false;
+
+  // Its zone serves waiting nodes in the order of this time, then of their names.
+  Instant waiting_since = kNever;
+  std::vector<PendingStep> steps;  // the most pressing first; empty if nothing is to be done
+  std::string last_error;          // of a request that is being retried
+  std::optional<Pause> pause;
+  std::optional<Pause> void_pause;  // its expiry has passed, and the leader is yet to remove it
+  std::string void_proofs;          // as in the annotation
+
+  std::shared_ptr<const std::vector<Transition>> history;  // never null; oldest first; bounded
+  std::shared_ptr<const PodList> pods;                     // never null
+  std::vector<Countdown> countdowns;                       // for PlanEviction
+  std::vector<BlockedPod> blocked_pods;
+  int pods_left_unready = 0;
+};
+
+enum class ZoneState : uint8_t { kNormal, kPartialDisruption, kFullDisruption };
+
+struct ZoneSnapshot {
+  Symbol key;  // upstream's: empty, or region, ":\0:", zone
+  Symbol region;
+  Symbol name;
+  ZoneState state = ZoneState::kNormal;
+  int size = 0;  // without the nodes that are labelled exclude-disruption, like the next two
+  int not_ready = 0;
+  int overdue = 0;  // but still Ready
+  int waiting = 0;
+  double rate = 0;             // NoExecute taints a second
+  bool looking_ahead = false;  // new taints wait, as its overdue nodes would disrupt it
+  Instant next_turn = kNever;  // possibly in the past; kNever at a rate of 0
+  uint64_t taints_added = 0;
+};
+
+struct HoldSnapshot {
+  enum class State : uint8_t {
+    kOff,
+    kSuspected,  // the cache says so, and a consistent read is under way; actions already wait
+    kActive,
+    kSpent,  // timed out or released; it can begin again once the silence is over
+  };
+
+  State state = State::kOff;
+  Instant since = kNever;
+  Instant until = kNever;  // the time limit, or the earlier end once the nodes are back
+  int overdue_workers = 0;
+  int workers = 0;
+};
+
+struct OutageSnapshot {
+  Instant since = kNever;  // kNever unless there is an outage now
+  OutageCause cause = OutageCause::kNoProof;
+  Instant last_ended = kLongAgo;
+  Instant last_proof = kLongAgo;  // that the API server and its store work
+};
+
+struct ReplicaSnapshot {
+  std::string identity;
+  std::string election;  // the Lease's name; empty if there is no election, as in dry-run
+  std::string leader;    // as last seen; empty if there is none
+  bool leading = false;  // true without an election, but false in dry-run
+  bool dry_run = false;
+  std::vector<kube::CacheStats> caches;
+  kube::RequestCounts requests;
+  WriterStats writer;
+  std::string policy_error;  // why the policy file, as it now stands, is rejected
+};
+
+struct ClusterSnapshot {
+  // Both clocks at one moment. A live event loop publishes at least once a second.
+  Instant published_at;
+  WallTime published_wall;
+
+  bool loaded = false;  // the Node, Lease and Pod caches are complete
+  Duration grace_period{};
+  std::vector<ZoneSnapshot> zones;  // in order of key; zones that have gone stay, with size 0
+  bool all_zones_down = false;
+  HoldSnapshot hold;
+  OutageSnapshot outage;
+  std::optional<Pause> pause;
+  std::optional<Pause> void_pause;
+  bool policy_missing = false;  // no good policy was ever read, so nothing destructive is done
+
+  // When another controller was last seen doing this job while this one led, and what it did.
+  Instant rival_seen = kLongAgo;
+  std::string rival_evidence;
+
+  Stats stats;
+  ReplicaSnapshot replica;
+};
+
+using NodeSnapshotRef = std::shared_ptr<const NodeSnapshot>;
+using ClusterSnapshotRef = std::shared_ptr<const ClusterSnapshot>;
+
+struct NodeChange {
+  NodeSnapshotRef snapshot;  // of a deleted node, the last one
+  bool deleted = false;
+  bool heartbeat_only = false;  // only heartbeat_source, last_heard and the deadline moved
+};
+
+}  // namespace nlc::controller
+
+#endif  // NLC_MODEL_SNAPSHOT_H_

@@ -1,0 +1,129 @@
+// The controller's vocabulary of steps and obstacles, and what it counts.
+
+#ifndef NLC_MODEL_STATS_H_
+#define NLC_MODEL_STATS_H_
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "base/enum_array.h"
+#include "base/histogram.h"
+
+namespace nlc::controller {
+
+enum class Step : uint8_t {
+  kMarkUnknown,
+  kUpdateNode,  // NoSchedule taints, labels, and taking off or swapping NoExecute taints
+  kTaint,       // a new NoExecute taint, on the zone's budget
+  kFence,
+  kUnfence,
+  kEndRecovery,  // take off the taint of the recovery delay
+  kMarkPods,
+  kEvictPods,
+  kRepairPods,
+};
+inline constexpr std::array<std::string_view, 9> kStepNames = {
+    "mark_unknown", "update_node", "taint",      "fence",      "unfence",
+    "end_recovery", "mark_pods",   "evict_pods", "repair_pods"};
+
+// What holds a step back, or has put it off. Not leading and dry-run are facts about a replica,
+// and are in ReplicaSnapshot instead.
+enum class Obstacle : uint8_t {
+  kNone,
+  kLoading,     // a cache that the step needs is not complete
+  kOutage,      // of the API server, or a pause of this process
+  kFreshGrace,  // put off until `due` after an outage, a cold start or all zones being down
+  kHold,
+  kClusterPause,
+  kNodePause,
+  kResumePacing,  // put off until `due`, so that the end of a pause releases no burst
+  kPolicyMissing,
+  kPolicyNever,  // the pool never evicts for this taint
+  kAllZonesDown,
+  kZoneQueue,  // it waits for its turn; the ZoneSnapshot says whether the zone is moving
+  kDisruptionBudget,
+  kOldPods,         // the fence stays while terminating pods remain
+  kRequestFails,    // see NodeSnapshot::last_error
+  kHoldInQuestion,  // too few workers have been heard since to rule a hold out
+};
+inline constexpr std::array<std::string_view, 16> kObstacleNames = {"none",
+                                                                    "loading",
+                                                                    "outage",
+                                                                    "fresh_grace",
+                                                                    "hold",
+                                                                    "cluster_pause",
+                                                                    "node_pause",
+                                                                    "resume_pacing",
+                                                                    "policy_missing",
+                                                                    "policy_never",
+                                                                    "all_zones_down",
+                                                                    "zone_queue",
+                                                                    "disruption_budget",
+                                                                    "old_pods",
+                                                                    "request_fails",
+                                                                    "hold_in_question"};
+
+enum class OutageCause : uint8_t { kNoProof, kWritesFail, kStoreWentBack };
+inline constexpr std::array<std::string_view, 3> kOutageCauseNames = {"no_proof", "writes_fail",
+                                                                      "store_went_back"};
+
+// In dry-run: how our verdicts compare with those of the controller that acts.
+enum class Comparison : uint8_t {
+  kAgreed,
+  kOnlyTheirs,  // we would not have given it
+  kOnlyOurs,    // the node was heard again before they gave it
+};
+inline constexpr std::array<std::string_view, 3> kComparisonNames = {"agreed", "only_theirs",
+                                                                     "only_ours"};
+
+inline constexpr std::array kLatenessBuckets = {0.01, 0.025, 0.05, 0.1,  0.25, 0.5,
+                                                1.0,  2.5,   5.0,  10.0, 30.0, 60.0};
+// Upstream's.
+inline constexpr std::array kNodeUpdateBuckets = {0.001, 0.004, 0.016, 0.064,
+                                                  0.256, 1.024, 4.096, 16.384};
+inline constexpr std::array kPassBuckets = {0.01, 0.04, 0.16, 0.64, 2.56, 10.24, 40.96, 163.84};
+inline constexpr std::array kDeletionBuckets = {0.005, 0.025, 0.1,  0.5,   1.0,   2.5,
+                                                10.0,  30.0,  60.0, 120.0, 180.0, 240.0};
+
+using StepCounts = EnumArray<Step, uint64_t, kStepNames.size()>;
+
+struct Stats {
+  uint64_t lease_heartbeats = 0;
+  uint64_t status_heartbeats = 0;
+
+  // Writes by the step that they served. For pods, one counts one pod.
+  StepCounts applied{};
+  StepCounts failed{};     // conflicts are not failures
+  StepCounts rehearsed{};  // stopped by dry-run
+
+  uint64_t verdicts_averted = 0;  // the confirming read found a heartbeat that the cache had missed
+  Histogram<kLatenessBuckets> verdict_lateness;
+  Histogram<kDeletionBuckets> deletion_lateness;
+
+  EnumArray<OutageCause, uint64_t, kOutageCauseNames.size()> outages{};
+  uint64_t holds = 0;
+  uint64_t rival_writes = 0;
+
+  EnumArray<Comparison, uint64_t, kComparisonNames.size()> comparisons{};
+  Histogram<kLatenessBuckets> verdict_lead;  // how much earlier ours was, when they agreed
+};
+
+enum class EventFate : uint8_t { kWritten, kQueueFull, kFloodLimit, kFailed, kNotLeading };
+inline constexpr std::array<std::string_view, 5> kEventFateNames = {
+    "written", "queue_full", "flood_limit", "failed", "not_leading"};
+
+struct WriterStats {
+  int requests_in_flight = 0;
+  int events_queued = 0;
+  EnumArray<EventFate, uint64_t, kEventFateNames.size()> events{};
+
+  // There is no sweep. For upstream's two histograms of it, these time one write to a Node, and
+  // one pass over whatever was due.
+  Histogram<kNodeUpdateBuckets> node_update;
+  Histogram<kPassBuckets> pass;
+};
+
+}  // namespace nlc::controller
+
+#endif  // NLC_MODEL_STATS_H_

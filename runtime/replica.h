@@ -1,0 +1,80 @@
+// One replica without its outside world: the caches, the election, the decisions and the writer,
+// wired together. The program gives it a real loop and transport, and the simulation its own.
+
+#ifndef NLC_RUNTIME_REPLICA_H_
+#define NLC_RUNTIME_REPLICA_H_
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "base/scheduler.h"
+#include "controller/settings.h"
+#include "election/election.h"
+#include "informer/informer.h"
+#include "kube/client/client.h"
+#include "model/policy.h"
+#include "model/snapshot_board.h"
+#include "runtime/writer.h"
+
+namespace nlc::cmd {
+
+class Replica final : private controller::Caches {
+ public:
+  struct Options {
+    std::string identity;
+    kube::Client::Options client;
+    controller::Settings controller;
+    leases::ElectionSettings election;  // with its namespace filled in
+    bool awaits_policy = false;
+  };
+
+  // It starts on the scheduler's next turn.
+  Replica(Scheduler& scheduler, kube::Transport& transport, controller::SnapshotBoard& board,
+          Options options);
+
+  // An error leaves the last good policy in force.
+  void SetPolicy(const absl::StatusOr<controller::Policy>& policy);
+  void OnRelayFailed(std::string_view node) { writer_.Inform().OnRelayFailed(node); }
+
+  // Stops writing at once, and calls `done` once the Lease is released or that has been given up.
+  void Stop(std::function<void()> done);
+
+  kube::Client& client() { return client_; }
+
+ private:
+  absl::Status Absorb(const controller::Action& action, std::string_view body) override;
+  void AbsorbAbsence(const controller::Action& action) override;
+  void Reload(controller::Reloads reloads) override;
+
+  informer::Pace Pace(Duration patience) const;
+  informer::ListHooks HooksFor(controller::Cache cache);
+  void OnWatchBehind(controller::Cache cache);
+  void OnStoreWentBack();
+  void Campaign();
+  void SetLeading(bool leading);
+  void Publish();
+
+  Scheduler& scheduler_;
+  controller::SnapshotBoard& board_;
+  const Options options_;
+  kube::WriteGate gate_;
+  kube::Client client_;
+  controller::Writer writer_;
+  informer::Informer<kube::Node> nodes_;
+  informer::Informer<kube::Lease> leases_;
+  informer::Informer<kube::ConfigMap> control_;
+  informer::Informer<kube::Pod> pods_;
+  std::optional<leases::Election> election_;
+  bool may_campaign_ = true;
+
+  std::string policy_error_;
+  Instant published_at_ = kLongAgo;
+  Timer publish_;
+};
+
+}  // namespace nlc::cmd
+
+#endif  // NLC_RUNTIME_REPLICA_H_

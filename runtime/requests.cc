@@ -1,0 +1,267 @@
+#include "runtime/requests.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "base/enum_array.h"
+#include "kube/objects/names.h"
+
+namespace nlc::controller {
+namespace {
+
+using Json = nlohmann::json;
+using kube::Verb;
+
+// Text from the cluster need not be valid UTF-8.
+std::string Text(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Json Guard(const kube::Identity& id) { return {{"uid", id.uid}, {"resourceVersion", id.version}}; }
+
+void AddEdit(Json& metadata, const char* field, const MapEdit& edit) {
+  for (const auto& [key, value] : edit)
+    metadata[field][std::string(key)] = value ? Json(*value) : Json();
+}
+
+kube::Request Patched(kube::Request request, std::string_view content_type, const Json& patch) {
+  request.verb = Verb::kPatch;
+  request.content_type = content_type;
+  request.body = Text(patch);
+  // Otherwise the server looks for unknown fields, only to send warnings that nobody reads.
+  request.query.emplace_back("fieldValidation", "Ignore");
+  return request;
+}
+
+kube::Request OfNode(const kube::Node& node, std::string_view subresource = "") {
+  return {.resource = kube::kNodes, .name = node.name, .subresource = subresource};
+}
+
+kube::Request OfPod(const kube::Pod& pod, std::string_view subresource = "") {
+  return {.resource = kube::kPods,
+          .name_space = *pod.name_space,
+          .name = std::string(pod.name()),
+          .subresource = subresource};
+}
+
+kube::Request MarkUnknown(const kube::Node& node, WallTime now) {
+  // Without the full order, the server would move the patched conditions around.
+  Json order = Json::array();
+  for (const kube::NodeCondition& condition : node.conditions)
+    order.push_back({{"type", *condition.type}});
+  Json changes = Json::array();
+  const auto affected = {kube::kReady, kube::kMemoryPressure, kube::kDiskPressure,
+                         kube::kPidPressure};
+  const auto unknown = [&](std::string_view type, std::string_view reason,
+                           std::string_view message) {
+    return Json{{"type", type},
+                {"status", "Unknown"},
+                {"reason", reason},
+                {"message", message},
+                {"lastTransitionTime", FormatTime(now)}};
+  };
+  for (const kube::NodeCondition& condition : node.conditions) {
+    if (std::ranges::find(affected, *condition.type) == affected.end() ||
+        condition.status == kube::ConditionStatus::kUnknown)
+      continue;
+    changes.push_back(
+        unknown(condition.type, kube::kNodeStatusUnknown, "Kubelet stopped posting node status."));
+  }
+  for (const std::string_view type : affected) {
+    if (node.FindCondition(type) != nullptr) continue;
+    order.push_back({{"type", type}});
+    changes.push_back(
+        unknown(type, kube::kNodeStatusNeverUpdated, "Kubelet never posted node status."));
+    changes.back()["lastHeartbeatTime"] = FormatTime(node.created);
+  }
+  return Patched(OfNode(node, "status"), kube::kStrategicMergePatch,
+                 {{"metadata", Guard(node.identity())},
+                  {"status", {{"$setElementOrder/conditions", order}, {"conditions", changes}}}});
+}
+
+kube::Request EditNode(const kube::Node& node, const Edit& edit) {
+  Json patch = {{"metadata", Guard(node.identity())}};
+  AddEdit(patch["metadata"], "labels", edit.labels);
+  AddEdit(patch["metadata"], "annotations", edit.annotations);
+  if (edit.taints) {
+    Json& taints =
+        patch["spec"]["taints"];  // stays null, which removes the field, if there are none
+    for (const kube::Taint& taint : *edit.taints) {
+      taints.push_back({{"key", *taint.key}, {"effect", *taint.effect}});
+      if (!taint.value.empty()) taints.back()["value"] = *taint.value;
+      if (taint.time_added) taints.back()["timeAdded"] = FormatTime(*taint.time_added);
+    }
+  }
+  return Patched(OfNode(node), kube::kStrategicMergePatch, patch);
+}
+
+kube::Request SetPodCondition(const kube::Pod& pod, const Json& condition) {
+  return Patched(OfPod(pod, "status"), kube::kStrategicMergePatch,
+                 {{"metadata", Guard(pod.identity())},
+                  {"status", {{"conditions", Json::array({condition})}}}});
+}
+
+kube::Request SetPodReady(const kube::Pod& pod, bool ready, WallTime now) {
+  return SetPodCondition(
+      pod, {{"type", kube::kReady},
+            {"status", ready ? "True" : "False"},
+            {"reason", ready ? Json() : Json(kube::kPodMarkReason)},
+            {"message", ready ? Json() : Json("The pod's node stopped sending heartbeats.")},
+            {"lastTransitionTime", FormatTime(now)}});
+}
+
+kube::Request TargetPod(const kube::Pod& pod, WallTime now) {
+  Json condition = {{"type", kube::kDisruptionTarget},
+                    {"status", "True"},
+                    {"reason", kube::kDeletionByTaintManager},
+                    {"message", "Taint manager: deleting due to NoExecute taint"},
+                    {"lastProbeTime", nullptr}};
+  if (pod.generation > 0) condition["observedGeneration"] = pod.generation;
+  if (!pod.disruption_target) condition["lastTransitionTime"] = FormatTime(now);
+  return SetPodCondition(pod, condition);
+}
+
+// With no grace period given, the pod's own applies.
+Json DeleteOptions(const kube::Pod& pod) {
+  return {
+      {"apiVersion", "v1"}, {"kind", "DeleteOptions"}, {"preconditions", Guard(pod.identity())}};
+}
+
+kube::Request DeletePod(const kube::Pod& pod) {
+  kube::Request request = OfPod(pod);
+  request.verb = Verb::kDelete;
+  request.body = Text(DeleteOptions(pod));
+  return request;
+}
+
+kube::Request EvictPod(const kube::Pod& pod) {
+  // By uid alone: the server sets DisruptionTarget first, which changes the version.
+  kube::Request request = OfPod(pod, "eviction");
+  request.verb = Verb::kCreate;
+  request.body = Text({{"apiVersion", "policy/v1"},
+                       {"kind", "Eviction"},
+                       {"metadata", {{"name", pod.name()}, {"namespace", *pod.name_space}}},
+                       {"deleteOptions", {{"preconditions", {{"uid", pod.uid()}}}}}});
+  return request;
+}
+
+kube::Request EditControl(const Action& action, const Home& home) {
+  kube::Request request{.resource = kube::kConfigMaps, .name_space = home.name_space};
+  Json metadata =
+      action.control != nullptr ? Guard(action.control->identity()) : Json{{"name", home.name}};
+  AddEdit(metadata, "annotations", action.edit.annotations);
+  if (action.control != nullptr) {
+    request.name = home.name;
+    return Patched(std::move(request), kube::kMergePatch, {{"metadata", metadata}});
+  }
+  request.verb = Verb::kCreate;
+  request.body = Text({{"apiVersion", "v1"}, {"kind", "ConfigMap"}, {"metadata", metadata}});
+  return request;
+}
+
+// A patch that changes nothing would never reach the store.
+kube::Request TrialWrite(const Home& home, WallTime now) {
+  return Patched(
+      {.resource = kube::kConfigMaps, .name_space = home.name_space, .name = home.name},
+      kube::kMergePatch,
+      {{"metadata", {{"annotations", {{kube::kWriteCheckAnnotation, FormatMicroTime(now)}}}}}});
+}
+
+kube::Request OfEvent(const Event& event) {
+  return {.resource = kube::kEvents,
+          .name_space = event.name_space.empty() ? "default" : event.name_space};
+}
+
+}  // namespace
+
+kube::Request RequestFor(const Action& action, const Home& home, WallTime now) {
+  switch (action.kind) {
+    using enum Action::Kind;
+    case kReadLease:
+      // To a probe, the 404 for a name that no node has is as good an answer as any.
+      return {
+          .resource = kube::kLeases,
+          .name_space = std::string(kube::kNodeLeaseNamespace),
+          .name = action.node != nullptr ? action.node->name : "node-lifecycle-controller-probe"};
+    case kReadNode:
+      return OfNode(*action.node);
+    case kReadPod:
+      return OfPod(*action.pod);
+    case kTrialWrite:
+      return TrialWrite(home, now);
+    case kMarkUnknown:
+      return MarkUnknown(*action.node, now);
+    case kEditNode:
+      return EditNode(*action.node, action.edit);
+    case kMarkPod:
+      return SetPodReady(*action.pod, /*ready=*/false, now);
+    case kRepairPod:
+      return SetPodReady(*action.pod, /*ready=*/true, now);
+    case kTargetPod:
+      return TargetPod(*action.pod, now);
+    case kDeletePod:
+      return DeletePod(*action.pod);
+    case kEvictPod:
+      return EvictPod(*action.pod);
+    case kEditControl:
+      break;
+  }
+  return EditControl(action, home);
+}
+
+Event Located(Event event, const Home& home) {
+  if (event.subject == Event::Subject::kControl || event.subject == Event::Subject::kElection) {
+    event.name_space = home.name_space;
+    event.name = home.name;
+  }
+  return event;
+}
+
+std::string EventName(const Event& event, int64_t unix_nanos) {
+  constexpr size_t kLongestPrefix = 253 - 17;
+  const std::string prefix = event.name.substr(0, kLongestPrefix);
+  return fmt::format("{}.{:x}", prefix.substr(0, prefix.find_last_not_of(".-") + 1),
+                     static_cast<uint64_t>(unix_nanos));
+}
+
+kube::Request CreateEvent(const NamedEvent& named) {
+  constexpr EnumArray<Event::Subject, std::string_view, 4> kKinds = {
+      {"Node", "Pod", "ConfigMap", "Lease"}};
+  const Event& event = named.event;
+  Json object = {
+      {"apiVersion", event.subject == Event::Subject::kElection ? "coordination.k8s.io/v1" : "v1"},
+      {"kind", kKinds[event.subject]},
+      {"name", event.name}};
+  if (!event.name_space.empty()) object["namespace"] = event.name_space;
+  if (!event.uid.empty()) object["uid"] = event.uid;
+  if (!event.version.empty()) object["resourceVersion"] = event.version;
+  kube::Request request = OfEvent(event);
+  request.verb = Verb::kCreate;
+  request.body = Text({{"apiVersion", "v1"},
+                       {"kind", "Event"},
+                       {"metadata", {{"name", named.name}}},
+                       {"involvedObject", object},
+                       {"type", event.warning ? "Warning" : "Normal"},
+                       {"reason", event.reason},
+                       {"message", event.message},
+                       {"source", {{"component", event.component}}},
+                       {"reportingComponent", event.component},
+                       {"firstTimestamp", FormatTime(named.first)},
+                       {"lastTimestamp", FormatTime(named.last)},
+                       {"count", named.count}});
+  return request;
+}
+
+kube::Request RepeatEvent(const NamedEvent& named) {
+  kube::Request request = OfEvent(named.event);
+  request.name = named.name;
+  return Patched(std::move(request), kube::kStrategicMergePatch,
+                 {{"count", named.count},
+                  {"lastTimestamp", FormatTime(named.last)},
+                  {"message", named.event.message}});
+}
+
+}  // namespace nlc::controller

@@ -1,0 +1,44 @@
+// What each action looks like on the wire. We cache only a few fields, so objects are patched and
+// never replaced, and every patch carries the uid and the version that it was decided on.
+
+#ifndef NLC_RUNTIME_REQUESTS_H_
+#define NLC_RUNTIME_REQUESTS_H_
+
+#include <string>
+
+#include "base/time.h"
+#include "controller/action.h"
+#include "controller/journal.h"
+#include "kube/client/request.h"
+
+namespace nlc::controller {
+
+// The namespace and name of the election Lease and of the control ConfigMap.
+struct Home {
+  std::string name_space;
+  std::string name;
+};
+
+kube::Request RequestFor(const Action& action, const Home& home, WallTime now);
+
+// An Event with the name and count that it is to be stored under.
+struct NamedEvent {
+  Event event;
+  std::string name;
+  int count = 1;
+  WallTime first;
+  WallTime last;
+};
+
+// Fills in which object the Event is about, if that is one of our own.
+Event Located(Event event, const Home& home);
+
+// A valid name that is unique for each `unix_nanos`.
+std::string EventName(const Event& event, int64_t unix_nanos);
+
+kube::Request CreateEvent(const NamedEvent& named);
+kube::Request RepeatEvent(const NamedEvent& named);
+
+}  // namespace nlc::controller
+
+#endif  // NLC_RUNTIME_REQUESTS_H_
