@@ -24,7 +24,7 @@ absl::Status ShuttingDown() { return absl::UnavailableError("this replica is shu
 // The names of the nodes that share a machine identity, in order.
 std::vector<std::string> ClonesIn(const Survey& survey) {
   std::vector<std::string> names;
-  for (const controller::NodeSnapshotRef& node : survey.nodes()) {
+  for (const model::NodeSnapshotRef& node : survey.nodes()) {
     if (!survey.Clones(*node, 1).empty()) names.push_back(node->node->name);
   }
   return names;
@@ -32,7 +32,7 @@ std::vector<std::string> ClonesIn(const Survey& survey) {
 
 }  // namespace
 
-Feed::Feed(controller::SnapshotBoard& board, const Limits& limits)
+Feed::Feed(model::SnapshotBoard& board, const Limits& limits)
     : board_(board), limits_(limits), thread_([this] {
         for (bool watched = false; AwaitRing(watched ? kResumeInterval : 1h);) {
           watched = Attend();
@@ -84,9 +84,9 @@ void Feed::Close() {
   bell_.notify_one();
 }
 
-void Feed::Note(uint64_t revision, const controller::SnapshotBoard::Update& update) {
+void Feed::Note(uint64_t revision, const model::SnapshotBoard::Update& update) {
   const MutexLock lock(inbox_mutex_);
-  for (const controller::NodeChange& change : update.nodes) {
+  for (const model::NodeChange& change : update.nodes) {
     if (!change.heartbeat_only) inbox_.push_back({revision, change.snapshot->node});
   }
   if (!inbox_.empty()) bell_.notify_one();
@@ -168,7 +168,7 @@ void Feed::CutOffSlow() {
 }
 
 void Feed::Distribute() {
-  controller::SnapshotBoard::View view = board_.All();
+  model::SnapshotBoard::View view = board_.All();
   auto changed = std::make_shared<std::vector<std::string>>(TakeChanges(view.revision));
   const SurveyRef survey = std::make_shared<Survey>(std::move(view));
   // A node gains or loses SharedIdentity when another node changes.

@@ -47,7 +47,7 @@ class Subscriber {
 
 class Feed {
  public:
-  Feed(controller::SnapshotBoard& board, const Limits& limits);
+  Feed(model::SnapshotBoard& board, const Limits& limits);
   ~Feed();
 
   absl::Status Subscribe(Subscriber& subscriber, const Caller& caller);
@@ -63,7 +63,7 @@ class Feed {
     kube::NodeRef node;
   };
 
-  void Note(uint64_t revision, const controller::SnapshotBoard::Update& update);
+  void Note(uint64_t revision, const model::SnapshotBoard::Update& update);
   void Ring();
   bool AwaitRing(Duration timeout);
   bool HasNews();
@@ -74,7 +74,7 @@ class Feed {
   void CutOffSlow() ABSL_EXCLUSIVE_LOCKS_REQUIRED(subscribers_mutex_);
   void Distribute() ABSL_EXCLUSIVE_LOCKS_REQUIRED(subscribers_mutex_);
 
-  controller::SnapshotBoard& board_;
+  model::SnapshotBoard& board_;
   const Limits limits_;
 
   // Locks are taken in this order: subscribers_mutex_, the board's, inbox_mutex_.

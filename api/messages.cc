@@ -14,12 +14,12 @@
 
 namespace nlc::api {
 
-using controller::ClusterSnapshot;
-using controller::NodeSnapshot;
-using controller::Obstacle;
-using controller::PendingStep;
-using controller::ZoneSnapshot;
 using google::protobuf::util::TimeUtil;
+using model::ClusterSnapshot;
+using model::NodeSnapshot;
+using model::Obstacle;
+using model::PendingStep;
+using model::ZoneSnapshot;
 
 namespace {
 
@@ -28,13 +28,11 @@ template <typename ApiEnum, typename Enum>
 constexpr ApiEnum Counterpart(Enum value) {
   return static_cast<ApiEnum>(static_cast<int>(value) + 1);
 }
-static_assert(controller::kStepNames.size() == v1::Action::Type_MAX);
-static_assert(controller::kObstacleNames.size() == v1::Action::Obstacle_ARRAYSIZE);
+static_assert(model::kStepNames.size() == v1::Action::Type_MAX);
+static_assert(model::kObstacleNames.size() == v1::Action::Obstacle_ARRAYSIZE);
 static_assert(leases::kSourceNames.size() == v1::HeartbeatStatus::Source_MAX);
-static_assert(Counterpart<int>(controller::Transition::Kind::kRehearsed) ==
-              v1::Transition::REHEARSED);
-static_assert(Counterpart<int>(controller::ZoneState::kFullDisruption) ==
-              v1::Zone::FULL_DISRUPTION);
+static_assert(Counterpart<int>(model::Transition::Kind::kRehearsed) == v1::Transition::REHEARSED);
+static_assert(Counterpart<int>(model::ZoneState::kFullDisruption) == v1::Zone::FULL_DISRUPTION);
 
 google::protobuf::Timestamp ToTimestamp(WallTime time) {
   // JSON cannot carry a time outside this range, and a taint's may be anything.
@@ -116,7 +114,7 @@ google::protobuf::Timestamp Presenter::Time(Instant instant) const {
 }
 
 v1::Replica Presenter::Replica(const ClusterSnapshot& cluster) const {
-  const controller::ReplicaSnapshot& replica = cluster.replica;
+  const model::ReplicaSnapshot& replica = cluster.replica;
   v1::Replica message;
   message.set_identity(Printable(replica.identity));
   message.set_role(replica.leading ? v1::Replica::LEADER : v1::Replica::STANDBY);
@@ -173,7 +171,7 @@ v1::Action Presenter::Action(const PendingStep& step, const NodeSnapshot& node,
   // The words tell of the whole cluster, which a node's certificate may not read.
   if (whole_cluster_) message.set_obstacle_description(DescribeObstacle(step, node, survey, now_));
   message.set_pod_count(step.pods);
-  if (step.step == controller::Step::kTaint) message.set_queue_position(survey.QueuePosition(node));
+  if (step.step == model::Step::kTaint) message.set_queue_position(survey.QueuePosition(node));
   return message;
 }
 
@@ -224,7 +222,7 @@ v1::Node Presenter::Node(const NodeSnapshot& node, const Survey& survey) const {
               {v1::Notice::SHARED_IDENTITY, DescribeClones(node, survey)},
               {v1::Notice::PODS_LEFT_UNREADY, DescribePodsLeftUnready(node)}},
              message.mutable_notices());
-  for (const controller::Transition& transition : *node.history) {
+  for (const model::Transition& transition : *node.history) {
     v1::Transition* entry = message.add_history();
     entry->set_type(Counterpart<v1::Transition::Type>(transition.kind));
     *entry->mutable_event_time() = ToTimestamp(transition.time);
@@ -255,7 +253,7 @@ v1::Zone Presenter::Zone(const ZoneSnapshot& zone, const ClusterSnapshot& cluste
 
 google::protobuf::RepeatedPtrField<v1::BoundPod> Presenter::Pods(const NodeSnapshot& node) const {
   google::protobuf::RepeatedPtrField<v1::BoundPod> pods;
-  for (const controller::BoundPod& bound : *node.pods) {
+  for (const model::BoundPod& bound : *node.pods) {
     const kube::Pod& pod = *bound.pod;
     v1::BoundPod* message = pods.Add();
     message->set_namespace_(Printable(pod.name_space));
@@ -266,12 +264,11 @@ google::protobuf::RepeatedPtrField<v1::BoundPod> Presenter::Pods(const NodeSnaps
     message->set_ready(pod.ready == kube::ConditionStatus::kTrue);
     message->set_marked_unready(pod.marked_by_us);
     message->set_terminating(pod.terminating);
-    if (const auto plan = controller::PlanEviction(bound, node.countdowns)) {
+    if (const auto plan = model::PlanEviction(bound, node.countdowns)) {
       v1::BoundPod::Eviction* eviction = message->mutable_eviction();
       *eviction->mutable_taint() = ToTaint(plan->cause->taint);
       *eviction->mutable_due_time() = Time(plan->due);
-      const auto blocked =
-          std::ranges::find(node.blocked_pods, pod.uid(), &controller::BlockedPod::uid);
+      const auto blocked = std::ranges::find(node.blocked_pods, pod.uid(), &model::BlockedPod::uid);
       eviction->set_held(plan->cause->held || blocked != node.blocked_pods.end());
       if (blocked == node.blocked_pods.end()) continue;
       eviction->set_obstacle(v1::Action::DISRUPTION_BUDGET);

@@ -16,7 +16,7 @@ namespace v1 = nodelifecycle::v1;
 v1::Node::State StateOf(const kube::Node& node);
 
 // How long the node may stay silent as it is now.
-Duration GracePeriodOf(const controller::NodeSnapshot& node);
+Duration GracePeriodOf(const model::NodeSnapshot& node);
 
 google::protobuf::Duration ToMessage(Duration duration);
 
@@ -25,18 +25,17 @@ class Presenter {
  public:
   explicit Presenter(const Caller& caller) : whole_cluster_(caller.is_operator()) {}
 
-  v1::Replica Replica(const controller::ClusterSnapshot& cluster) const;
-  v1::Node Node(const controller::NodeSnapshot& node, const Survey& survey) const;
-  v1::Zone Zone(const controller::ZoneSnapshot& zone,
-                const controller::ClusterSnapshot& cluster) const;
-  google::protobuf::RepeatedPtrField<v1::BoundPod> Pods(const controller::NodeSnapshot& node) const;
+  v1::Replica Replica(const model::ClusterSnapshot& cluster) const;
+  v1::Node Node(const model::NodeSnapshot& node, const Survey& survey) const;
+  v1::Zone Zone(const model::ZoneSnapshot& zone, const model::ClusterSnapshot& cluster) const;
+  google::protobuf::RepeatedPtrField<v1::BoundPod> Pods(const model::NodeSnapshot& node) const;
 
  private:
   google::protobuf::Timestamp Time(Instant instant) const;
-  v1::HeartbeatStatus Heartbeat(const controller::NodeSnapshot& node) const;
-  v1::Action Action(const controller::PendingStep& step, const controller::NodeSnapshot& node,
+  v1::HeartbeatStatus Heartbeat(const model::NodeSnapshot& node) const;
+  v1::Action Action(const model::PendingStep& step, const model::NodeSnapshot& node,
                     const Survey& survey) const;
-  v1::NodeInfo Info(const controller::NodeSnapshot& node, const Survey& survey) const;
+  v1::NodeInfo Info(const model::NodeSnapshot& node, const Survey& survey) const;
 
   const bool whole_cluster_;
   const Instant now_ = MonotonicNow();

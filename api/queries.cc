@@ -11,9 +11,9 @@
 
 namespace nlc::api {
 
-using controller::ClusterSnapshot;
-using controller::NodeSnapshot;
-using controller::SnapshotBoard;
+using model::ClusterSnapshot;
+using model::NodeSnapshot;
+using model::SnapshotBoard;
 
 namespace {
 
@@ -68,7 +68,7 @@ bool HasMark(const NodeSnapshot& node, int mark, const Survey& survey) {
 }
 
 // By its name alone, or with its region as `nlctl explain` prints it.
-bool IsCalled(const controller::ZoneSnapshot& zone, std::string_view text) {
+bool IsCalled(const model::ZoneSnapshot& zone, std::string_view text) {
   const std::string_view region = zone.region;
   const std::string_view name = zone.name;
   return text == name || text == fmt::format("{}{}{}", region, name.empty() ? "" : "/", name);
@@ -132,7 +132,7 @@ absl::StatusOr<v1::ListNodesResponse> Queries::Answer(const v1::ListNodesRequest
   v1::ListNodesResponse response;
   *response.mutable_replica() = presenter.Replica(survey.cluster());
   size_t bytes = 0;
-  for (const controller::NodeSnapshotRef& node : survey.nodes()) {
+  for (const model::NodeSnapshotRef& node : survey.nodes()) {
     if (node->node->name <= after || !filter.Matches(*node, survey)) continue;
     if (response.nodes_size() == page_size || bytes > kLargestPageBytes) {
       response.set_next_page_token(absl::WebSafeBase64Escape(std::string(kTokenPrefix) + after));
@@ -151,12 +151,12 @@ absl::StatusOr<v1::ListZonesResponse> Queries::Answer(
   NLC_RETURN_IF_ERROR(RequireNodes(view));
   // A zone's size leaves out the nodes labelled exclude-disruption, which may be all that it has.
   absl::flat_hash_set<Symbol> inhabited;
-  for (const controller::NodeSnapshotRef& node : view.nodes) inhabited.insert(node->zone);
+  for (const model::NodeSnapshotRef& node : view.nodes) inhabited.insert(node->zone);
 
   const Presenter presenter(caller_);
   v1::ListZonesResponse response;
   *response.mutable_replica() = presenter.Replica(*view.cluster);
-  for (const controller::ZoneSnapshot& zone : view.cluster->zones) {
+  for (const model::ZoneSnapshot& zone : view.cluster->zones) {
     if (inhabited.contains(zone.key)) *response.add_zones() = presenter.Zone(zone, *view.cluster);
   }
   return response;

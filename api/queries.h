@@ -20,7 +20,7 @@ namespace nlc::api {
 
 // A NodeFilter that has been checked.
 struct Filter {
-  bool Matches(const controller::NodeSnapshot& node, const Survey& survey) const;
+  bool Matches(const model::NodeSnapshot& node, const Survey& survey) const;
 
   std::set<int> states;
   std::set<int> marks;
@@ -38,7 +38,7 @@ struct AcceptedHeartbeat {
 
 class Queries {
  public:
-  Queries(const controller::SnapshotBoard& board, Caller caller)
+  Queries(const model::SnapshotBoard& board, Caller caller)
       : board_(board), caller_(std::move(caller)) {}
 
   absl::StatusOr<v1::Node> Answer(const v1::GetNodeRequest& request) const;
@@ -52,9 +52,9 @@ class Queries {
 
  private:
   absl::StatusOr<Survey> TakeSurvey() const;
-  absl::StatusOr<controller::SnapshotBoard::View> ViewForPods(std::string_view node) const;
+  absl::StatusOr<model::SnapshotBoard::View> ViewForPods(std::string_view node) const;
 
-  const controller::SnapshotBoard& board_;
+  const model::SnapshotBoard& board_;
   const Caller caller_;
 };
 

@@ -51,7 +51,7 @@ void SetLimits(grpc::ServerBuilder& builder) {
 }  // namespace
 
 struct Server::Running {
-  Running(controller::SnapshotBoard& board, const Limits& limits, std::vector<Listener> listeners)
+  Running(model::SnapshotBoard& board, const Limits& limits, std::vector<Listener> listeners)
       : acceptor(std::move(listeners), limits.connections),
         backlog(limits.backlog_bytes, [this] { acceptor.DropClogged(); }),
         feed(board, limits) {}
@@ -68,8 +68,9 @@ struct Server::Running {
 Server::Server() = default;
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options,
-                                                      controller::SnapshotBoard& board,
-                                                      HeartbeatRelay* relay, const Limits& limits) {
+                                                      model::SnapshotBoard& board,
+                                                      model::HeartbeatRelay* relay,
+                                                      const Limits& limits) {
   NLC_ASSIGN_OR_RETURN(std::optional<Endpoint> endpoint, ChooseEndpoint(options));
   std::unique_ptr<Server> server(new Server);
   if (!endpoint) return server;

@@ -20,8 +20,8 @@ class Server {
   // `board` and `relay` must outlive the server. `relay` may be null without `enable_heartbeat`.
   // If the options turn the server off, the result is a Server that does nothing.
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options,
-                                                       controller::SnapshotBoard& board,
-                                                       HeartbeatRelay* relay,
+                                                       model::SnapshotBoard& board,
+                                                       model::HeartbeatRelay* relay,
                                                        const Limits& limits = {});
 
   // Ends every call, without waiting for its client or for the relay.

@@ -163,7 +163,7 @@ class WatchCall final : public grpc::ServerWriteReactor<ByteBuffer>, public Subs
 // Ends with the relay's answer, or without it if the call is cancelled first.
 class HeartbeatCall final : public grpc::ServerUnaryReactor {
  public:
-  static HeartbeatCall* Begin(HeartbeatRelay& relay, kube::NodeRef node) {
+  static HeartbeatCall* Begin(model::HeartbeatRelay& relay, kube::NodeRef node) {
     auto call = std::make_shared<HeartbeatCall>();
     call->self_ = call;
     relay.Relay(std::move(node), [weak = std::weak_ptr(call)](const absl::Status& status) {

@@ -15,10 +15,10 @@ class Service;
 namespace nlc::api {
 
 struct ServiceParts {
-  const controller::SnapshotBoard& board;
+  const model::SnapshotBoard& board;
   Feed& feed;
   Backlog& backlog;
-  HeartbeatRelay* relay;  // null if heartbeats are off
+  model::HeartbeatRelay* relay;  // null if heartbeats are off
   bool mutual_tls;
 };
 

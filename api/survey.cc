@@ -6,11 +6,11 @@
 
 namespace nlc::api {
 
-using controller::NodeSnapshot;
-using controller::NodeSnapshotRef;
-using controller::ZoneSnapshot;
+using model::NodeSnapshot;
+using model::NodeSnapshotRef;
+using model::ZoneSnapshot;
 
-Survey::Survey(controller::SnapshotBoard::View view) : view_(std::move(view)) {
+Survey::Survey(model::SnapshotBoard::View view) : view_(std::move(view)) {
   by_machine_id_.reserve(nodes().size());
   by_system_uuid_.reserve(nodes().size());
   std::multimap<Instant, const NodeSnapshot*> waiting;  // ties stay in the order of their names

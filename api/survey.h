@@ -17,27 +17,27 @@ namespace nlc::api {
 // out so that the event loop need not. Immutable.
 class Survey {
  public:
-  explicit Survey(controller::SnapshotBoard::View view);
+  explicit Survey(model::SnapshotBoard::View view);
 
-  const controller::ClusterSnapshot& cluster() const { return *view_.cluster; }
-  const std::vector<controller::NodeSnapshotRef>& nodes() const { return view_.nodes; }
+  const model::ClusterSnapshot& cluster() const { return *view_.cluster; }
+  const std::vector<model::NodeSnapshotRef>& nodes() const { return view_.nodes; }
 
   // Null if there is no such node.
-  const controller::NodeSnapshot* Find(std::string_view name) const;
-  const controller::ZoneSnapshot& ZoneOf(const controller::NodeSnapshot& node) const;
+  const model::NodeSnapshot* Find(std::string_view name) const;
+  const model::ZoneSnapshot& ZoneOf(const model::NodeSnapshot& node) const;
 
   // The node's place in its zone's queue, from 1, or 0 if it is not waiting.
-  int QueuePosition(const controller::NodeSnapshot& node) const;
-  int QueueLength(const controller::NodeSnapshot& node) const;
+  int QueuePosition(const model::NodeSnapshot& node) const;
+  int QueueLength(const model::NodeSnapshot& node) const;
 
   // The names of up to `most` other nodes with this one's machine ID or system UUID.
-  std::vector<std::string_view> Clones(const controller::NodeSnapshot& node, size_t most) const;
+  std::vector<std::string_view> Clones(const model::NodeSnapshot& node, size_t most) const;
 
  private:
   using NamesById = absl::flat_hash_map<Symbol, absl::InlinedVector<std::string_view, 1>>;
 
-  controller::SnapshotBoard::View view_;
-  absl::flat_hash_map<const controller::NodeSnapshot*, int> queue_positions_;
+  model::SnapshotBoard::View view_;
+  absl::flat_hash_map<const model::NodeSnapshot*, int> queue_positions_;
   absl::flat_hash_map<Symbol, int> queue_lengths_;
   NamesById by_machine_id_;
   NamesById by_system_uuid_;

@@ -6,7 +6,7 @@
 
 namespace nlc::api {
 
-using controller::NodeSnapshot;
+using model::NodeSnapshot;
 
 void NodesWatch::Offer(const Batch& batch) {
   if (to_ && batch.changed->empty()) {

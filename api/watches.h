@@ -78,13 +78,13 @@ class PodsWatch {
 
  private:
   // Null once the node is deleted, even if a namesake has taken its place.
-  const controller::NodeSnapshot* FindIn(const Survey& survey) const;
+  const model::NodeSnapshot* FindIn(const Survey& survey) const;
 
   Caller caller_;
-  kube::NodeRef node_;                               // as it was at the start
-  std::shared_ptr<const controller::PodList> pods_;  // as last offered, like the next two
-  std::vector<controller::Countdown> countdowns_;
-  std::vector<controller::BlockedPod> blocked_pods_;
+  kube::NodeRef node_;                          // as it was at the start
+  std::shared_ptr<const model::PodList> pods_;  // as last offered, like the next two
+  std::vector<model::Countdown> countdowns_;
+  std::vector<model::BlockedPod> blocked_pods_;
   SurveyRef unsent_;
   Instant offered_at_ = kNever;
 };

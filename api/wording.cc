@@ -11,14 +11,14 @@
 
 namespace nlc::api {
 
-using controller::ClusterSnapshot;
-using controller::EvictionMode;
-using controller::NodeSnapshot;
-using controller::Obstacle;
-using controller::PendingStep;
-using controller::Step;
-using controller::ZoneSnapshot;
-using controller::ZoneState;
+using model::ClusterSnapshot;
+using model::EvictionMode;
+using model::NodeSnapshot;
+using model::Obstacle;
+using model::PendingStep;
+using model::Step;
+using model::ZoneSnapshot;
+using model::ZoneState;
 
 namespace {
 
@@ -35,7 +35,7 @@ std::string Cause(const kube::NodeCondition& condition) {
   return cause;
 }
 
-std::string DescribePause(std::string_view subject, const std::optional<controller::Pause>& pause) {
+std::string DescribePause(std::string_view subject, const std::optional<model::Pause>& pause) {
   if (!pause) return "";
   return fmt::format("{} is paused ({}) {}: no pod is marked or evicted.", subject,
                      pause->reason.empty() ? "no reason given" : Quoted(pause->reason),
@@ -169,8 +169,8 @@ std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
   return "";
 }
 
-std::string DescribeTransition(const controller::Transition& transition) {
-  using Kind = controller::Transition::Kind;
+std::string DescribeTransition(const model::Transition& transition) {
+  using Kind = model::Transition::Kind;
   const std::string detail = Printable(transition.detail);
   const std::string aside = detail.empty() ? "" : fmt::format(" ({})", detail);
   switch (transition.kind) {
@@ -222,7 +222,7 @@ std::string DescribeNodePause(const NodeSnapshot& node) {
   return DescribePause("This node", node.pause);
 }
 
-std::string DescribeVoidPause(const std::optional<controller::Pause>& pause) {
+std::string DescribeVoidPause(const std::optional<model::Pause>& pause) {
   if (!pause || !pause->until) return "";
   return fmt::format(
       "The pause ({}) is void, as its {} of {} has passed. The leader removes both; to pause "
@@ -245,7 +245,7 @@ std::string DescribeBrake(const NodeSnapshot& node, const Survey& survey) {
   return braking ? DescribeZone(zone, survey.cluster()) : "";
 }
 
-std::string DescribePool(const controller::Pool& pool) {
+std::string DescribePool(const model::Pool& pool) {
   std::vector<std::string> rules;
   if (pool.recovery_delay > 0s) {
     rules.push_back(fmt::format("a node stays unschedulable for {} after it recovers",
@@ -273,7 +273,7 @@ std::string DescribePodsLeftUnready(const NodeSnapshot& node) {
 }
 
 std::string DescribeStandby(const ClusterSnapshot& cluster) {
-  const controller::ReplicaSnapshot& replica = cluster.replica;
+  const model::ReplicaSnapshot& replica = cluster.replica;
   if (replica.leading || replica.dry_run) return "";
   if (replica.leader.empty()) return "This replica is a standby, and sees no leader: nothing acts.";
   return fmt::format("This replica is a standby. {} leads, and acts by its own view.",
@@ -281,7 +281,7 @@ std::string DescribeStandby(const ClusterSnapshot& cluster) {
 }
 
 std::string DescribeDryRun(const ClusterSnapshot& cluster) {
-  using controller::Comparison;
+  using model::Comparison;
   if (!cluster.replica.dry_run) return "";
   const auto& verdicts = cluster.stats.comparisons;
   const uint64_t agreed = verdicts[Comparison::kAgreed];
@@ -318,8 +318,7 @@ std::string DescribeStaleView(const ClusterSnapshot& cluster, Instant now) {
 }
 
 std::string DescribeOutage(const ClusterSnapshot& cluster, Instant now) {
-  constexpr EnumArray<controller::OutageCause, std::string_view,
-                      controller::kOutageCauseNames.size()>
+  constexpr EnumArray<model::OutageCause, std::string_view, model::kOutageCauseNames.size()>
       kCauses = {{"nothing proves that it works", "its writes fail", "its store has gone back"}};
   if (cluster.outage.since == kNever) return "";
   return fmt::format(
@@ -329,8 +328,8 @@ std::string DescribeOutage(const ClusterSnapshot& cluster, Instant now) {
 }
 
 std::string DescribeHold(const ClusterSnapshot& cluster, Instant now) {
-  using State = controller::HoldSnapshot::State;
-  const controller::HoldSnapshot& hold = cluster.hold;
+  using State = model::HoldSnapshot::State;
+  const model::HoldSnapshot& hold = cluster.hold;
   if (hold.state == State::kOff) return "";
   const std::string overdue =
       fmt::format("{} of {} workers are overdue", hold.overdue_workers, hold.workers);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "controller/journal.h"
 #include "kube/objects/objects.h"
 #include "model/stats.h"
 

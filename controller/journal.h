@@ -12,7 +12,11 @@
 
 #include "base/log.h"
 
+namespace nlc::model {}
+
 namespace nlc::controller {
+
+using namespace model;  // NOLINT(google-build-using-namespace)
 
 inline constexpr std::string_view kNodeController = "node-controller";
 inline constexpr std::string_view kTaintEvictionController = "taint-eviction-controller";

@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 
-namespace nlc::leases {
+namespace nlc::election {
 namespace {
 
 constexpr Duration kLongestResignation = 3s;
@@ -171,4 +171,4 @@ void Election::Send(kube::Request request, void (Election::*on_response)(const k
   });
 }
 
-}  // namespace nlc::leases
+}  // namespace nlc::election

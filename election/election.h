@@ -15,7 +15,7 @@
 #include "kube/client/client.h"
 #include "kube/client/write_gate.h"
 
-namespace nlc::leases {
+namespace nlc::election {
 
 class Election {
  public:
@@ -68,6 +68,6 @@ class Election {
   informer::Informer<kube::Lease> watch_;
 };
 
-}  // namespace nlc::leases
+}  // namespace nlc::election
 
 #endif  // NLC_ELECTION_ELECTION_H_

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace nlc::leases {
+namespace nlc::election {
 
 using Json = nlohmann::json;
 
@@ -53,4 +53,4 @@ std::string ElectionRecord::Released(WallTime now) const {
   return lease.dump();
 }
 
-}  // namespace nlc::leases
+}  // namespace nlc::election

@@ -9,7 +9,7 @@
 #include "base/time.h"
 #include "election/election_settings.h"
 
-namespace nlc::leases {
+namespace nlc::election {
 
 // The election Lease as last read, and the next versions of it in the form that client-go writes.
 class ElectionRecord {
@@ -37,6 +37,6 @@ class ElectionRecord {
   int64_t transitions_ = 0;
 };
 
-}  // namespace nlc::leases
+}  // namespace nlc::election
 
 #endif  // NLC_ELECTION_ELECTION_RECORD_H_

@@ -5,7 +5,7 @@
 
 #include "base/time.h"
 
-namespace nlc::leases {
+namespace nlc::election {
 
 // The --leader-elect flags. The control ConfigMap has the same namespace and name as the Lease,
 // with or without an election.
@@ -18,6 +18,6 @@ struct ElectionSettings {
   Duration retry_period = 2s;
 };
 
-}  // namespace nlc::leases
+}  // namespace nlc::election
 
 #endif  // NLC_ELECTION_ELECTION_SETTINGS_H_

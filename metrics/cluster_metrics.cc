@@ -15,8 +15,8 @@
 namespace nlc::metrics {
 namespace {
 
-using controller::ClusterSnapshot;
-using controller::ZoneSnapshot;
+using model::ClusterSnapshot;
+using model::ZoneSnapshot;
 
 // In the order of ZoneState and of HoldSnapshot::State.
 constexpr std::array<std::string_view, 3> kZoneStateLabels = {"normal", "partial_disruption",
@@ -25,7 +25,7 @@ constexpr std::array<std::string_view, 4> kHoldStateLabels = {"off", "suspected"
                                                               "spent"};
 
 void AddReplica(const ClusterSnapshot& cluster, Instant now, Families& out) {
-  const controller::ReplicaSnapshot& replica = cluster.replica;
+  const model::ReplicaSnapshot& replica = cluster.replica;
   if (!replica.election.empty()) {
     out.Gauge("leader_election_master_status", "Whether this replica holds the election Lease.")
         .Add(replica.leading, {{"name", replica.election}});
@@ -74,34 +74,34 @@ void AddApiServer(const ClusterSnapshot& cluster, Instant now, Families& out) {
     const auto& [verb, code] = key;
     out.Add(count, {{"verb", verb}, {"code", code == 0 ? "none" : std::to_string(code)}});
   }
-  const controller::WriterStats& writer = cluster.replica.writer;
+  const model::WriterStats& writer = cluster.replica.writer;
   out.Gauge("node_lifecycle_api_requests_in_flight", "Confirming reads and writes under way.")
       .Add(writer.requests_in_flight);
   out.Gauge("node_lifecycle_events_queued", "Events that wait to be written.")
       .Add(writer.events_queued);
   out.Counter("node_lifecycle_events_total", "Events, by what became of them.")
-      .AddEach(writer.events, "result", controller::kEventFateNames);
+      .AddEach(writer.events, "result", model::kEventFateNames);
 
-  const controller::OutageSnapshot& outage = cluster.outage;
+  const model::OutageSnapshot& outage = cluster.outage;
   out.Gauge("node_lifecycle_api_proof_age_seconds",
             "Time since the API server last proved to work.")
       .Add(SecondsBetween(outage.last_proof, now));
-  std::array<bool, controller::kOutageCauseNames.size()> causes{};
+  std::array<bool, model::kOutageCauseNames.size()> causes{};
   causes[static_cast<size_t>(outage.cause)] = outage.since != kNever;
   out.Gauge("node_lifecycle_outage", "Whether an outage now stops all verdicts.")
-      .AddEach(causes, "cause", controller::kOutageCauseNames);
+      .AddEach(causes, "cause", model::kOutageCauseNames);
   out.Counter("node_lifecycle_outages_total", "Outages that have begun.")
-      .AddEach(cluster.stats.outages, "cause", controller::kOutageCauseNames);
+      .AddEach(cluster.stats.outages, "cause", model::kOutageCauseNames);
 }
 
-void AddDecisions(const controller::Stats& stats, Families& out) {
+void AddDecisions(const model::Stats& stats, Families& out) {
   out.Counter("node_lifecycle_heartbeats_total", "Heartbeats heard.");
   out.Add(stats.lease_heartbeats, {{"source", "lease"}});
   out.Add(stats.status_heartbeats, {{"source", "status"}});
 
   out.Counter("node_lifecycle_actions_total", "Writes to nodes and pods, by the step they served.");
-  for (size_t i = 0; i < controller::kStepNames.size(); ++i) {
-    const std::string_view step = controller::kStepNames[i];
+  for (size_t i = 0; i < model::kStepNames.size(); ++i) {
+    const std::string_view step = model::kStepNames[i];
     out.Add(stats.applied[i], {{"step", step}, {"result", "applied"}});
     out.Add(stats.failed[i], {{"step", step}, {"result", "failed"}});
     out.Add(stats.rehearsed[i], {{"step", step}, {"result", "rehearsed"}});
@@ -114,12 +114,12 @@ void AddDecisions(const controller::Stats& stats, Families& out) {
 }
 
 void AddHoldAndPause(const ClusterSnapshot& cluster, Instant now, Families& out) {
-  const controller::HoldSnapshot& hold = cluster.hold;
+  const model::HoldSnapshot& hold = cluster.hold;
   std::array<bool, kHoldStateLabels.size()> states{};
   states[static_cast<size_t>(hold.state)] = true;
   out.Gauge("node_lifecycle_hold_state", "The state of the cluster-wide hold.")
       .AddEach(states, "state", kHoldStateLabels);
-  const bool active = hold.state == controller::HoldSnapshot::State::kActive;
+  const bool active = hold.state == model::HoldSnapshot::State::kActive;
   out.Gauge("node_lifecycle_hold_remaining_seconds", "Time until the active hold ends.")
       .Add(active ? SecondsBetween(now, hold.until) : 0);
   out.Counter("node_lifecycle_holds_total", "Holds that have begun.").Add(cluster.stats.holds);
@@ -127,7 +127,7 @@ void AddHoldAndPause(const ClusterSnapshot& cluster, Instant now, Families& out)
   out.Gauge("node_lifecycle_overdue_workers", "Workers that are overdue.")
       .Add(hold.overdue_workers);
 
-  const std::optional<controller::Pause>& pause = cluster.pause;
+  const std::optional<model::Pause>& pause = cluster.pause;
   double remaining = pause ? std::numeric_limits<double>::infinity() : 0;
   if (pause && pause->until) {
     remaining = std::max(
@@ -142,10 +142,10 @@ void AddHoldAndPause(const ClusterSnapshot& cluster, Instant now, Families& out)
 }
 
 void AddOtherController(const ClusterSnapshot& cluster, Instant now, Families& out) {
-  const controller::Stats& stats = cluster.stats;
+  const model::Stats& stats = cluster.stats;
   out.Counter("node_lifecycle_dry_run_comparisons_total",
               "Verdicts, compared with those of the controller that acts.")
-      .AddEach(stats.comparisons, "result", controller::kComparisonNames);
+      .AddEach(stats.comparisons, "result", model::kComparisonNames);
   out.Histogram("node_lifecycle_dry_run_lead_seconds",
                 "How much earlier our verdict was, when both gave it.", stats.verdict_lead);
   out.Counter("node_lifecycle_rival_writes_total", "Writes by another controller with this job.")
@@ -185,13 +185,13 @@ void AddZones(const ClusterSnapshot& cluster, Families& out) {
 }
 
 void AddUpstream(const ClusterSnapshot& cluster, Families& out) {
-  const controller::ReplicaSnapshot& replica = cluster.replica;
+  const model::ReplicaSnapshot& replica = cluster.replica;
   out.Histogram("node_collector_update_node_health_duration_seconds",
                 "Time for one write to a Node.", replica.writer.node_update);
   out.Histogram("node_collector_update_all_nodes_health_duration_seconds",
                 "Time for one pass over whatever was due.", replica.writer.pass);
   out.Counter("taint_eviction_controller_pod_deletions_total", "Pods evicted for a taint.")
-      .Add(cluster.stats.applied[controller::Step::kEvictPods]);
+      .Add(cluster.stats.applied[model::Step::kEvictPods]);
   out.Histogram("taint_eviction_controller_pod_deletion_duration_seconds",
                 "Time from a pod's deadline to its eviction.", cluster.stats.deletion_lateness);
 

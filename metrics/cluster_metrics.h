@@ -8,7 +8,7 @@
 namespace nlc::metrics {
 
 // Everything that needs no look at single nodes.
-void AddClusterMetrics(const controller::ClusterSnapshot& cluster, Instant now, Families& out);
+void AddClusterMetrics(const model::ClusterSnapshot& cluster, Instant now, Families& out);
 
 }  // namespace nlc::metrics
 

@@ -17,10 +17,10 @@
 namespace nlc::metrics {
 namespace {
 
-using controller::kObstacleNames;
-using controller::kStepNames;
-using controller::NodeSnapshot;
-using controller::NodeSnapshotRef;
+using model::kObstacleNames;
+using model::kStepNames;
+using model::NodeSnapshot;
+using model::NodeSnapshotRef;
 
 // In the order of kube::ConditionStatus.
 constexpr std::array<std::string_view, 4> kReadyLabels = {"absent", "true", "false", "unknown"};
@@ -45,10 +45,10 @@ void AddPendingSteps(const std::vector<NodeSnapshotRef>& nodes, Families& out) {
   ByStep waiting_pods{};
   ByStep withheld_pods{};
   for (const NodeSnapshotRef& node : nodes) {
-    for (const controller::PendingStep& pending : node->steps) {
+    for (const model::PendingStep& pending : node->steps) {
       const auto step = static_cast<size_t>(pending.step);
       ++nodes_by_obstacle[static_cast<size_t>(pending.obstacle)][step];
-      (pending.obstacle == controller::Obstacle::kNone ? waiting_pods : withheld_pods)[step] +=
+      (pending.obstacle == model::Obstacle::kNone ? waiting_pods : withheld_pods)[step] +=
           pending.pods;
     }
   }
@@ -64,8 +64,8 @@ void AddPendingSteps(const std::vector<NodeSnapshotRef>& nodes, Families& out) {
   }
 
   const auto add_pod_steps = [&](const ByStep& pods) {
-    using enum controller::Step;
-    for (const controller::Step step : {kMarkPods, kEvictPods, kRepairPods}) {
+    using enum model::Step;
+    for (const model::Step step : {kMarkPods, kEvictPods, kRepairPods}) {
       const auto index = static_cast<size_t>(step);
       out.Add(pods[index], {{"step", kStepNames[index]}});
     }

@@ -14,7 +14,7 @@ namespace nlc::metrics {
 // What comes from the nodes' snapshots: totals, and the families with a series for each node.
 class NodeMetrics {
  public:
-  NodeMetrics(std::vector<controller::NodeSnapshotRef> nodes, Instant now);
+  NodeMetrics(std::vector<model::NodeSnapshotRef> nodes, Instant now);
 
   void AddTotals(Families& out) const;
 
@@ -25,7 +25,7 @@ class NodeMetrics {
   size_t size() const { return nodes_.size(); }
 
  private:
-  std::vector<controller::NodeSnapshotRef> nodes_;
+  std::vector<model::NodeSnapshotRef> nodes_;
   std::vector<bool> shares_identity_;  // parallel to nodes_
   Instant now_;
 };

@@ -9,7 +9,7 @@
 
 namespace nlc::metrics {
 
-Scrape::Scrape(controller::SnapshotBoard::View view, Instant now, bool per_node)
+Scrape::Scrape(model::SnapshotBoard::View view, Instant now, bool per_node)
     : nodes_(std::move(view.nodes), now), family_(per_node ? 0 : NodeMetrics::FamilyCount()) {
   Families families;
   AddProcessMetrics(families);

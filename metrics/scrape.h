@@ -15,7 +15,7 @@ namespace nlc::metrics {
 // it holds.
 class Scrape {
  public:
-  Scrape(controller::SnapshotBoard::View view, Instant now, bool per_node);
+  Scrape(model::SnapshotBoard::View view, Instant now, bool per_node);
 
   // Fills `buffer` and returns the count of bytes, which is zero only at the end.
   size_t Read(std::span<char> buffer);

@@ -126,7 +126,7 @@ class Exchange {
 };
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options,
-                                                      const controller::SnapshotBoard& board) {
+                                                      const model::SnapshotBoard& board) {
   std::unique_ptr<Server> server(new Server(board, options.per_node));
   if (options.bind_address.empty() || options.bind_address == "0") return server;
 

@@ -27,7 +27,7 @@ class Server {
  public:
   // `board` must outlive the server.
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options,
-                                                       const controller::SnapshotBoard& board);
+                                                       const model::SnapshotBoard& board);
 
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
@@ -39,10 +39,9 @@ class Server {
  private:
   friend class Exchange;
 
-  Server(const controller::SnapshotBoard& board, bool per_node)
-      : board_(board), per_node_(per_node) {}
+  Server(const model::SnapshotBoard& board, bool per_node) : board_(board), per_node_(per_node) {}
 
-  const controller::SnapshotBoard& board_;
+  const model::SnapshotBoard& board_;
   const bool per_node_;
   int port_ = 0;
   // Only the daemon's thread uses these. A scrape is also among the connections.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-namespace nlc::controller {
+namespace nlc::model {
 namespace {
 
 // Only the first toleration that matches counts, even if a later one is more generous.
@@ -36,4 +36,4 @@ std::optional<Eviction> PlanEviction(const BoundPod& bound,
   return first;
 }
 
-}  // namespace nlc::controller
+}  // namespace nlc::model

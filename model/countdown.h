@@ -10,7 +10,7 @@
 #include "kube/objects/objects.h"
 #include "model/outage_history.h"
 
-namespace nlc::controller {
+namespace nlc::model {
 
 struct BoundPod {
   kube::PodRef pod;
@@ -42,6 +42,6 @@ struct Eviction {
 std::optional<Eviction> PlanEviction(const BoundPod& bound,
                                      const std::vector<Countdown>& countdowns);
 
-}  // namespace nlc::controller
+}  // namespace nlc::model
 
 #endif  // NLC_MODEL_COUNTDOWN_H_

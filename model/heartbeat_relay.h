@@ -6,7 +6,7 @@
 #include "absl/status/status.h"
 #include "kube/objects/objects.h"
 
-namespace nlc::api {
+namespace nlc::model {
 
 // How the Heartbeat RPC reaches the API server.
 class HeartbeatRelay {
@@ -20,6 +20,6 @@ class HeartbeatRelay {
   virtual void Relay(kube::NodeRef node, Done done) = 0;
 };
 
-}  // namespace nlc::api
+}  // namespace nlc::model
 
 #endif  // NLC_MODEL_HEARTBEAT_RELAY_H_

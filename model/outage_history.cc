@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace nlc::controller {
+namespace nlc::model {
 
 void OutageHistory::Add(Instant began, Instant ended) {
   constexpr size_t kMostOutages = 128;
@@ -45,4 +45,4 @@ Instant OutageHistory::AfterUptime(Instant start, Duration time) const {
   return After(start, time);
 }
 
-}  // namespace nlc::controller
+}  // namespace nlc::model

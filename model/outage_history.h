@@ -9,7 +9,7 @@
 
 #include "base/time.h"
 
-namespace nlc::controller {
+namespace nlc::model {
 
 class OutageHistory {
  public:
@@ -52,6 +52,6 @@ class OutageHistory {
   Instant run_began_ = kLongAgo;  // since when outages have come less than a grace period apart
 };
 
-}  // namespace nlc::controller
+}  // namespace nlc::model
 
 #endif  // NLC_MODEL_OUTAGE_HISTORY_H_

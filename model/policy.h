@@ -11,7 +11,7 @@
 #include "base/time.h"
 #include "kube/objects/selector.h"
 
-namespace nlc::controller {
+namespace nlc::model {
 
 enum class EvictionMode : uint8_t {
   kDelete,  // as upstream does
@@ -40,6 +40,6 @@ struct Policy {
   std::vector<Pool> pools;  // the first that matches a node wins
 };
 
-}  // namespace nlc::controller
+}  // namespace nlc::model
 
 #endif  // NLC_MODEL_POLICY_H_

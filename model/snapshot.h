@@ -18,7 +18,7 @@
 #include "model/policy.h"
 #include "model/stats.h"
 
-namespace nlc::controller {
+namespace nlc::model {
 
 struct Pause {
   std::string reason;
@@ -176,6 +176,6 @@ struct NodeChange {
   bool heartbeat_only = false;  // only heartbeat_source, last_heard and the deadline moved
 };
 
-}  // namespace nlc::controller
+}  // namespace nlc::model
 
 #endif  // NLC_MODEL_SNAPSHOT_H_

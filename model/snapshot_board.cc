@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace nlc::controller {
+namespace nlc::model {
 
 bool SnapshotBoard::TryPublish(const std::function<Update()>& collect) {
   if (!mutex_.try_lock()) return false;
@@ -47,4 +47,4 @@ void SnapshotBoard::SetListener(Listener listener) {
   listener_ = std::move(listener);
 }
 
-}  // namespace nlc::controller
+}  // namespace nlc::model

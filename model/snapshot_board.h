@@ -14,7 +14,7 @@
 #include "base/mutex.h"
 #include "model/snapshot.h"
 
-namespace nlc::controller {
+namespace nlc::model {
 
 class SnapshotBoard {
  public:
@@ -52,6 +52,6 @@ class SnapshotBoard {
   Listener listener_ ABSL_GUARDED_BY(mutex_);
 };
 
-}  // namespace nlc::controller
+}  // namespace nlc::model
 
 #endif  // NLC_MODEL_SNAPSHOT_BOARD_H_

@@ -10,7 +10,7 @@
 #include "base/enum_array.h"
 #include "base/histogram.h"
 
-namespace nlc::controller {
+namespace nlc::model {
 
 enum class Step : uint8_t {
   kMarkUnknown,
@@ -124,6 +124,6 @@ struct WriterStats {
   Histogram<kPassBuckets> pass;
 };
 
-}  // namespace nlc::controller
+}  // namespace nlc::model
 
 #endif  // NLC_MODEL_STATS_H_

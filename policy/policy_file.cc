@@ -22,8 +22,8 @@
 namespace nlc::policy {
 namespace {
 
-using controller::EvictionMode;
-using controller::Pool;
+using model::EvictionMode;
+using model::Pool;
 using Requirement = kube::Selector::Requirement;
 using Warnings = std::vector<std::string>;
 
@@ -143,9 +143,9 @@ absl::StatusOr<std::vector<std::string>> ReadProofs(const Field& field,
   return proofs;
 }
 
-absl::StatusOr<controller::Fencing> ReadFencing(const Field& field) {
+absl::StatusOr<model::Fencing> ReadFencing(const Field& field) {
   NLC_RETURN_IF_ERROR(field.ExpectKeys({"taints", "conditions"}));
-  controller::Fencing fencing;
+  model::Fencing fencing;
   NLC_ASSIGN_OR_RETURN(fencing.taints, ReadProofs(field["taints"], kTaintsOfRunningNodes));
   NLC_ASSIGN_OR_RETURN(fencing.conditions,
                        ReadProofs(field["conditions"], kConditionsOfRunningNodes));

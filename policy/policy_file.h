@@ -18,7 +18,7 @@ inline constexpr size_t kMaxPolicyBytes = size_t{64} << 10U;
 inline constexpr size_t kMaxPools = 256;
 
 struct PolicyFile {
-  controller::Policy policy;
+  model::Policy policy;
   std::vector<std::string> warnings;  // about what is allowed but probably a mistake
 };
 

@@ -15,7 +15,7 @@ namespace nlc::policy {
 
 class Reloader {
  public:
-  using OnPolicy = std::function<void(absl::StatusOr<controller::Policy>)>;
+  using OnPolicy = std::function<void(absl::StatusOr<model::Policy>)>;
 
   // Calls `on_policy` before it returns, and then for each change, with the policy or with why the
   // file is rejected. Errors and warnings are also logged.

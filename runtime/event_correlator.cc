@@ -6,7 +6,7 @@
 
 #include "absl/hash/hash.h"
 
-namespace nlc::controller {
+namespace nlc::runtime {
 
 std::optional<NamedEvent> EventCorrelator::Correlate(Event event, Instant now, WallTime wall) {
   const Key object = absl::HashOf(event.component, event.subject, event.name_space, event.name,
@@ -48,4 +48,4 @@ bool EventCorrelator::Combines(Key kind, Key message, Instant now) {
   return true;
 }
 
-}  // namespace nlc::controller
+}  // namespace nlc::runtime

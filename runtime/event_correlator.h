@@ -11,7 +11,7 @@
 #include "base/token_bucket.h"
 #include "runtime/requests.h"
 
-namespace nlc::controller {
+namespace nlc::runtime {
 
 class EventCorrelator {
  public:
@@ -40,6 +40,6 @@ class EventCorrelator {
   int64_t serial_ = 0;
 };
 
-}  // namespace nlc::controller
+}  // namespace nlc::runtime
 
 #endif  // NLC_RUNTIME_EVENT_CORRELATOR_H_

@@ -6,7 +6,7 @@
 #include "base/backoff.h"
 #include "base/log.h"
 
-namespace nlc::controller {
+namespace nlc::runtime {
 
 EventRecorder::EventRecorder(Scheduler& scheduler, kube::Client& client, WriterStats& stats,
                              std::function<void()> on_idle)
@@ -76,4 +76,4 @@ void EventRecorder::DropAll() {
   while (!queue_.empty()) Finish(EventFate::kNotLeading);
 }
 
-}  // namespace nlc::controller
+}  // namespace nlc::runtime

@@ -13,7 +13,7 @@
 #include "model/stats.h"
 #include "runtime/event_correlator.h"
 
-namespace nlc::controller {
+namespace nlc::runtime {
 
 class EventRecorder {
  public:
@@ -49,6 +49,6 @@ class EventRecorder {
   Timer retry_;
 };
 
-}  // namespace nlc::controller
+}  // namespace nlc::runtime
 
 #endif  // NLC_RUNTIME_EVENT_RECORDER_H_

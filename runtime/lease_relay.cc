@@ -9,7 +9,7 @@
 #include "base/status.h"
 #include "kube/objects/names.h"
 
-namespace nlc::controller {
+namespace nlc::runtime {
 namespace {
 
 // It serves both to create and as a merge patch, which replaces a namesake's list of owners.
@@ -147,4 +147,4 @@ void LeaseRelay::ReportFailure(const std::string& node, const absl::Status& stat
   on_failure_(node);
 }
 
-}  // namespace nlc::controller
+}  // namespace nlc::runtime

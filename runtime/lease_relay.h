@@ -19,7 +19,7 @@
 #include "kube/client/client.h"
 #include "kube/objects/objects.h"
 
-namespace nlc::controller {
+namespace nlc::runtime {
 
 class LeaseRelay {
  public:
@@ -70,6 +70,6 @@ class LeaseRelay {
   Instant quiet_until_ = kLongAgo;  // for the log
 };
 
-}  // namespace nlc::controller
+}  // namespace nlc::runtime
 
 #endif  // NLC_RUNTIME_LEASE_RELAY_H_

@@ -2,11 +2,11 @@
 
 #include <utility>
 
-namespace nlc::cmd {
+namespace nlc::runtime {
 
 void RelayAdapter::Relay(kube::NodeRef node, Done done) {
   // So many pile up only if the loop stands still. That is an outage, which excuses every node.
-  if (++posted_ > controller::LeaseRelay::kMostCalls) {
+  if (++posted_ > LeaseRelay::kMostCalls) {
     --posted_;
     done(absl::UnavailableError("the controller is not responding"));
     return;
@@ -17,4 +17,4 @@ void RelayAdapter::Relay(kube::NodeRef node, Done done) {
   });
 }
 
-}  // namespace nlc::cmd
+}  // namespace nlc::runtime

@@ -8,21 +8,21 @@
 #include "model/heartbeat_relay.h"
 #include "runtime/lease_relay.h"
 
-namespace nlc::cmd {
+namespace nlc::runtime {
 
 // Carries heartbeats from gRPC's threads to the event loop, which must not run once this is gone.
-class RelayAdapter final : public api::HeartbeatRelay {
+class RelayAdapter final : public model::HeartbeatRelay {
  public:
-  RelayAdapter(EventLoop& loop, controller::LeaseRelay& relay) : loop_(loop), relay_(relay) {}
+  RelayAdapter(EventLoop& loop, LeaseRelay& relay) : loop_(loop), relay_(relay) {}
 
   void Relay(kube::NodeRef node, Done done) override;
 
  private:
   EventLoop& loop_;
-  controller::LeaseRelay& relay_;
+  LeaseRelay& relay_;
   std::atomic<size_t> posted_ = 0;
 };
 
-}  // namespace nlc::cmd
+}  // namespace nlc::runtime
 
 #endif  // NLC_RUNTIME_RELAY_ADAPTER_H_

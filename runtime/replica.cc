@@ -6,7 +6,7 @@
 #include "base/status.h"
 #include "kube/objects/names.h"
 
-namespace nlc::cmd {
+namespace nlc::runtime {
 namespace {
 
 using controller::Action;
@@ -16,7 +16,7 @@ using controller::Cache;
 constexpr Duration kShortestPublishInterval = 20ms;
 constexpr Duration kLongestPublishInterval = 900ms;
 
-controller::Writer::Options WriterOptions(const Replica::Options& options) {
+Writer::Options WriterOptions(const Replica::Options& options) {
   controller::Settings settings = options.controller;
   settings.request_interval = FromSeconds(1 / options.client.qps);
   return {settings, options.awaits_policy, {options.election.name_space, options.election.name}};
@@ -29,7 +29,7 @@ std::string_view VersionOf(const Ref& object) {
 
 }  // namespace
 
-Replica::Replica(Scheduler& scheduler, kube::Transport& transport, controller::SnapshotBoard& board,
+Replica::Replica(Scheduler& scheduler, kube::Transport& transport, model::SnapshotBoard& board,
                  Options options)
     : scheduler_(scheduler),
       board_(board),
@@ -60,7 +60,7 @@ Replica::Replica(Scheduler& scheduler, kube::Transport& transport, controller::S
           [this](const auto& change) { writer_.Inform().OnPod(change); }, HooksFor(Cache::kPods)),
       publish_(scheduler, [this] { Publish(); }) {}
 
-void Replica::SetPolicy(const absl::StatusOr<controller::Policy>& policy) {
+void Replica::SetPolicy(const absl::StatusOr<model::Policy>& policy) {
   policy_error_ = Message(policy.status());
   if (policy.ok()) writer_.Inform().SetPolicy(*policy);
 }
@@ -159,7 +159,7 @@ void Replica::Publish() {
   published_at_ = scheduler_.Now();
   const bool published = board_.TryPublish([this] {
     controller::Controller& controller = writer_.controller();
-    auto cluster = std::make_shared<controller::ClusterSnapshot>(controller.Snapshot());
+    auto cluster = std::make_shared<model::ClusterSnapshot>(controller.Snapshot());
     const bool elects = options_.election.enabled && !options_.controller.dry_run;
     cluster->replica = {
         .identity = options_.identity,
@@ -171,9 +171,9 @@ void Replica::Publish() {
         .requests = client_.counts(),
         .writer = writer_.stats(),
         .policy_error = policy_error_};
-    return controller::SnapshotBoard::Update{std::move(cluster), controller.TakeNodeChanges()};
+    return model::SnapshotBoard::Update{std::move(cluster), controller.TakeNodeChanges()};
   });
   publish_.ArmIn(published ? kLongestPublishInterval : kShortestPublishInterval);
 }
 
-}  // namespace nlc::cmd
+}  // namespace nlc::runtime

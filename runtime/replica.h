@@ -19,7 +19,7 @@
 #include "model/snapshot_board.h"
 #include "runtime/writer.h"
 
-namespace nlc::cmd {
+namespace nlc::runtime {
 
 class Replica final : private controller::Caches {
  public:
@@ -27,16 +27,16 @@ class Replica final : private controller::Caches {
     std::string identity;
     kube::Client::Options client;
     controller::Settings controller;
-    leases::ElectionSettings election;  // with its namespace filled in
+    election::ElectionSettings election;  // with its namespace filled in
     bool awaits_policy = false;
   };
 
   // It starts on the scheduler's next turn.
-  Replica(Scheduler& scheduler, kube::Transport& transport, controller::SnapshotBoard& board,
+  Replica(Scheduler& scheduler, kube::Transport& transport, model::SnapshotBoard& board,
           Options options);
 
   // An error leaves the last good policy in force.
-  void SetPolicy(const absl::StatusOr<controller::Policy>& policy);
+  void SetPolicy(const absl::StatusOr<model::Policy>& policy);
   void OnRelayFailed(std::string_view node) { writer_.Inform().OnRelayFailed(node); }
 
   // Stops writing at once, and calls `done` once the Lease is released or that has been given up.
@@ -58,16 +58,16 @@ class Replica final : private controller::Caches {
   void Publish();
 
   Scheduler& scheduler_;
-  controller::SnapshotBoard& board_;
+  model::SnapshotBoard& board_;
   const Options options_;
   kube::WriteGate gate_;
   kube::Client client_;
-  controller::Writer writer_;
+  Writer writer_;
   informer::Informer<kube::Node> nodes_;
   informer::Informer<kube::Lease> leases_;
   informer::Informer<kube::ConfigMap> control_;
   informer::Informer<kube::Pod> pods_;
-  std::optional<leases::Election> election_;
+  std::optional<election::Election> election_;
   bool may_campaign_ = true;
 
   std::string policy_error_;
@@ -75,6 +75,6 @@ class Replica final : private controller::Caches {
   Timer publish_;
 };
 
-}  // namespace nlc::cmd
+}  // namespace nlc::runtime
 
 #endif  // NLC_RUNTIME_REPLICA_H_

@@ -9,7 +9,7 @@
 #include "base/enum_array.h"
 #include "kube/objects/names.h"
 
-namespace nlc::controller {
+namespace nlc::runtime {
 namespace {
 
 using Json = nlohmann::json;
@@ -264,4 +264,4 @@ kube::Request RepeatEvent(const NamedEvent& named) {
                   {"message", named.event.message}});
 }
 
-}  // namespace nlc::controller
+}  // namespace nlc::runtime

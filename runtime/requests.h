@@ -11,7 +11,9 @@
 #include "controller/journal.h"
 #include "kube/client/request.h"
 
-namespace nlc::controller {
+namespace nlc::runtime {
+
+using namespace controller;  // NOLINT(google-build-using-namespace)
 
 // The namespace and name of the election Lease and of the control ConfigMap.
 struct Home {
@@ -39,6 +41,6 @@ std::string EventName(const Event& event, int64_t unix_nanos);
 kube::Request CreateEvent(const NamedEvent& named);
 kube::Request RepeatEvent(const NamedEvent& named);
 
-}  // namespace nlc::controller
+}  // namespace nlc::runtime
 
 #endif  // NLC_RUNTIME_REQUESTS_H_

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/status.h"
 
-namespace nlc::controller {
+namespace nlc::runtime {
 namespace {
 
 // How many requests each lane may have in flight. In a zone outage the API server is the
@@ -334,4 +334,4 @@ void Writer::FlushJournal() {
   }
 }
 
-}  // namespace nlc::controller
+}  // namespace nlc::runtime

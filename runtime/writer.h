@@ -17,7 +17,7 @@
 #include "runtime/event_recorder.h"
 #include "runtime/requests.h"
 
-namespace nlc::controller {
+namespace nlc::runtime {
 
 // Answers go to the caches, which pass on to the controller whatever is news.
 class Caches {
@@ -100,6 +100,6 @@ class Writer {
   Timer pass_;
 };
 
-}  // namespace nlc::controller
+}  // namespace nlc::runtime
 
 #endif  // NLC_RUNTIME_WRITER_H_

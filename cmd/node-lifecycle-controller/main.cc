@@ -47,8 +47,9 @@ std::string NewIdentity() {
                      random() & 0xFFFFU, random());
 }
 
-Replica::Options ReplicaOptions(const Options& options, const kube::ConnectionConfig& connection) {
-  leases::ElectionSettings election = options.election;
+runtime::Replica::Options ReplicaOptions(const Options& options,
+                                         const kube::ConnectionConfig& connection) {
+  election::ElectionSettings election = options.election;
   if (election.name_space.empty()) election.name_space = connection.pod_namespace;
   if (election.name_space.empty()) election.name_space = "kube-system";
   return {.identity = NewIdentity(),
@@ -76,13 +77,13 @@ absl::Status Run(const Options& options) {
                                .stream_batch = kWatchBatch}));
   const Logging logging(options.log);
 
-  controller::SnapshotBoard board;
-  const Replica::Options replica_options = ReplicaOptions(options, connection);
-  Replica replica(loop, *transport, board, replica_options);
+  model::SnapshotBoard board;
+  const runtime::Replica::Options replica_options = ReplicaOptions(options, connection);
+  runtime::Replica replica(loop, *transport, board, replica_options);
   stop = [&] { replica.Stop([&loop] { loop.Stop(); }); };
-  controller::LeaseRelay relay(loop, replica.client(),
-                               [&](const std::string& node) { replica.OnRelayFailed(node); });
-  RelayAdapter relay_adapter(loop, relay);
+  runtime::LeaseRelay relay(loop, replica.client(),
+                            [&](const std::string& node) { replica.OnRelayFailed(node); });
+  runtime::RelayAdapter relay_adapter(loop, relay);
 
   NLC_ASSIGN_OR_RETURN(const auto metrics_server, metrics::Server::Start(options.metrics, board));
   NLC_ASSIGN_OR_RETURN(const auto api_server,
@@ -95,9 +96,9 @@ absl::Status Run(const Options& options) {
 
   std::optional<policy::Reloader> reloader;
   if (!options.policy_file.empty()) {
-    reloader.emplace(
-        loop, options.policy_file,
-        [&](const absl::StatusOr<controller::Policy>& policy) { replica.SetPolicy(policy); });
+    reloader.emplace(loop, options.policy_file, [&](const absl::StatusOr<model::Policy>& policy) {
+      replica.SetPolicy(policy);
+    });
   }
   loop.Run();
   return absl::OkStatus();

@@ -62,7 +62,7 @@ void DeclareDecisions(CommandLine& line, FlagSet& flags) {
 }
 
 void DeclareElection(CommandLine& line, FlagSet& flags) {
-  leases::ElectionSettings& election = line.election;
+  election::ElectionSettings& election = line.election;
   flags.Group("Leader election");
   flags.Add("--leader-elect", election.enabled, "Act only while holding the election Lease");
   flags.Add("--leader-elect-lease-duration", election.lease_duration,
@@ -130,7 +130,7 @@ absl::Status CheckRanges(const CommandLine& line) {
   return absl::OkStatus();
 }
 
-absl::Status CheckElection(const leases::ElectionSettings& election) {
+absl::Status CheckElection(const election::ElectionSettings& election) {
   if (const absl::Status name = kube::ValidateObjectName(election.name); !name.ok()) {
     return WithContext(name, "--leader-elect-resource-name");
   }

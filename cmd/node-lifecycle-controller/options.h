@@ -21,7 +21,7 @@ struct Options {
   kube::ConfigSources connection;
   kube::Client::Options client;  // both figures are positive
   controller::Settings controller;
-  leases::ElectionSettings election;
+  election::ElectionSettings election;
   metrics::ServerOptions metrics;
   api::ServerOptions api;
   std::string policy_file;

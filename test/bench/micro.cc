@@ -101,10 +101,9 @@ void ZoneFailure(benchmark::State& state) {
     state.SetIterationTime(seconds);
     state.counters["seconds_per_dead_node"] = seconds / static_cast<double>(dead);
   }
-  const controller::StepCounts applied = replay.board().Cluster()->stats.applied;
-  Require(applied[controller::Step::kMarkUnknown] == dead, "the wrong nodes were marked");
-  Require(applied[controller::Step::kMarkPods] == dead * kPodsPerNode,
-          "the wrong pods were marked");
+  const model::StepCounts applied = replay.board().Cluster()->stats.applied;
+  Require(applied[model::Step::kMarkUnknown] == dead, "the wrong nodes were marked");
+  Require(applied[model::Step::kMarkPods] == dead * kPodsPerNode, "the wrong pods were marked");
 }
 
 // How much the heap grows while every cache is listed again. Nothing has changed meanwhile.

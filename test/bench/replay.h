@@ -42,7 +42,7 @@ class Replay final : private Scheduler, private kube::Transport {
   // Expires every watch, and returns once the caches have been listed again.
   void Relist(std::function<void()> before_each_page);
 
-  const controller::SnapshotBoard& board() const { return board_; }
+  const model::SnapshotBoard& board() const { return board_; }
   Instant Now() const override { return now_; }
 
  private:
@@ -66,8 +66,8 @@ class Replay final : private Scheduler, private kube::Transport {
   bool zone_failed_ = false;
   std::function<void()> before_each_page_;
   std::map<std::string, Call*, std::less<>> watches_;
-  controller::SnapshotBoard board_;
-  cmd::Replica replica_;
+  model::SnapshotBoard board_;
+  runtime::Replica replica_;
 };
 
 }  // namespace nlc::bench

@@ -17,6 +17,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     return 0;
   }
   const nlc::kube::StringMap labels = {{"cores", "16"}, {"site", "edge"}};
-  for (const nlc::controller::Pool& pool : file->policy.pools) pool.selector.Matches(labels);
+  for (const nlc::model::Pool& pool : file->policy.pools) pool.selector.Matches(labels);
   return 0;
 }

@@ -71,7 +71,7 @@ void Cluster::AnnotateControl(std::string_view key, std::optional<std::string> v
   store_.Put(std::move(control), {kByOperator});
 }
 
-void Cluster::SetPolicy(const absl::StatusOr<controller::Policy>& policy) {
+void Cluster::SetPolicy(const absl::StatusOr<model::Policy>& policy) {
   policy_ = policy;
   for (const auto& process : processes_) process->SetPolicy(policy);
 }

@@ -75,7 +75,7 @@ class Cluster {
   void AnnotateControl(std::string_view key, std::optional<std::string> value);
 
   // For every replica, present and future, as if they shared a file. An error is a rejected file.
-  void SetPolicy(const absl::StatusOr<controller::Policy>& policy);
+  void SetPolicy(const absl::StatusOr<model::Policy>& policy);
 
   // Kills a replica of that name first. Its identity is the name, then "a.2", "a.3" and so on.
   Process& StartReplica(const std::string& name) { return StartReplica(name, flags_); }
@@ -113,7 +113,7 @@ class Cluster {
   Faults faults_{world_};
   ApiServer server_;
   Network network_;
-  std::optional<absl::StatusOr<controller::Policy>> policy_;
+  std::optional<absl::StatusOr<model::Policy>> policy_;
   std::map<std::string, Duration> clock_errors_;
 
   // Those that have gone are kept, as the world's queue may still refer to them.

@@ -34,7 +34,7 @@ Lateness::Lateness(Cluster& cluster, const Truth& truth, const MassSilence& sile
       settings_(cluster.flags().controller),
       grace_(settings_.grace_period) {}
 
-void Lateness::Check(const controller::Policy* policy) {
+void Lateness::Check(const model::Policy* policy) {
   now_ = cluster_.world().now();
   NoteExcuses(policy);
   const auto acts = [](const auto& process) {
@@ -54,7 +54,7 @@ void Lateness::Check(const controller::Policy* policy) {
   }
 }
 
-void Lateness::NoteExcuses(const controller::Policy* policy) {
+void Lateness::NoteExcuses(const model::Policy* policy) {
   const Store& store = cluster_.store();
   // A pause expires by the earlier of the replica's clock and the server's.
   const Instant earliest = truth_.deeds().clocks_are_right ? now_ : now_ - 24h;
@@ -81,7 +81,7 @@ void Lateness::NoteExcuses(const controller::Policy* policy) {
   }
 }
 
-void Lateness::CheckVerdict(const Object& node, const controller::Policy* policy) const {
+void Lateness::CheckVerdict(const Object& node, const model::Policy* policy) const {
   const Instant heard = truth_.LastHeard(node, now_);
   if (now_ - heard < grace_ / 4) return;
   const Duration grace = truth_.GraceOf(node, policy);
@@ -112,8 +112,7 @@ void Lateness::CheckUnready(const Object& pod, const Object& node) const {
   Require(now_ > due, "late-unready", pod, "unready", due);
 }
 
-void Lateness::CheckGone(const Object& pod, const Object& node,
-                         const controller::Pool& pool) const {
+void Lateness::CheckGone(const Object& pod, const Object& node, const model::Pool& pool) const {
   if (pod.deleted) return;
   const Excuses& excuses = excuses_.at(node.name);
   const Instant started = cluster_.processes().back()->started();
@@ -124,14 +123,14 @@ void Lateness::CheckGone(const Object& pod, const Object& node,
   const bool fenced = node.HasTaint(kube::kOutOfServiceTaint, kube::kNoExecute);
   for (const Taint& taint : node.taints) {
     if (!IsOurFence(taint) &&
-        (!IsFailureTaint(taint) || pool.eviction == controller::EvictionMode::kNever))
+        (!IsFailureTaint(taint) || pool.eviction == model::EvictionMode::kNever))
       continue;
     // A replica that saw the taint late, or cannot trust its stamp, counts from then.
     const Instant since = std::max(
         {truth_.TaintedSince(node, taint), truth_.ReadinessSince(node), truth_.CreatedAt(pod),
          truth_.deeds().clocks_are_right ? kLongAgo : started, SeenBy(node, pod)});
     Instant due = After(ToleratedUntil(pod, taint, since), 1s);
-    if (pool.eviction == controller::EvictionMode::kEvict && !fenced) {
+    if (pool.eviction == model::EvictionMode::kEvict && !fenced) {
       const Instant allowed = After(
           cluster_.faults().LastSeen(Fault::kBudgetRefuses, Fault::kBudgetRefuses), grace_ / 5);
       due = std::max(due, std::min(allowed, After(due, pool.max_eviction_wait.value_or(24h))));
@@ -194,7 +193,7 @@ Instant Lateness::VerdictDue(const Object& node, Duration grace) const {
   const Instant found = may_be_unseen ? kNever : due + grace_ / 4;
   if (watches_mended > silent_since) due = std::min(watches_mended, found) + grace;
 
-  const leases::ElectionSettings& election = cluster_.flags().election;
+  const election::ElectionSettings& election = cluster_.flags().election;
   const Instant led = After(std::max(deeds.leader_lost, recovered),
                             election.lease_duration + 3 * election.retry_period);
   // A node may have been given a shorter grace period, after a longer one.
@@ -234,7 +233,7 @@ bool Lateness::HasBeenClearFor(Duration time, Instant from) const {
     if (from < episode.began - grace_ / 8) clear += episode.began - grace_ / 8 - from;
     from = std::max(from, episode.ends + grace_ / 8);
   }
-  const leases::ElectionSettings& election = cluster_.flags().election;
+  const election::ElectionSettings& election = cluster_.flags().election;
   const Duration to_act = grace_ / 5 + (election.enabled ? election.lease_duration / 2 : 0s);
   return now_ > After(from, to_act) && clear + (now_ - from) > time + to_act;
 }

@@ -20,7 +20,7 @@ class Lateness {
   Lateness(Cluster& cluster, const Truth& truth, const MassSilence& silence);
 
   // Call it often. It throws a Violation if a step is late.
-  void Check(const controller::Policy* policy);
+  void Check(const model::Policy* policy);
 
  private:
   // The last times at which there was a reason to leave a node alone.
@@ -30,11 +30,11 @@ class Lateness {
     Instant all_down = kLongAgo;
   };
 
-  void NoteExcuses(const controller::Policy* policy);
-  void CheckVerdict(const Object& node, const controller::Policy* policy) const;
+  void NoteExcuses(const model::Policy* policy);
+  void CheckVerdict(const Object& node, const model::Policy* policy) const;
   void CheckTaint(const Object& node) const;
   void CheckUnready(const Object& pod, const Object& node) const;
-  void CheckGone(const Object& pod, const Object& node, const controller::Pool& pool) const;
+  void CheckGone(const Object& pod, const Object& node, const model::Pool& pool) const;
 
   // When a verdict is due if nothing more goes wrong.
   Instant VerdictDue(const Object& node, Duration grace) const;

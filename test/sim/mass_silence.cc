@@ -18,7 +18,7 @@ MassSilence::MassSilence(Cluster& cluster, const Truth& truth)
   });
 }
 
-void MassSilence::Sample(const controller::Policy* policy) {
+void MassSilence::Sample(const model::Policy* policy) {
   const Instant now = cluster_.world().now();
   const Duration grace = settings_.grace_period;
   const ObjectRef control = cluster_.store().Find(Kind::kControl, kHomeName);
@@ -63,7 +63,7 @@ void MassSilence::Sample(const controller::Policy* policy) {
 }
 
 std::string MassSilence::ReasonToHold(const Object& node, Instant at,
-                                      const controller::Policy* policy) const {
+                                      const model::Policy* policy) const {
   if (!settings_.hold || was_released_ || at >= kStart + settings_.hold_time_limit) return "";
   if (at < After(last_certain_, settings_.grace_period) && truth_.LastTrouble() < last_certain_)
     return "the hold's condition was met as late as " + Clock(last_certain_);
@@ -110,7 +110,7 @@ bool MassSilence::IsNearlyAll(const Test& counts, const Test& silent) const {
 }
 
 bool MassSilence::IsOld(const Object& node, Instant at, double grace_periods,
-                        const controller::Policy* policy) const {
+                        const model::Policy* policy) const {
   const double age = grace_periods * ToSeconds(truth_.PoolOf(node, policy).grace_period);
   return node.StatusOf(kube::kReady) == "Unknown" &&
          truth_.ReadinessSince(node) + FromSeconds(age) < at;

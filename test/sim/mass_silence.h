@@ -18,13 +18,13 @@ class MassSilence {
   MassSilence(Cluster& cluster, const Truth& truth);
 
   // Call it often. It throws a Violation if a hold has no cause, or comes back once it is spent.
-  void Sample(const controller::Policy* policy);
+  void Sample(const model::Policy* policy);
 
   // The last time at which a hold was a fair reason to leave pods alone.
   Instant last_excuse() const { return last_excuse_; }
 
   // Why a replica must not have begun, at `at`, to take pods from this node. Empty if it may have.
-  std::string ReasonToHold(const Object& node, Instant at, const controller::Policy* policy) const;
+  std::string ReasonToHold(const Object& node, Instant at, const model::Policy* policy) const;
 
  private:
   using Test = std::function<bool(const Object& node)>;
@@ -33,7 +33,7 @@ class MassSilence {
   bool IsNearlyAll(const Test& counts, const Test& silent) const;
   // Whether it had been Unknown at `at` for that many of its grace periods.
   bool IsOld(const Object& node, Instant at, double grace_periods,
-             const controller::Policy* policy) const;
+             const model::Policy* policy) const;
   // The time limit that the control ConfigMap shows, if it shows a hold.
   std::optional<Instant> ShownLimit(const Object* control) const;
 

@@ -431,7 +431,7 @@ void Mischief::SetGoodPolicy() {
   constexpr std::array kModeNames = {"delete", "evict", "never"};
   policy_.emplace();
   for (const std::string name : {"x", "y"}) {
-    controller::Pool& pool = policy_->pools.emplace_back();
+    model::Pool& pool = policy_->pools.emplace_back();
     pool.name = name;
     pool.selector.requirements.push_back({.key = "pool", .values = {name}});
     if (random_.Percent(50)) pool.grace_period = Graces(0.8, 2);
@@ -440,7 +440,7 @@ void Mischief::SetGoodPolicy() {
     if (random_.Percent(30)) pool.startup_grace_period = Graces(1, 2);
     if (random_.Percent(40)) pool.recovery_delay = Graces(0.2, 2);
     const int mode = random_.OneOf({0, 1, 1, 2});
-    pool.eviction = static_cast<controller::EvictionMode>(mode);
+    pool.eviction = static_cast<model::EvictionMode>(mode);
     if (mode == 1 && random_.Percent(50)) pool.max_eviction_wait = Graces(0.2, 2);
     if (random_.Percent(60)) pool.fencing = {{kShutdownTaint}, {kPoweredOff}};
     Say(fmt::format("pool {}: grace period {}, eviction {}, longest wait {}, fencing {}", name,

@@ -28,7 +28,7 @@ class Mischief {
   void End();
 
   // The last good one, if any.
-  const controller::Policy* policy() const { return policy_ ? &*policy_ : nullptr; }
+  const model::Policy* policy() const { return policy_ ? &*policy_ : nullptr; }
 
  private:
   using Deed = void (Mischief::*)();
@@ -88,7 +88,7 @@ class Mischief {
   std::vector<std::string> pods_;
   std::vector<std::string> replicas_;
   std::vector<Fault> faults_;
-  std::optional<controller::Policy> policy_;
+  std::optional<model::Policy> policy_;
   bool over_ = false;
 };
 

@@ -21,13 +21,13 @@ Process::Process(World& world, Network& network, const Faults& faults, std::stri
       // From a machine that has just booted to one that has been up for a year.
       origin_(world.random().OneOf<Duration>({1s, 1h, 9000h}) - (world.now() - kStart)),
       clock_error_(clock_error) {
-  cmd::Replica::Options options{identity_, flags.client, flags.controller, flags.election,
-                                flags.has_policy_file};
+  runtime::Replica::Options options{identity_, flags.client, flags.controller, flags.election,
+                                    flags.has_policy_file};
   options.election.name_space = kHomeNamespace;
   options.election.name = kHomeName;
-  if (!flags.has_policy_file) policy_ = std::make_shared<controller::Policy>();
+  if (!flags.has_policy_file) policy_ = std::make_shared<model::Policy>();
   kube::Transport& transport = *this;
-  replica_ = std::make_unique<cmd::Replica>(*this, transport, board_, std::move(options));
+  replica_ = std::make_unique<runtime::Replica>(*this, transport, board_, std::move(options));
   world_.In(0s, [this] { Run(); });
 }
 
@@ -70,9 +70,9 @@ void Process::CaptureLog() {
   });
 }
 
-void Process::SetPolicy(const absl::StatusOr<controller::Policy>& policy) {
+void Process::SetPolicy(const absl::StatusOr<model::Policy>& policy) {
   Post([this, policy] {
-    if (policy.ok()) policy_ = std::make_shared<controller::Policy>(*policy);
+    if (policy.ok()) policy_ = std::make_shared<model::Policy>(*policy);
     replica_->SetPolicy(policy);
   });
 }

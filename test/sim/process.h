@@ -18,15 +18,15 @@
 #include "model/snapshot_board.h"
 #include "test/sim/network.h"
 
-namespace nlc::cmd {
+namespace nlc::runtime {
 class Replica;
-}  // namespace nlc::cmd
+}  // namespace nlc::runtime
 
 namespace nlc::sim {
 
 struct Flags {
   controller::Settings controller;
-  leases::ElectionSettings election;  // its namespace and name are not used
+  election::ElectionSettings election;  // its namespace and name are not used
   kube::Client::Options client;
   bool has_policy_file = false;
 };
@@ -47,7 +47,7 @@ class Process final : public Scheduler, private kube::Transport {
   // Call it when a pause may have ended.
   void Run();
 
-  void SetPolicy(const absl::StatusOr<controller::Policy>& policy);
+  void SetPolicy(const absl::StatusOr<model::Policy>& policy);
   void set_clock_error(Duration error) { clock_error_ = error; }
   void Kill();  // SIGKILL
   void Stop();  // SIGTERM
@@ -56,9 +56,9 @@ class Process final : public Scheduler, private kube::Transport {
   const std::string& name() const { return name_; }
   const std::string& identity() const { return identity_; }
   Instant started() const { return started_; }
-  const controller::SnapshotBoard& board() const { return board_; }
+  const model::SnapshotBoard& board() const { return board_; }
   // Null while it awaits its first.
-  const std::shared_ptr<const controller::Policy>& policy() const { return policy_; }
+  const std::shared_ptr<const model::Policy>& policy() const { return policy_; }
   // When the connection for its watches, or for its other requests, was opened. kNever if none is.
   Instant& connected(bool for_watches) { return connected_[for_watches ? 1 : 0]; }
 
@@ -79,9 +79,9 @@ class Process final : public Scheduler, private kube::Transport {
   std::deque<std::function<void()>> inbox_;
   Instant wake_ = kNever;
   bool stopping_ = false;
-  std::shared_ptr<const controller::Policy> policy_;
-  controller::SnapshotBoard board_;
-  std::unique_ptr<cmd::Replica> replica_;
+  std::shared_ptr<const model::Policy> policy_;
+  model::SnapshotBoard board_;
+  std::unique_ptr<runtime::Replica> replica_;
 };
 
 }  // namespace nlc::sim

@@ -26,7 +26,7 @@ struct Request {
   Instant cache_time = kNever;  // how far the cache of the server that it reached has got
 
   // The rest is for the checks. Times are true times.
-  std::shared_ptr<const controller::Policy> policy;  // the last good one that its sender was given
+  std::shared_ptr<const model::Policy> policy;  // the last good one that its sender was given
   uint64_t serial = 0;  // in the order of beginning, which tells apart those of one instant
   Instant began = kNever;
   Instant sent = kNever;  // when it went on the wire

@@ -9,7 +9,7 @@
 
 namespace nlc::sim {
 
-std::string Rest::Unfinished(const controller::Policy* policy) const {
+std::string Rest::Unfinished(const model::Policy* policy) const {
   const Census census = truth_.CensusAt(cluster_.world().now(), policy);
   for (const auto& [name, node] : cluster_.store().All(Kind::kNode)) {
     const std::string work = UnfinishedOnNode(*node, census, truth_.PoolOf(*node, policy));
@@ -25,7 +25,7 @@ std::string Rest::Unfinished(const controller::Policy* policy) const {
 }
 
 std::string Rest::UnfinishedOnNode(const Object& node, const Census& census,
-                                   const controller::Pool& pool) const {
+                                   const model::Pool& pool) const {
   const std::string_view ready = node.StatusOf(kube::kReady);
   if ((ready == "Unknown") == cluster_.kubelet(node.name).running() || ready.empty())
     return fmt::format("has Ready={}", ready);
@@ -51,7 +51,7 @@ std::string Rest::UnfinishedOnNode(const Object& node, const Census& census,
   return NeedsFence(node, pool) ? "is not fenced" : "";
 }
 
-bool Rest::NeedsFence(const Object& node, const controller::Pool& pool) const {
+bool Rest::NeedsFence(const Object& node, const model::Pool& pool) const {
   if (node.StatusOf(kube::kReady) != "Unknown" ||
       node.HasTaint(kube::kOutOfServiceTaint, kube::kNoExecute))
     return false;
@@ -64,7 +64,7 @@ bool Rest::NeedsFence(const Object& node, const controller::Pool& pool) const {
   });
 }
 
-std::string Rest::UnfinishedOnPod(const Object& pod, const controller::Policy* policy) const {
+std::string Rest::UnfinishedOnPod(const Object& pod, const model::Policy* policy) const {
   const ObjectRef node = cluster_.store().Find(Kind::kNode, pod.node);
   if (node == nullptr) return "";
   const std::string_view ready = node->StatusOf(kube::kReady);
@@ -73,7 +73,7 @@ std::string Rest::UnfinishedOnPod(const Object& pod, const controller::Policy* p
   if (ready == "True" && settings_.repair_pod_readiness &&
       pod.FindCondition(kube::kReady)->reason == kube::kPodMarkReason)
     return "is still marked";
-  const bool never = truth_.PoolOf(*node, policy).eviction == controller::EvictionMode::kNever;
+  const bool never = truth_.PoolOf(*node, policy).eviction == model::EvictionMode::kNever;
   for (const Taint& taint : node->taints) {
     if (taint.effect == kube::kNoExecute && !(never && IsFailureTaint(taint)) &&
         ToleratedUntil(pod, taint, kStart) != kNever)

@@ -17,13 +17,13 @@ class Rest {
       : cluster_(cluster), truth_(truth), settings_(cluster.flags().controller) {}
 
   // Something that is still to be done, given that no fault, pause or hold is left. Empty if none.
-  std::string Unfinished(const controller::Policy* policy) const;
+  std::string Unfinished(const model::Policy* policy) const;
 
  private:
   std::string UnfinishedOnNode(const Object& node, const Census& census,
-                               const controller::Pool& pool) const;
-  std::string UnfinishedOnPod(const Object& pod, const controller::Policy* policy) const;
-  bool NeedsFence(const Object& node, const controller::Pool& pool) const;
+                               const model::Pool& pool) const;
+  std::string UnfinishedOnPod(const Object& pod, const model::Policy* policy) const;
+  bool NeedsFence(const Object& node, const model::Pool& pool) const;
 
   Cluster& cluster_;
   const Truth& truth_;

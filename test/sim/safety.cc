@@ -88,7 +88,7 @@ void Safety::CheckLeadership(const Request& request) {
 
 // With each lead shorter than the Lease, this keeps two replicas from leading at once.
 void Safety::CheckClaim(const Change& change, const Request& request) {
-  const leases::ElectionSettings& election = cluster_.flags().election;
+  const election::ElectionSettings& election = cluster_.flags().election;
   const bool claims = change.after->holder == request.replica;
   lead_lapses_[request.replica] = claims ? request.began + election.renew_deadline : kLongAgo;
   const Object* before = change.before.get();
@@ -131,7 +131,7 @@ void Safety::CheckSilence(const Object& node, Duration grace, const Request& req
     Fail("stale-write", request, "it was sent only at " + Clock(request.sent));
 }
 
-void Safety::NoteStaleProofs(const controller::Policy* policy) {
+void Safety::NoteStaleProofs(const model::Policy* policy) {
   const Instant known = cluster_.world().now() - 2s;
   if (policy == nullptr || !truth_.IsCalm() ||
       truth_.deeds().pools_changed > known - settings_.grace_period ||
@@ -149,7 +149,7 @@ void Safety::NoteStaleProofs(const controller::Policy* policy) {
 
 // A machine that runs is never fenced.
 void Safety::CheckFence(const Object& node, const Request& request) {
-  const controller::Pool pool = truth_.PoolOf(node, request.policy.get());
+  const model::Pool pool = truth_.PoolOf(node, request.policy.get());
   const std::vector<std::string> proofs = ProofsOn(node, pool);
   if (node.StatusOf(kube::kReady) != "Unknown" || proofs.empty())
     Fail("fence", request, "nothing proved that it was powered off");
@@ -257,18 +257,18 @@ void Safety::CheckEviction(const Object& pod, const Request& request) {
 Instant Safety::EvictionDue(const Object& pod, const Object& node, const Taint& taint,
                             const Request& request) {
   if (taint.effect != kube::kNoExecute) return kNever;
-  const controller::Pool pool = truth_.PoolOf(node, request.policy.get());
+  const model::Pool pool = truth_.PoolOf(node, request.policy.get());
   const Instant due =
       ToleratedUntil(pod, taint, std::max(truth_.TaintedSince(node, taint), truth_.CreatedAt(pod)));
   const bool fenced = node.HasTaint(kube::kOutOfServiceTaint, kube::kNoExecute) &&
                       node.StatusOf(kube::kReady) != "True";
-  const bool must_ask_budget = pool.eviction == controller::EvictionMode::kEvict &&
-                               request.subresource != "eviction" && !fenced;
+  const bool must_ask_budget =
+      pool.eviction == model::EvictionMode::kEvict && request.subresource != "eviction" && !fenced;
   const Instant allowed =
       must_ask_budget ? After(due, pool.max_eviction_wait.value_or(Duration::max())) : due;
   if (IsForeign(taint)) return allowed;
   if (node.StatusOf(kube::kReady) == "True" ||
-      (IsFailureTaint(taint) && pool.eviction == controller::EvictionMode::kNever))
+      (IsFailureTaint(taint) && pool.eviction == model::EvictionMode::kNever))
     return kNever;
 
   const Witness& witness = WitnessOf(request);

@@ -35,7 +35,7 @@ class Safety final : private Wiretap {
   Safety(Cluster& cluster, const Truth& truth, const MassSilence& silence);
 
   // Call it often. It notes the proofs that every replica has seen a running machine outlive.
-  void NoteStaleProofs(const controller::Policy* policy);
+  void NoteStaleProofs(const model::Policy* policy);
   const Coverage& coverage() const { return coverage_; }
 
  private:

@@ -35,7 +35,7 @@ Cluster::Options RandomOptions(uint64_t seed, Detail detail) {
   settings.hold_time_limit = random.OneOf<Duration>({3 * grace, 15min, 15min});
   settings.repair_pod_readiness = random.Percent(30);
 
-  leases::ElectionSettings& election = options.flags.election;
+  election::ElectionSettings& election = options.flags.election;
   election.enabled = random.Percent(75);
   election.renew_deadline = grace / random.OneOf({2, 5});
   election.lease_duration = election.renew_deadline * 3 / 2;

@@ -28,7 +28,7 @@ std::string ZoneOf(const Object& node) {
   return label == node.labels.end() ? "" : label->second;
 }
 
-std::vector<std::string> ProofsOn(const Object& node, const controller::Pool& pool) {
+std::vector<std::string> ProofsOn(const Object& node, const model::Pool& pool) {
   std::vector<std::string> proofs;
   for (const std::string& key : pool.fencing.taints) {
     if (std::ranges::count(node.taints, key, &Taint::key) > 0) proofs.push_back(key);
@@ -200,12 +200,12 @@ Instant Truth::TaintedSince(const Object& node, const Taint& taint) const {
   return since;
 }
 
-controller::Pool Truth::PoolOf(const Object& node, const controller::Policy* policy) const {
-  controller::Pool pool;
+model::Pool Truth::PoolOf(const Object& node, const model::Policy* policy) const {
+  model::Pool pool;
   if (policy != nullptr && !policy->pools.empty()) {
     const kube::StringMap labels(node.labels.begin(), node.labels.end());
     const auto first = std::ranges::find_if(
-        policy->pools, [&](const controller::Pool& p) { return p.selector.Matches(labels); });
+        policy->pools, [&](const model::Pool& p) { return p.selector.Matches(labels); });
     if (first != policy->pools.end()) pool = *first;
   }
   if (pool.grace_period == 0s) pool.grace_period = settings_.grace_period;
@@ -213,12 +213,12 @@ controller::Pool Truth::PoolOf(const Object& node, const controller::Policy* pol
   return pool;
 }
 
-Duration Truth::GraceOf(const Object& node, const controller::Policy* policy) const {
-  const controller::Pool pool = PoolOf(node, policy);
+Duration Truth::GraceOf(const Object& node, const model::Policy* policy) const {
+  const model::Pool pool = PoolOf(node, policy);
   return node.StatusOf(kube::kReady).empty() ? pool.startup_grace_period : pool.grace_period;
 }
 
-Census Truth::CensusAt(Instant at, const controller::Policy* policy) const {
+Census Truth::CensusAt(Instant at, const model::Policy* policy) const {
   Census census;
   for (const auto& [key, history] : histories_) {
     if (key.first != Kind::kNode) continue;
@@ -236,7 +236,7 @@ Census Truth::CensusAt(Instant at, const controller::Policy* policy) const {
   return census;
 }
 
-bool Truth::IsOverdue(const Object& node, Instant at, const controller::Policy* policy) const {
+bool Truth::IsOverdue(const Object& node, Instant at, const model::Policy* policy) const {
   const Instant heard = std::max(LastHeard(node, at), cluster_.processes().back()->started());
   const Duration silence = at - heard - 200ms;
   if (silence < settings_.grace_period / 5) return false;  // shorter than any below, and quick

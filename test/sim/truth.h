@@ -35,7 +35,7 @@ bool IsFailureTaint(const Taint& taint);
 bool IsOurFence(const Taint& taint);
 std::string ZoneOf(const Object& node);
 // The keys of the taints, and the types of the conditions, that the pool takes for a proof.
-std::vector<std::string> ProofsOn(const Object& node, const controller::Pool& pool);
+std::vector<std::string> ProofsOn(const Object& node, const model::Pool& pool);
 bool IsPaused(const Object* object, Instant at);
 // kNever if the pod tolerates it for ever.
 Instant ToleratedUntil(const Object& pod, const Taint& taint, Instant since);
@@ -83,18 +83,18 @@ class Truth {
   Instant TaintedSince(const Object& node, const Taint& taint) const;
 
   // With both grace periods filled in. There may be no policy.
-  controller::Pool PoolOf(const Object& node, const controller::Policy* policy) const;
-  Duration GraceOf(const Object& node, const controller::Policy* policy) const;
+  model::Pool PoolOf(const Object& node, const model::Policy* policy) const;
+  Duration GraceOf(const Object& node, const model::Policy* policy) const;
 
   // Of the nodes as they were at `at`. Only those that are overdue beyond doubt count as such.
-  Census CensusAt(Instant at, const controller::Policy* policy) const;
+  Census CensusAt(Instant at, const model::Policy* policy) const;
   bool IsPartlyDisrupted(int size, int not_ready) const;
   // As upstream has it, a zone that shrinks in the midst of a disruption keeps its rate.
   bool WasLargeInThisDisruption(const std::string& zone) const {
     return disrupted_while_large_.contains(zone);
   }
   // Whether the node has been silent at `at` for so long that it is overdue beyond doubt.
-  bool IsOverdue(const Object& node, Instant at, const controller::Policy* policy) const;
+  bool IsOverdue(const Object& node, Instant at, const model::Policy* policy) const;
   // When a node last came, went, was relabelled or turned Ready.
   Instant last_reshaped() const { return last_reshaped_; }
 

@@ -129,8 +129,7 @@ std::vector<std::string> Script::Run(const std::string& command) {
     shown_.push_back(absl::StrJoin(words, " "));
   } else if (verb == "policy") {
     const auto file = policy::ParsePolicy(absl::StrJoin(words, " "));
-    cluster_.SetPolicy(file.ok() ? absl::StatusOr<controller::Policy>(file->policy)
-                                 : file.status());
+    cluster_.SetPolicy(file.ok() ? absl::StatusOr<model::Policy>(file->policy) : file.status());
     if (!file.ok()) return {"rejected"};
   } else if (!DriveFaults(verb, words)) {
     const Words details = Rest(words);

@@ -94,19 +94,17 @@ std::vector<std::string> Transcribe(std::span<const sim::Line> lines,
 }
 
 std::vector<std::string> Explain(const sim::Process& replica, std::string_view node) {
-  const controller::NodeSnapshotRef snapshot = replica.board().One(node).nodes.at(0);
+  const model::NodeSnapshotRef snapshot = replica.board().One(node).nodes.at(0);
   std::vector<std::string> result;
   if (!snapshot->pool->name.empty()) result.push_back("pool " + snapshot->pool->name);
-  for (const controller::PendingStep& step : snapshot->steps) {
-    std::string& text =
-        result.emplace_back(controller::kStepNames.at(static_cast<size_t>(step.step)));
-    if (step.obstacle == controller::Obstacle::kPolicyNever)
-      text += fmt::format(" ({})", step.pods);
+  for (const model::PendingStep& step : snapshot->steps) {
+    std::string& text = result.emplace_back(model::kStepNames.at(static_cast<size_t>(step.step)));
+    if (step.obstacle == model::Obstacle::kPolicyNever) text += fmt::format(" ({})", step.pods);
     if (step.due != kNever && step.due > replica.Now())
       text += " at " + Seconds(replica.TrueTime(step.due));
-    if (step.obstacle != controller::Obstacle::kNone) {
+    if (step.obstacle != model::Obstacle::kNone) {
       text += fmt::format(", obstacle {}",
-                          controller::kObstacleNames.at(static_cast<size_t>(step.obstacle)));
+                          model::kObstacleNames.at(static_cast<size_t>(step.obstacle)));
     }
   }
   if (snapshot->void_pause) result.emplace_back("its pause is void");
@@ -121,10 +119,10 @@ std::vector<std::string> Explain(const sim::Process& replica, std::string_view n
 std::vector<std::string> DescribeZones(const sim::Process& replica) {
   constexpr std::array<std::string_view, 3> kStates = {"Normal", "PartialDisruption",
                                                        "FullDisruption"};
-  const controller::ClusterSnapshotRef cluster = replica.board().Cluster();
+  const model::ClusterSnapshotRef cluster = replica.board().Cluster();
   std::vector<std::string> result;
   result.reserve(cluster->zones.size());
-  for (const controller::ZoneSnapshot& zone : cluster->zones) {
+  for (const model::ZoneSnapshot& zone : cluster->zones) {
     result.push_back(fmt::format("zone '{}': {}, {} of {} not ready, rate {}, {} tainted{}",
                                  *zone.name, kStates.at(static_cast<size_t>(zone.state)),
                                  zone.not_ready, zone.size, zone.rate, zone.taints_added,
@@ -134,14 +132,14 @@ std::vector<std::string> DescribeZones(const sim::Process& replica) {
 }
 
 std::vector<std::string> DescribeCounts(const sim::Process& replica, std::string_view group) {
-  const controller::Stats stats = replica.board().Cluster()->stats;
+  const model::Stats stats = replica.board().Cluster()->stats;
   if (group == "writes") {
-    return {NonZero("applied", controller::kStepNames, stats.applied),
-            NonZero("rehearsed", controller::kStepNames, stats.rehearsed)};
+    return {NonZero("applied", model::kStepNames, stats.applied),
+            NonZero("rehearsed", model::kStepNames, stats.rehearsed)};
   }
-  if (group == "outages") return {NonZero(group, controller::kOutageCauseNames, stats.outages)};
+  if (group == "outages") return {NonZero(group, model::kOutageCauseNames, stats.outages)};
   if (group == "comparisons") {
-    return {NonZero(group, controller::kComparisonNames, stats.comparisons),
+    return {NonZero(group, model::kComparisonNames, stats.comparisons),
             fmt::format("ours were earlier by {:.0f}s in all", stats.verdict_lead.sum_seconds)};
   }
   if (group != "lateness") throw std::invalid_argument("there are no such counts");

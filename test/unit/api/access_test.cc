@@ -25,7 +25,7 @@ using testing::HasSubstr;
 using testing::StartsWith;
 
 // It answers at once with each outcome in turn, or never for one that is absent. The last repeats.
-class ScriptedRelay : public HeartbeatRelay {
+class ScriptedRelay : public model::HeartbeatRelay {
  public:
   void Relay(kube::NodeRef node, Done done) override {
     const MutexLock lock(mutex_);
@@ -130,9 +130,9 @@ TEST_F(AccessTest, TellsANodeNothingOfTheOthers) {
 
 TEST_F(AccessTest, TellsANodeWhatHoldsItBackButNotTheClustersAffairs) {
   Draft node("a", kube::ConditionStatus::kUnknown);
-  node.steps = {{controller::Step::kTaint, kLongAgo, controller::Obstacle::kClusterPause}};
-  cluster.pause = controller::Pause{"secret"};
-  cluster.zones[0].state = controller::ZoneState::kPartialDisruption;
+  node.steps = {{model::Step::kTaint, kLongAgo, model::Obstacle::kClusterPause}};
+  cluster.pause = model::Pause{"secret"};
+  cluster.zones[0].state = model::ZoneState::kPartialDisruption;
   Publish({node});
   const std::string to_operator =
       With(authority.IssueClient("alice")).Call(Named("a")).value().DebugString();

@@ -23,7 +23,7 @@ namespace nlc::api {
 namespace v1 = nodelifecycle::v1;
 
 // A snapshot whose parts can still be changed.
-struct Draft : controller::NodeSnapshot {
+struct Draft : model::NodeSnapshot {
   explicit Draft(const std::string& name,
                  kube::ConditionStatus ready = kube::ConditionStatus::kTrue) {
     object.name = name;
@@ -44,20 +44,20 @@ struct Draft : controller::NodeSnapshot {
     return pod;
   }
 
-  controller::NodeSnapshotRef Finish() const {
-    auto snapshot = std::make_shared<controller::NodeSnapshot>(*this);
+  model::NodeSnapshotRef Finish() const {
+    auto snapshot = std::make_shared<model::NodeSnapshot>(*this);
     snapshot->node = kube::NodeRef(object);
-    snapshot->pool = std::make_shared<controller::Pool>(rules);
-    snapshot->history = std::make_shared<std::vector<controller::Transition>>(transitions);
-    auto list = std::make_shared<controller::PodList>();
+    snapshot->pool = std::make_shared<model::Pool>(rules);
+    snapshot->history = std::make_shared<std::vector<model::Transition>>(transitions);
+    auto list = std::make_shared<model::PodList>();
     for (const kube::Pod& pod : bound) list->push_back({kube::PodRef(pod), kLongAgo});
     snapshot->pods = std::move(list);
     return snapshot;
   }
 
   kube::Node object;
-  controller::Pool rules{.grace_period = 50s, .startup_grace_period = 1min};
-  std::vector<controller::Transition> transitions;
+  model::Pool rules{.grace_period = 50s, .startup_grace_period = 1min};
+  std::vector<model::Transition> transitions;
   std::vector<kube::Pod> bound;
 };
 
@@ -76,10 +76,9 @@ class ServerTest : public testing::Test {
   }
 
   // It also publishes `cluster`.
-  void Publish(const std::vector<Draft>& nodes, controller::NodeChange like = {}) {
+  void Publish(const std::vector<Draft>& nodes, model::NodeChange like = {}) {
     cluster.published_at = MonotonicNow();
-    controller::SnapshotBoard::Update update{
-        std::make_shared<controller::ClusterSnapshot>(cluster)};
+    model::SnapshotBoard::Update update{std::make_shared<model::ClusterSnapshot>(cluster)};
     for (const Draft& node : nodes) {
       like.snapshot = node.Finish();
       update.nodes.push_back(like);
@@ -88,7 +87,7 @@ class ServerTest : public testing::Test {
   }
 
   void Serve(const ServerOptions& options = {.bind_address = "127.0.0.1:0"},
-             HeartbeatRelay* relay = nullptr, const Limits& limits = {}) {
+             model::HeartbeatRelay* relay = nullptr, const Limits& limits = {}) {
     server = Server::Start(options, board, relay, limits).value();
   }
 
@@ -100,8 +99,8 @@ class ServerTest : public testing::Test {
   }
 
   // NOLINTBEGIN(readability-identifier-naming): a test reads these as its own variables.
-  controller::ClusterSnapshot cluster;
-  controller::SnapshotBoard board;
+  model::ClusterSnapshot cluster;
+  model::SnapshotBoard board;
   std::unique_ptr<Server> server;
   // NOLINTEND(readability-identifier-naming)
 };

@@ -10,9 +10,9 @@
 namespace nlc::api {
 namespace {
 
-using controller::Obstacle;
-using controller::Step;
 using kube::ConditionStatus;
+using model::Obstacle;
+using model::Step;
 using testing::HasSubstr;
 using testing::StartsWith;
 
@@ -77,13 +77,13 @@ TEST_F(QueriesTest, ExplainsEachState) {
 TEST_F(QueriesTest, NamesAndWordsEveryStepAndObstacle) {
   cluster.loaded = false;
   cluster.outage.since = MonotonicNow();
-  cluster.hold.state = controller::HoldSnapshot::State::kActive;
-  cluster.pause = controller::Pause{};
+  cluster.hold.state = model::HoldSnapshot::State::kActive;
+  cluster.pause = model::Pause{};
   cluster.policy_missing = cluster.all_zones_down = true;
   Draft node("stuck");
-  node.pause = controller::Pause{};
-  for (size_t i = 0; i < controller::kObstacleNames.size(); ++i) {
-    node.steps.push_back({static_cast<Step>(i % controller::kStepNames.size()), MonotonicNow(),
+  node.pause = model::Pause{};
+  for (size_t i = 0; i < model::kObstacleNames.size(); ++i) {
+    node.steps.push_back({static_cast<Step>(i % model::kStepNames.size()), MonotonicNow(),
                           static_cast<Obstacle>(i)});
   }
   Publish({node});
@@ -92,8 +92,8 @@ TEST_F(QueriesTest, NamesAndWordsEveryStepAndObstacle) {
   ASSERT_EQ(answer.next_actions_size(), node.steps.size());
   for (size_t i = 0; i < node.steps.size(); ++i) {
     const v1::Action& action = answer.next_actions(static_cast<int>(i));
-    const std::string step(controller::kStepNames[i % controller::kStepNames.size()]);
-    const std::string obstacle(i == 0 ? "obstacle_unspecified" : controller::kObstacleNames[i]);
+    const std::string step(model::kStepNames[i % model::kStepNames.size()]);
+    const std::string obstacle(i == 0 ? "obstacle_unspecified" : model::kObstacleNames[i]);
     EXPECT_STRCASEEQ(v1::Action::Type_Name(action.type()).c_str(), step.c_str());
     EXPECT_STRCASEEQ(v1::Action::Obstacle_Name(action.obstacle()).c_str(), obstacle.c_str());
     EXPECT_NE(action.description(), "") << step;
@@ -123,7 +123,7 @@ TEST_F(QueriesTest, CountsThePlaceInTheZonesQueue) {
   EXPECT_NEAR(SecondsAhead(last.next_actions(0).due_time(), last.replica()), 20, 0.002);
   EXPECT_EQ(client.Call(Named("m")).value().next_actions(0).queue_position(), 1);
 
-  cluster.zones[0].state = controller::ZoneState::kPartialDisruption;
+  cluster.zones[0].state = model::ZoneState::kPartialDisruption;
   cluster.zones[0].not_ready = 3;
   cluster.zones[0].rate = 0;
   Publish({});
@@ -180,18 +180,16 @@ TEST_F(QueriesTest, SaysThatAPauseOrAProofIsVoid) {
 }
 
 TEST_F(QueriesTest, TellsOfWhatIsUnusualInTheCluster) {
-  using controller::ClusterSnapshot;
+  using model::ClusterSnapshot;
   const Instant now = MonotonicNow();
   const std::vector<std::pair<std::function<void(ClusterSnapshot&)>, std::string>> cases = {
       {[](auto& c) { c.replica.leading = false; },
        "STANDBY This replica is a standby. \"replica-1\""},
       {[&](auto& c) { c.replica.caches[0].last_contact = now - 3h; },
        "STALE_VIEW This answer may be out of date: the view of leases is 3h old."},
-      {[&](auto& c) { c.outage = {now - 1h, controller::OutageCause::kWritesFail}; },
+      {[&](auto& c) { c.outage = {now - 1h, model::OutageCause::kWritesFail}; },
        "OUTAGE The API server has been out for 1h (its writes fail)."},
-      {[&](auto& c) {
-         c.hold = {controller::HoldSnapshot::State::kActive, now, now + 130min, 9, 10};
-       },
+      {[&](auto& c) { c.hold = {model::HoldSnapshot::State::kActive, now, now + 130min, 9, 10}; },
        "HOLD The cluster-wide hold is on for up to 2h"},
       {[](auto& c) { c.pause = {"up\ngrade", WallTime(24h)}; },
        "PAUSE The cluster is paused (\"up\\ngrade\") until 1970-01-02T00:00:00Z"},

@@ -16,6 +16,10 @@
 #include "kube/objects/names.h"
 
 namespace nlc::controller {
+
+using model::ClusterSnapshot;
+using model::ZoneSnapshot;
+using model::ZoneState;
 namespace {
 
 TEST(TimeQueue, AgreesWithAScan) {

@@ -9,7 +9,7 @@
 #include "runtime/event_recorder.h"
 #include "test/unit/core/fixture.h"
 
-namespace nlc::controller {
+namespace nlc::runtime {
 namespace {
 
 Event About(const std::string& node, std::string message = "m") {
@@ -121,4 +121,4 @@ TEST_F(RecorderTest, CountsEveryEventThatItDrops) {
 }
 
 }  // namespace
-}  // namespace nlc::controller
+}  // namespace nlc::runtime

@@ -13,6 +13,9 @@
 namespace nlc::leases {
 namespace {
 
+using election::Election;
+using election::ElectionSettings;
+
 TEST(Pulse, HearsAnyNewValueButNotAnEcho) {
   Pulse pulse;
   EXPECT_TRUE(pulse.Observe(WallTime(100s), "1"));

@@ -13,10 +13,10 @@
 #include "kube/objects/names.h"
 #include "test/unit/core/fixture.h"
 
-namespace nlc::cmd {
+namespace nlc::runtime {
 namespace {
 
-using controller::EventFate;
+using model::EventFate;
 
 std::string ReadyStatus(unsigned conditions_field, std::string_view ready) {
   using encode::Field;
@@ -50,7 +50,7 @@ struct ReplicaTest : ClientFixture {
         requests, [&](const auto& request) { return request->open() && request->Has(text); });
   }
 
-  controller::SnapshotBoard board;
+  model::SnapshotBoard board;
   Replica replica{time,
                   *this,
                   board,
@@ -61,7 +61,7 @@ struct ReplicaTest : ClientFixture {
 };
 
 TEST_F(ReplicaTest, OnlyTheFirstTryAtThePodsMayComeFromTheServersCache) {
-  replica.SetPolicy(controller::Policy{{{.name = "slow", .grace_period = 5min}}});
+  replica.SetPolicy(model::Policy{{{.name = "slow", .grace_period = 5min}}});
   for (const char* resource : {"/nodes?", "/leases?", "/configmaps?"})
     EXPECT_FALSE(Await(resource).Has("resourceVersion")) << resource;
   EXPECT_TRUE(Await("/pods?").Has("&resourceVersion=0"));
@@ -70,13 +70,13 @@ TEST_F(ReplicaTest, OnlyTheFirstTryAtThePodsMayComeFromTheServersCache) {
 }
 
 TEST_F(ReplicaTest, APolicyThatUsesEvictionsStartsFromAConsistentListOfPods) {
-  replica.SetPolicy(controller::Policy{{{.eviction = controller::EvictionMode::kEvict}}});
+  replica.SetPolicy(model::Policy{{{.eviction = model::EvictionMode::kEvict}}});
   EXPECT_FALSE(Await("/pods?").Has("resourceVersion"));
 }
 
 TEST_F(ReplicaTest, AnEvictionWaitsForAConsistentListOfPods) {
   const std::string node = EncodedNode("n", "1", "True") + Tainted("example.com/drain", "");
-  const controller::Policy evict{{{.eviction = controller::EvictionMode::kEvict}}};
+  const model::Policy evict{{{.eviction = model::EvictionMode::kEvict}}};
   Load({node}, {EncodedPod("p", "n")});
   replica.SetPolicy(evict);
   RunFor(100ms);
@@ -108,7 +108,7 @@ TEST_F(ReplicaTest, AServerThatLagsHasThePodsListedConsistently) {
 }
 
 TEST_F(ReplicaTest, AnnouncingThousandsOfNodesNeitherDelaysNorDropsOtherEvents) {
-  constexpr size_t kNodes = controller::EventRecorder::kQueueLimit + 10;
+  constexpr size_t kNodes = runtime::EventRecorder::kQueueLimit + 10;
   std::vector<std::string> nodes;
   while (nodes.size() < kNodes)
     nodes.push_back(EncodedNode(fmt::format("n{:04}", nodes.size()), "1", "True"));
@@ -149,4 +149,4 @@ TEST_F(ReplicaTest, PodWritesMakeWayWhileVerdictsAreComing) {
 }
 
 }  // namespace
-}  // namespace nlc::cmd
+}  // namespace nlc::runtime

@@ -35,20 +35,20 @@ class CountingSubscriber : public Subscriber {
   std::atomic<int> batches_ = 0;
 };
 
-controller::SnapshotBoard::Update WorkerInVersion(int version) {
+model::SnapshotBoard::Update WorkerInVersion(int version) {
   kube::Node node;
   node.name = "worker";
   node.version = std::to_string(version);
   node.system.boot_id = node.version;
-  auto snapshot = std::make_shared<controller::NodeSnapshot>();
+  auto snapshot = std::make_shared<model::NodeSnapshot>();
   snapshot->node = kube::NodeRef(node);
-  auto cluster = std::make_shared<controller::ClusterSnapshot>();
+  auto cluster = std::make_shared<model::ClusterSnapshot>();
   cluster->loaded = true;
   return {cluster, {{.snapshot = snapshot}}};
 }
 
 TEST(FeedTest, SubscribersMayComeAndGoWhileTheLoopPublishes) {
-  controller::SnapshotBoard board;
+  model::SnapshotBoard board;
   Feed feed(board, {});
   const std::jthread loop([&](const std::stop_token& stop) {
     for (int version = 0; !stop.stop_requested(); ++version) {

@@ -11,7 +11,7 @@
 
 #include "test/unit/base/manual_scheduler.h"
 
-namespace nlc::controller {
+namespace nlc::runtime {
 namespace {
 
 // Keeps each request until the test answers it.
@@ -117,4 +117,4 @@ TEST_F(LeaseRelayTest, BoundsItsWritesAndItsQueueAndExcusesWhomItSheds) {
 }
 
 }  // namespace
-}  // namespace nlc::controller
+}  // namespace nlc::runtime

@@ -9,15 +9,15 @@
 
 namespace nlc::metrics {
 
-inline std::shared_ptr<controller::NodeSnapshot> SampleNode(const std::string& name,
-                                                            const kube::SystemInfo& system = {}) {
+inline std::shared_ptr<model::NodeSnapshot> SampleNode(const std::string& name,
+                                                       const kube::SystemInfo& system = {}) {
   kube::Node node;
   node.name = name;
   node.conditions.push_back({.type = "Ready", .status = kube::ConditionStatus::kTrue});
   node.system = system;
-  auto snapshot = std::make_shared<controller::NodeSnapshot>();
+  auto snapshot = std::make_shared<model::NodeSnapshot>();
   snapshot->node = kube::NodeRef(std::move(node));
-  snapshot->pool = std::make_shared<controller::Pool>();
+  snapshot->pool = std::make_shared<model::Pool>();
   return snapshot;
 }
 

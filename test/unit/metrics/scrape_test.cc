@@ -18,25 +18,25 @@ namespace nlc::metrics {
 namespace {
 
 using namespace std::string_literals;  // NOLINT(google-build-using-namespace)
-using controller::Obstacle;
-using controller::Step;
+using model::Obstacle;
+using model::Step;
 using Lines = std::vector<std::string>;
 
 constexpr Instant kNow(1h);
 
 // A leader in the middle of an incident, so that every family has a series.
-controller::ClusterSnapshot TroubledCluster() {
-  controller::ClusterSnapshot cluster{.published_at = kNow - 250ms};
+model::ClusterSnapshot TroubledCluster() {
+  model::ClusterSnapshot cluster{.published_at = kNow - 250ms};
   cluster.zones.push_back({.key = "eu:\0:a"s,
                            .region = "eu",
                            .name = "a",
-                           .state = controller::ZoneState::kPartialDisruption,
+                           .state = model::ZoneState::kPartialDisruption,
                            .size = 4,
                            .not_ready = 3,
                            .taints_added = 2});
   cluster.zones.emplace_back();
-  cluster.hold = {.state = controller::HoldSnapshot::State::kActive, .until = kNow + 90s};
-  cluster.outage = {.since = kNow, .cause = controller::OutageCause::kWritesFail};
+  cluster.hold = {.state = model::HoldSnapshot::State::kActive, .until = kNow + 90s};
+  cluster.outage = {.since = kNow, .cause = model::OutageCause::kWritesFail};
   cluster.pause = {.until = cluster.published_wall + 1h, .since = kNow - 1min};
   cluster.stats.applied[Step::kEvictPods] = 7;
   cluster.stats.verdict_lateness.Observe(20ms);
@@ -47,7 +47,7 @@ controller::ClusterSnapshot TroubledCluster() {
   return cluster;
 }
 
-std::vector<controller::NodeSnapshotRef> TroubledNodes() {
+std::vector<model::NodeSnapshotRef> TroubledNodes() {
   const auto first = SampleNode("a", {.machine_id = "clone", .os_image = "x\"\n\xff"});
   first->heartbeat_source = leases::Source::kLease;
   first->last_heard = kNow - 1500ms;
@@ -58,9 +58,9 @@ std::vector<controller::NodeSnapshotRef> TroubledNodes() {
   return {first, SampleNode("b", {.machine_id = "clone"}), SampleNode("c"), SampleNode("d")};
 }
 
-Lines ScrapeLines(const controller::ClusterSnapshot& cluster,
-                  const std::vector<controller::NodeSnapshotRef>& nodes, bool per_node = true) {
-  Scrape scrape({.cluster = std::make_shared<controller::ClusterSnapshot>(cluster), .nodes = nodes},
+Lines ScrapeLines(const model::ClusterSnapshot& cluster,
+                  const std::vector<model::NodeSnapshotRef>& nodes, bool per_node = true) {
+  Scrape scrape({.cluster = std::make_shared<model::ClusterSnapshot>(cluster), .nodes = nodes},
                 kNow, per_node);
   std::string text;
   std::array<char, 777> buffer{};
@@ -116,7 +116,7 @@ TEST(ScrapeTest, ReportsWhatTheSnapshotsHold) {
 }
 
 TEST(ScrapeTest, AStandbyLeavesOutUpstreamsZones) {
-  controller::ClusterSnapshot cluster = TroubledCluster();
+  model::ClusterSnapshot cluster = TroubledCluster();
   cluster.replica.leading = false;
   EXPECT_EQ(CountWith(ScrapeLines(cluster, {}), "{zone="), 0);
   cluster.replica.dry_run = true;
@@ -124,7 +124,7 @@ TEST(ScrapeTest, AStandbyLeavesOutUpstreamsZones) {
 }
 
 TEST(ScrapeTest, AFamilyOfManyPiecesHasOneHeadingAndEveryNode) {
-  std::vector<controller::NodeSnapshotRef> nodes;
+  std::vector<model::NodeSnapshotRef> nodes;
   nodes.reserve(250);
   for (int i = 0; i < 250; ++i) nodes.push_back(SampleNode(std::to_string(i)));
   const Lines lines = ScrapeLines({}, nodes);

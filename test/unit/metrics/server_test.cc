@@ -29,11 +29,11 @@ using testing::HasSubstr;
 
 class ServerTest : public testing::Test {
  protected:
-  void Publish(const controller::ClusterSnapshot& cluster,
-               const std::vector<controller::NodeChange>& nodes = {}) {
-    const controller::SnapshotBoard::Update update = {
-        std::make_shared<controller::ClusterSnapshot>(cluster), nodes};
-    while (!board_.TryPublish([&] { return controller::SnapshotBoard::Update(update); })) {
+  void Publish(const model::ClusterSnapshot& cluster,
+               const std::vector<model::NodeChange>& nodes = {}) {
+    const model::SnapshotBoard::Update update = {std::make_shared<model::ClusterSnapshot>(cluster),
+                                                 nodes};
+    while (!board_.TryPublish([&] { return model::SnapshotBoard::Update(update); })) {
       std::this_thread::yield();
     }
   }
@@ -68,7 +68,7 @@ class ServerTest : public testing::Test {
   }
 
  private:
-  controller::SnapshotBoard board_;
+  model::SnapshotBoard board_;
   std::unique_ptr<Server> server_ = Start("127.0.0.1:0").value();
 };
 
@@ -99,7 +99,7 @@ TEST_F(ServerTest, SeriesComeAndGoWithTheirNodeWhileTheLoopPublishes) {
 }
 
 TEST_F(ServerTest, StalledClientsBlockNoProbe) {
-  std::vector<controller::NodeChange> nodes;  // enough to fill a socket's buffers
+  std::vector<model::NodeChange> nodes;  // enough to fill a socket's buffers
   const Symbol bulk = std::string(128, '\x01');
   nodes.reserve(3000);
   for (int i = 0; i < 3000; ++i) {

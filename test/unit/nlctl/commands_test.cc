@@ -17,8 +17,8 @@ namespace nlc::nlctl {
 namespace {
 
 using api::Draft;
-using controller::Obstacle;
-using controller::Step;
+using model::Obstacle;
+using model::Step;
 using testing::HasSubstr;
 using testing::StartsWith;
 
@@ -36,10 +36,10 @@ class CommandsTest : public api::ServerTest {
     web.ready = kube::ConditionStatus::kFalse;
     web.marked_by_us = true;
     dead.steps = {{Step::kEvictPods, later, Obstacle::kNone, 1}};
-    dead.transitions = {{controller::Transition::Kind::kRebooted, WallClockNow() - 26h},
-                        {controller::Transition::Kind::kUnknown, WallClockNow() - 2h}};
+    dead.transitions = {{model::Transition::Kind::kRebooted, WallClockNow() - 26h},
+                        {model::Transition::Kind::kUnknown, WallClockNow() - 2h}};
     Draft paused("paused-node", kube::ConditionStatus::kUnknown);
-    paused.pause = controller::Pause{"disk\x1b[2J"};
+    paused.pause = model::Pause{"disk\x1b[2J"};
     paused.steps = {{Step::kTaint, later, Obstacle::kNodePause},
                     {Step::kMarkPods, later, Obstacle::kNodePause, 2}};
     Publish({dead, paused});

@@ -15,8 +15,8 @@
 namespace nlc::policy {
 namespace {
 
-using controller::EvictionMode;
-using controller::Pool;
+using model::EvictionMode;
+using model::Pool;
 using Strings = std::vector<std::string>;
 
 std::string ErrorOf(const std::string& text) {

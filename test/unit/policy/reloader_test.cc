@@ -31,7 +31,7 @@ class ReloaderTest : public testing::Test, public Scheduler {
   }
 
   void Start() {
-    reloader_.emplace(*this, Path("policy"), [this](absl::StatusOr<controller::Policy> policy) {
+    reloader_.emplace(*this, Path("policy"), [this](absl::StatusOr<model::Policy> policy) {
       reports_ += policy.ok() ? std::to_string(policy->pools.size()) : "!";
     });
   }
