@@ -31,7 +31,7 @@ constexpr ApiEnum Counterpart(Enum value) {
 static_assert(model::kStepNames.size() == v1::Action::Type_MAX);
 static_assert(model::kObstacleNames.size() == v1::Action::Obstacle_ARRAYSIZE);
 static_assert(leases::kSourceNames.size() == v1::HeartbeatStatus::Source_MAX);
-static_assert(Counterpart<int>(model::Transition::Kind::kRehearsed) == v1::Transition::REHEARSED);
+static_assert(Counterpart<int>(model::Transition::Kind::kDryRun) == v1::Transition::REHEARSED);
 static_assert(Counterpart<int>(model::ZoneState::kFullDisruption) == v1::Zone::FULL_DISRUPTION);
 
 google::protobuf::Timestamp ToTimestamp(WallTime time) {

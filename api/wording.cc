@@ -192,7 +192,7 @@ std::string DescribeTransition(const model::Transition& transition) {
       return "Replaced by another machine" + aside;
     case Kind::kNetworkGap:
       return "A gap in the network or the kubelet" + aside;
-    case Kind::kRehearsed:
+    case Kind::kDryRun:
       return "Dry run: would " + detail;
   }
   return "";

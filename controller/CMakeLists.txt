@@ -1,23 +1,36 @@
 nlc_library(nlc_controller
   SOURCES
+    actions.cc
     attempt.cc
-    cluster/control.cc
-    cluster/heard_since.cc
-    cluster/hold.cc
-    cluster/outage.cc
-    cluster/zones.cc
-    context.cc
     controller.cc
-    dispatch.cc
     events.cc
-    node/history.cc
-    node/node_changes.cc
-    node/node_edits.cc
-    node/pod_work.cc
-    node/proofs.cc
-    node/taints.cc
-    node/verdicts.cc
     pause.cc
     publish.cc
+    reconcile.cc
+    rivals.cc
+    cluster/api_checks.cc
+    cluster/api_health.cc
+    cluster/caches.cc
+    cluster/control.cc
+    cluster/hold.cc
+    cluster/hold_question.cc
+    cluster/zones.cc
+    node/attempts.cc
+    node/comparison.cc
+    node/deadlines.cc
+    node/edit.cc
+    node/evictions.cc
+    node/history.cc
+    node/node_requests.cc
+    node/node_state.cc
+    node/plan.cc
+    node/plan_pods.cc
+    node/plan_taints.cc
+    node/plan_verdict.cc
+    node/pods.cc
+    node/proofs.cc
+    node/readiness.cc
+    node/steps.cc
+    node/taints.cc
   PUBLIC nlc_model absl::node_hash_map
   PRIVATE absl::strings)

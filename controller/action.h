@@ -8,21 +8,28 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "base/time.h"
-#include "controller/journal.h"
 #include "kube/objects/objects.h"
 #include "model/stats.h"
 
 namespace nlc::controller {
 
-// Work in order of urgency. Every replica serves kProbes; only one that acts serves the rest.
-enum class Lane : uint8_t { kProbes, kVerdicts, kNodes, kPodReadiness, kEvictions, kControl };
-inline constexpr size_t kLaneCount = 6;
+using model::Obstacle;
+using model::Step;
 
-// A request that takes longer than this, while the server answers others, has trouble of its own.
-inline constexpr Duration kHangsAfter = 1s;
+// The most urgent first. Every replica makes API checks; only one that acts sends the rest.
+enum class Priority : uint8_t {
+  kApiChecks,
+  kVerdicts,
+  kNodes,
+  kPodReadiness,
+  kEvictions,
+  kControl
+};
+inline constexpr size_t kPriorityCount = 6;
 
 // Keys to set, or to remove where there is no value.
 using MapEdit = std::vector<std::pair<std::string_view, std::optional<std::string>>>;
@@ -35,46 +42,107 @@ struct Edit {
   bool empty() const { return !taints && labels.empty() && annotations.empty(); }
 };
 
-// One request. Every read is a consistent read, and every write is guarded by the uid and the
-// version of the object that it carries.
-struct Action {
+// Each request carries its object as the cache had it. Every read is a consistent read, and every
+// write is guarded by that object's uid and version.
+struct ReadLease {
+  Symbol name;
+  kube::LeaseRef cached;  // null if the cache has none
+};
+struct ReadNode {
+  kube::NodeRef node;
+};
+struct ReadPod {
+  kube::PodRef pod;
+};
+struct MarkUnknown {
+  kube::NodeRef node;
+};
+struct EditNode {
+  kube::NodeRef node;
+  Edit edit;
+  bool adds_failure_taint = false;
+  std::optional<std::string> fences_on;  // the name of the proof
+};
+struct MarkPod {
+  kube::PodRef pod;
+};
+struct RepairPod {
+  kube::PodRef pod;
+};
+// Sets DisruptionTarget, which comes before a DeletePod.
+struct TargetPod {
+  kube::PodRef pod;
+};
+struct DeletePod {
+  kube::PodRef pod;
+  bool overrides_budget = false;
+};
+struct EvictPod {
+  kube::PodRef pod;
+};
+struct CreateControl {
+  MapEdit annotations;
+};
+struct EditControl {
+  kube::ConfigMapRef control;
+  MapEdit annotations;
+};
+// To the control ConfigMap, to learn whether etcd takes writes.
+struct TrialWrite {};
+
+using Request =
+    std::variant<ReadLease, ReadNode, ReadPod, MarkUnknown, EditNode, MarkPod, RepairPod, TargetPod,
+                 DeletePod, EvictPod, CreateControl, EditControl, TrialWrite>;
+
+inline bool IsRead(const Request& request) {
+  return std::holds_alternative<ReadLease>(request) || std::holds_alternative<ReadNode>(request) ||
+         std::holds_alternative<ReadPod>(request);
+}
+
+// A piece of a node's work that has its own retries, and one request in flight at most.
+struct Task {
   enum class Kind : uint8_t {
-    kReadLease,
-    kReadNode,
-    kReadPod,
-    kTrialWrite,  // to the control ConfigMap, to learn whether the store takes writes
-    kMarkUnknown,
-    kEditNode,
-    kMarkPod,
-    kRepairPod,
-    kTargetPod,  // the DisruptionTarget condition
-    kDeletePod,
-    kEvictPod,
-    kEditControl,  // creates the control ConfigMap if `control` is null
+    kReadLease,  // before a verdict
+    kVerdict,
+    kEdit,
+    kTurn,      // only remembers that a dry run has had its turn; the request is a kEdit's
+    kReadNode,  // before any write to a pod
+    kPodReadiness,
+    kEviction,
+    kDeletion,
   };
 
-  bool is_read() const { return kind <= Kind::kReadPod; }
-
   Kind kind;
-  Lane lane;
-  Step step = Step::kUpdateNode;  // what a write to a Node or a Pod is counted as
-  Instant due = kLongAgo;
-  Instant began = kLongAgo;
-  Instant send_by = kNever;  // any later, and an outage may have voided its confirmation
+  kube::PodRef pod;  // for the last three
+};
 
-  // The objects as the caches had them. A probe of a cluster without nodes has none.
+// A zone's token, as it was taken for one write.
+struct Token {
+  Symbol zone;
+  Instant taken_at;
+  Instant last_taken_at;  // which is restored if the write changes nothing
+};
+
+// Whom an action's outcome concerns.
+struct ForApiCheck {};
+struct ForControl {};
+struct ForNode {
   kube::NodeRef node;
-  kube::LeaseRef lease;
-  kube::PodRef pod;
-  kube::ConfigMapRef control;
+  Step step;
+  Task task;
+  Instant due;
+  bool has_turn = false;  // of its zone
+  std::optional<Token> token;
+};
 
-  Edit edit;
-  std::optional<Symbol> turn_of_zone;  // the write has taken that zone's token
-  Instant token_spent_before = kLongAgo;
-  std::string proof;              // of a fence
-  bool overrides_budget = false;  // of a deletion
+struct Action {
+  Request request;
+  std::variant<ForApiCheck, ForControl, ForNode> purpose;
+  Priority priority;
+  Instant began;
+  Instant send_by = kNever;  // any later, and an outage may have voided its confirmation
   bool fresh_connection = false;
-  std::string reason;  // for the log
+  std::string reason;  // of a write, for the log
 };
 
 struct Outcome {
@@ -85,9 +153,11 @@ struct Outcome {
     kBudgetRefused,  // by a PodDisruptionBudget
     kRejected,       // it failed, and changed nothing
     kUncertain,      // it failed, and may have been applied
-    kRehearsed,      // dry-run stopped it
-    kNotSent,        // leadership ended first
+    kDryRun,         // the gate stopped it for that reason
+    kNotSent,        // leadership ended first, or its time ran out
   };
+
+  bool done() const { return result == Result::kDone; }
 
   Result result;
   std::string error;

@@ -31,7 +31,7 @@ Event AboutPod(const kube::Pod& pod, std::string_view component, std::string_vie
 
 Event AboutEviction(const kube::Pod& pod, std::string_view what) {
   return AboutPod(pod, kTaintEvictionController, "TaintManagerEviction",
-                  fmt::format("{} Pod {}/{}", what, *pod.name_space, pod.name()));
+                  fmt::format("{} Pod {}", what, kube::FullName(pod)));
 }
 
 // One that upstream does not post, about a node or else the cluster.
@@ -87,7 +87,7 @@ Event BudgetOverridden(const kube::Pod& pod, std::string_view why) {
   return event;
 }
 
-Event PauseStarted(const kube::Node* node, const Pause& pause) {
+Event PauseStarted(const kube::Node* node, const model::Pause& pause) {
   return OfOurOwn(
       node, /*warning=*/false, "PauseStarted",
       fmt::format("Paused ({}) {}. No pod is marked or evicted.", Quoted(pause.reason),

@@ -21,7 +21,7 @@ Event EvictionCancelled(const kube::Pod& pod);
 Event Fenced(const kube::Node& node, std::string_view proof);
 Event BudgetOverridden(const kube::Pod& pod, std::string_view why);
 // `node` is null for the cluster's pause.
-Event PauseStarted(const kube::Node* node, const Pause& pause);
+Event PauseStarted(const kube::Node* node, const model::Pause& pause);
 Event PauseEnded(const kube::Node* node, std::string_view why);
 Event AboutCluster(bool warning, std::string_view reason, std::string message);
 

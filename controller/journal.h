@@ -4,26 +4,27 @@
 #ifndef NLC_CONTROLLER_JOURNAL_H_
 #define NLC_CONTROLLER_JOURNAL_H_
 
+#include <fmt/core.h>
+
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "base/log.h"
-
-namespace nlc::model {}
+#include "model/stats.h"
 
 namespace nlc::controller {
-
-using namespace model;  // NOLINT(google-build-using-namespace)
 
 inline constexpr std::string_view kNodeController = "node-controller";
 inline constexpr std::string_view kTaintEvictionController = "taint-eviction-controller";
 inline constexpr std::string_view kOurComponent = "node-lifecycle-controller";
 
 struct Event {
-  // The control ConfigMap stands for the cluster. The writer knows its name, and the Lease's.
+  // The control ConfigMap stands for the cluster. The runtime knows its name, and the Lease's.
   enum class Subject : uint8_t { kNode, kPod, kControl, kElection };
 
   Subject subject;
@@ -44,17 +45,41 @@ struct Note {
   log::Fields fields;
 };
 
+// Each transition is given the journal, so that no state holds a reference to it.
 struct Journal {
+  struct Entries {
+    std::vector<Note> notes;
+    std::vector<Event> events;
+  };
+
+  void Write(log::Level level, std::string_view message, log::Fields fields = {}) {
+    entries.notes.push_back({level, message, std::move(fields)});
+  }
   void Info(std::string_view message, log::Fields fields = {}) {
-    notes.push_back({log::Level::kInfo, message, std::move(fields)});
+    Write(log::Level::kInfo, message, std::move(fields));
   }
   void Warn(std::string_view message, log::Fields fields = {}) {
-    notes.push_back({log::Level::kWarning, message, std::move(fields)});
+    Write(log::Level::kWarning, message, std::move(fields));
+  }
+  void Post(Event event) { entries.events.push_back(std::move(event)); }
+
+  // For an invariant whose breach can cost no pod.
+  void Expect(bool holds, std::string_view invariant) {
+    if (holds) return;
+    ++stats.broken_invariants;
+    Write(log::Level::kError, "An invariant does not hold", {{"invariant", invariant}});
   }
 
-  std::vector<Note> notes;
-  std::vector<Event> events;
+  Entries entries;
+  model::Stats stats;
 };
+
+// For an invariant without which the wrong pod could be evicted. A restart loses nothing.
+inline void Require(bool holds, std::string_view invariant) {
+  if (holds) return;
+  fmt::print(stderr, "node-lifecycle-controller: an invariant does not hold: {}\n", invariant);
+  std::abort();
+}
 
 }  // namespace nlc::controller
 

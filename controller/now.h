@@ -20,6 +20,9 @@ struct Now {
     return stamp && *stamp <= wall.earliest ? InstantOf(*stamp + 1s) : instant;
   }
 
+  // For wake-ups: what is already due waits for something other than time.
+  Instant IfFuture(Instant when) const { return when > instant ? when : kNever; }
+
   // The time to write into an object.
   WallTime Stamp() const { return std::chrono::floor<std::chrono::seconds>(wall.latest); }
 

@@ -24,7 +24,7 @@ void PauseState::Read(const kube::StringMap& annotations, Subject subject, const
       kube::Find(annotations, kube::kPauseUntilAnnotation);
   Expire(subject, now, journal);
   const bool was_active = active();
-  const std::optional<Pause> before = std::exchange(pause_, std::nullopt);
+  const std::optional<model::Pause> before = std::exchange(pause_, std::nullopt);
   until_ = expiry ? ParseTime(*expiry) : std::nullopt;
   expired_ = until_ && now.InstantOf(*until_) <= now.instant;
   if (reason) {
@@ -35,8 +35,8 @@ void PauseState::Read(const kube::StringMap& annotations, Subject subject, const
   if (pause_ == before) return;
 
   if (active() != was_active && !subject.found) {
-    journal.events.push_back(was_active ? events::PauseEnded(subject.node, "it was removed")
-                                        : events::PauseStarted(subject.node, *pause_));
+    journal.Post(was_active ? events::PauseEnded(subject.node, "it was removed")
+                            : events::PauseStarted(subject.node, *pause_));
   }
   if (!pause_) return journal.Info("Pause removed", {{"of", NameOf(subject)}});
   if (expiry && !until_) {
@@ -54,7 +54,7 @@ void PauseState::Expire(Subject subject, const Now& now, Journal& journal) {
   expired_ = true;
   if (!pause_) return;
   journal.Info("Pause expired", {{"of", NameOf(subject)}});
-  journal.events.push_back(events::PauseEnded(subject.node, "it expired"));
+  journal.Post(events::PauseEnded(subject.node, "it expired"));
 }
 
 void PauseState::RemoveIfExpired(MapEdit& annotations) const {

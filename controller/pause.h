@@ -25,9 +25,9 @@ class PauseState {
   // Ends a pause whose time has come.
   void Expire(Subject subject, const Now& now, Journal& journal);
 
-  std::optional<Pause> in_force() const { return expired_ ? std::nullopt : pause_; }
+  std::optional<model::Pause> in_force() const { return expired_ ? std::nullopt : pause_; }
   // One whose expiry has passed, and which the leader is yet to remove.
-  std::optional<Pause> voided() const { return expired_ ? pause_ : std::nullopt; }
+  std::optional<model::Pause> voided() const { return expired_ ? pause_ : std::nullopt; }
   bool active() const { return pause_ && !expired_; }
   Instant NextWake(const Now& now) const {
     return until_ && !expired_ ? now.InstantOf(*until_) : kNever;
@@ -36,7 +36,7 @@ class PauseState {
   void RemoveIfExpired(MapEdit& annotations) const;
 
  private:
-  std::optional<Pause> pause_;
+  std::optional<model::Pause> pause_;
   std::optional<WallTime> until_;  // even without a pause
   bool expired_ = false;
 };

@@ -1,50 +1,36 @@
-// Turning the controller's state into snapshots.
+// Turning the controller's state into snapshots and Events.
 
-#include <algorithm>
 #include <tuple>
 #include <utility>
 
 #include "controller/controller.h"
+#include "controller/events.h"
 
 namespace nlc::controller {
 namespace {
 
-std::string LastError(const NodeRecord& record) {
-  for (const Attempt* attempt :
-       {&record.verdict, &record.confirmation, &record.edit, &record.view}) {
-    if (!attempt->error.empty()) return *attempt->error;
-  }
-  for (const auto& [uid, task] : record.pod_tasks) {
-    for (const Attempt* attempt : {&task.readiness, &task.eviction}) {
-      if (!attempt->error.empty()) return *attempt->error;
-    }
-  }
-  return "";
+model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook) {
+  return {.node = node.object(),
+          .zone = node.placement().zone,
+          .pool = node.placement().pool,
+          .heartbeat_source = node.liveness().source(),
+          .last_heard = node.liveness().last_heard(),
+          .deadline = outlook.deadline,
+          .overdue = outlook.overdue,
+          .waiting_since = outlook.waiting_since,
+          .steps = outlook.steps,
+          .last_error = std::string(node.attempts().LastError()),
+          .pause = node.pause().in_force(),
+          .void_pause = node.pause().voided(),
+          .void_proofs = node.proofs().VoidNames(),
+          .history = node.history().Share(),
+          .pods = node.pods().Share(),
+          .countdowns = node.evictions().countdowns(),
+          .blocked_pods = outlook.blocked_pods,
+          .pods_left_unready = outlook.pods_left_unready};
 }
 
-NodeSnapshot SnapshotOf(const NodeRecord& record) {
-  return {
-      .node = record.node,
-      .zone = record.zone->key,
-      .pool = record.pool,
-      .heartbeat_source = record.heartbeats.source(),
-      .last_heard = record.heartbeats.last_heard(),
-      .deadline = record.deadline,
-      .overdue = record.overdue,
-      .waiting_since = record.waiting ? std::max(record.failed_at, record.sent_back_at) : kNever,
-      .steps = record.steps,
-      .last_error = LastError(record),
-      .pause = record.pause.in_force(),
-      .void_pause = record.pause.voided(),
-      .void_proofs = record.proofs.VoidNames(),
-      .history = record.history,
-      .pods = record.pods,
-      .countdowns = record.countdowns,
-      .blocked_pods = record.blocked_pods,
-      .pods_left_unready = record.pods_left_unready};
-}
-
-auto AllButHeartbeat(const NodeSnapshot& s) {
+auto AllButHeartbeat(const model::NodeSnapshot& s) {
   return std::tie(s.node, s.pool, s.overdue, s.waiting_since, s.steps, s.last_error, s.pause,
                   s.void_pause, s.void_proofs, s.history, s.pods, s.countdowns, s.blocked_pods,
                   s.pods_left_unready);
@@ -52,38 +38,54 @@ auto AllButHeartbeat(const NodeSnapshot& s) {
 
 }  // namespace
 
-std::vector<NodeChange> Controller::TakeNodeChanges() {
-  Settle();
-  std::vector<NodeChange> changes = std::exchange(removed_, {});
-  for (const std::string& name : std::exchange(to_publish_, {})) {
-    NodeRecord* record = FindRecord(name);
-    if (record == nullptr || !std::exchange(record->needs_publishing, false)) continue;
-    const NodeSnapshotRef before =
-        std::exchange(record->published, std::make_shared<const NodeSnapshot>(SnapshotOf(*record)));
+Journal::Entries Controller::TakeJournal() {
+  Journal::Entries entries = std::exchange(journal_.entries, {});
+  if (!cluster_.leading()) entries.events.clear();
+  return entries;
+}
+
+std::optional<Event> Controller::NextAnnouncement() {
+  while (!to_announce_.empty()) {
+    const kube::NodeRef node = std::move(to_announce_.front());
+    to_announce_.pop_front();
+    if (Find(*node) != nullptr) return events::NodeRegistered(*node);
+  }
+  return std::nullopt;
+}
+
+std::vector<model::NodeChange> Controller::TakeNodeChanges() {
+  std::vector<model::NodeChange> changes = std::exchange(removed_, {});
+  for (const Symbol& name : std::exchange(to_publish_, {})) {
+    const auto it = entries_.find(*name);
+    if (it == entries_.end()) continue;
+    Entry& entry = it->second;
+    if (!std::exchange(entry.needs_publishing, false) || !entry.node.exists()) continue;
+    const model::NodeSnapshotRef before = std::exchange(
+        entry.published,
+        std::make_shared<const model::NodeSnapshot>(SnapshotOf(entry.node, entry.outlook)));
     changes.push_back(
-        {.snapshot = record->published,
+        {.snapshot = entry.published,
          .heartbeat_only =
-             before != nullptr && AllButHeartbeat(*before) == AllButHeartbeat(*record->published)});
+             before != nullptr && AllButHeartbeat(*before) == AllButHeartbeat(*entry.published)});
   }
   return changes;
 }
 
-ClusterSnapshot Controller::Snapshot() {
-  Settle();
-  return {.published_at = context_.now.instant,
-          .published_wall = context_.now.wall.latest,
-          .loaded = context_.loaded_at != kNever,
-          .grace_period = context_.settings.grace_period,
-          .zones = context_.zones.snapshot(),
-          .all_zones_down = context_.zones.all_down(),
-          .hold = context_.hold.snapshot(),
-          .outage = context_.outage.snapshot(),
-          .pause = context_.pause.in_force(),
-          .void_pause = context_.pause.voided(),
-          .policy_missing = context_.policy_missing,
-          .rival_seen = context_.rival_seen,
-          .rival_evidence = context_.rival_evidence,
-          .stats = context_.stats};
+model::ClusterSnapshot Controller::Snapshot() const {
+  return {.published_at = cluster_.now.instant,
+          .published_wall = cluster_.now.wall.latest,
+          .loaded = cluster_.caches.loaded_at() != kNever,
+          .grace_period = cluster_.settings.grace_period,
+          .zones = cluster_.zones.snapshot(),
+          .all_zones_down = cluster_.zones.all_down(),
+          .hold = cluster_.hold.snapshot(),
+          .outage = cluster_.api.snapshot(),
+          .pause = cluster_.control.pause().in_force(),
+          .void_pause = cluster_.control.pause().voided(),
+          .policy_missing = cluster_.policy_missing,
+          .rival_seen = rivals_.last_seen(),
+          .rival_evidence = rivals_.evidence(),
+          .stats = journal_.stats};
 }
 
 }  // namespace nlc::controller

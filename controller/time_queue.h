@@ -5,20 +5,33 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "base/interned.h"
 #include "base/time.h"
 
 namespace nlc::controller {
 
-// Things in order of a time, each at most once. Ties go by `T::name`, so that a run can be
-// repeated.
-template <typename T>
+// Names in order of a time, each at most once. Ties go by name, so that a run can be repeated.
 class TimeQueue {
  public:
-  // Adds or moves the item, or removes it if `when` is kNever.
-  void Set(T& item, Instant when) {
-    const auto place = places_.find(&item);
+  TimeQueue() = default;
+  TimeQueue(const TimeQueue& other) : order_(other.order_) {
+    for (auto place = order_.begin(); place != order_.end(); ++place)
+      places_[place->second] = place;
+  }
+  TimeQueue(TimeQueue&&) = default;
+  TimeQueue& operator=(TimeQueue other) noexcept {
+    order_.swap(other.order_);
+    places_.swap(other.places_);
+    return *this;
+  }
+  ~TimeQueue() = default;
+
+  // Adds or moves the name, or removes it if `when` is kNever.
+  void Set(const Symbol& name, Instant when) {
+    if (when == kNever && order_.empty()) return;
+    const auto place = places_.find(name);
     if (place == places_.end()) {
-      if (when != kNever) places_.emplace(&item, order_.emplace(when, &item).first);
+      if (when != kNever) places_.emplace(name, order_.emplace(when, name).first);
     } else if (when == kNever) {
       order_.erase(place->second);
       places_.erase(place);
@@ -29,22 +42,29 @@ class TimeQueue {
       place->second = order_.insert(order_.end(), std::move(entry));
     }
   }
-  void Remove(T& item) { Set(item, kNever); }
 
-  T* first() const { return order_.empty() ? nullptr : order_.begin()->second; }
+  // These two need a queue that is not empty.
+  const Symbol& first() const { return order_.begin()->second; }
+  Symbol Pop() {
+    Symbol name = first();
+    Set(name, kNever);
+    return name;
+  }
+
   Instant first_time() const { return order_.empty() ? kNever : order_.begin()->first; }
+  bool empty() const { return order_.empty(); }
   size_t size() const { return order_.size(); }
 
  private:
-  using Entry = std::pair<Instant, T*>;
+  using Entry = std::pair<Instant, Symbol>;
   struct Earlier {
     bool operator()(const Entry& a, const Entry& b) const {
-      return a.first != b.first ? a.first < b.first : a.second->name < b.second->name;
+      return a.first != b.first ? a.first < b.first : *a.second < *b.second;
     }
   };
 
   std::set<Entry, Earlier> order_;
-  absl::flat_hash_map<T*, typename std::set<Entry, Earlier>::iterator> places_;
+  absl::flat_hash_map<Symbol, std::set<Entry, Earlier>::iterator> places_;
 };
 
 }  // namespace nlc::controller

@@ -99,12 +99,14 @@ void AddDecisions(const model::Stats& stats, Families& out) {
   out.Add(stats.lease_heartbeats, {{"source", "lease"}});
   out.Add(stats.status_heartbeats, {{"source", "status"}});
 
+  out.Counter("node_lifecycle_broken_invariants_total", "Bugs that the controller found in itself.")
+      .Add(stats.broken_invariants);
   out.Counter("node_lifecycle_actions_total", "Writes to nodes and pods, by the step they served.");
   for (size_t i = 0; i < model::kStepNames.size(); ++i) {
     const std::string_view step = model::kStepNames[i];
     out.Add(stats.applied[i], {{"step", step}, {"result", "applied"}});
     out.Add(stats.failed[i], {{"step", step}, {"result", "failed"}});
-    out.Add(stats.rehearsed[i], {{"step", step}, {"result", "rehearsed"}});
+    out.Add(stats.dry_run[i], {{"step", step}, {"result", "rehearsed"}});
   }
   out.Histogram("node_lifecycle_verdict_lateness_seconds",
                 "Time from a node's deadline to its verdict.", stats.verdict_lateness);

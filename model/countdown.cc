@@ -26,9 +26,7 @@ std::optional<Eviction> PlanEviction(const BoundPod& bound,
   for (const Countdown& countdown : countdowns) {
     const Instant until = ToleratedUntil(bound, countdown);
     if (until == kNever) continue;
-    const Instant due =
-        std::max({countdown.outages.PutOff(until), countdown.not_before,
-                  until <= countdown.backlog_until ? countdown.backlog_release : kLongAgo});
+    const Instant due = std::max(countdown.outages.PutOff(until), countdown.not_before);
     if (!first || std::tie(countdown.held, due) < std::tie(first->cause->held, first->due)) {
       first = Eviction{&countdown, until, due};
     }

@@ -21,12 +21,10 @@ struct BoundPod {
 struct Countdown {
   kube::Taint taint;
   Instant since;
-  Instant not_before = kLongAgo;  // the end of a grace period after a cold start
-  OutageHistory outages;          // empty unless the taint is ours
-  // The pods whose time had run out by `backlog_until` go at `backlog_release`.
-  Instant backlog_until = kLongAgo;
-  Instant backlog_release = kLongAgo;
-  bool held = false;  // by a hold, a pause or an outage
+  Instant not_before =
+      kLongAgo;           // the end of a grace period after a start, or a zone's next release
+  OutageHistory outages;  // empty unless the taint is ours
+  bool held = false;      // by a hold, a pause or an outage
 
   bool operator==(const Countdown&) const = default;
 };

@@ -39,7 +39,7 @@ struct Transition {
     kRebooted,    // a new boot ID
     kReplaced,    // a new machine ID or system UUID
     kNetworkGap,  // back from Unknown with the same boot ID
-    kRehearsed,   // in dry-run; `detail` says what would have been done
+    kDryRun,      // in dry-run; `detail` says what would have been done
   };
 
   Kind kind;

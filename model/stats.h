@@ -64,7 +64,7 @@ inline constexpr std::array<std::string_view, 16> kObstacleNames = {"none",
                                                                     "request_fails",
                                                                     "hold_in_question"};
 
-enum class OutageCause : uint8_t { kNoProof, kWritesFail, kStoreWentBack };
+enum class OutageCause : uint8_t { kNoProof, kWritesFail, kEtcdRestored };
 inline constexpr std::array<std::string_view, 3> kOutageCauseNames = {"no_proof", "writes_fail",
                                                                       "store_went_back"};
 
@@ -94,8 +94,8 @@ struct Stats {
 
   // Writes by the step that they served. For pods, one counts one pod.
   StepCounts applied{};
-  StepCounts failed{};     // conflicts are not failures
-  StepCounts rehearsed{};  // stopped by dry-run
+  StepCounts failed{};   // conflicts are not failures
+  StepCounts dry_run{};  // stopped by the gate in a dry run
 
   uint64_t verdicts_averted = 0;  // the confirming read found a heartbeat that the cache had missed
   Histogram<kLatenessBuckets> verdict_lateness;
@@ -104,6 +104,7 @@ struct Stats {
   EnumArray<OutageCause, uint64_t, kOutageCauseNames.size()> outages{};
   uint64_t holds = 0;
   uint64_t rival_writes = 0;
+  uint64_t broken_invariants = 0;
 
   EnumArray<Comparison, uint64_t, kComparisonNames.size()> comparisons{};
   Histogram<kLatenessBuckets> verdict_lead;  // how much earlier ours was, when they agreed

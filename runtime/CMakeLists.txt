@@ -1,8 +1,12 @@
 nlc_library(nlc_runtime
   SOURCES
+    action_log.cc
     event_correlator.cc
     event_recorder.cc
+    informers.cc
     lease_relay.cc
+    limiter.cc
+    outcomes.cc
     relay_adapter.cc
     replica.cc
     requests.cc

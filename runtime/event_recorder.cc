@@ -8,7 +8,9 @@
 
 namespace nlc::runtime {
 
-EventRecorder::EventRecorder(Scheduler& scheduler, kube::Client& client, WriterStats& stats,
+using model::EventFate;
+
+EventRecorder::EventRecorder(Scheduler& scheduler, kube::Client& client, model::WriterStats& stats,
                              std::function<void()> on_idle)
     : scheduler_(scheduler),
       client_(client),

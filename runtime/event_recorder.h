@@ -21,7 +21,7 @@ class EventRecorder {
   static constexpr size_t kQueueLimit = 4096;
 
   // `on_idle` is called when SendNext may have something new to do.
-  EventRecorder(Scheduler& scheduler, kube::Client& client, WriterStats& stats,
+  EventRecorder(Scheduler& scheduler, kube::Client& client, model::WriterStats& stats,
                 std::function<void()> on_idle);
 
   void Add(Event event);
@@ -33,11 +33,11 @@ class EventRecorder {
 
  private:
   void OnResponse(const kube::Response& response);
-  void Finish(EventFate fate);
+  void Finish(model::EventFate fate);
 
   Scheduler& scheduler_;
   kube::Client& client_;
-  WriterStats& stats_;
+  model::WriterStats& stats_;
   const std::function<void()> on_idle_;
   EventCorrelator correlator_;
   std::deque<NamedEvent> queue_;

@@ -13,15 +13,16 @@
 #include "base/scheduler.h"
 #include "controller/settings.h"
 #include "election/election.h"
-#include "informer/informer.h"
 #include "kube/client/client.h"
 #include "model/policy.h"
 #include "model/snapshot_board.h"
+#include "runtime/core.h"
+#include "runtime/informers.h"
 #include "runtime/writer.h"
 
 namespace nlc::runtime {
 
-class Replica final : private controller::Caches {
+class Replica {
  public:
   struct Options {
     std::string identity;
@@ -37,22 +38,16 @@ class Replica final : private controller::Caches {
 
   // An error leaves the last good policy in force.
   void SetPolicy(const absl::StatusOr<model::Policy>& policy);
-  void OnRelayFailed(std::string_view node) { writer_.Inform().OnRelayFailed(node); }
+  void OnRelayFailed(std::string_view node) { core_.Inform().OnRelayFailed(node); }
 
   // Stops writing at once, and calls `done` once the Lease is released or that has been given up.
   void Stop(std::function<void()> done);
 
   kube::Client& client() { return client_; }
+  controller::Controller& controller() { return core_.Get(); }
 
  private:
-  absl::Status Absorb(const controller::Action& action, std::string_view body) override;
-  void AbsorbAbsence(const controller::Action& action) override;
-  void Reload(controller::Reloads reloads) override;
-
-  informer::Pace Pace(Duration patience) const;
-  informer::ListHooks HooksFor(controller::Cache cache);
-  void OnWatchBehind(controller::Cache cache);
-  void OnStoreWentBack();
+  Home home() const { return {options_.election.name_space, options_.election.name}; }
   void Campaign();
   void SetLeading(bool leading);
   void Publish();
@@ -62,11 +57,9 @@ class Replica final : private controller::Caches {
   const Options options_;
   kube::WriteGate gate_;
   kube::Client client_;
+  Core core_;
+  Informers informers_;
   Writer writer_;
-  informer::Informer<kube::Node> nodes_;
-  informer::Informer<kube::Lease> leases_;
-  informer::Informer<kube::ConfigMap> control_;
-  informer::Informer<kube::Pod> pods_;
   std::optional<election::Election> election_;
   bool may_campaign_ = true;
 

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <utility>
+#include <variant>
 
 #include "base/enum_array.h"
+#include "base/overloaded.h"
 #include "kube/objects/names.h"
 
 namespace nlc::runtime {
@@ -22,7 +24,7 @@ std::string Text(const Json& json) {
 
 Json Guard(const kube::Identity& id) { return {{"uid", id.uid}, {"resourceVersion", id.version}}; }
 
-void AddEdit(Json& metadata, const char* field, const MapEdit& edit) {
+void AddEdit(Json& metadata, const char* field, const controller::MapEdit& edit) {
   for (const auto& [key, value] : edit)
     metadata[field][std::string(key)] = value ? Json(*value) : Json();
 }
@@ -47,7 +49,7 @@ kube::Request OfPod(const kube::Pod& pod, std::string_view subresource = "") {
           .subresource = subresource};
 }
 
-kube::Request MarkUnknown(const kube::Node& node, WallTime now) {
+kube::Request UnknownConditions(const kube::Node& node, WallTime now) {
   // Without the full order, the server would move the patched conditions around.
   Json order = Json::array();
   for (const kube::NodeCondition& condition : node.conditions)
@@ -82,7 +84,7 @@ kube::Request MarkUnknown(const kube::Node& node, WallTime now) {
                   {"status", {{"$setElementOrder/conditions", order}, {"conditions", changes}}}});
 }
 
-kube::Request EditNode(const kube::Node& node, const Edit& edit) {
+kube::Request NodePatch(const kube::Node& node, const controller::Edit& edit) {
   Json patch = {{"metadata", Guard(node.identity())}};
   AddEdit(patch["metadata"], "labels", edit.labels);
   AddEdit(patch["metadata"], "annotations", edit.annotations);
@@ -113,7 +115,7 @@ kube::Request SetPodReady(const kube::Pod& pod, bool ready, WallTime now) {
             {"lastTransitionTime", FormatTime(now)}});
 }
 
-kube::Request TargetPod(const kube::Pod& pod, WallTime now) {
+kube::Request DisruptionTarget(const kube::Pod& pod, WallTime now) {
   Json condition = {{"type", kube::kDisruptionTarget},
                     {"status", "True"},
                     {"reason", kube::kDeletionByTaintManager},
@@ -130,14 +132,14 @@ Json DeleteOptions(const kube::Pod& pod) {
       {"apiVersion", "v1"}, {"kind", "DeleteOptions"}, {"preconditions", Guard(pod.identity())}};
 }
 
-kube::Request DeletePod(const kube::Pod& pod) {
+kube::Request Deletion(const kube::Pod& pod) {
   kube::Request request = OfPod(pod);
   request.verb = Verb::kDelete;
   request.body = Text(DeleteOptions(pod));
   return request;
 }
 
-kube::Request EvictPod(const kube::Pod& pod) {
+kube::Request EvictionOf(const kube::Pod& pod) {
   // By uid alone: the server sets DisruptionTarget first, which changes the version.
   kube::Request request = OfPod(pod, "eviction");
   request.verb = Verb::kCreate;
@@ -148,26 +150,19 @@ kube::Request EvictPod(const kube::Pod& pod) {
   return request;
 }
 
-kube::Request EditControl(const Action& action, const Home& home) {
-  kube::Request request{.resource = kube::kConfigMaps, .name_space = home.name_space};
-  Json metadata =
-      action.control != nullptr ? Guard(action.control->identity()) : Json{{"name", home.name}};
-  AddEdit(metadata, "annotations", action.edit.annotations);
-  if (action.control != nullptr) {
-    request.name = home.name;
-    return Patched(std::move(request), kube::kMergePatch, {{"metadata", metadata}});
-  }
-  request.verb = Verb::kCreate;
-  request.body = Text({{"apiVersion", "v1"}, {"kind", "ConfigMap"}, {"metadata", metadata}});
-  return request;
+kube::Request ControlCreation(const Home& home, const controller::MapEdit& annotations) {
+  Json metadata = {{"name", home.name}};
+  AddEdit(metadata, "annotations", annotations);
+  return {.verb = Verb::kCreate,
+          .resource = kube::kConfigMaps,
+          .name_space = home.name_space,
+          .body = Text({{"apiVersion", "v1"}, {"kind", "ConfigMap"}, {"metadata", metadata}})};
 }
 
-// A patch that changes nothing would never reach the store.
-kube::Request TrialWrite(const Home& home, WallTime now) {
-  return Patched(
-      {.resource = kube::kConfigMaps, .name_space = home.name_space, .name = home.name},
-      kube::kMergePatch,
-      {{"metadata", {{"annotations", {{kube::kWriteCheckAnnotation, FormatMicroTime(now)}}}}}});
+kube::Request ControlPatch(const Home& home, Json guard, const controller::MapEdit& annotations) {
+  AddEdit(guard, "annotations", annotations);
+  return Patched({.resource = kube::kConfigMaps, .name_space = home.name_space, .name = home.name},
+                 kube::kMergePatch, {{"metadata", guard}});
 }
 
 kube::Request OfEvent(const Event& event) {
@@ -177,39 +172,33 @@ kube::Request OfEvent(const Event& event) {
 
 }  // namespace
 
-kube::Request RequestFor(const Action& action, const Home& home, WallTime now) {
-  switch (action.kind) {
-    using enum Action::Kind;
-    case kReadLease:
-      // To a probe, the 404 for a name that no node has is as good an answer as any.
-      return {
-          .resource = kube::kLeases,
-          .name_space = std::string(kube::kNodeLeaseNamespace),
-          .name = action.node != nullptr ? action.node->name : "node-lifecycle-controller-probe"};
-    case kReadNode:
-      return OfNode(*action.node);
-    case kReadPod:
-      return OfPod(*action.pod);
-    case kTrialWrite:
-      return TrialWrite(home, now);
-    case kMarkUnknown:
-      return MarkUnknown(*action.node, now);
-    case kEditNode:
-      return EditNode(*action.node, action.edit);
-    case kMarkPod:
-      return SetPodReady(*action.pod, /*ready=*/false, now);
-    case kRepairPod:
-      return SetPodReady(*action.pod, /*ready=*/true, now);
-    case kTargetPod:
-      return TargetPod(*action.pod, now);
-    case kDeletePod:
-      return DeletePod(*action.pod);
-    case kEvictPod:
-      return EvictPod(*action.pod);
-    case kEditControl:
-      break;
-  }
-  return EditControl(action, home);
+kube::Request RequestFor(const controller::Request& request, const Home& home, WallTime now) {
+  using namespace controller;  // NOLINT(google-build-using-namespace): the kinds of request
+  return std::visit(
+      Overloaded{[](const ReadLease& r) {
+                   return kube::Request{.resource = kube::kLeases,
+                                        .name_space = std::string(kube::kNodeLeaseNamespace),
+                                        .name = *r.name};
+                 },
+                 [](const ReadNode& r) { return OfNode(*r.node); },
+                 [](const ReadPod& r) { return OfPod(*r.pod); },
+                 [&](const MarkUnknown& r) { return UnknownConditions(*r.node, now); },
+                 [](const EditNode& r) { return NodePatch(*r.node, r.edit); },
+                 [&](const MarkPod& r) { return SetPodReady(*r.pod, /*ready=*/false, now); },
+                 [&](const RepairPod& r) { return SetPodReady(*r.pod, /*ready=*/true, now); },
+                 [&](const TargetPod& r) { return DisruptionTarget(*r.pod, now); },
+                 [](const DeletePod& r) { return Deletion(*r.pod); },
+                 [](const EvictPod& r) { return EvictionOf(*r.pod); },
+                 [&](const CreateControl& r) { return ControlCreation(home, r.annotations); },
+                 [&](const EditControl& r) {
+                   return ControlPatch(home, Guard(r.control->identity()), r.annotations);
+                 },
+                 // A patch that changes nothing would never reach etcd.
+                 [&](const TrialWrite&) {
+                   return ControlPatch(home, Json::object(),
+                                       {{kube::kWriteCheckAnnotation, FormatMicroTime(now)}});
+                 }},
+      request);
 }
 
 Event Located(Event event, const Home& home) {

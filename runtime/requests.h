@@ -13,7 +13,7 @@
 
 namespace nlc::runtime {
 
-using namespace controller;  // NOLINT(google-build-using-namespace)
+using controller::Event;
 
 // The namespace and name of the election Lease and of the control ConfigMap.
 struct Home {
@@ -21,7 +21,7 @@ struct Home {
   std::string name;
 };
 
-kube::Request RequestFor(const Action& action, const Home& home, WallTime now);
+kube::Request RequestFor(const controller::Request& request, const Home& home, WallTime now);
 
 // An Event with the name and count that it is to be stored under.
 struct NamedEvent {

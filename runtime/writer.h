@@ -1,5 +1,5 @@
-// Drives the controller on the event loop: gives it the time, pulls actions from its lanes in order
-// of urgency whenever one can be sent, and reports what came of them.
+// Pulls actions from the controller, the most urgent first, whenever one can be sent, and reports
+// what came of them.
 
 #ifndef NLC_RUNTIME_WRITER_H_
 #define NLC_RUNTIME_WRITER_H_
@@ -11,92 +11,66 @@
 
 #include "absl/functional/function_ref.h"
 #include "base/scheduler.h"
-#include "base/token_bucket.h"
-#include "controller/controller.h"
 #include "kube/client/client.h"
+#include "runtime/action_log.h"
+#include "runtime/core.h"
 #include "runtime/event_recorder.h"
+#include "runtime/informers.h"
+#include "runtime/limiter.h"
 #include "runtime/requests.h"
 
 namespace nlc::runtime {
 
-// Answers go to the caches, which pass on to the controller whatever is news.
-class Caches {
- public:
-  virtual ~Caches() = default;
-
-  // `body` is the object that the action read or patched.
-  virtual absl::Status Absorb(const Action& action, std::string_view body) = 0;
-  virtual void AbsorbAbsence(const Action& action) = 0;
-  virtual void Reload(Reloads reloads) = 0;
-};
-
 class Writer {
  public:
-  struct Options {
-    Settings settings;
-    bool awaits_policy = false;
-    Home home;
-  };
+  // `on_pass` is called after each pass over the priorities.
+  Writer(Scheduler& scheduler, kube::Client& client, const kube::WriteGate& gate, Core& core,
+         Informers& informers, const controller::Settings& settings, Home home,
+         std::function<void()> on_pass);
 
-  // `on_pass` is called after each pass over the lanes.
-  Writer(Scheduler& scheduler, kube::Client& client, const kube::WriteGate& gate, Caches& caches,
-         Options options, std::function<void()> on_pass);
-
-  // The controller, brought up to the present.
-  Controller& controller();
-  // The same, for telling it something. A pass follows on this turn of the loop.
-  Controller& Inform();
-
+  // Asks for a pass on this turn of the loop.
+  void Wake() { pass_.ArmBy(scheduler_.Now()); }
   // Losing the lead also cancels the writes in flight, and drops the queued Events.
   void SetLeading(bool leading);
-  void Record(Event event);
+  void Record(controller::Event event);
 
-  const WriterStats& stats() const { return stats_; }
+  const model::WriterStats& stats() const { return stats_; }
 
  private:
   struct Flight {
-    Action action;
+    controller::Action action;
     std::unique_ptr<kube::Call> call;
-    bool hangs = false;  // it has given up its place in its lane
+    bool hangs = false;  // it has given up its place
   };
   using Flights = std::list<Flight>;
 
   void Pass();
-  void CancelWrites(std::string_view why, absl::FunctionRef<bool(const Action&)> which);
-  void ReviewSlowRequests();
-  bool Serve(Lane lane);
-  bool HasRoom(Lane lane);
-  bool MaySend(Lane lane);
-  void Send(Action action);
+  void TendSlowRequests(controller::Controller& controller);
+  bool Serve(controller::Priority priority, controller::Controller& controller);
+  bool HasCome(Instant when);
+  void Send(controller::Action action);
   void OnResponse(Flights::iterator flight, const kube::Response& response);
-  Outcome OutcomeOf(const Action& action, const kube::Response& response);
-  void Land(Flights::iterator flight, const Outcome& outcome);
-  void Log(const Action& action, const Outcome& outcome);
-  void Observe(const kube::Request& request, const kube::Response& response);
-  void FlushJournal();
+  void CancelWrites(std::string_view why, absl::FunctionRef<bool(const controller::Action&)> which);
+  void Land(Flights::iterator flight, const controller::Outcome& outcome);
+  void FlushJournal(controller::Controller& controller);
 
   Scheduler& scheduler_;
   kube::Client& client_;
   const kube::WriteGate& gate_;
-  Caches& caches_;
-  const Options options_;
+  Core& core_;
+  Informers& informers_;
+  const controller::FlagGrace grace_;
+  const bool dry_run_;
+  const Home home_;
   const std::function<void()> on_pass_;
 
-  Controller controller_;
-  WriterStats stats_;
+  model::WriterStats stats_;
   EventRecorder events_;
-  Flights flights_;
-  EnumArray<Lane, int, kLaneCount> in_flight_{};
-  EnumArray<Lane, int, kLaneCount> hanging_{};
-  struct {
-    Instant sent = kLongAgo;
-    Duration took{};
-  } last_read_;  // that was answered
-  Instant read_asked_at_ = kLongAgo;
-  Instant verdicts_quiet_from_ = kLongAgo;
-  // The server asked this lane to wait, so less urgent ones do too.
-  EnumArray<Lane, Instant, kLaneCount> throttled_until_{};
-  TokenBucket failure_logs_{/*per_second=*/5, /*burst=*/50};
+  Limiter limiter_{client_};
+  ActionLog log_;
+  Flights flights_;             // the oldest first
+  controller::Read last_read_;  // of this process, that the server answered
+  Instant check_asked_at_ = kLongAgo;
   Timer pass_;
 };
 

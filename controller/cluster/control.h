@@ -1,42 +1,62 @@
 // The control ConfigMap, through which operators pause the cluster and release a hold, and on which
-// the leader shows the hold to anyone with kubectl.
+// the leader shows the hold to anyone with kubectl, and to its successor.
 
 #ifndef NLC_CONTROLLER_CLUSTER_CONTROL_H_
 #define NLC_CONTROLLER_CLUSTER_CONTROL_H_
 
 #include <optional>
+#include <string_view>
 #include <utility>
 
+#include "controller/action.h"
 #include "controller/attempt.h"
-#include "controller/context.h"
+#include "controller/cluster/hold.h"
+#include "controller/pause.h"
 
 namespace nlc::controller {
 
 class Control {
  public:
-  explicit Control(Context& context) : context_(context) {}
+  explicit Control(const Settings& settings) : settings_(settings) {}
 
-  void OnChange(kube::ConfigMapRef config_map);
+  void OnChange(kube::ConfigMapRef config_map, const Now& now, Journal& journal);
   // `readable` is false if the server refuses to show it, so that nobody can have paused us by it.
-  void OnLoaded(bool readable);
+  void OnLoaded(bool readable, Journal& journal);
+  void OnTime(const Now& now, Journal& journal) { pause_.Expire({}, now, journal); }
+  // The hold that it shows, once after each change.
+  std::optional<PublishedHold> TakePublishedHold() {
+    return std::exchange(unadopted_, std::nullopt);
+  }
 
-  // Ends a pause that has expired, and passes on to the hold what operators and leaders have said.
-  void Apply(Hold::Inputs& inputs);
-  // Whether a write has shown the cache to be wrong. Asking clears it.
-  bool TakeDoubt() { return std::exchange(attempt_.must_read, false); }
+  // The write that would bring it up to date, whether or not one may be sent yet.
+  std::optional<Request> Plan(const Hold& hold, bool outage, const Now& now) const;
+  Instant next_try() const { return attempt_.next_try(); }
+  void OnSent(const Action& action) { attempt_.OnSent(action); }
+  void OnOutcome(const Action& action, const Outcome& outcome, Instant now) {
+    const FlagGrace grace = settings_.grace();
+    attempt_.OnOutcome(action, outcome, now, {grace.longest_retry(), grace.longest_retry_after()});
+  }
+  void OnUpToDate() {
+    if (!attempt_.in_flight()) attempt_ = {};
+  }
 
-  std::optional<Action> NextAction();
-  void Finish(const Action& action, const Outcome& outcome);
-  Instant NextWake() const;
+  bool loaded() const { return access_ != Access::kNotYetKnown; }
+  const PauseState& pause() const { return pause_; }
+  // An operator's reason for releasing the hold.
+  std::optional<std::string_view> release() const;
+  Instant NextWake(const Now& now) const;
 
  private:
+  enum class Access : uint8_t { kNotYetKnown, kReadable, kRefused };
+
   std::optional<std::string_view> Annotation(std::string_view key) const;
   std::optional<PublishedHold> Published() const;
-  MapEdit WantedChanges() const;
+  MapEdit WantedChanges(const Hold& hold, bool outage, const Now& now) const;
 
-  Context& context_;
+  Settings settings_;
+  Access access_ = Access::kNotYetKnown;
   kube::ConfigMapRef config_map_;
-  bool readable_ = false;
+  PauseState pause_;
   std::optional<PublishedHold> unadopted_;
   Attempt attempt_;
 };

@@ -8,7 +8,7 @@
 
 namespace nlc::controller {
 
-void Hold::Adopt(const PublishedHold& published, const Now& now) {
+void Hold::Adopt(const PublishedHold& published, const Now& now, Journal& journal) {
   if (!settings_.hold) return;
   const Instant limit = published.limit ? now.InstantOf(*published.limit) : kLongAgo;
   if (engaged()) {
@@ -21,27 +21,27 @@ void Hold::Adopt(const PublishedHold& published, const Now& now) {
   since_ = now.instant;
   limit_ = std::min(limit, After(now.instant, settings_.hold_time_limit));
   calm_since_ = kNever;
-  journal_.Warn(holding() ? "A hold that had begun goes on"
-                          : "A hold is spent, and cannot begin again until the silence is over");
+  journal.Warn(holding() ? "A hold that had begun goes on"
+                         : "A hold is spent, and cannot begin again until the silence is over");
 }
 
-void Hold::Update(const Inputs& inputs, const Now& now) {
+void Hold::Update(const Inputs& inputs, const Now& now, Journal& journal) {
   silence_ = inputs.silence;
   if (!settings_.hold) return;
   calm_since_ = silence_.mass ? kNever : std::min(calm_since_, now.instant);
-  if (!engaged()) UpdateSuspicion(inputs, now);
+  if (!engaged()) UpdateSuspicion(inputs, now, journal);
   // After a start or an outage nobody is overdue for a while, which is no sign of life.
   const bool heartbeats_are_back = now.instant >= calm_ends() && inputs.heard_since > since_;
   if (holding() && inputs.release) {
-    End(State::kSpent, fmt::format("an operator released it: {}", *inputs.release));
+    End(State::kSpent, fmt::format("an operator released it: {}", *inputs.release), journal);
   } else if (holding() && now.instant >= limit_) {
-    End(State::kSpent, "it reached its time limit");
+    End(State::kSpent, "it reached its time limit", journal);
   } else if (engaged() && heartbeats_are_back) {
-    End(State::kOff, "heartbeats are back");
+    End(State::kOff, "heartbeats are back", journal);
   }
 }
 
-void Hold::UpdateSuspicion(const Inputs& inputs, const Now& now) {
+void Hold::UpdateSuspicion(const Inputs& inputs, const Now& now, Journal& journal) {
   // In an outage the cache makes everything look silent, which must not start a hold.
   if (!silence_.mass || (inputs.outage && state_ == State::kOff)) {
     state_ = State::kOff;
@@ -53,17 +53,17 @@ void Hold::UpdateSuspicion(const Inputs& inputs, const Now& now) {
     since_ = now.instant;
     limit_ = After(now.instant, settings_.hold_time_limit);
   }
-  if (inputs.listed_since >= since_ && !inputs.outage && !inputs.release) Begin(now);
+  if (inputs.listed_since >= since_ && !inputs.outage && !inputs.release) Begin(now, journal);
 }
 
-void Hold::Begin(const Now& now) {
+void Hold::Begin(const Now& now, Journal& journal) {
   state_ = State::kActive;
-  ++stats_.holds;
-  journal_.Warn("Hold began: nearly all workers are silent, so pods are left alone",
-                {{"overdue_workers", silence_.overdue_workers},
-                 {"workers", silence_.workers},
-                 {"time_limit", limit_ - now.instant}});
-  journal_.events.push_back(events::AboutCluster(
+  ++journal.stats.holds;
+  journal.Warn("Hold began: nearly all workers are silent, so pods are left alone",
+               {{"overdue_workers", silence_.overdue_workers},
+                {"workers", silence_.workers},
+                {"time_limit", limit_ - now.instant}});
+  journal.Post(events::AboutCluster(
       /*warning=*/true, "HoldStarted",
       fmt::format(
           "{} of {} workers are silent, so the path to the API server is in doubt. No pod is "
@@ -72,17 +72,17 @@ void Hold::Begin(const Now& now) {
           FormatDuration(std::chrono::round<std::chrono::seconds>(limit_ - now.instant)))));
 }
 
-void Hold::End(State next, std::string_view why) {
+void Hold::End(State next, std::string_view why, Journal& journal) {
   if (state_ == State::kActive) {
-    journal_.Warn("Hold ended", {{"reason", why}});
-    journal_.events.push_back(events::AboutCluster(/*warning=*/next == State::kSpent, "HoldEnded",
-                                                   fmt::format("The hold ended because {}.", why)));
+    journal.Warn("Hold ended", {{"reason", why}});
+    journal.Post(events::AboutCluster(/*warning=*/next == State::kSpent, "HoldEnded",
+                                      fmt::format("The hold ended because {}.", why)));
   }
   state_ = next;
 }
 
-HoldSnapshot Hold::snapshot() const {
-  HoldSnapshot snapshot{
+model::HoldSnapshot Hold::snapshot() const {
+  model::HoldSnapshot snapshot{
       .state = state_, .overdue_workers = silence_.overdue_workers, .workers = silence_.workers};
   if (state_ == State::kOff) return snapshot;
   snapshot.since = since_;

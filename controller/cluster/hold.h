@@ -15,7 +15,7 @@
 namespace nlc::controller {
 
 // How much of the cluster is silent, by the cache.
-struct Silence {
+struct MassSilence {
   bool mass = false;  // the hold's condition is met
   int overdue_workers = 0;
   int workers = 0;
@@ -31,22 +31,24 @@ struct PublishedHold {
 
 class Hold {
  public:
+  using State = model::HoldSnapshot::State;
+
   struct Inputs {
-    Silence silence;
-    Instant heard_since = kLongAgo;  // see HeardSince
+    MassSilence silence;
+    Instant heard_since = kLongAgo;  // see HoldQuestion
     Instant judging_since = kLongAgo;
     bool outage = false;
     Instant listed_since = kLongAgo;  // the Node and Lease caches hold reads begun at or after this
     std::optional<std::string_view> release;  // an operator's reason
   };
 
-  Hold(const Settings& settings, Journal& journal, Stats& stats)
-      : settings_(settings), journal_(journal), stats_(stats) {}
+  explicit Hold(const Settings& settings) : settings_(settings) {}
 
   // Goes on with another leader's hold, or with ours from before a restart.
-  void Adopt(const PublishedHold& published, const Now& now);
-  void Update(const Inputs& inputs, const Now& now);
+  void Adopt(const PublishedHold& published, const Now& now, Journal& journal);
+  void Update(const Inputs& inputs, const Now& now, Journal& journal);
 
+  State state() const { return state_; }
   bool holding() const { return state_ == State::kSuspected || state_ == State::kActive; }
   // Whether it has begun for the present silence, even if it is spent.
   bool engaged() const { return state_ == State::kActive || state_ == State::kSpent; }
@@ -56,22 +58,17 @@ class Hold {
   Instant since() const { return since_; }
   Instant silence_began() const { return silence_began_; }
   Instant limit() const { return limit_; }
-  HoldSnapshot snapshot() const;
+  model::HoldSnapshot snapshot() const;
 
  private:
-  using State = HoldSnapshot::State;
+  void UpdateSuspicion(const Inputs& inputs, const Now& now, Journal& journal);
+  void Begin(const Now& now, Journal& journal);
+  void End(State next, std::string_view why, Journal& journal);
+  Instant calm_ends() const { return After(calm_since_, settings_.grace().hold_lingers()); }
 
-  void UpdateSuspicion(const Inputs& inputs, const Now& now);
-  void Begin(const Now& now);
-  void End(State next, std::string_view why);
-  Instant calm_ends() const { return After(calm_since_, settings_.grace_period); }
-
-  const Settings& settings_;
-  Journal& journal_;
-  Stats& stats_;
-
+  Settings settings_;
   State state_ = State::kOff;
-  Silence silence_;
+  MassSilence silence_;
   Instant silence_began_ = kNever;
   Instant since_ = kNever;
   Instant limit_ = kNever;

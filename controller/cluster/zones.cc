@@ -5,13 +5,14 @@
 #include <utility>
 
 #include "base/strings.h"
-#include "controller/cluster/heard_since.h"
+#include "controller/cluster/hold_question.h"
 #include "controller/events.h"
-#include "controller/node/node_record.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {
 namespace {
+
+using model::ZoneState;
 
 constexpr int kFewestNotReadyToDisrupt = 3;
 // Empty zones stay in the metrics, as upstream's do, but not without end.
@@ -35,32 +36,39 @@ void Tally::Add(const Tally& other, int sign) {
   }
 }
 
-Instant Zone::NextTurn() const {
-  return rate > 0 ? After(token_spent, FromSeconds(1 / rate)) : kNever;
+Instant Zones::Zone::NextTurn() const {
+  return rate > 0 ? After(token_taken, FromSeconds(1 / rate)) : kNever;
 }
 
-Zone& Zones::Of(const kube::Node& node) {
+Symbol Zones::Register(const kube::Node& node) {
   const std::string_view region = TopologyLabel(node, kube::kBetaRegionLabel, kube::kRegionLabel);
   const std::string_view name = TopologyLabel(node, kube::kBetaZoneLabel, kube::kZoneLabel);
-  const std::string key =
-      region.empty() && name.empty() ? "" : fmt::format("{}:{}:{}", region, '\0', name);
-  auto [it, added] = zones_.try_emplace(key);
-  if (added) it->second = {.name = key, .key = key, .region_label = region, .zone_label = name};
-  return it->second;
+  Symbol key = region.empty() && name.empty() ? "" : fmt::format("{}:{}:{}", region, '\0', name);
+  if (!zones_.contains(key)) zones_[key] = {.key = key, .region_label = region, .zone_label = name};
+  return key;
 }
 
-Zone* Zones::Find(const Symbol& key) {
-  const auto it = zones_.find(*key);
-  return it == zones_.end() ? nullptr : &it->second;
-}
-
-void Zones::Recount(Zone& zone, const Tally& before, const Tally& after) {
+void Zones::OnMembership(const Symbol& node, const Membership& before, const Membership& after) {
   if (before == after) return;
+  Count(node, before, -1);
+  Count(node, after, +1);
+}
+
+Zones::Zone& Zones::Change(const Symbol& key) {
+  Zone& zone = zones_.at(key);
+  if (!std::exchange(zone.changed, true)) changed_.push_back(key);
+  return zone;
+}
+
+void Zones::Count(const Symbol& node, const Membership& membership, int sign) {
+  if (membership.tally.nodes == 0) return;
+  Zone& zone = Change(membership.zone);
   AddToTotals(zone.tally, -1);
-  zone.tally.Add(before, -1);
-  zone.tally.Add(after, +1);
+  zone.tally.Add(membership.tally, sign);
   AddToTotals(zone.tally, +1);
-  Touch(zone);
+  zone.queue.Set(node, sign > 0 ? membership.queued_at : kNever);
+  zone.busy.erase(node);
+  if (sign > 0 && membership.busy) zone.busy.insert(node);
 }
 
 void Zones::AddToTotals(const Tally& zone, int sign) {
@@ -77,54 +85,67 @@ void Zones::AddToTotals(const Tally& zone, int sign) {
   }
 }
 
-void Zones::Touch(Zone& zone) {
-  if (!std::exchange(zone.changed, true)) changed_.push_back(&zone);
+Token Zones::TakeToken(const Symbol& zone, Instant now) {
+  Require(zones_.at(zone).NextTurn() <= now, "no taint is added beyond its zone's budget");
+  return {zone, now, std::exchange(Change(zone).token_taken, now)};
 }
 
-void Zones::SpendToken(Zone& zone, Instant when) {
-  zone.token_spent = std::max(zone.token_spent, when);
-  Touch(zone);
+void Zones::OnOutcome(const Token& token, const EditNode& edit, const Outcome& outcome) {
+  using enum Outcome::Result;
+  if (!zones_.contains(token.zone)) return;
+  Zone& zone = Change(token.zone);
+  if (outcome.done() && edit.adds_failure_taint) ++zone.taints_added;
+  // A write that certainly changed nothing costs the zone nothing.
+  const bool spent = outcome.done() || outcome.result == kUncertain || outcome.result == kDryRun;
+  if (!spent && zone.token_taken == token.taken_at) zone.token_taken = token.last_taken_at;
 }
 
-Instant Zones::TakeRelease(Zone& zone, Instant now) const {
+void Zones::OnTainted(const Symbol& zone, Instant when) {
+  Instant& taken = Change(zone).token_taken;
+  taken = std::max(taken, when);
+}
+
+void Zones::TakeRelease(const Symbol& zone, Instant now) {
   // A rate of 0 stops new taints, but never stops evictions.
   const double rate =
       settings_.eviction_rate > 0 ? settings_.eviction_rate : Settings().eviction_rate;
-  const Instant release = std::max(zone.next_release, now);
-  zone.next_release = After(release, FromSeconds(1 / rate));
-  return release;
+  zones_.at(zone).next_release = After(now, FromSeconds(1 / rate));
 }
 
-void Zones::Update(Instant now) {
+void Zones::Update(Instant now, Journal& journal) {
   const bool all_down = totals_.counted > 0 && totals_.down == totals_.counted;
   const bool all_down_soon = totals_.counted > 0 && totals_.down_soon == totals_.counted;
   if (all_down != all_down_) {
-    journal_.Warn(all_down ? "All zones are down: our NoExecute taints come off"
-                           : "A zone is up again");
+    journal.Warn(all_down ? "All zones are down: our NoExecute taints come off"
+                          : "A zone is up again");
   }
   if (all_down != all_down_ || all_down_soon != all_down_soon_) {
-    for (auto& [key, zone] : zones_) Touch(zone);
+    for (auto& [key, zone] : zones_) Change(key);
   }
   all_down_ = all_down;
   all_down_soon_ = all_down_soon;
 
-  for (Zone* zone : std::exchange(changed_, {})) {
-    zone->changed = false;
-    UpdateZone(*zone, now);
-    if (zone->tally.nodes == 0 && zones_.size() > kMostZonesToKeepEmptyOnes)
-      zones_.erase(std::string(zone->name));
+  for (const Symbol& key : std::exchange(changed_, {})) {
+    Zone& zone = zones_.at(key);
+    zone.changed = false;
+    UpdateZone(zone, now, journal);
+    if (zone.tally.nodes == 0 && zones_.size() > kMostZonesToKeepEmptyOnes) zones_.erase(key);
   }
 }
 
-void Zones::UpdateZone(Zone& zone, Instant now) {
+void Zones::UpdateZone(Zone& zone, Instant now, Journal& journal) {
   const Tally& tally = zone.tally;
+  journal.Expect(0 <= tally.not_ready &&
+                     tally.not_ready + tally.ready_but_overdue <= tally.counted &&
+                     std::cmp_less_equal(zone.queue.size(), tally.waiting),
+                 "a zone's running counts add up");
   const ZoneState state = StateOf(tally.counted, tally.not_ready);
   if (state != std::exchange(zone.state, state)) {
-    journal_.Info("A zone changed state", {{"region", zone.region_label},
-                                           {"zone", zone.zone_label},
-                                           {"state", kZoneStateWords[state]},
-                                           {"not_ready", tally.not_ready},
-                                           {"size", tally.counted}});
+    journal.Info("A zone changed state", {{"region", zone.region_label},
+                                          {"zone", zone.zone_label},
+                                          {"state", kZoneStateWords[state]},
+                                          {"not_ready", tally.not_ready},
+                                          {"size", tally.counted}});
   }
   zone.looking_ahead = StateOf(tally.counted, tally.not_ready + tally.ready_but_overdue) != state ||
                        all_down_soon_ != all_down_;
@@ -136,23 +157,23 @@ void Zones::UpdateZone(Zone& zone, Instant now) {
   zone.rate_is_outdated |= basis != previous;
   if (!previous || (zone.rate_is_outdated && !zone.looking_ahead)) {
     const double rate = RateFor(zone);
-    if (previous && rate != zone.rate) zone.token_spent = zone.NextTurn() <= now ? kLongAgo : now;
+    if (previous && rate != zone.rate) zone.token_taken = zone.NextTurn() <= now ? kLongAgo : now;
     zone.rate = rate;
     zone.rate_is_outdated = false;
-    NoteBrake(zone);
+    NoteBrake(zone, journal);
   }
 
-  const NodeRecord* first = zone.line.first();
-  const bool moving = first != nullptr && !first->edit.in_flight && !zone.looking_ahead;
-  turns_.Set(zone, moving ? zone.NextTurn() : kNever);
+  const bool moving =
+      !zone.queue.empty() && !zone.busy.contains(zone.queue.first()) && !zone.looking_ahead;
+  turns_.Set(zone.key, moving ? zone.NextTurn() : kNever);
 }
 
-void Zones::NoteBrake(Zone& zone) {
+void Zones::NoteBrake(Zone& zone, Journal& journal) const {
   const bool braking = zone.state == ZoneState::kPartialDisruption || all_down();
   if (braking == std::exchange(zone.braking, braking)) return;
   const std::string pace =
       zone.rate > 0 ? "one every " + FormatDuration(FromSeconds(1 / zone.rate)) : "none";
-  journal_.events.push_back(events::AboutCluster(
+  journal.Post(events::AboutCluster(
       /*warning=*/braking, braking ? "ZoneBrakeApplied" : "ZoneBrakeReleased",
       fmt::format("Zone {} has {} of {} nodes not ready. New NoExecute taints: {}.",
                   Quoted(zone.zone_label), zone.tally.not_ready, zone.tally.counted, pace)));
@@ -173,15 +194,15 @@ double Zones::RateFor(const Zone& zone) const {
   return zone.tally.counted > settings_.large_zone_size ? settings_.secondary_eviction_rate : 0;
 }
 
-Silence Zones::silence() const {
+MassSilence Zones::silence() const {
   return {.mass = totals_.with_workers > 0 && totals_.silent == totals_.with_workers &&
                   cluster_.silent >= kFewestNodesToHold,
           .overdue_workers = cluster_.silent_workers,
           .workers = cluster_.workers};
 }
 
-std::vector<ZoneSnapshot> Zones::snapshot() const {
-  std::vector<ZoneSnapshot> result;
+std::vector<model::ZoneSnapshot> Zones::snapshot() const {
+  std::vector<model::ZoneSnapshot> result;
   result.reserve(zones_.size());
   for (const auto& [key, zone] : zones_) {
     result.push_back({.key = zone.key,

@@ -1,14 +1,19 @@
 // Running counts for each zone, the states and rates that follow from them, and whose turn it is
-// for a NoExecute taint. An update costs only as much as the zones that changed.
+// for a NoExecute taint. It owns each zone's token and release slots. An update costs only as much
+// as the zones that changed.
 
 #ifndef NLC_CONTROLLER_CLUSTER_ZONES_H_
 #define NLC_CONTROLLER_CLUSTER_ZONES_H_
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
+#include "controller/action.h"
 #include "controller/cluster/hold.h"
 #include "controller/journal.h"
 #include "controller/settings.h"
@@ -16,8 +21,6 @@
 #include "model/snapshot.h"
 
 namespace nlc::controller {
-
-struct NodeRecord;
 
 // What one node adds to its zone, or what a zone adds up to.
 struct Tally {
@@ -38,57 +41,67 @@ struct Tally {
   bool operator==(const Tally&) const = default;
 };
 
-struct Zone {
-  // When its bucket of one token is full.
-  Instant NextTurn() const;
-
-  std::string name;  // upstream's key
-  Symbol key;        // the same
-  Symbol region_label;
-  Symbol zone_label;
+// One node's part in its zone. By default it has none.
+struct Membership {
+  Symbol zone;
   Tally tally;
+  Instant queued_at = kNever;  // if nothing else holds back its NoExecute taint
+  bool busy = false;           // it keeps its place, but has a request in flight
 
-  ZoneState state = ZoneState::kNormal;
-  bool looking_ahead = false;
-  // The rate is chosen again only when one of these changes.
-  std::optional<std::pair<ZoneState, bool /* all zones down */>> rate_basis;
-  bool rate_is_outdated = false;
-  bool braking = false;
-  double rate = 0;
-  Instant token_spent = kLongAgo;
-
-  TimeQueue<NodeRecord> line;  // waiting nodes that nothing else holds back
-  Instant next_release = kLongAgo;
-  uint64_t taints_added = 0;
-  bool changed = false;
+  bool operator==(const Membership&) const = default;
 };
 
 class Zones {
  public:
-  Zones(const Settings& settings, Journal& journal) : settings_(settings), journal_(journal) {}
+  explicit Zones(const Settings& settings) : settings_(settings) {}
 
-  Zone& Of(const kube::Node& node);
-  Zone* Find(const Symbol& key);
+  // Returns the key of the node's zone.
+  Symbol Register(const kube::Node& node);
+  void OnMembership(const Symbol& node, const Membership& before, const Membership& after);
+  // Brings the zones that have changed up to date.
+  void Update(Instant now, Journal& journal);
 
-  // Replaces what one node adds to a zone.
-  void Recount(Zone& zone, const Tally& before, const Tally& after);
-  // Says that the zone's line, or its turn, has changed.
-  void Touch(Zone& zone);
-  // Takes the zone's token, whichever replica added the taint and whenever it did.
-  void SpendToken(Zone& zone, Instant when);
-  // The next time at which a node of this zone may resume evictions after a pause.
-  Instant TakeRelease(Zone& zone, Instant now) const;
+  Token TakeToken(const Symbol& zone, Instant now);
+  void OnOutcome(const Token& token, const EditNode& edit, const Outcome& outcome);
+  // A taint of ours has appeared, whichever replica added it.
+  void OnTainted(const Symbol& zone, Instant when);
+  // One node's backlog of evictions begins to go.
+  void TakeRelease(const Symbol& zone, Instant now);
 
-  // Brings the changed zones up to date.
-  void Update(Instant now);
-
-  // The zone whose first node may be tainted soonest, and when.
-  const TimeQueue<Zone>& turns() const { return turns_; }
+  // When the next turn of any zone is, and whose. The second needs a first that is not kNever.
+  Instant next_turn() const { return turns_.first_time(); }
+  const Symbol& next_in_turn() const { return zones_.at(turns_.first()).queue.first(); }
+  Instant next_release(const Symbol& zone) const { return zones_.at(zone).next_release; }
   bool all_down() const { return all_down_; }  // as of the last Update
-  Silence silence() const;
-  std::vector<ZoneSnapshot> snapshot() const;
+  MassSilence silence() const;
+  std::vector<model::ZoneSnapshot> snapshot() const;
 
  private:
+  struct Zone {
+    // When its bucket of one token is full.
+    Instant NextTurn() const;
+
+    Symbol key;  // upstream's
+    Symbol region_label;
+    Symbol zone_label;
+    Tally tally;
+
+    model::ZoneState state = model::ZoneState::kNormal;
+    bool looking_ahead = false;
+    // The rate is chosen again only when one of these changes.
+    std::optional<std::pair<model::ZoneState, bool /* all zones down */>> rate_basis;
+    bool rate_is_outdated = false;
+    bool braking = false;
+    double rate = 0;
+    Instant token_taken = kLongAgo;
+
+    TimeQueue queue;
+    absl::flat_hash_set<Symbol> busy;  // of those in the queue
+    Instant next_release = kLongAgo;
+    uint64_t taints_added = 0;
+    bool changed = false;
+  };
+
   // Numbers of zones.
   struct Totals {
     int counted = 0;
@@ -98,17 +111,19 @@ class Zones {
     int silent = 0;
   };
 
-  ZoneState StateOf(int counted, int not_ready) const;
-  double RateFor(const Zone& zone) const;
+  // Marks it for the next Update.
+  Zone& Change(const Symbol& key);
+  void Count(const Symbol& node, const Membership& membership, int sign);
   void AddToTotals(const Tally& zone, int sign);
-  void NoteBrake(Zone& zone);
-  void UpdateZone(Zone& zone, Instant now);
+  void UpdateZone(Zone& zone, Instant now, Journal& journal);
+  void NoteBrake(Zone& zone, Journal& journal) const;
+  model::ZoneState StateOf(int counted, int not_ready) const;
+  double RateFor(const Zone& zone) const;
 
-  const Settings& settings_;
-  Journal& journal_;
-  std::map<std::string, Zone> zones_;
-  std::vector<Zone*> changed_;
-  TimeQueue<Zone> turns_;
+  Settings settings_;
+  std::map<Symbol, Zone, std::less<std::string_view>> zones_;
+  std::vector<Symbol> changed_;
+  TimeQueue turns_;
   Tally cluster_;
   Totals totals_;
   bool all_down_ = false;

@@ -3,17 +3,34 @@
 #ifndef NLC_CONTROLLER_NODE_HISTORY_H_
 #define NLC_CONTROLLER_NODE_HISTORY_H_
 
+#include <memory>
+#include <vector>
+
 #include "controller/journal.h"
-#include "controller/node/node_record.h"
+#include "model/snapshot.h"
 
 namespace nlc::controller {
 
-inline constexpr size_t kHistoryLength = 16;
+class History {
+ public:
+  void OnFirstSight(const kube::Node& node, WallTime now);
+  void OnChange(const kube::Node& before, const kube::Node& after, WallTime now, Journal& journal);
+  void Add(model::Transition transition);
 
-void AddToHistory(NodeRecord& record, Transition transition);
-void RecordFirstSight(NodeRecord& record, WallTime now);
-void RecordTransitions(NodeRecord& record, const kube::Node& before, WallTime now,
-                       Journal& journal);
+  // For a snapshot. It will not change.
+  const std::shared_ptr<const std::vector<model::Transition>>& Share() const { return entries_; }
+
+ private:
+  void NoteMachine(const kube::Node& before, const kube::Node& after, WallTime now,
+                   Journal& journal);
+  void NoteReadiness(const kube::Node& before, const kube::Node& after, WallTime now,
+                     Journal& journal);
+  // Notes each NoExecute taint that `these` has and `those` lacks.
+  void NoteTaints(model::Transition::Kind kind, const kube::Node& these, const kube::Node& those,
+                  WallTime now);
+
+  std::shared_ptr<const std::vector<model::Transition>> entries_;
+};
 
 }  // namespace nlc::controller
 

@@ -5,6 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/strings.h"
+#include "controller/timings.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {
@@ -19,7 +20,7 @@ bool Carries(const kube::Node& node, std::string_view name) {
   return name.starts_with(kTaintPrefix) && node.HasTaintKey(name.substr(kTaintPrefix.size()));
 }
 
-std::vector<std::string> NamesOf(const Fencing& fencing) {
+std::vector<std::string> NamesOf(const model::Fencing& fencing) {
   std::vector<std::string> names;
   for (const std::string& key : fencing.taints) names.push_back(std::string(kTaintPrefix) + key);
   for (const std::string& type : fencing.conditions)
@@ -35,20 +36,23 @@ std::vector<std::string> NotedAsVoid(const kube::Node& node) {
 
 }  // namespace
 
-void Proofs::OnFound(const kube::Node& node, const Fencing& fencing, Instant now) {
-  // Even those that the pool does not name, as the policy may not have been read yet.
-  if (proofs_.empty()) {
-    for (const std::string& name : NotedAsVoid(node)) Void(node, name);
+void Proofs::OnNode(const kube::Node* before, const kube::Node& after,
+                    const model::Fencing& fencing, bool outlived, Instant now) {
+  const std::vector<std::string> named = NamesOf(fencing);
+  // A void one is kept even if the pool does not name it, as the policy may not have been read yet.
+  std::erase_if(proofs_, [&](const Proof& proof) {
+    return !Carries(after, proof.name) ||
+           (!proof.is_void && std::ranges::find(named, proof.name) == named.end());
+  });
+  for (const std::string& name : named) {
+    if (!Carries(after, name) || std::ranges::find(proofs_, name, &Proof::name) != proofs_.end())
+      continue;
+    const bool appeared = before != nullptr && !Carries(*before, name);
+    proofs_.push_back({name, now, appeared ? after.version : "", appeared && outlived});
   }
-  Update(node, fencing, {.since = now});
-}
-
-void Proofs::OnChange(const kube::Node& before, const kube::Node& after, const Fencing& fencing,
-                      bool outlived, Instant now) {
-  Update(after, fencing, {.since = now, .version = after.version, .is_void = outlived});
-  if (before.annotations == after.annotations) return;
   // Only new entries count: an old one may be about a proof that has since gone and come again.
-  const std::vector<std::string> old = NotedAsVoid(before);
+  const std::vector<std::string> old =
+      before != nullptr ? NotedAsVoid(*before) : std::vector<std::string>();
   for (const std::string& name : NotedAsVoid(after)) {
     if (std::ranges::find(old, name) == old.end()) Void(after, name);
   }
@@ -56,8 +60,8 @@ void Proofs::OnChange(const kube::Node& before, const kube::Node& after, const F
 
 void Proofs::OnHeartbeat(std::string_view lease_version, Instant now) {
   for (Proof& proof : proofs_) {
-    // Leases and Nodes come by separate watches, so a last renewal can just trail the proof.
-    const bool overtaken = now - proof.since < 1s && !lease_version.empty() &&
+    // The last renewal before the power went can arrive just after the proof.
+    const bool overtaken = now - proof.since < kWatchSkew && !lease_version.empty() &&
                            kube::CompareVersions(lease_version, proof.version) < 0;
     proof.is_void |= !overtaken;
   }
@@ -75,18 +79,6 @@ std::string Proofs::VoidNames() const {
   }
   std::ranges::sort(names);
   return absl::StrJoin(names, ",");
-}
-
-void Proofs::Update(const kube::Node& node, const Fencing& fencing, const Proof& if_new) {
-  const std::vector<std::string> named = NamesOf(fencing);
-  std::erase_if(proofs_, [&](const Proof& proof) {
-    return !Carries(node, proof.name) ||
-           (!proof.is_void && std::ranges::find(named, proof.name) == named.end());
-  });
-  for (const std::string& name : named) {
-    if (Carries(node, name) && std::ranges::find(proofs_, name, &Proof::name) == proofs_.end())
-      proofs_.emplace_back(if_new).name = name;
-  }
 }
 
 void Proofs::Void(const kube::Node& node, std::string_view name) {

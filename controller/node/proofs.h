@@ -1,5 +1,8 @@
 // A node's proofs of power-off. Each is fresh until the node is heard, and then void for as long as
 // it stays on the Node.
+//
+//   absent ── it appears ──▶ fresh ── a heartbeat, or a leader's note ──▶ void ── removed ──▶
+//   absent
 
 #ifndef NLC_CONTROLLER_NODE_PROOFS_H_
 #define NLC_CONTROLLER_NODE_PROOFS_H_
@@ -23,11 +26,10 @@ class Proofs {
     bool is_void = false;
   };
 
-  // Takes a Node that is new to us, or whose pool has changed. We did not see its proofs appear.
-  void OnFound(const kube::Node& node, const Fencing& fencing, Instant now);
-  // `outlived` is whether a heartbeat is known to have been stored after this version.
-  void OnChange(const kube::Node& before, const kube::Node& after, const Fencing& fencing,
-                bool outlived, Instant now);
+  // `before` is null at first sight, and the same as `after` if only the pool has changed.
+  // `outlived` is whether a heartbeat is known to have been stored after `after`.
+  void OnNode(const kube::Node* before, const kube::Node& after, const model::Fencing& fencing,
+              bool outlived, Instant now);
   // `lease_version` is empty unless it came in a Lease.
   void OnHeartbeat(std::string_view lease_version, Instant now);
 
@@ -37,7 +39,6 @@ class Proofs {
   std::string VoidNames() const;
 
  private:
-  void Update(const kube::Node& node, const Fencing& fencing, const Proof& if_new);
   void Void(const kube::Node& node, std::string_view name);
 
   std::vector<Proof> proofs_;

@@ -1,51 +1,50 @@
-// Which taints and labels a Node should have. Pure functions of the Node and of what is allowed.
+// A node's NoExecute taints: since when each has counted, and the node's place in its zone's queue
+// for the next. Each taint has a clock, which a swap of not-ready and unreachable keeps running.
+//
+//   no clock ── the taint appears ──▶ running ── the taint comes off ──▶ no clock
+//                                      ▲   │ ours, and the node was Ready: it starts again
+//                                      └───┘
 
 #ifndef NLC_CONTROLLER_NODE_TAINTS_H_
 #define NLC_CONTROLLER_NODE_TAINTS_H_
 
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "controller/action.h"
+#include "base/time.h"
+#include "controller/now.h"
 #include "kube/objects/objects.h"
+#include "model/countdown.h"
 
 namespace nlc::controller {
 
-// The not-ready and unreachable taints with effect NoExecute.
-bool IsFailureTaint(const kube::Taint& taint);
-const kube::Taint* FindFailureTaint(const kube::Node& node);
+class Taints {
+ public:
+  // `saw_it_happen` is false at start-up, when clocks run from the taints' stamps. Returns when a
+  // taint of ours was added, if one is new.
+  std::optional<Instant> OnNode(const kube::Change<kube::Node>& change, bool saw_it_happen,
+                                const Now& now);
+  void OnTurnFailed(Instant now) { sent_back_at_ = now; }
 
-// The out-of-service taint, if we put it there.
-bool IsOurFence(const kube::Taint& taint);
+  // An edit that was sent may show up in the watch, whatever became of its answer.
+  void OnEditSent() { edit_may_land_ = true; }
+  void OnEditSettled() { edit_may_land_ = false; }
 
-// Whether it is out of service, on anybody's word. Its pods are then gone already.
-bool IsFenced(const kube::Node& node);
+  // Only `taint` and `since` are set.
+  const std::vector<model::Countdown>& clocks() const { return clocks_; }
+  // When it last went to the back of its zone's queue.
+  Instant sent_back_at() const { return sent_back_at_; }
+  bool edit_may_land() const { return edit_may_land_; }
 
-// Whether an eviction for this taint follows from a decision of ours.
-inline bool IsOurs(const kube::Taint& taint) { return IsFailureTaint(taint) || IsOurFence(taint); }
+ private:
+  // The running clock that a taint takes over, if it is the same taint or its swap.
+  const model::Countdown* FindClock(const kube::Change<kube::Node>& change,
+                                    const kube::Taint& taint) const;
 
-// The taint's timeAdded, or after a swap that of the taint that it replaced.
-std::optional<WallTime> FirstAdded(const kube::Node& node, const kube::Taint& taint);
-
-// The decisions that depend on more than the Node itself.
-struct TaintOrders {
-  bool add_failure = false;
-  bool swap_failure = false;
-  bool remove_failure = false;
-  bool add_fence = false;
-  bool remove_fence = false;
-  bool recovering = false;
+  std::vector<model::Countdown> clocks_;
+  Instant sent_back_at_ = kLongAgo;
+  bool edit_may_land_ = false;
 };
-
-// Everything in one edit, so that no reader sees half of a change. Other writers' taints keep
-// their place.
-Edit PlanEdit(const kube::Node& node, const TaintOrders& orders, WallTime now);
-
-// "key:effect" or "key=value:effect", as kubectl writes it.
-std::string Describe(const kube::Taint& taint);
-// "+added -removed ...".
-std::string Describe(const kube::Node& node, const Edit& edit);
 
 }  // namespace nlc::controller
 

@@ -78,4 +78,6 @@ bool PodText::operator==(const PodText& other) const {
   return version() == other.version() && uid() == other.uid() && name() == other.name();
 }
 
+std::string FullName(const Pod& pod) { return *pod.name_space + "/" + std::string(pod.name()); }
+
 }  // namespace nlc::kube

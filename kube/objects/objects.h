@@ -176,6 +176,9 @@ struct Pod : PodText {
   bool operator==(const Pod&) const = default;
 };
 
+// "namespace/name".
+std::string FullName(const Pod& pod);
+
 // `before` is null for an addition, and `after` for a deletion. If neither is, their uids match.
 template <typename Object>
 struct Change {

@@ -51,14 +51,10 @@ void DecodePod(benchmark::State& state) { TimeDecoding<kube::Pod>(state, EncodeP
 
 // Taking the earliest deadline, and giving its node a new one.
 void Deadline(benchmark::State& state) {
-  struct Item {
-    std::string name;
-  };
-  std::vector<Item> items(NodesOf(state));
-  controller::TimeQueue<Item> deadlines;
+  controller::TimeQueue deadlines;
   Instant next;
-  for (Item& item : items) deadlines.Set(item, next += 1ms);
-  for ([[maybe_unused]] auto iteration : state) deadlines.Set(*deadlines.first(), next += 1ms);
+  for (int i = 0; i < NodesOf(state); ++i) deadlines.Set(std::to_string(i), next += 1ms);
+  for ([[maybe_unused]] auto iteration : state) deadlines.Set(deadlines.first(), next += 1ms);
 }
 
 // Plays the stream for a while, and returns the time that the replica took over it.

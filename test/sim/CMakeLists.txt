@@ -29,6 +29,9 @@ nlc_program(simulate
 add_test(NAME simulate COMMAND simulate --seeds 200)
 set_tests_properties(simulate PROPERTIES LABELS sim TIMEOUT 600)
 
+add_test(NAME simulate_copies COMMAND simulate --seeds 100 --copies)
+set_tests_properties(simulate_copies PROPERTIES LABELS determinism TIMEOUT 300)
+
 add_test(NAME simulate_repeats COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/repeats_test.sh"
                                        $<TARGET_FILE:simulate>)
 set_tests_properties(simulate_repeats PROPERTIES LABELS determinism TIMEOUT 300)

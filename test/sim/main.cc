@@ -26,7 +26,7 @@ namespace nlc::sim {
 namespace {
 
 constexpr std::string_view kUsage =
-    "Usage: simulate [--seeds N] [--first SEED] [--jobs N] [--keep-going]\n"
+    "Usage: simulate [--seeds N] [--first SEED] [--jobs N] [--keep-going] [--copies]\n"
     "       simulate --seed SEED [--verbose]\n";
 constexpr uint64_t kMostJobs = 256;
 
@@ -36,6 +36,7 @@ struct Arguments {
   uint64_t jobs = std::max(1U, std::thread::hardware_concurrency());
   uint64_t seed = 0;  // if set, the one to show
   bool keep_going = false;
+  bool copies = false;
   bool verbose = false;
 };
 
@@ -57,6 +58,8 @@ std::optional<Arguments> Parse(std::span<char*> words) {
     const std::string_view word = words[i];
     if (word == "--keep-going") {
       arguments.keep_going = true;
+    } else if (word == "--copies") {
+      arguments.copies = true;
     } else if (word == "--verbose") {
       arguments.verbose = true;
     } else if (!numbers.contains(word) || i + 1 == words.size() ||
@@ -83,7 +86,8 @@ void Work(const Arguments& arguments, size_t job, Progress& progress) {
     const uint64_t index = progress.taken++;
     if (index >= arguments.seeds) return;
     const uint64_t seed = progress.running[job] = arguments.first + index;
-    const Result result = Simulate(seed, Detail::kNone);
+    const Result result =
+        arguments.copies ? SimulateWithCopies(seed) : Simulate(seed, Detail::kNone);
     ++progress.finished;
     progress.seconds += result.simulated / 1s;
     progress.verdicts += result.coverage.verdicts;

@@ -77,6 +77,8 @@ void Process::SetPolicy(const absl::StatusOr<model::Policy>& policy) {
   });
 }
 
+controller::Controller& Process::core() { return replica_->controller(); }
+
 void Process::Kill() {
   replica_.reset();
   inbox_.clear();

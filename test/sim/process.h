@@ -18,6 +18,9 @@
 #include "model/snapshot_board.h"
 #include "test/sim/network.h"
 
+namespace nlc::controller {
+class Controller;
+}  // namespace nlc::controller
 namespace nlc::runtime {
 class Replica;
 }  // namespace nlc::runtime
@@ -52,6 +55,8 @@ class Process final : public Scheduler, private kube::Transport {
   void Kill();  // SIGKILL
   void Stop();  // SIGTERM
 
+  // Of a process that runs.
+  controller::Controller& core();
   bool running() const { return replica_ != nullptr; }
   const std::string& name() const { return name_; }
   const std::string& identity() const { return identity_; }

@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <exception>
+#include <functional>
+#include <map>
 
+#include "controller/controller.h"
 #include "kube/objects/names.h"
 #include "test/sim/cluster.h"
 #include "test/sim/lateness.h"
@@ -55,7 +58,17 @@ std::string Describe(const Flags& flags) {
       flags.client.qps);
 }
 
-void Live(Cluster& cluster, Truth& truth, MassSilence& silence, Safety& safety) {
+void CheckInvariants(const Cluster& cluster) {
+  for (const auto& process : cluster.processes()) {
+    if (process->board().Cluster()->stats.broken_invariants > 0)
+      throw Violation("invariant", process->identity() + " has logged one that does not hold");
+  }
+}
+
+using Interlude = std::function<void(Cluster&)>;
+
+void Live(Cluster& cluster, Truth& truth, MassSilence& silence, Safety& safety,
+          const Interlude& interlude) {
   Mischief mischief(cluster, truth);
   Lateness lateness(cluster, truth, silence);
   const Rest rest(cluster, truth);
@@ -68,11 +81,14 @@ void Live(Cluster& cluster, Truth& truth, MassSilence& silence, Safety& safety) 
       silence.Sample(mischief.policy());
       safety.NoteStaleProofs(mischief.policy());
       lateness.Check(mischief.policy());
+      CheckInvariants(cluster);
     }
   };
   const Duration spell = grace * world.random().Between(4, 12);
   mischief.Begin(spell);
-  pass(spell);
+  pass(spell / 2);
+  interlude(cluster);
+  pass(spell / 2);
   mischief.End();
   pass(grace);
 
@@ -87,9 +103,7 @@ void Live(Cluster& cluster, Truth& truth, MassSilence& silence, Safety& safety) 
   }
 }
 
-}  // namespace
-
-Result Simulate(uint64_t seed, Detail detail) {
+Result Run(uint64_t seed, Detail detail, const Interlude& interlude) {
   Cluster cluster(RandomOptions(seed, detail));
   cluster.world().Note(Line::Kind::kScript, "*", Describe(cluster.flags()));
   Truth truth(cluster);
@@ -97,7 +111,7 @@ Result Simulate(uint64_t seed, Detail detail) {
   Safety safety(cluster, truth, silence);
   Result result;
   try {
-    Live(cluster, truth, silence, safety);
+    Live(cluster, truth, silence, safety, interlude);
   } catch (const std::exception& error) {
     result.failure = error.what();
   }
@@ -105,6 +119,29 @@ Result Simulate(uint64_t seed, Detail detail) {
   result.simulated = cluster.world().now() - kStart;
   result.coverage = safety.coverage();
   return result;
+}
+
+}  // namespace
+
+Result Simulate(uint64_t seed, Detail detail) {
+  return Run(seed, detail, [](Cluster&) {});
+}
+
+Result SimulateWithCopies(uint64_t seed) {
+  std::map<std::string, controller::Controller> copies;
+  const Result original = Run(seed, Detail::kEverything, [&](Cluster& cluster) {
+    for (const auto& process : cluster.processes()) {
+      if (process->running()) copies.emplace(process->identity(), process->core());
+    }
+  });
+  // The originals have run to their end and been destroyed, which must not have touched the copies.
+  Result copied = Run(seed, Detail::kEverything, [&](Cluster& cluster) {
+    for (const auto& process : cluster.processes()) {
+      if (process->running()) process->core() = copies.at(process->identity());
+    }
+  });
+  if (copied.timeline != original.timeline) copied.failure = "[copy] the copies had another future";
+  return copied;
 }
 
 }  // namespace nlc::sim

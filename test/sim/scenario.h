@@ -24,6 +24,10 @@ struct Result {
 // The detail has no effect on what happens.
 Result Simulate(uint64_t seed, Detail detail);
 
+// Lives the seed twice. Midway through the first life it copies each replica's core, and at the
+// same point of the second those copies take over. It fails unless both lives are the same.
+Result SimulateWithCopies(uint64_t seed);
+
 }  // namespace nlc::sim
 
 #endif  // NLC_TEST_SIM_SCENARIO_H_

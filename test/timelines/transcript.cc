@@ -135,7 +135,7 @@ std::vector<std::string> DescribeCounts(const sim::Process& replica, std::string
   const model::Stats stats = replica.board().Cluster()->stats;
   if (group == "writes") {
     return {NonZero("applied", model::kStepNames, stats.applied),
-            NonZero("rehearsed", model::kStepNames, stats.rehearsed)};
+            NonZero("rehearsed", model::kStepNames, stats.dry_run)};
   }
   if (group == "outages") return {NonZero(group, model::kOutageCauseNames, stats.outages)};
   if (group == "comparisons") {

@@ -1,0 +1,16 @@
+#ifndef NLC_BASE_OVERLOADED_H_
+#define NLC_BASE_OVERLOADED_H_
+
+namespace nlc {
+
+// Joins lambdas into one visitor for std::visit.
+template <typename... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <typename... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+}  // namespace nlc
+
+#endif  // NLC_BASE_OVERLOADED_H_

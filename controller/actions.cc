@@ -1,0 +1,127 @@
+// Sending the actions that plans offer, and taking their outcomes back.
+
+#include <algorithm>
+#include <utility>
+#include <variant>
+
+#include "base/overloaded.h"
+#include "controller/controller.h"
+#include "controller/node/steps.h"
+
+namespace nlc::controller {
+
+std::optional<Action> Controller::NextAction(Priority priority) {
+  Reconcile();
+  if (priority == Priority::kApiChecks) return NextApiCheck();
+  if (!cluster_.judging()) return std::nullopt;
+  if (priority == Priority::kControl) return NextControlWrite();
+  // A turn goes first, so that both of a failed node's taints arrive in one write.
+  if (priority == Priority::kNodes && cluster_.zones.next_turn() <= cluster_.now.instant) {
+    Entry& entry = entries_.at(*cluster_.zones.next_in_turn());
+    return Send(entry, PlanTurn(entry.node, cluster_));
+  }
+  while (const std::optional<Symbol> name = queues_.First(priority)) {
+    // It is planned once more, because a confirmation may have aged in the queue.
+    Entry& entry = entries_.at(**name);
+    for (Offer& offer : Replan(entry).offers) {
+      if (offer.action.priority == priority) return Send(entry, std::move(offer.action));
+    }
+  }
+  return std::nullopt;
+}
+
+// Tokens and slots are taken here, and nowhere else.
+Action Controller::Send(Entry& entry, Action action) {
+  NodeState& node = entry.node;
+  auto& work = std::get<ForNode>(action.purpose);
+  const bool writes = !IsRead(action.request);
+  Require(!writes || (work.due <= action.began && IsConfirmed(work.step, work.due, node, cluster_)),
+          "a write is due and confirmed");
+  if (work.has_turn && writes)
+    work.token = cluster_.zones.TakeToken(node.placement().zone, action.began);
+  if (work.step == Step::kEvictPods) ReleaseBacklog(node);
+  node.OnSent(action, work, journal_);
+  Touch(entry);
+  return action;
+}
+
+// A check reads the heartbeat that was heard last. That proves that etcd works, and as that node is
+// the likeliest to be alive, it also shows whether the watch has fallen behind.
+std::optional<Action> Controller::NextApiCheck() {
+  const Instant now = cluster_.now.instant;
+  Action check{TrialWrite{}, ForApiCheck{}, Priority::kApiChecks, now};
+  if (cluster_.leading() && api_checks_.NextTrialWrite(cluster_.api) <= now) {
+    api_checks_.OnTrialWriteSent(now);
+    return check;
+  }
+  if (api_checks_.NextRead(cluster_.api) > now) return std::nullopt;
+  // The 404 for a name that no node has is as good an answer as any.
+  check.request = ReadLease{"node-lifecycle-controller-probe"};
+  if (const auto it = entries_.find(*last_heard_);
+      it != entries_.end() && it->second.node.exists()) {
+    const NodeState& node = it->second.node;
+    check.request = ReadLease{node.name(), node.lease()};
+    if (node.liveness().source() == leases::Source::kStatus)
+      check.request = ReadNode{node.object()};
+  }
+  check.fresh_connection = api_checks_.read_unanswered();
+  api_checks_.OnReadSent(cluster_.api, now);
+  return check;
+}
+
+std::optional<Action> Controller::NextControlWrite() {
+  Control& control = cluster_.control;
+  if (!cluster_.leading()) return std::nullopt;
+  std::optional<Request> write =
+      control.Plan(cluster_.hold, cluster_.api.common().active(), cluster_.now);
+  if (!write) control.OnUpToDate();
+  if (!write || control.next_try() > cluster_.now.instant) return std::nullopt;
+  const bool creates = std::holds_alternative<CreateControl>(*write);
+  Action action{.request = *std::move(write),
+                .purpose = ForControl{},
+                .priority = Priority::kControl,
+                .began = cluster_.now.instant,
+                .reason = creates ? "it did not exist" : "the hold changed, or a pause expired"};
+  control.OnSent(action);
+  return action;
+}
+
+void Controller::OnOutcome(const Action& action, const Outcome& outcome) {
+  const Instant now = cluster_.now.instant;
+  std::visit(Overloaded{[&](const ForNode& work) { OnNodeOutcome(action, work, outcome); },
+                        [&](ForControl) {
+                          cluster_.control.OnOutcome(action, outcome, now);
+                          if (outcome.result == Outcome::Result::kConflict)
+                            cluster_.caches.Doubt(Cache::kControl);
+                        },
+                        [&](ForApiCheck) {
+                          if (IsRead(action.request))
+                            return api_checks_.OnReadOutcome(outcome, cluster_.api, now);
+                          // What a success or a failure shows has been reported, as for any write.
+                          if (outcome.result != Outcome::Result::kUncertain)
+                            cluster_.api.OnTrialWriteRefused();
+                        }},
+             action.purpose);
+}
+
+void Controller::OnNodeOutcome(const Action& action, const ForNode& work, const Outcome& outcome) {
+  using enum Outcome::Result;
+  model::Stats& stats = journal_.stats;
+  if (outcome.result == kRejected || outcome.result == kUncertain) ++stats.failed[work.step];
+  if (outcome.result == kDryRun) ++stats.dry_run[work.step];
+  if (outcome.done() && !IsRead(action.request) &&
+      !std::holds_alternative<TargetPod>(action.request))
+    ++stats.applied[work.step];
+  if (work.token)
+    cluster_.zones.OnOutcome(*work.token, std::get<EditNode>(action.request), outcome);
+  if (Find(*work.node) != nullptr)
+    Touch(work.node->name).node.OnOutcome(action, work, outcome, cluster_, journal_);
+}
+
+bool Controller::StillWants(const Action& action) const {
+  const auto* work = std::get_if<ForNode>(&action.purpose);
+  const Entry* entry = work != nullptr ? Find(*work->node) : nullptr;
+  return entry == nullptr || IsStillWanted(work->step, action.began, entry->node, cluster_);
+}
+
+}  // namespace nlc::controller

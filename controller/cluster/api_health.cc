@@ -1,0 +1,142 @@
+#include "controller/cluster/api_health.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "controller/events.h"
+
+namespace nlc::controller {
+
+using model::OutageCause;
+
+ApiHealth::ApiHealth(FlagGrace grace, Instant now)
+    : grace_(grace), now_(now), last_heartbeat_(now), last_write_stored_(now) {
+  by_grace_period_[grace.period] = {
+      .grace = {grace.period}, .last_proof = now, .past = model::OutageHistory(grace.period)};
+}
+
+void ApiHealth::AddNode(NodeGrace grace, Journal& journal) {
+  // A new grace period goes on from what is known for the flag's.
+  const auto [entry, added] = by_grace_period_.try_emplace(grace.period, for_flag());
+  Outages& outages = entry->second;
+  if (added) {
+    outages.grace = grace;
+    outages.nodes = 0;
+    outages.past = outages.past.WithGracePeriod(grace.period);
+    Update(journal);
+  }
+  ++outages.nodes;
+}
+
+void ApiHealth::RemoveNode(NodeGrace grace) {
+  if (--by_grace_period_.at(grace.period).nodes == 0 && grace.period != grace_.period)
+    by_grace_period_.erase(grace.period);
+}
+
+void ApiHealth::OnTime(Instant now, Journal& journal) {
+  now_ = now;
+  Update(journal);
+}
+
+void ApiHealth::OnHeartbeat(Journal& journal) {
+  last_heartbeat_ = now_;
+  for (auto& [period, outages] : by_grace_period_) outages.last_proof = now_;
+  OnWriteStored(journal);
+}
+
+void ApiHealth::OnConsistentRead(Instant began, Journal& journal) {
+  for (auto& [period, outages] : by_grace_period_) {
+    if (now_ - began < outages.grace.outage_after()) outages.last_proof = now_;
+  }
+  Update(journal);
+}
+
+void ApiHealth::OnWriteStored(Journal& journal) {
+  failed_writes_ = 0;
+  last_write_stored_ = now_;
+  for (auto& [period, outages] : by_grace_period_) outages.writes_fail_until = kLongAgo;
+  Update(journal);
+}
+
+void ApiHealth::OnWriteFailed(bool to_own_object, Journal& journal) {
+  // One failure is a scattered error, and heartbeats show that others can write.
+  if (++failed_writes_ < 2 || !to_own_object) return;
+  for (auto& [period, outages] : by_grace_period_) {
+    // A leader's trial writes renew this. A standby that no longer tries to write lets it lapse.
+    if (now_ - last_heartbeat_ >= outages.grace.outage_after())
+      outages.writes_fail_until = After(now_, grace_.write_outage_lapses());
+  }
+  Update(journal);
+}
+
+void ApiHealth::OnEtcdRestored(Journal& journal) {
+  for (auto& [period, outages] : by_grace_period_) {
+    if (!outages.active()) Begin(outages, OutageCause::kEtcdRestored, journal);
+    outages.past.ExcuseAll(now_);
+  }
+  Update(journal);
+}
+
+void ApiHealth::Update(Journal& journal) {
+  for (auto& [period, outages] : by_grace_period_) {
+    const bool unproven = now_ >= outages.proof_expires();
+    const bool out = unproven || now_ < outages.writes_fail_until;
+    if (out == outages.active()) continue;
+    out ? Begin(outages, unproven ? OutageCause::kNoProof : OutageCause::kWritesFail, journal)
+        : End(outages, journal);
+  }
+}
+
+void ApiHealth::Begin(Outages& outages, OutageCause cause, Journal& journal) {
+  ++changes_;
+  outages.since = cause == OutageCause::kNoProof ? outages.last_proof : now_;
+  // etcd may have refused every heartbeat since the last write that it is known to have taken.
+  if (cause == OutageCause::kWritesFail) outages.since = last_write_stored_;
+  outages.cause = cause;
+  if (&outages != &strictest()) return;
+  ++journal.stats.outages[cause];
+  journal.Warn("Outage began: no node is judged until it ends",
+               {{"cause", model::kOutageCauseNames[static_cast<size_t>(cause)]},
+                {"last_proof_ago", now_ - outages.last_proof},
+                {"grace_period", outages.grace.period}});
+}
+
+void ApiHealth::End(Outages& outages, Journal& journal) {
+  ++changes_;
+  const Instant began = std::exchange(outages.since, kNever);
+  outages.past.Add(began, now_);
+  if (&outages != &strictest()) return;
+  journal.Info("Outage ended: every node gets a fresh grace period", {{"lasted", now_ - began}});
+  if (outages.cause == OutageCause::kWritesFail) {
+    journal.Post(events::AboutCluster(
+        /*warning=*/true, "WritesFailed",
+        "Writes failed while no heartbeat arrived. Every node now gets a fresh grace period."));
+  }
+}
+
+const Outages& ApiHealth::common() const {
+  for (const auto& [period, outages] : by_grace_period_) {
+    if (outages.nodes > 0) return outages;
+  }
+  return strictest();
+}
+
+Instant ApiHealth::writes_in_doubt_from() const {
+  return failed_writes_ > 0 ? After(last_heartbeat_, strictest().grace.outage_after()) : kNever;
+}
+
+Instant ApiHealth::NextWake() const {
+  Instant wake = kNever;
+  for (const auto& [period, outages] : by_grace_period_) {
+    if (now_ < outages.writes_fail_until) wake = std::min(wake, outages.writes_fail_until);
+    if (!outages.active()) wake = std::min(wake, outages.proof_expires());
+  }
+  return wake;
+}
+
+model::OutageSnapshot ApiHealth::snapshot() const {
+  const Outages& outages = strictest();
+  return {outages.since, outages.cause, outages.past.last_ended(), outages.last_proof};
+}
+
+}  // namespace nlc::controller

@@ -1,0 +1,85 @@
+// Knows whether nodes could have been heard. Silence counts against a node only while there is
+// proof that the API server, etcd and this process all work. How long a gap in that proof is an
+// outage depends on the node's grace period, so there is a record for each grace period in use.
+
+#ifndef NLC_CONTROLLER_CLUSTER_API_HEALTH_H_
+#define NLC_CONTROLLER_CLUSTER_API_HEALTH_H_
+
+#include <cstdint>
+#include <map>
+
+#include "base/time.h"
+#include "controller/journal.h"
+#include "controller/timings.h"
+#include "model/outage_history.h"
+#include "model/snapshot.h"
+
+namespace nlc::controller {
+
+// The API server's health, as it bears on the nodes that have one grace period.
+struct Outages {
+  bool active() const { return since != kNever; }
+  // When an outage begins, unless there is new proof by then.
+  Instant proof_expires() const { return After(last_proof, grace.outage_after()); }
+
+  NodeGrace grace;
+  int nodes = 0;
+  Instant last_proof;
+  Instant writes_fail_until = kLongAgo;
+  Instant since = kNever;  // of the outage that is under way
+  model::OutageCause cause = model::OutageCause::kNoProof;
+  model::OutageHistory past;
+};
+
+class ApiHealth {
+ public:
+  ApiHealth(FlagGrace grace, Instant now);
+
+  // Says that there is one node more, or one fewer, with this grace period.
+  void AddNode(NodeGrace grace, Journal& journal);
+  void RemoveNode(NodeGrace grace);
+
+  // Must come before each input, so that a pause of ours is noticed before what piled up in it.
+  void OnTime(Instant now, Journal& journal);
+  void OnHeartbeat(Journal& journal);
+  void OnConsistentRead(Instant began, Journal& journal);
+  void OnWriteStored(Journal& journal);
+  // With 5xx, or with no answer in time. A write to a Node or a Pod may owe that to its object, so
+  // it only calls for a trial write to an object of our own.
+  void OnWriteFailed(bool to_own_object, Journal& journal);
+  void OnTrialWriteRefused() { failed_writes_ = 0; }
+  // Heartbeats that were stored may have been lost, so it counts as an outage that has just ended.
+  void OnEtcdRestored(Journal& journal);
+
+  // A grace period that some node has.
+  const Outages& For(NodeGrace grace) const { return by_grace_period_.at(grace.period); }
+  const Outages& for_flag() const { return by_grace_period_.at(grace_.period); }
+  // For the shortest grace period that any node has, which is the clock that all pools share.
+  const Outages& common() const;
+  // The same, or the flag's if that is shorter. Its outages are the ones that are reported.
+  const Outages& strictest() const { return by_grace_period_.begin()->second; }
+
+  // From when a trial write would settle whether etcd takes writes, or kNever.
+  Instant writes_in_doubt_from() const;
+  // Counts the beginnings and ends of outages, for any grace period.
+  uint64_t changes() const { return changes_; }
+  Instant NextWake() const;
+  model::OutageSnapshot snapshot() const;
+
+ private:
+  void Begin(Outages& outages, model::OutageCause cause, Journal& journal);
+  void End(Outages& outages, Journal& journal);
+  void Update(Journal& journal);
+
+  FlagGrace grace_;
+  Instant now_;
+  std::map<Duration, Outages> by_grace_period_;
+  uint64_t changes_ = 0;
+  Instant last_heartbeat_;
+  Instant last_write_stored_;
+  int failed_writes_ = 0;  // in a row, with no heartbeat between
+};
+
+}  // namespace nlc::controller
+
+#endif  // NLC_CONTROLLER_CLUSTER_API_HEALTH_H_

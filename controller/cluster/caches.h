@@ -1,0 +1,78 @@
+// How far the caches can be trusted, and when one should be listed again.
+
+#ifndef NLC_CONTROLLER_CLUSTER_CACHES_H_
+#define NLC_CONTROLLER_CLUSTER_CACHES_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/enum_array.h"
+#include "base/time.h"
+#include "controller/timings.h"
+
+namespace nlc::controller {
+
+enum class Cache : uint8_t { kNodes, kLeases, kPods, kControl };
+using Relists = EnumArray<Cache, bool, 4>;
+
+// A consistent read, or a write whose answer served as one.
+struct Read {
+  Instant began = kLongAgo;
+  Instant ended = kLongAgo;
+};
+
+class Caches {
+ public:
+  explicit Caches(FlagGrace grace) : grace_(grace) {}
+
+  // Only the first list of Pods may be other than consistent.
+  void OnListed(Cache cache, Read list, bool consistent, Instant last_outage_ended);
+  void OnLeaseVersion(std::string_view version);
+
+  // Reasons for a list. Those that can come again and again are spaced out.
+  void Doubt(Cache cache) { relists_[cache] = true; }
+  void NeedConsistentPods();
+  void NeedHeartbeatsAsOf(Instant needed, Instant now);
+  void OnOutageEnded(Instant ended, Instant now);
+  void OnVerdictBacklog(Instant now);
+  Relists TakeRelists();
+  // When OnOutageEnded will next ask for lists, or kNever.
+  Instant NextRelistAfterOutage(Instant ended) const;
+
+  bool nodes_loaded() const { return node_list_.began != kLongAgo; }
+  bool leases_loaded() const { return lease_list_.began != kLongAgo; }
+  bool pods_loaded() const { return pods_loaded_; }
+  // Until then the view of pods may be from before we started. That does no harm to a write that
+  // carries the pod's version. An Eviction does not, and a fence comes off because pods are absent.
+  bool pods_consistent() const { return pods_consistent_; }
+  // When the Nodes and Leases had been loaded, and then the Pods too. kNever until then.
+  Instant judging_since() const { return judging_since_; }
+  Instant loaded_at() const { return loaded_at_; }
+  const Read& lease_list() const { return lease_list_; }
+  // Both Nodes and Leases have been listed since then.
+  Instant heartbeats_as_of() const { return std::min(node_list_.began, lease_list_.began); }
+  // The newest of the first list, or else the first after it.
+  const std::string& first_lease_version() const { return first_lease_version_; }
+
+ private:
+  FlagGrace grace_;
+  Read node_list_;
+  Read lease_list_;
+  bool pods_loaded_ = false;
+  bool pods_consistent_ = false;
+  Instant judging_since_ = kNever;
+  Instant loaded_at_ = kNever;
+  std::string first_lease_version_;
+
+  Relists relists_{};
+  bool asked_for_consistent_pods_ = false;
+  Instant asked_for_heartbeats_ = kLongAgo;
+  Instant asked_after_outage_ = kLongAgo;
+  Instant asked_for_backlog_ = kLongAgo;
+};
+
+}  // namespace nlc::controller
+
+#endif  // NLC_CONTROLLER_CLUSTER_CACHES_H_

@@ -1,0 +1,44 @@
+// The state of everything but the nodes. Planning for a node reads it, and never changes it.
+
+#ifndef NLC_CONTROLLER_CLUSTER_CLUSTER_STATE_H_
+#define NLC_CONTROLLER_CLUSTER_CLUSTER_STATE_H_
+
+#include <algorithm>
+
+#include "controller/cluster/api_health.h"
+#include "controller/cluster/caches.h"
+#include "controller/cluster/control.h"
+#include "controller/cluster/hold.h"
+#include "controller/cluster/hold_question.h"
+#include "controller/cluster/zones.h"
+#include "controller/now.h"
+#include "controller/settings.h"
+
+namespace nlc::controller {
+
+struct ClusterState {
+  ClusterState(const Settings& flags, const Now& start) : settings(flags), now(start) {}
+
+  bool judging() const { return caches.judging_since() != kNever; }
+  bool leading() const { return leading_since != kNever; }
+  // When the present silence began, or the next at the earliest.
+  Instant SilenceBegan() const {
+    return hold.engaged() ? hold.silence_began()
+                          : std::max(hold_question.heard_since(), caches.judging_since());
+  }
+
+  Settings settings;
+  Now now;
+  Instant leading_since = kNever;
+  bool policy_missing = false;
+  ApiHealth api{settings.grace(), now.instant};
+  Caches caches{settings.grace()};
+  Control control{settings};
+  Zones zones{settings};
+  HoldQuestion hold_question;
+  Hold hold{settings};
+};
+
+}  // namespace nlc::controller
+
+#endif  // NLC_CONTROLLER_CLUSTER_CLUSTER_STATE_H_

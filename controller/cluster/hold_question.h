@@ -1,0 +1,53 @@
+// The question that comes before the hold: since when have so many workers been silent that they
+// could make one? A node that fell silent before that has failed on its own. The answer takes a
+// pass over all nodes, a roll call, so it is worked out only while a node or the hold waits for it.
+
+#ifndef NLC_CONTROLLER_CLUSTER_HOLD_QUESTION_H_
+#define NLC_CONTROLLER_CLUSTER_HOLD_QUESTION_H_
+
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "base/interned.h"
+#include "base/time.h"
+#include "controller/time_queue.h"
+
+namespace nlc::controller {
+
+inline constexpr int kFewestNodesToHold = 5;
+
+// The fewest of a zone's workers that are `threshold` of them.
+int FewestToHold(int workers, double threshold);
+
+class HoldQuestion {
+ public:
+  // When each node that counts was last heard. kLongAgo stands for "not since we started".
+  struct RollCall {
+    std::vector<Instant> nodes;
+    std::map<std::string_view, std::vector<Instant>> workers_by_zone;
+  };
+
+  // The node has changed, and now waits for heard_since() to reach `awaited`, unless that is
+  // kNever.
+  void OnNode(const Symbol& node, Instant awaited);
+  // Returns the nodes whose wait is over.
+  std::vector<Symbol> OnRollCall(RollCall roll_call, double threshold, Instant now);
+
+  // So many have been heard since then that the rest could make no hold. It only ever grows.
+  Instant heard_since() const { return heard_since_; }
+  bool is_awaited() const { return !waiting_.empty(); }
+  // Whether a roll call could give a new answer, and from when one is allowed.
+  bool is_outdated() const { return outdated_; }
+  Instant next_roll_call() const;
+
+ private:
+  Instant heard_since_ = kLongAgo;
+  Instant last_roll_call_ = kLongAgo;
+  bool outdated_ = false;
+  TimeQueue waiting_;
+};
+
+}  // namespace nlc::controller
+
+#endif  // NLC_CONTROLLER_CLUSTER_HOLD_QUESTION_H_

@@ -1,0 +1,83 @@
+#include "controller/node/deadlines.h"
+
+#include <algorithm>
+
+#include "kube/objects/names.h"
+
+namespace nlc::controller {
+namespace {
+
+Instant SilentSince(const NodeState& node, const ClusterState& cluster) {
+  return std::max(node.liveness().silent_since(), cluster.caches.judging_since());
+}
+
+Instant SilentForTooLong(const NodeState& node, const ClusterState& cluster) {
+  return cluster.api.For(node.grace())
+      .past.SilentFor(SilentSince(node, cluster), AllowedSilence(node));
+}
+
+Duration PaceOf(const NodeState& node) {
+  return node.liveness().pace().value_or(node.grace().assumed_pace());
+}
+
+Instant OverdueAtPace(Duration pace, const NodeState& node, const ClusterState& cluster) {
+  if (node.liveness().silent_since_verdict()) return kLongAgo;
+  const Outages& common = cluster.api.common();
+  const Duration wait =
+      std::max(ShortestGrace{common.grace.period}.overdue_after(), MissedAfter(pace));
+  return std::min(common.past.SilentFor(SilentSince(node, cluster), wait),
+                  SilentForTooLong(node, cluster));
+}
+
+}  // namespace
+
+Duration AllowedSilence(const NodeState& node) {
+  const bool has_reported = node.object()->ready() != kube::ConditionStatus::kAbsent;
+  return has_reported ? node.pool().grace_period : node.pool().startup_grace_period;
+}
+
+Instant VerdictDue(const NodeState& node, const ClusterState& cluster) {
+  return node.is_unknown() ? kNever : SilentForTooLong(node, cluster);
+}
+
+Instant OverdueAt(const NodeState& node, const ClusterState& cluster) {
+  return OverdueAtPace(PaceOf(node), node, cluster);
+}
+
+Instant SurelyOverdueAt(const NodeState& node, const ClusterState& cluster) {
+  return OverdueAtPace(node.liveness().pace().value_or(kKubeletPace), node, cluster);
+}
+
+Instant MissedHeartbeatAt(const NodeState& node, const ClusterState& cluster) {
+  if (OverdueAt(node, cluster) > cluster.now.instant) return kLongAgo;
+  const Instant heard = SilentSince(node, cluster);
+  // Of a node that was Unknown at first sight, it is the moment after that.
+  return std::max(heard + 1ns, std::min({After(heard, PaceOf(node)),
+                                         node.readiness().unknown_since(), cluster.now.instant}));
+}
+
+Instant FenceDue(const NodeState& node, const ClusterState& cluster) {
+  const Proofs::Proof* proof = node.proofs().fresh();
+  if (proof == nullptr || !node.is_unknown() ||
+      node.object()->HasTaintKey(kube::kOutOfServiceTaint))
+    return kNever;
+  // A proof that we did not see appear may be old, so the node gets a grace period to refute it.
+  const Instant silent_since =
+      std::max(SilentSince(node, cluster), proof->version.empty() ? proof->since : kLongAgo);
+  return cluster.api.For(node.grace())
+      .past.PutOff(std::max(After(silent_since, node.grace().period), proof->since));
+}
+
+Instant RecoveryEnds(const NodeState& node, const ClusterState& cluster) {
+  if (!node.readiness().is_recovering()) return kLongAgo;
+  // Without a policy the delay is not known, so a taint that is there stays.
+  if (cluster.policy_missing && node.object()->HasTaintKey(kube::kRecoveringTaint)) return kNever;
+  const Duration delay = node.pool().recovery_delay;
+  return delay > 0s ? After(node.readiness().ready_since(), delay) : kLongAgo;
+}
+
+Instant PodsRestoredBy(const NodeState& node) {
+  return After(node.readiness().ready_since(), node.grace().pods_restored_within());
+}
+
+}  // namespace nlc::controller

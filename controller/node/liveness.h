@@ -1,0 +1,65 @@
+// Whether a node is being heard.
+//
+//   kPresumed ── heartbeat ──▶ kHeard ◀── heartbeat, or no longer Unknown ──┐
+//       └──────────┬──────────────┘                                         │
+//                  └── Ready becomes Unknown ──▶ kSilentSinceVerdict ───────┘
+
+#ifndef NLC_CONTROLLER_NODE_LIVENESS_H_
+#define NLC_CONTROLLER_NODE_LIVENESS_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "base/time.h"
+#include "kube/objects/objects.h"
+#include "leases/heartbeats.h"
+
+namespace nlc::controller {
+
+class Liveness {
+ public:
+  // First sight counts as hearing the node.
+  void OnFirstSight(const kube::Node& node, const kube::Lease* lease, Instant now) {
+    heartbeats_.OnFirstSight(node, lease, now);
+    state_ = node.ready() == kube::ConditionStatus::kUnknown ? State::kSilentSinceVerdict
+                                                             : State::kPresumed;
+  }
+  // These two return whether the node was heard.
+  bool OnLease(const kube::Lease& lease, Instant now, bool watched) {
+    return Hear(heartbeats_.OnLease(lease, now, watched));
+  }
+  bool OnStatus(const kube::Node& node, Instant now, bool watched) {
+    return Hear(heartbeats_.OnStatus(node, now, watched));
+  }
+  // A heartbeat reached us and we could not store it.
+  void OnRelayFailed(Instant now) { relay_failed_at_ = now; }
+  void OnVerdict() { state_ = State::kSilentSinceVerdict; }
+  void OnVerdictLifted() {
+    if (silent_since_verdict()) state_ = ever_heard() ? State::kHeard : State::kPresumed;
+  }
+
+  bool silent_since_verdict() const { return state_ == State::kSilentSinceVerdict; }
+  bool ever_heard() const { return source() != leases::Source::kFirstSight; }
+  leases::Source source() const { return heartbeats_.source(); }
+  Instant last_heard() const { return heartbeats_.last_heard(); }
+  // From when its silence is its own fault, outages aside.
+  Instant silent_since() const { return std::max(last_heard(), relay_failed_at_); }
+  std::optional<Duration> pace() const { return heartbeats_.pace(); }
+
+ private:
+  enum class State : uint8_t { kPresumed, kHeard, kSilentSinceVerdict };
+
+  bool Hear(bool heard) {
+    if (heard) state_ = State::kHeard;
+    return heard;
+  }
+
+  leases::Heartbeats heartbeats_;
+  Instant relay_failed_at_ = kLongAgo;
+  State state_ = State::kPresumed;
+};
+
+}  // namespace nlc::controller
+
+#endif  // NLC_CONTROLLER_NODE_LIVENESS_H_

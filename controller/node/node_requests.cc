@@ -1,0 +1,95 @@
+// What sending a request, and its outcome, change in a NodeState.
+
+#include <algorithm>
+#include <variant>
+
+#include "base/overloaded.h"
+#include "controller/events.h"
+#include "controller/node/node_state.h"
+
+namespace nlc::controller {
+
+void NodeState::OnSent(const Action& action, const ForNode& work, Journal& journal) {
+  const bool evicts = work.step == Step::kEvictPods && !IsRead(action.request);
+  if (evicts && !HasBegunToEvict(work.task.pod))
+    journal.Post(events::EvictionBegun(*work.task.pod));
+  attempts_.Open(work.task).OnSent(action);
+  if (std::holds_alternative<MarkUnknown>(action.request)) readiness_.OnVerdictSent();
+  if (std::holds_alternative<EditNode>(action.request)) taints_.OnEditSent();
+}
+
+bool NodeState::HasBegunToEvict(const kube::PodRef& pod) const {
+  return attempts_[{Task::Kind::kEviction, pod}].has_written() ||
+         attempts_[{Task::Kind::kDeletion, pod}].has_written();
+}
+
+void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outcome& outcome,
+                          const ClusterState& cluster, Journal& journal) {
+  const Instant now = cluster.now.instant;
+  const FlagGrace flag = cluster.settings.grace();
+  Attempt::Limits limits{flag.longest_retry(), flag.longest_retry_after()};
+  if (work.step == Step::kMarkUnknown)
+    limits.longest_retry = NodeGrace{std::min(flag.period, grace().period)}.longest_verdict_retry();
+  Attempt& attempt = attempts_.Open(work.task);
+  attempt.OnOutcome(action, outcome, now, limits);
+  if (work.step == Step::kMarkUnknown) OnVerdictOutcome(action, outcome, now, journal);
+  if (work.has_turn && !outcome.done() && attempt.has_failed()) taints_.OnTurnFailed(now);
+
+  if (outcome.result == Outcome::Result::kDryRun && work.task.pod == nullptr) {
+    if (work.has_turn) attempts_.Open({Task::Kind::kTurn}).OnOutcome(action, outcome, now, limits);
+    history_.Add(
+        {model::Transition::Kind::kDryRun, cluster.now.wall.latest,
+         fmt::format("{}: {}", work.step == Step::kMarkUnknown ? "mark it Unknown" : "update it",
+                     action.reason)});
+  }
+  if (!outcome.done()) return;
+
+  // The answer to a patch is as good as a read.
+  const auto note = [&](Read& read) {
+    if (action.began >= read.began) read = {action.began, now};
+  };
+  const auto removed = [&] {
+    journal.stats.deletion_lateness.Observe(now - work.due);
+    attempt.VerifyAt(After(now, flag.deletion_shown_within()));
+  };
+  std::visit(Overloaded{[&](const ReadLease&) { note(lease_read_); },
+                        [&](const ReadNode&) { note(node_read_); },
+                        [&](const MarkUnknown&) { note(node_read_); },
+                        [&](const EditNode& edit) {
+                          note(node_read_);
+                          taints_.OnEditSettled();
+                          if (edit.fences_on)
+                            journal.Post(events::Fenced(*edit.node, *edit.fences_on));
+                        },
+                        [&](const MarkPod& mark) { journal.Post(events::PodNotReady(*mark.pod)); },
+                        [&](const EvictPod&) { removed(); },
+                        [&](const DeletePod& deletion) {
+                          removed();
+                          if (deletion.overrides_budget)
+                            journal.Post(events::BudgetOverridden(*deletion.pod, action.reason));
+                        },
+                        [](const auto&) {}},
+             action.request);
+  // A confirming read backs off apart from its write, so that the failures of both do not add up.
+  if (work.task.kind == Task::Kind::kReadLease || work.task.kind == Task::Kind::kReadNode)
+    attempts_.Forget(work.task);
+}
+
+void NodeState::OnVerdictOutcome(const Action& action, const Outcome& outcome, Instant now,
+                                 Journal& journal) {
+  using enum Outcome::Result;
+  const bool heard_meanwhile = liveness_.last_heard() >= action.began;
+  if (IsRead(action.request)) {
+    if (!heard_meanwhile) return;
+    ++journal.stats.verdicts_averted;
+    return journal.Write(log::Level::kDebug, "The confirming read found a heartbeat",
+                         {{"node", *name_}});
+  }
+  // A conflict may be with an earlier try of our own, whose answer was lost.
+  const bool earlier_try =
+      outcome.result == kConflict && attempts_[{Task::Kind::kVerdict}].has_failed();
+  if (outcome.result != kUncertain && !earlier_try) readiness_.OnVerdictSettled();
+  if (outcome.result == kDryRun && !heard_meanwhile) comparison_.OnOurVerdict(now);
+}
+
+}  // namespace nlc::controller

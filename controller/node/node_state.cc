@@ -1,0 +1,183 @@
+#include "controller/node/node_state.h"
+
+#include <algorithm>
+
+#include "controller/events.h"
+#include "controller/node/deadlines.h"
+#include "controller/node/edit.h"
+#include "controller/node/steps.h"
+
+namespace nlc::controller {
+namespace {
+
+// Whether the node renewed its Lease after this version of its Node was stored, as it has if the
+// Node watch is behind. Leases may live in an etcd of their own, so versions are compared only if
+// the Node's lies among those of the Leases that we have seen.
+bool HasOutlived(const NodeState& node, const kube::Node& object, const ClusterState& cluster) {
+  return node.lease() != nullptr && node.liveness().source() == leases::Source::kLease &&
+         kube::CompareVersions(cluster.caches.first_lease_version(), object.version) < 0 &&
+         kube::CompareVersions(object.version, node.lease()->version) < 0;
+}
+
+// The NoExecute taints that still justify an eviction.
+std::vector<model::Countdown> CountdownsOf(const NodeState& node, const ClusterState& cluster) {
+  std::vector<model::Countdown> countdowns;
+  for (model::Countdown countdown : node.taints().clocks()) {
+    const bool ours = IsOurs(countdown.taint);
+    const bool spared =
+        cluster.zones.all_down() || node.pool().eviction == model::EvictionMode::kNever;
+    if ((ours && node.readiness().is_ready()) || (IsFailureTaint(countdown.taint) && spared))
+      continue;
+    countdown.held = ObstacleToEviction(countdown.taint, node, cluster) != Obstacle::kNone;
+    if (ours) countdown.outages = cluster.api.For(node.grace()).past;
+    countdowns.push_back(std::move(countdown));
+  }
+  return countdowns;
+}
+
+}  // namespace
+
+NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
+                                  const ClusterState& cluster, Journal& journal) {
+  const Now& now = cluster.now;
+  const bool loaded = cluster.caches.nodes_loaded();
+  const Instant deadline = exists() ? VerdictDue(*this, cluster) : kNever;
+  object_ = change.after;
+  changed_at_ = now.instant;
+  proofs_.OnNode(change.before.get(), *object_, pool().fencing,
+                 HasOutlived(*this, *object_, cluster), now.instant);
+  pause_.Read(object_->annotations, {object_.get(), !loaded}, now, journal);
+  News news{.tainted_at = taints_.OnNode(change, loaded, now)};
+  if (change.before == nullptr) {
+    liveness_.OnFirstSight(*object_, lease_.get(), now.instant);
+    readiness_.OnFirstSight(*object_, loaded, cluster.settings.startup_grace_period, now);
+    history_.OnFirstSight(*object_, now.wall.latest);
+    return news;
+  }
+
+  news.heard = liveness_.OnStatus(*object_, now.instant, change.watched);
+  if (news.heard) OnHeard(/*lease_version=*/"", now.instant, journal);
+  if (object_->ready() != change.before->ready())
+    OnReadinessChanged(change.before->ready(), deadline, cluster, journal);
+  history_.OnChange(*change.before, *object_, now.wall.latest, journal);
+  Attempt* edit = attempts_.Find({Task::Kind::kEdit});
+  if (edit != nullptr) edit->OnObjectChanged();
+  if (edit == nullptr || !edit->in_flight()) taints_.OnEditSettled();
+  return news;
+}
+
+void NodeState::OnReadinessChanged(kube::ConditionStatus before, Instant deadline,
+                                   const ClusterState& cluster, Journal& journal) {
+  const Instant now = cluster.now.instant;
+  readiness_.OnChange(object_->ready(), deadline, now);
+  if (!is_unknown()) return liveness_.OnVerdictLifted();
+  liveness_.OnVerdict();
+  if (cluster.settings.dry_run) {
+    const bool about_to = !cluster.api.For(grace()).active() &&
+                          deadline <= After(now, cluster.settings.grace().comparison_margin());
+    return comparison_.OnTheirVerdict(name_, liveness_, about_to, now, journal);
+  }
+  if (!readiness_.verdict_may_land()) return;
+  readiness_.OnVerdictSettled();
+  journal.stats.verdict_lateness.Observe(now - std::min(deadline, now));
+  if (before != kube::ConditionStatus::kAbsent) journal.Post(events::NodeNotReady(*object_));
+}
+
+void NodeState::OnPolicyChanged(Instant now) {
+  proofs_.OnNode(object_.get(), *object_, pool().fencing, /*outlived=*/false, now);
+}
+
+void NodeState::OnDeleted() {
+  NodeState namesake(name_);
+  namesake.lease_ = std::move(lease_);
+  // A list of its own, as the last snapshot is about to be dropped on another thread.
+  for (const auto& [pod, bound_at] : pods_.list()) namesake.pods_.Add(pod, bound_at);
+  *this = std::move(namesake);
+}
+
+bool NodeState::OnLease(const kube::Change<kube::Lease>& change, const ClusterState& cluster,
+                        Journal& journal) {
+  const Instant now = cluster.now.instant;
+  lease_ = change.after;
+  if (!exists() || lease_ == nullptr) return false;
+  if (!cluster.caches.leases_loaded()) {
+    liveness_.OnFirstSight(*object_, lease_.get(), now);
+    return false;
+  }
+  const bool heard = liveness_.OnLease(*lease_, now, change.watched);
+  if (heard) OnHeard(lease_->version, now, journal);
+  return heard;
+}
+
+void NodeState::OnHeard(std::string_view lease_version, Instant now, Journal& journal) {
+  proofs_.OnHeartbeat(lease_version, now);
+  comparison_.OnHeard(name_, journal);
+}
+
+void NodeState::OnRelayFailed(Instant now) {
+  liveness_.OnRelayFailed(now);
+  proofs_.OnHeartbeat(/*lease_version=*/"", now);
+}
+
+void NodeState::OnPod(const kube::Change<kube::Pod>& change, const ClusterState& cluster,
+                      Journal& journal) {
+  const auto& [before, after, watched] = change;
+  if (before == nullptr) {
+    return pods_.Add(after, cluster.caches.pods_loaded()
+                                ? cluster.now.instant
+                                : cluster.now.InstantOfStamp(after->bound));
+  }
+  const auto counts_down = [this](const kube::Pod& pod) {
+    return !evictions_.countdowns().empty() &&
+           model::PlanEviction(pods_.Find(pod), evictions_.countdowns());
+  };
+  const bool counted_down = counts_down(*before);
+  after != nullptr ? pods_.Replace(after) : pods_.Remove(*before);
+  if (!counted_down || (after != nullptr && counts_down(*after))) return;
+  if (after != nullptr && !after->terminating)
+    return NoteCancelled(*after, "no taint evicts it any more", journal);
+  // An eviction that took effect has not been cancelled. Only the leader knows which it began.
+  const kube::PodRef& last = after != nullptr ? after : before;
+  if (cluster.leading() && !last->taint_eviction_target && !HasBegunToEvict(last))
+    NoteCancelled(*last, "the pod was deleted", journal);
+}
+
+void NodeState::OnTime(const ClusterState& cluster, Journal& journal) {
+  const Instant now = cluster.now.instant;
+  journal.Expect(readiness_.is_ready() == (object_->ready() == kube::ConditionStatus::kTrue) &&
+                     (is_unknown() || !liveness_.silent_since_verdict()),
+                 "a node's state follows its Ready condition");
+  pause_.Expire({object_.get()}, cluster.now, journal);
+  if (RecoveryEnds(*this, cluster) <= now) readiness_.OnRecovered();
+  if (!cluster.caches.pods_loaded()) return;
+  pods_.ReportLeftUnready(PodsRestoredBy(*this) <= now, name_, journal);
+  if (!taints_.clocks().empty() || !evictions_.countdowns().empty())
+    UpdateEvictions(cluster, journal);
+}
+
+void NodeState::UpdateEvictions(const ClusterState& cluster, Journal& journal) {
+  std::vector<model::Countdown> countdowns = CountdownsOf(*this, cluster);
+  const auto taint = &model::Countdown::taint;
+  if (!std::ranges::equal(countdowns, evictions_.countdowns(), {}, taint, taint)) {
+    for (const model::BoundPod& bound : pods_.list()) {
+      if (model::PlanEviction(bound, evictions_.countdowns()) &&
+          !model::PlanEviction(bound, countdowns))
+        NoteCancelled(*bound.pod, "no taint evicts it any more", journal);
+    }
+  }
+  const Obstacle pause = PauseOf(*this, cluster);
+  evictions_.OnCountdowns(std::move(countdowns), pods_.list(),
+                          {.now = cluster.now.instant,
+                           .loaded_at = cluster.caches.loaded_at(),
+                           .grace_period = grace().period,
+                           .paused = pause != Obstacle::kNone && pause != Obstacle::kLoading,
+                           .next_release = cluster.zones.next_release(placement_.zone)});
+}
+
+void NodeState::NoteCancelled(const kube::Pod& pod, std::string_view why, Journal& journal) const {
+  journal.Post(events::EvictionCancelled(pod));
+  journal.Info("Cancelled an eviction",
+               {{"pod", kube::FullName(pod)}, {"node", *name_}, {"reason", why}});
+}
+
+}  // namespace nlc::controller

@@ -1,0 +1,123 @@
+// All that the controller knows under one node name. Only observations and outcomes change it, by
+// the transitions here; planning sees it as const. The Lease and the pods go by the name and may
+// exist without the Node. Everything else belongs to one Node, and starts afresh with a namesake.
+
+#ifndef NLC_CONTROLLER_NODE_NODE_STATE_H_
+#define NLC_CONTROLLER_NODE_NODE_STATE_H_
+
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "controller/action.h"
+#include "controller/cluster/cluster_state.h"
+#include "controller/node/attempts.h"
+#include "controller/node/comparison.h"
+#include "controller/node/evictions.h"
+#include "controller/node/history.h"
+#include "controller/node/liveness.h"
+#include "controller/node/pods.h"
+#include "controller/node/proofs.h"
+#include "controller/node/readiness.h"
+#include "controller/node/taints.h"
+#include "controller/pause.h"
+
+namespace nlc::controller {
+
+// What follows from a node's labels.
+struct Placement {
+  std::shared_ptr<const model::Pool> pool;
+  Symbol zone;
+  bool worker = false;
+  bool counted = false;  // towards its zone's disruption
+};
+
+class NodeState {
+ public:
+  // What a change of the Node means to the rest of the cluster.
+  struct News {
+    bool heard = false;
+    std::optional<Instant> tainted_at;  // by us, or by another replica
+  };
+
+  explicit NodeState(Symbol name) : name_(std::move(name)) {}
+
+  // Observations, in node_state.cc. A node is placed before its first OnNode.
+  void OnPlaced(Placement placement) { placement_ = std::move(placement); }
+  void OnPolicyChanged(Instant now);
+  News OnNode(const kube::Change<kube::Node>& change, const ClusterState& cluster,
+              Journal& journal);
+  void OnDeleted();
+  // Returns whether the node was heard.
+  bool OnLease(const kube::Change<kube::Lease>& change, const ClusterState& cluster,
+               Journal& journal);
+  void OnPod(const kube::Change<kube::Pod>& change, const ClusterState& cluster, Journal& journal);
+  void OnRelayFailed(Instant now);
+  // Time has passed, or the cluster's state has changed.
+  void OnTime(const ClusterState& cluster, Journal& journal);
+
+  // Requests, in node_requests.cc.
+  void OnSent(const Action& action, const ForNode& work, Journal& journal);
+  void OnOutcome(const Action& action, const ForNode& work, const Outcome& outcome,
+                 const ClusterState& cluster, Journal& journal);
+  void OnReleased(Instant now) { evictions_.OnReleased(now); }
+  void ForgetAttemptsBut(std::vector<Task> wanted) { attempts_.ForgetAllBut(std::move(wanted)); }
+
+  const Symbol& name() const { return name_; }
+  const kube::LeaseRef& lease() const { return lease_; }
+  const Pods& pods() const { return pods_; }
+  bool exists() const { return object_ != nullptr; }
+
+  // The rest needs a node that exists.
+  const kube::NodeRef& object() const { return object_; }
+  Instant changed_at() const { return changed_at_; }
+  bool is_unknown() const { return readiness_.unknown_since() != kNever; }
+  const Placement& placement() const { return placement_; }
+  const model::Pool& pool() const { return *placement_.pool; }
+  NodeGrace grace() const { return {pool().grace_period}; }
+  const Liveness& liveness() const { return liveness_; }
+  const Readiness& readiness() const { return readiness_; }
+  const Taints& taints() const { return taints_; }
+  const Proofs& proofs() const { return proofs_; }
+  const Evictions& evictions() const { return evictions_; }
+  const PauseState& pause() const { return pause_; }
+  const History& history() const { return history_; }
+  const Comparison& comparison() const { return comparison_; }
+  const Attempts& attempts() const { return attempts_; }
+  const Read& lease_read() const { return lease_read_; }
+  const Read& node_read() const { return node_read_; }
+
+ private:
+  void OnHeard(std::string_view lease_version, Instant now, Journal& journal);
+  void OnReadinessChanged(kube::ConditionStatus before, Instant deadline,
+                          const ClusterState& cluster, Journal& journal);
+  void UpdateEvictions(const ClusterState& cluster, Journal& journal);
+  void NoteCancelled(const kube::Pod& pod, std::string_view why, Journal& journal) const;
+  void OnVerdictOutcome(const Action& action, const Outcome& outcome, Instant now,
+                        Journal& journal);
+  bool HasBegunToEvict(const kube::PodRef& pod) const;
+
+  Symbol name_;
+  kube::LeaseRef lease_;
+  Pods pods_;
+
+  kube::NodeRef object_;
+  Instant changed_at_;
+  Placement placement_;
+  Liveness liveness_;
+  Readiness readiness_;
+  Taints taints_;
+  Proofs proofs_;
+  Evictions evictions_;
+  PauseState pause_;
+  History history_;
+  Comparison comparison_;
+  Attempts attempts_;
+  Read lease_read_;
+  Read node_read_;
+};
+
+}  // namespace nlc::controller
+
+#endif  // NLC_CONTROLLER_NODE_NODE_STATE_H_

@@ -1,0 +1,93 @@
+#include "controller/node/plan.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "controller/node/deadlines.h"
+#include "controller/node/planner.h"
+#include "controller/node/steps.h"
+
+namespace nlc::controller {
+namespace {
+
+// Whether the node is overdue, and how it counts for its zone's brake and for the hold.
+void PlanStanding(Planner& planner) {
+  const NodeState& node = planner.node;
+  const ClusterState& cluster = planner.cluster;
+  Outlook& outlook = planner.plan.outlook;
+  outlook.overdue = planner.Reached(OverdueAt(node, cluster));
+  const bool silent = outlook.overdue && planner.Reached(SurelyOverdueAt(node, cluster));
+  if (outlook.overdue) {
+    const Instant missed = MissedHeartbeatAt(node, cluster);
+    const Instant left_over_at =
+        After(node.readiness().unknown_since(), node.grace().leftover_after() + 1ns);
+    outlook.leftover = left_over_at <= cluster.SilenceBegan();
+    if (missed > cluster.hold_question.heard_since()) {
+      planner.plan.awaits_heard_since = missed;
+    } else if (!outlook.leftover && !cluster.hold.engaged() && planner.Reached(left_over_at)) {
+      planner.plan.awaits_heard_since = left_over_at;
+    }
+  }
+
+  const bool ready = node.readiness().is_ready();
+  const bool counted = node.placement().counted;
+  const bool worker = node.placement().worker && !outlook.leftover;
+  const auto one_if = [](bool condition) { return condition ? 1 : 0; };
+  outlook.membership = {.zone = node.placement().zone,
+                        .tally = {.nodes = 1,
+                                  .counted = one_if(counted),
+                                  .not_ready = one_if(counted && !ready),
+                                  .ready_but_overdue = one_if(counted && ready && outlook.overdue),
+                                  .silent = one_if(silent && !outlook.leftover),
+                                  .workers = one_if(worker),
+                                  .silent_workers = one_if(worker && silent)}};
+}
+
+}  // namespace
+
+Plan PlanNode(const NodeState& node, const ClusterState& cluster) {
+  Planner planner{node, cluster};
+  planner.Reached(node.pause().NextWake(cluster.now));
+  PlanStanding(planner);
+  PlanVerdict(planner);
+  PlanTaints(planner);
+  PlanPods(planner);
+  return std::move(planner.plan);
+}
+
+bool Planner::Reached(Instant when) {
+  plan.wake = std::min(plan.wake, cluster.now.IfFuture(when));
+  return when <= cluster.now.instant;
+}
+
+const Attempt& Planner::Want(const Task& task) {
+  if (node.attempts().Find(task) != nullptr) plan.retried.push_back(task);
+  return node.attempts()[task];
+}
+
+Action Planner::ActionFor(Request request, Step step, Task task, Instant due,
+                          std::string reason) const {
+  const StepRule& rule = kSteps[step];
+  const bool outage_stops_it = rule.held_by >= HeldBy::kOutage;
+  return {.request = std::move(request),
+          .purpose = ForNode{node.object(), step, std::move(task), due},
+          .priority = rule.priority,
+          .began = cluster.now.instant,
+          .send_by = outage_stops_it ? cluster.api.For(node.grace()).proof_expires() - 1ns : kNever,
+          .reason = std::move(reason)};
+}
+
+bool Planner::Outranks(Priority priority, Instant retry_at) const {
+  return std::ranges::none_of(plan.offers, [&](const Offer& offer) {
+    return offer.action.priority == priority && offer.retry_at <= retry_at;
+  });
+}
+
+void Planner::Propose(Action action, Instant retry_at) {
+  std::erase_if(plan.offers,
+                [&](const Offer& offer) { return offer.action.priority == action.priority; });
+  const Instant due = std::get<ForNode>(action.purpose).due;
+  plan.offers.push_back({std::move(action), due, retry_at});
+}
+
+}  // namespace nlc::controller

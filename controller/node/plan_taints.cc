@@ -1,0 +1,165 @@
+// Which edit a Node needs now, and whether it waits for a turn of its zone.
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "controller/node/deadlines.h"
+#include "controller/node/edit.h"
+#include "controller/node/planner.h"
+#include "controller/node/steps.h"
+#include "kube/objects/names.h"
+
+namespace nlc::controller {
+namespace {
+
+using kube::ConditionStatus;
+
+bool NeedsFailureTaint(const kube::Node& node) {
+  return (node.ready() == ConditionStatus::kFalse || node.ready() == ConditionStatus::kUnknown) &&
+         FindFailureTaint(node) == nullptr;
+}
+
+bool IsBackButFenced(const NodeState& node) {
+  return node.readiness().is_ready() && std::ranges::any_of(node.object()->taints, IsOurFence);
+}
+
+Obstacle ObstacleToUnfencing(const NodeState& node, const ClusterState& cluster) {
+  if (!cluster.caches.pods_consistent()) return Obstacle::kLoading;
+  const bool old_pods = std::ranges::any_of(
+      node.pods().list(), [](const model::BoundPod& bound) { return bound.pod->terminating; });
+  return old_pods ? Obstacle::kOldPods : Obstacle::kNone;
+}
+
+// All that takes no turn of the zone.
+TaintOrders RoutineOrders(const NodeState& node, const ClusterState& cluster) {
+  return {.swap_failure = !node.readiness().is_ready() &&
+                          ObstacleTo(Step::kTaint, node, cluster) == Obstacle::kNone,
+          .remove_failure = cluster.zones.all_down(),
+          .remove_fence =
+              IsBackButFenced(node) && ObstacleToUnfencing(node, cluster) == Obstacle::kNone,
+          .recovering = RecoveryEnds(node, cluster) > cluster.now.instant};
+}
+
+// The most notable thing that an edit by these orders does.
+Step StepOf(const TaintOrders& orders, const NodeState& node) {
+  if (orders.add_fence) return Step::kFence;
+  if (orders.add_failure) return Step::kTaint;
+  if (orders.remove_fence) return Step::kUnfence;
+  const bool ends_recovery =
+      !orders.recovering && node.readiness().is_ready() &&
+      node.object()->FindTaint(kube::kRecoveringTaint, kube::kNoSchedule) != nullptr;
+  return ends_recovery ? Step::kEndRecovery : Step::kUpdateNode;
+}
+
+// With the annotations that we keep on the Node.
+Edit WholeEdit(const TaintOrders& orders, const NodeState& node, const Now& now) {
+  Edit edit = EditFor(*node.object(), orders, now.Stamp());
+  node.pause().RemoveIfExpired(edit.annotations);
+  const std::string void_proofs = node.proofs().VoidNames();
+  if (void_proofs !=
+      kube::Find(node.object()->annotations, kube::kVoidProofsAnnotation).value_or("")) {
+    edit.annotations.emplace_back(kube::kVoidProofsAnnotation,
+                                  void_proofs.empty() ? std::nullopt : std::optional(void_proofs));
+  }
+  return edit;
+}
+
+// The write, or the read that has to come before it.
+Action NextAction(const Planner& planner, EditNode write, Step step, Instant due) {
+  const NodeState& node = planner.node;
+  const Task task{Task::Kind::kEdit};
+  if (node.attempts()[task].must_read())
+    return planner.ActionFor(ReadNode{node.object()}, step, task, due);
+  if (!IsConfirmed(step, due, node, planner.cluster))
+    return planner.ActionFor(ReadLease{node.name(), node.lease()}, step, task, due);
+  std::string reason =
+      fmt::format("Ready is {}{}: {}", kube::Name(write.node->ready()),
+                  planner.cluster.zones.all_down() ? " and all zones are down" : "",
+                  Describe(*write.node, write.edit));
+  return planner.ActionFor(std::move(write), step, task, due, std::move(reason));
+}
+
+void PlanRoutineEdit(Planner& planner) {
+  const NodeState& node = planner.node;
+  const TaintOrders orders = RoutineOrders(node, planner.cluster);
+  Edit edit = WholeEdit(orders, node, planner.cluster.now);
+  if (edit.empty()) return;
+  const Step step = StepOf(orders, node);
+  const Attempt& attempt = planner.Want({Task::Kind::kEdit});
+  planner.plan.outlook.steps.push_back(
+      {step, node.changed_at(), OrFailure(Obstacle::kNone, attempt)});
+  // A verdict in flight is about to change both the version and what is wanted.
+  if (planner.MayTry(attempt) && !node.attempts()[{Task::Kind::kVerdict}].in_flight()) {
+    planner.Propose(NextAction(planner, {node.object(), std::move(edit)}, step, node.changed_at()),
+                    RetryTime(attempt));
+  }
+}
+
+void PlanWaitForTurn(Planner& planner) {
+  const NodeState& node = planner.node;
+  const ClusterState& cluster = planner.cluster;
+  Outlook& outlook = planner.plan.outlook;
+  const bool needs_taint = NeedsFailureTaint(*node.object());
+  const Instant fence_due = FenceDue(node, cluster);
+  const bool needs_fence = planner.Reached(fence_due);
+  if (!needs_fence && fence_due != kNever)
+    outlook.steps.push_back({Step::kFence, fence_due, Obstacle::kFreshGrace});
+  if (!needs_taint && !needs_fence) return;
+
+  const Instant failed_at = node.readiness().failed_at();
+  outlook.waiting_since = std::max(failed_at, node.taints().sent_back_at());
+  outlook.membership.tally.waiting = 1;
+  Obstacle obstacle = ObstacleTo(needs_fence ? Step::kFence : Step::kTaint, node, cluster);
+  if (obstacle == Obstacle::kNone && cluster.zones.all_down()) obstacle = Obstacle::kAllZonesDown;
+  // A node whose write hangs, or waits to be retried, steps aside so as not to block its zone.
+  const Attempt& attempt = planner.Want({Task::Kind::kEdit});
+  const bool hangs = attempt.in_flight() && planner.Reached(After(attempt.sent_at(), kHangsAfter));
+  const bool has_had_turn = planner.Want({Task::Kind::kTurn}).stopped_by_dry_run();
+  if (obstacle == Obstacle::kNone && !has_had_turn && !hangs &&
+      planner.Reached(attempt.retry_at())) {
+    outlook.membership.queued_at = outlook.waiting_since;
+    outlook.membership.busy = attempt.in_flight();
+  }
+  obstacle = OrFailure(obstacle, attempt);
+  if (obstacle == Obstacle::kNone) obstacle = Obstacle::kZoneQueue;
+  if (needs_taint) outlook.steps.push_back({Step::kTaint, failed_at, obstacle});
+  if (needs_fence) outlook.steps.push_back({Step::kFence, failed_at, obstacle});
+}
+
+}  // namespace
+
+void PlanTaints(Planner& planner) {
+  const NodeState& node = planner.node;
+  std::vector<model::PendingStep>& steps = planner.plan.outlook.steps;
+  if (const Instant ends = RecoveryEnds(node, planner.cluster); !planner.Reached(ends))
+    steps.push_back(
+        {Step::kEndRecovery, ends, ends == kNever ? Obstacle::kPolicyMissing : Obstacle::kNone});
+  PlanRoutineEdit(planner);
+  if (IsBackButFenced(node)) {
+    const Obstacle obstacle = ObstacleToUnfencing(node, planner.cluster);
+    if (obstacle != Obstacle::kNone)
+      steps.push_back({Step::kUnfence, node.readiness().ready_since(), obstacle});
+  }
+  PlanWaitForTurn(planner);
+}
+
+Action PlanTurn(const NodeState& node, const ClusterState& cluster) {
+  const Instant fence_due = FenceDue(node, cluster);
+  TaintOrders orders = RoutineOrders(node, cluster);
+  orders.add_failure = NeedsFailureTaint(*node.object());
+  orders.add_fence = fence_due <= cluster.now.instant;
+  const Step step = StepOf(orders, node);
+  Require((orders.add_failure || orders.add_fence) &&
+              ObstacleTo(step, node, cluster) == Obstacle::kNone,
+          "only a node that has failed, and that nothing holds back, has a turn");
+  EditNode write{node.object(), WholeEdit(orders, node, cluster.now), orders.add_failure};
+  if (orders.add_fence) write.fences_on = node.proofs().fresh()->name;
+  Action action = NextAction({node, cluster}, std::move(write), step,
+                             orders.add_fence ? fence_due : node.readiness().failed_at());
+  std::get<ForNode>(action.purpose).has_turn = true;
+  return action;
+}
+
+}  // namespace nlc::controller

@@ -1,0 +1,45 @@
+// The pods that are bound to a node.
+
+#ifndef NLC_CONTROLLER_NODE_PODS_H_
+#define NLC_CONTROLLER_NODE_PODS_H_
+
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "base/time.h"
+#include "controller/journal.h"
+#include "model/snapshot.h"
+
+namespace nlc::controller {
+
+// Whether our mark is all that keeps the pod unready.
+bool IsLeftUnready(const kube::Pod& pod);
+
+class Pods {
+ public:
+  void Add(const kube::PodRef& pod, Instant bound_at);
+  void Replace(const kube::PodRef& pod);
+  void Remove(const kube::Pod& pod);
+  // Warns once of each. `due` is whether the kubelet has had its time to undo our marks.
+  void ReportLeftUnready(bool due, std::string_view node, Journal& journal);
+
+  const model::PodList& list() const { return *list_; }
+  // For a snapshot. It will not change.
+  std::shared_ptr<const model::PodList> Share() const { return list_; }
+  const model::BoundPod& Find(const kube::Pod& pod) const;
+  bool any_marked() const { return marked_ > 0; }
+
+ private:
+  // Its place in a list that is ours to change.
+  model::PodList::iterator Edit(const kube::Pod& pod);
+
+  std::shared_ptr<model::PodList> list_ = std::make_shared<model::PodList>();
+  int marked_ = 0;
+  std::set<std::string, std::less<>> reported_;  // uids
+};
+
+}  // namespace nlc::controller
+
+#endif  // NLC_CONTROLLER_NODE_PODS_H_

@@ -1,0 +1,50 @@
+#include "controller/node/readiness.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "controller/journal.h"
+#include "controller/node/edit.h"
+#include "kube/objects/names.h"
+
+namespace nlc::controller {
+
+void Readiness::OnFirstSight(const kube::Node& node, bool is_new, Duration startup_grace_period,
+                             const Now& now) {
+  if (node.ready() == kube::ConditionStatus::kTrue) {
+    const kube::Taint* recovering = node.FindTaint(kube::kRecoveringTaint, kube::kNoSchedule);
+    const bool has_failed = recovering != nullptr || FindFailureTaint(node) != nullptr ||
+                            node.FindTaint(kube::kUnreachableTaint, kube::kNoSchedule) != nullptr;
+    state_ = has_failed ? State::kRecovering : State::kReady;
+    since_ = now.InstantOfStamp(recovering != nullptr ? recovering->time_added : std::nullopt);
+    return;
+  }
+  const kube::NodeCondition* ready = node.FindCondition(kube::kReady);
+  const std::optional<WallTime> stamp = ready != nullptr ? ready->last_transition : std::nullopt;
+  const Instant changed = std::min(now.instant, now.InstantOfStamp(stamp));
+  const bool unknown = node.ready() == kube::ConditionStatus::kUnknown;
+  const bool has_reported = ready != nullptr && *ready->reason != kube::kNodeStatusNeverUpdated;
+  const bool has_failed = has_reported && (unknown || stamp > node.created + startup_grace_period);
+  state_ = has_failed ? State::kFailed : State::kStarting;
+  since_ = is_new ? now.instant : changed;
+  if (unknown) unknown_since_ = changed;
+}
+
+void Readiness::OnChange(kube::ConditionStatus ready, Instant deadline, Instant now) {
+  unknown_since_ = ready == kube::ConditionStatus::kUnknown ? now : kNever;
+  if (ready == kube::ConditionStatus::kTrue) {
+    Require(!is_ready(), "a node becomes Ready only from another state");
+    state_ = state_ == State::kFailed ? State::kRecovering : State::kReady;
+    since_ = now;
+    return;
+  }
+  // By its deadline, so that the order of failures does not hang on the order of our writes.
+  since_ = std::min({failed_at(), deadline, now});
+  if (is_ready()) state_ = State::kFailed;
+}
+
+void Readiness::OnRecovered() {
+  if (is_recovering()) state_ = State::kReady;
+}
+
+}  // namespace nlc::controller

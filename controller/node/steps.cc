@@ -1,0 +1,84 @@
+#include "controller/node/steps.h"
+
+#include <algorithm>
+
+#include "controller/node/deadlines.h"
+#include "controller/node/edit.h"
+
+namespace nlc::controller {
+namespace {
+
+Obstacle FirstOf(HeldBy held_by, const NodeState& node, const ClusterState& cluster) {
+  if (held_by >= HeldBy::kPause) {
+    if (const Obstacle pause = PauseOf(node, cluster); pause != Obstacle::kNone) return pause;
+  }
+  if (held_by >= HeldBy::kOutage && cluster.api.For(node.grace()).active())
+    return Obstacle::kOutage;
+  if (held_by < HeldBy::kHold) return Obstacle::kNone;
+  if (cluster.hold.holding()) return Obstacle::kHold;
+  const bool in_question = cluster.settings.hold && !cluster.hold.engaged() &&
+                           MissedHeartbeatAt(node, cluster) > cluster.hold_question.heard_since();
+  return in_question ? Obstacle::kHoldInQuestion : Obstacle::kNone;
+}
+
+}  // namespace
+
+bool IsEnabled(Step step, const Settings& settings) {
+  return kSteps[step].mode != Mode::kRepairingPods || settings.repair_pod_readiness;
+}
+
+Obstacle ObstacleTo(Step step, const NodeState& node, const ClusterState& cluster) {
+  return FirstOf(kSteps[step].held_by, node, cluster);
+}
+
+Obstacle ObstacleToEviction(const kube::Taint& taint, const NodeState& node,
+                            const ClusterState& cluster) {
+  return FirstOf(IsOurs(taint) ? kSteps[Step::kEvictPods].held_by : HeldBy::kPause, node, cluster);
+}
+
+Obstacle PauseOf(const NodeState& node, const ClusterState& cluster) {
+  if (!cluster.control.loaded()) return Obstacle::kLoading;  // it may hold a pause
+  if (cluster.policy_missing) return Obstacle::kPolicyMissing;
+  if (cluster.control.pause().active()) return Obstacle::kClusterPause;
+  if (node.pause().active()) return Obstacle::kNodePause;
+  return Obstacle::kNone;
+}
+
+bool IsConfirmed(Step step, Instant due, const NodeState& node, const ClusterState& cluster) {
+  const NodeGrace grace = node.grace();
+  const Outages& outages = cluster.api.For(grace);
+  // At a low request rate, a read must last until the write that it allows can follow.
+  const Duration lifetime =
+      std::max(step == Step::kMarkUnknown ? grace.verdict_read_lifetime() : grace.read_lifetime(),
+               3 * cluster.settings.request_interval);
+  const auto confirms = [&](const Read& read) {
+    return !outages.active() && read.began != kLongAgo &&
+           read.began >= std::max(due, outages.past.last_ended()) &&
+           read.ended - read.began <= grace.slowest_read() &&
+           cluster.now.instant <= After(read.ended, lifetime);
+  };
+  switch (kSteps[step].confirmation) {
+    case Confirmation::kLeaseIsSilent:
+      return confirms(node.lease_read()) || confirms(cluster.caches.lease_list());
+    case Confirmation::kNodeIsAsCached:
+      return confirms(node.node_read());
+    case Confirmation::kNone:
+      break;
+  }
+  return true;
+}
+
+bool IsStillWanted(Step step, Instant began, const NodeState& node, const ClusterState& cluster) {
+  if (step == Step::kEvictPods) {
+    return std::ranges::any_of(node.evictions().countdowns(),
+                               [&](const model::Countdown& countdown) {
+                                 return !countdown.held && countdown.since <= began;
+                               });
+  }
+  if (step == Step::kMarkPods && !node.is_unknown()) return false;
+  const bool refuted = kSteps[step].confirmation == Confirmation::kLeaseIsSilent &&
+                       node.liveness().last_heard() >= began;
+  return !refuted && ObstacleTo(step, node, cluster) == Obstacle::kNone;
+}
+
+}  // namespace nlc::controller

@@ -1,0 +1,129 @@
+// Keeping every node's plan, and what the plans add up to, current.
+
+#include <algorithm>
+#include <utility>
+
+#include "controller/controller.h"
+
+namespace nlc::controller {
+
+void Controller::Reconcile() {
+  // Plans change the zones' counts, those change the cluster's state, and that changes plans. It
+  // ends, as the counts depend only on what was observed and on the time.
+  ReconcileCluster();
+  while (cluster_.judging() && !plans_are_current()) {
+    while (queues_.next_wake() <= cluster_.now.instant) Touch(*queues_.PopWake());
+    for (const Symbol& name : std::exchange(to_plan_, {})) {
+      const auto entry = entries_.find(*name);
+      const NodeState& node = entry->second.node;
+      entry->second.needs_plan = false;
+      Replan(entry->second);
+      if (!node.exists() && node.lease() == nullptr && node.pods().list().empty())
+        entries_.erase(entry);
+    }
+    ReconcileCluster();
+  }
+}
+
+Plan Controller::Replan(Entry& entry) {
+  NodeState& node = entry.node;
+  if (node.exists()) node.OnTime(cluster_, journal_);
+  Plan plan = node.exists() ? PlanNode(node, cluster_) : Plan();
+
+  node.ForgetAttemptsBut(std::move(plan.retried));
+  queues_.OnPlan(node.name(), plan);
+  cluster_.hold_question.OnNode(node.name(), plan.awaits_heard_since);
+  cluster_.zones.OnMembership(node.name(), entry.outlook.membership, plan.outlook.membership);
+  entry.outlook = std::move(plan.outlook);
+  if (!std::exchange(entry.needs_publishing, true)) to_publish_.push_back(node.name());
+  return plan;
+}
+
+bool Controller::plans_are_current() const {
+  return to_plan_.empty() && queues_.next_wake() > cluster_.now.instant;
+}
+
+void Controller::ReconcileCluster() {
+  cluster_.control.OnTime(cluster_.now, journal_);
+  if (!cluster_.judging()) return;
+  if (const std::optional<PublishedHold> published = cluster_.control.TakePublishedHold())
+    cluster_.hold.Adopt(*published, cluster_.now, journal_);
+  ReplanAllIfInputsChanged();
+  // Counts that are halfway through a batch of changes must not start or end anything.
+  if (plans_are_current() && NextRollCall() <= cluster_.now.instant) CallTheRoll();
+  if (!plans_are_current()) return;
+  cluster_.zones.Update(cluster_.now.instant, journal_);
+  cluster_.hold.Update({.silence = cluster_.zones.silence(),
+                        .heard_since = cluster_.hold_question.heard_since(),
+                        .judging_since = cluster_.caches.judging_since(),
+                        .outage = cluster_.api.common().active(),
+                        .listed_since = cluster_.caches.heartbeats_as_of(),
+                        .release = cluster_.control.release()},
+                       cluster_.now, journal_);
+  ReplanAllIfInputsChanged();
+}
+
+void Controller::ReplanAllIfInputsChanged() {
+  const SharedInputs inputs{.outage_changes = cluster_.api.changes(),
+                            .shortest_grace_period = cluster_.api.common().grace.period,
+                            .hold = cluster_.hold.state(),
+                            .paused = cluster_.control.pause().active(),
+                            .control_loaded = cluster_.control.loaded(),
+                            .pods_loaded = cluster_.caches.pods_loaded(),
+                            .pods_consistent = cluster_.caches.pods_consistent(),
+                            .all_zones_down = cluster_.zones.all_down()};
+  if (inputs == std::exchange(shared_inputs_, inputs)) return;
+  for (Entry* entry : AllNodes()) Touch(*entry);
+}
+
+Instant Controller::NextRollCall() const {
+  const HoldQuestion& question = cluster_.hold_question;
+  const Hold& hold = cluster_.hold;
+  if (!cluster_.settings.hold || !question.is_outdated()) return kNever;
+  if (cluster_.zones.silence().mass) {
+    // Once more before the hold is suspected, to date the silence. After that it cannot change.
+    const bool is_new = hold.state() == Hold::State::kOff && !cluster_.api.common().active();
+    return is_new ? kLongAgo : kNever;
+  }
+  const bool hold_asks = hold.engaged() && question.heard_since() <= hold.since();
+  return question.is_awaited() || hold_asks ? question.next_roll_call() : kNever;
+}
+
+void Controller::CallTheRoll() {
+  HoldQuestion::RollCall roll_call;
+  for (const auto& [name, entry] : entries_) {
+    const NodeState& node = entry.node;
+    if (!node.exists() || entry.outlook.leftover) continue;
+    const Instant heard = node.liveness().ever_heard() ? node.liveness().last_heard() : kLongAgo;
+    roll_call.nodes.push_back(heard);
+    if (node.placement().worker) roll_call.workers_by_zone[node.placement().zone].push_back(heard);
+  }
+  for (const Symbol& name : cluster_.hold_question.OnRollCall(
+           std::move(roll_call), cluster_.settings.hold_threshold, cluster_.now.instant))
+    Touch(*name);
+}
+
+Instant Controller::NextWake() const {
+  const Now& now = cluster_.now;
+  const ApiHealth& api = cluster_.api;
+  return std::min(
+      {queues_.next_wake(), api.NextWake(), cluster_.control.NextWake(now),
+       std::max(NextRollCall(), now.instant), now.IfFuture(api_checks_.NextRead(api)),
+       now.IfFuture(api_checks_.NextTrialWrite(api)), now.IfFuture(cluster_.zones.next_turn()),
+       now.IfFuture(cluster_.hold.snapshot().until),
+       now.IfFuture(cluster_.caches.NextRelistAfterOutage(api.for_flag().past.last_ended()))});
+}
+
+Relists Controller::TakeRelists() {
+  constexpr size_t kSmallestBacklog = 64;
+  const Instant now = cluster_.now.instant;
+  Caches& caches = cluster_.caches;
+  caches.OnOutageEnded(cluster_.api.for_flag().past.last_ended(), now);
+  caches.NeedHeartbeatsAsOf(cluster_.hold.needs_lists_since(), now);
+  if (queues_.untried(Priority::kVerdicts) >= std::max(kSmallestBacklog, entries_.size() / 20) &&
+      (cluster_.leading() || cluster_.settings.dry_run))
+    caches.OnVerdictBacklog(now);
+  return caches.TakeRelists();
+}
+
+}  // namespace nlc::controller

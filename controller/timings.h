@@ -1,0 +1,97 @@
+// Every timing of the decisions, and of the runtime around them. Most are fractions of a grace
+// period, and there are three of those, so each has a type of its own.
+
+#ifndef NLC_CONTROLLER_TIMINGS_H_
+#define NLC_CONTROLLER_TIMINGS_H_
+
+#include <algorithm>
+
+#include "base/time.h"
+
+namespace nlc::controller {
+
+// How often a kubelet renews its Lease, unless it is configured otherwise.
+inline constexpr Duration kKubeletPace = 10s;
+// A request that takes longer than this, while the server answers others, has trouble of its own.
+inline constexpr Duration kHangsAfter = 1s;
+inline constexpr Duration kFirstRetry = 50ms;
+// Leases and Nodes come by separate watches, so a Lease's event can trail a Node's by this much.
+inline constexpr Duration kWatchSkew = 1s;
+// Between two passes over all nodes for the HoldQuestion.
+inline constexpr Duration kRollCallInterval = 100ms;
+
+// A node has missed a heartbeat when it has been silent for this long.
+constexpr Duration MissedAfter(Duration pace) { return pace + pace / 4; }
+
+// A node's own: that of its pool.
+struct NodeGrace {
+  // Without proof that the API server works. A read that takes as long is no proof.
+  Duration outage_after() const { return period / 4; }
+  // Until two intervals between its heartbeats have been measured.
+  Duration assumed_pace() const { return std::min(kKubeletPace, period / 2); }
+  // How long a consistent read justifies a write. A verdict's allows a few tries.
+  Duration read_lifetime() const { return std::min<Duration>(period / 10, 1s); }
+  Duration verdict_read_lifetime() const { return std::min<Duration>(period / 5, 3s); }
+  // A read that takes longer justifies nothing.
+  Duration slowest_read() const { return std::max<Duration>(period / 2, 1s); }
+  Duration longest_verdict_retry() const { return period / 10; }
+  // From becoming Unknown, until a new silence no longer includes the node.
+  Duration leftover_after() const { return 2 * period; }
+  // From becoming Ready, until its kubelet should have undone our marks on its pods.
+  Duration pods_restored_within() const { return 2 * period; }
+
+  Duration period;
+};
+
+// The shortest that is in use, for what all pools share.
+struct ShortestGrace {
+  Duration overdue_after() const { return period / 2; }
+
+  // Between API checks: while nothing else is proof, and while heartbeats are.
+  Duration idle_check_interval() const { return period / 10; }
+  Duration routine_check_interval() const { return period / 2; }
+  // Until a check that hangs is joined by another, in time to avert an outage.
+  Duration check_patience() const { return period / 16; }
+  // After a check has failed. Retries are quick, so that scattered errors add up to no outage.
+  Duration first_check_retry() const { return period / 200; }
+  Duration longest_check_retry() const { return period / 100; }
+  // In an outage, and then at most if the server asks for more.
+  Duration outage_check_interval() const { return period / 10; }
+  Duration longest_check_retry_after() const { return period / 5; }
+  Duration trial_write_interval() const { return period / 10; }
+
+  Duration period;
+};
+
+// --node-monitor-grace-period, for what concerns the replica and no one node.
+struct FlagGrace {
+  Duration longest_retry() const { return period / 5; }
+  Duration longest_retry_after() const { return period; }
+  // After a deletion, until the pod is read if the watch has not shown it terminating.
+  Duration deletion_shown_within() const { return period / 5; }
+  // How long the previous leader's writes may still be on their way to us.
+  Duration handover() const { return std::min<Duration>(period / 5, 10s); }
+  // In a dry run, by how much the other controller's verdict may beat ours and still agree.
+  Duration comparison_margin() const { return period / 10; }
+  // After the last failed write, if nothing shows that etcd takes writes again.
+  Duration write_outage_lapses() const { return period; }
+  // From when its condition ends.
+  Duration hold_lingers() const { return period; }
+  // Between lists for the same reason.
+  Duration relist_interval() const { return period; }
+
+  Duration check_timeout() const { return period / 4; }
+  Duration read_timeout() const { return std::clamp<Duration>(period / 2, 3s, 15s); }
+  // A write that has not left by then is decided again.
+  Duration send_within() const { return period / 4; }
+  Duration watch_period() const { return period / 2; }
+  // For a watch to catch up with a read. That of Pods lags most under load.
+  Duration watch_patience() const { return period / 5; }
+  Duration pod_watch_patience() const { return period / 2; }
+
+  Duration period;
+};
+
+}  // namespace nlc::controller
+
+#endif  // NLC_CONTROLLER_TIMINGS_H_

@@ -1,0 +1,116 @@
+#include "runtime/informers.h"
+
+#include <utility>
+#include <variant>
+
+#include "base/overloaded.h"
+#include "kube/objects/names.h"
+
+namespace nlc::runtime {
+namespace {
+
+using controller::Cache;
+
+informer::Pace PodWatchPace(controller::FlagGrace grace) {
+  informer::Pace pace = WatchPace(grace);
+  pace.patience = grace.pod_watch_patience();
+  return pace;
+}
+
+}  // namespace
+
+informer::Pace WatchPace(controller::FlagGrace grace) {
+  return {grace.watch_period(), grace.watch_patience(), grace.longest_retry()};
+}
+
+Informers::Informers(Scheduler& scheduler, kube::Client& client, Core& core,
+                     controller::FlagGrace grace, const Home& home, std::function<void()> on_listed)
+    : core_(core),
+      on_listed_(std::move(on_listed)),
+      nodes_(
+          scheduler, client, {kube::kNodes}, WatchPace(grace),
+          [this](const auto& change) { core_.Inform().OnNode(change); }, HooksFor(Cache::kNodes)),
+      leases_(
+          scheduler, client, {kube::kLeases, std::string(kube::kNodeLeaseNamespace)},
+          WatchPace(grace), [this](const auto& change) { core_.Inform().OnLease(change); },
+          HooksFor(Cache::kLeases)),
+      control_(
+          scheduler, client, {kube::kConfigMaps, home.name_space, "metadata.name=" + home.name},
+          WatchPace(grace), [this](const auto& change) { core_.Inform().OnControl(change); },
+          HooksFor(Cache::kControl)),
+      // A consistent list of pods costs the server most.
+      pods_(
+          scheduler, client, {.resource = kube::kPods, .starts_from_cache = true},
+          PodWatchPace(grace), [this](const auto& change) { core_.Inform().OnPod(change); },
+          HooksFor(Cache::kPods)) {}
+
+absl::Status Informers::Absorb(const controller::Request& request, std::string_view body) {
+  using namespace controller;  // NOLINT(google-build-using-namespace): the kinds of request
+  const auto node = [&](const kube::NodeRef& sent) { return nodes_.Absorb(body, sent->version); };
+  const auto pod = [&](const kube::PodRef& sent) { return pods_.Absorb(body, sent->version()); };
+  return std::visit(
+      Overloaded{[&](const ReadLease& r) {
+                   return leases_.Absorb(body, r.cached != nullptr ? r.cached->version : "");
+                 },
+                 [&](const ReadNode& r) { return node(r.node); },
+                 [&](const MarkUnknown& r) { return node(r.node); },
+                 [&](const EditNode& r) { return node(r.node); },
+                 [&](const ReadPod& r) { return pod(r.pod); },
+                 [&](const MarkPod& r) { return pod(r.pod); },
+                 [&](const RepairPod& r) { return pod(r.pod); },
+                 [&](const TargetPod& r) { return pod(r.pod); },
+                 [&](const CreateControl&) { return control_.Absorb(body, ""); },
+                 [&](const EditControl& r) { return control_.Absorb(body, r.control->version); },
+                 // The watch shows what these did.
+                 [](const DeletePod&) { return absl::OkStatus(); },
+                 [](const EvictPod&) { return absl::OkStatus(); },
+                 [](const TrialWrite&) { return absl::OkStatus(); }},
+      request);
+}
+
+void Informers::AbsorbAbsence(const controller::Request& request) {
+  std::visit(
+      Overloaded{
+          [&](const controller::ReadLease& read) {
+            if (read.cached != nullptr) leases_.AbsorbAbsence(read.cached->identity());
+          },
+          [&](const controller::ReadNode& read) { nodes_.AbsorbAbsence(read.node->identity()); },
+          [&](const controller::ReadPod& read) { pods_.AbsorbAbsence(read.pod->identity()); },
+          // A write's 404 may be a webhook's.
+          [](const auto&) {}},
+      request);
+}
+
+void Informers::Relist(const controller::Relists& relists) {
+  if (relists[Cache::kNodes]) nodes_.Reload();
+  if (relists[Cache::kLeases]) leases_.Reload();
+  if (relists[Cache::kPods]) pods_.Reload();
+  if (relists[Cache::kControl]) control_.Reload();
+}
+
+informer::ListHooks Informers::HooksFor(Cache cache) {
+  return {.on_listed =
+              [this, cache](Instant began, bool consistent) {
+                core_.Inform().OnListed(cache, began, consistent);
+                on_listed_();
+              },
+          .on_went_back =
+              [this] {
+                core_.Inform().OnEtcdRestored();
+                Relist({{true, true, true, true}});
+              },
+          .on_behind = [this, cache] { OnWatchBehind(cache); }};
+}
+
+// The other watches probably come from the same server. No read would ever show that of a Node that
+// we believe to be Unknown, or of the ConfigMap. Pods are read when they matter, and their watch
+// often lags alone.
+void Informers::OnWatchBehind(Cache cache) {
+  if (cache != Cache::kNodes && cache != Cache::kLeases) return;
+  nodes_.Reconnect();
+  leases_.Reconnect();
+  control_.Reconnect();
+  core_.Inform().OnServerLags();
+}
+
+}  // namespace nlc::runtime
