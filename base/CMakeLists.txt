@@ -11,7 +11,7 @@ nlc_library(nlc_base
     time.cc
     token_bucket.cc
   PUBLIC absl::flat_hash_map absl::flat_hash_set absl::statusor fmt::fmt Threads::Threads
-  PRIVATE absl::time)
+  PRIVATE absl::time utf8cpp)
 
 nlc_library(nlc_yaml
   SOURCES

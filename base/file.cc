@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+#include <utf8.h>
 
 #include <array>
 #include <cerrno>
@@ -20,35 +21,19 @@ absl::Status CannotRead(const std::string& path, int error) {
           fmt::format("cannot read {}: {}", Quoted(path), std::generic_category().message(error))};
 }
 
-void AppendUtf8(char32_t rune, std::string& text) {
-  constexpr std::array<char32_t, 4> kLeads = {0x00, 0xC0, 0xE0, 0xF0};
-  size_t rest = 0;
-  for (const char32_t limit : {0x80U, 0x800U, 0x10000U}) rest += rune >= limit ? 1 : 0;
-  text += static_cast<char>(kLeads[rest] | (rune >> (6 * rest)));
-  while (rest-- > 0) text += static_cast<char>(0x80U | ((rune >> (6 * rest)) & 0x3FU));
-}
-
 absl::StatusOr<std::string> FromUtf16(std::string_view bytes, bool big_endian) {
-  const auto take_unit = [&]() -> char32_t {
-    const char32_t high = static_cast<unsigned char>(bytes[big_endian ? 0 : 1]);
-    const char32_t low = static_cast<unsigned char>(bytes[big_endian ? 1 : 0]);
-    bytes.remove_prefix(2);
-    return (high << 8U) | low;
-  };
   if (bytes.size() % 2 != 0) return InvalidArgument("the UTF-16 text is cut short");
-  std::string text;
-  while (!bytes.empty()) {
-    char32_t rune = take_unit();
-    if (rune >= 0xD800 && rune <= 0xDFFF) {
-      const char32_t second = bytes.empty() ? 0 : take_unit();
-      if (rune > 0xDBFF || second < 0xDC00 || second > 0xDFFF) {
-        return InvalidArgument("the UTF-16 text has half of a surrogate pair");
-      }
-      rune = 0x10000 + ((rune - 0xD800) << 10U) + (second - 0xDC00);
-    }
-    AppendUtf8(rune, text);
+  std::u16string units;
+  for (; !bytes.empty(); bytes.remove_prefix(2)) {
+    const auto high = static_cast<unsigned char>(bytes[big_endian ? 0 : 1]);
+    const auto low = static_cast<unsigned char>(bytes[big_endian ? 1 : 0]);
+    units += static_cast<char16_t>((high << 8U) | low);
   }
-  return text;
+  try {
+    return utf8::utf16to8(units);
+  } catch (const utf8::invalid_utf16&) {
+    return InvalidArgument("the UTF-16 text has half of a surrogate pair");
+  }
 }
 
 }  // namespace

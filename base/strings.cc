@@ -1,37 +1,12 @@
 #include "base/strings.h"
 
 #include <fmt/core.h>
-
-#include <array>
-#include <bit>
-#include <optional>
+#include <utf8.h>
 
 #include "absl/strings/ascii.h"
 
 namespace nlc {
 namespace {
-
-struct Rune {
-  char32_t value;
-  size_t size;
-};
-
-std::optional<Rune> FirstRune(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  const auto size = static_cast<size_t>(std::countl_one(lead));
-  if (size == 0) return Rune{lead, 1};
-  if (size == 1 || size > 4 || size > text.size()) return std::nullopt;
-  char32_t value = lead & (0x7FU >> size);
-  for (const char next : text.substr(1, size - 1)) {
-    const auto byte = static_cast<unsigned char>(next);
-    if ((byte & 0xC0U) != 0x80U) return std::nullopt;
-    value = (value << 6U) | (byte & 0x3FU);
-  }
-  constexpr std::array<char32_t, 5> kSmallestOfSize = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = value >= 0xD800 && value <= 0xDFFF;
-  if (value < kSmallestOfSize[size] || value > 0x10FFFF || surrogate) return std::nullopt;
-  return Rune{value, size};
-}
 
 // Whether a terminal or a log reader would act on the character rather than show it.
 bool IsActive(char32_t rune) {
@@ -46,19 +21,21 @@ bool IsActive(char32_t rune) {
 std::string Printable(std::string_view text) {
   std::string result;
   result.reserve(text.size());
-  while (!text.empty()) {
-    const std::optional<Rune> rune = FirstRune(text);
-    const size_t size = rune ? rune->size : 1;
-    if (rune && !IsActive(rune->value)) {
-      result += text.substr(0, size);
-    } else if (text.front() == '\n') {
+  const char* const end = text.data() + text.size();
+  const char* invalid = utf8::find_invalid(text.data(), end);
+  for (const char* next = text.data(); next != end;) {
+    const char* const start = next;
+    const bool valid = start != invalid;
+    if (!valid) invalid = utf8::find_invalid(++next, end);
+    if (valid && !IsActive(utf8::unchecked::next(next))) {
+      result += std::string_view(start, next);
+    } else if (*start == '\n') {
       result += "\\n";
     } else {
-      for (const char byte : text.substr(0, size)) {
+      for (const char byte : std::string_view(start, next)) {
         result += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
       }
     }
-    text.remove_prefix(size);
   }
   return result;
 }
