@@ -1,22 +1,23 @@
 #include "cmd/nlctl/table.h"
 
 #include <fmt/core.h>
+#include <utf8.h>
+#include <utf8proc.h>
 
 #include <algorithm>
-#include <string_view>
 #include <utility>
 
 #include "base/strings.h"
 
 namespace nlc::nlctl {
-namespace {
 
-size_t CountCharacters(std::string_view utf8) {
-  return std::count_if(utf8.begin(), utf8.end(),
-                       [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
+size_t DisplayWidth(std::string_view text) {
+  size_t width = 0;
+  for (const char32_t rune : utf8::utf8to32(Printable(text))) {
+    width += utf8proc_charwidth(static_cast<utf8proc_int32_t>(rune));
+  }
+  return width;
 }
-
-}  // namespace
 
 void Table::Add(Row row) {
   for (Cell& cell : row) cell.text = Printable(cell.text);
@@ -27,7 +28,7 @@ void Table::Add(Row row) {
 void Table::LeaveRoomFor(const Row& row) {
   widths_.resize(std::max(widths_.size(), row.size()));
   for (size_t i = 0; i < row.size(); ++i) {
-    widths_[i] = std::max(widths_[i], CountCharacters(row[i].text));
+    widths_[i] = std::max(widths_[i], DisplayWidth(row[i].text));
   }
 }
 
@@ -40,7 +41,7 @@ void Table::Flush() {
       line += colour_ && cell.colour != Colour::kNone
                   ? fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(cell.colour), cell.text)
                   : cell.text;
-      if (i + 1 < row.size()) line.append(widths_[i] - CountCharacters(cell.text) + kGap, ' ');
+      if (i + 1 < row.size()) line.append(widths_[i] - DisplayWidth(cell.text) + kGap, ' ');
     }
     out_ << line << '\n';
   }

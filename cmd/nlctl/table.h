@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <ostream>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace nlc::nlctl {
@@ -16,6 +17,10 @@ struct Cell {
   Colour colour = Colour::kNone;
 };
 using Row = std::vector<Cell>;
+
+// The terminal columns that a Table gives the text: two for a CJK character, none for an accent
+// that combines.
+size_t DisplayWidth(std::string_view text);
 
 // Aligned columns. All text on standard output passes through here or is JSON, so this is where it
 // is made safe for a terminal.

@@ -122,7 +122,7 @@ void Wrap(std::string_view prefix, const std::string& sentence, Lines& lines) {
   std::string line(prefix);
   for (const absl::string_view word : absl::StrSplit(sentence, ' ')) {
     if (line.size() > prefix.size()) {
-      if (line.size() + 1 + word.size() > kWidth) {
+      if (DisplayWidth(line) + 1 + DisplayWidth(ToStd(word)) > kWidth) {
         lines.push_back(std::exchange(line, std::string(prefix.size(), ' ')));
       } else {
         line += ' ';
