@@ -1,6 +1,7 @@
 #include "cmd/nlctl/views.h"
 
 #include <fmt/format.h>
+#include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
 #include <initializer_list>
@@ -19,6 +20,7 @@ namespace nlc::nlctl {
 namespace {
 
 using google::protobuf::Timestamp;
+using google::protobuf::util::TimeUtil;
 using Lines = std::vector<std::string>;
 
 // "NOT_READY" as "NotReady".
@@ -39,10 +41,7 @@ std::string Words(const std::string& name) {
 
 std::string OrNone(const std::string& text) { return text.empty() ? "<none>" : text; }
 
-Duration Between(const Timestamp& from, const Timestamp& to) {
-  return FromSeconds(static_cast<double>(to.seconds()) - static_cast<double>(from.seconds())) +
-         Duration(to.nanos()) - Duration(from.nanos());
-}
+Duration Between(const Timestamp& from, const Timestamp& to) { return ToDuration(to - from); }
 
 std::string Ago(const Timestamp& time, const v1::Replica& replica) {
   return FormatAge(Between(time, replica.read_time())) + " ago";
@@ -203,7 +202,8 @@ Lines HistoryLines(const v1::Node& node) {
 }  // namespace
 
 Duration ToDuration(const google::protobuf::Duration& duration) {
-  return FromSeconds(static_cast<double>(duration.seconds())) + Duration(duration.nanos());
+  // Nanoseconds would overflow for a time that is centuries away.
+  return FromSeconds(static_cast<double>(TimeUtil::DurationToMicroseconds(duration)) / 1e6);
 }
 
 bool AddStatus(std::string_view word, v1::NodeFilter& filter) {
