@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <unistd.h>
+#include <uuid.h>
 
 #include <array>
 #include <climits>
@@ -10,7 +11,6 @@
 #include <cstdlib>
 #include <functional>
 #include <optional>
-#include <random>
 #include <string>
 #include <utility>
 #include <variant>
@@ -41,10 +41,11 @@ constexpr Duration kWatchBatch = 80ms;
 std::string NewIdentity() {
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), host.size() - 1);
-  std::random_device random;
-  return fmt::format("{}_{:08x}-{:04x}-4{:03x}-8{:03x}-{:04x}{:08x}", Printable(host.data()),
-                     random(), random() & 0xFFFFU, random() & 0xFFFU, random() & 0xFFFU,
-                     random() & 0xFFFFU, random());
+  std::array<unsigned char, sizeof(uuid_t)> uuid{};
+  uuid_generate_random(uuid.data());
+  std::array<char, UUID_STR_LEN> text{};
+  uuid_unparse_lower(uuid.data(), text.data());
+  return fmt::format("{}_{}", Printable(host.data()), text.data());
 }
 
 runtime::Replica::Options ReplicaOptions(const Options& options,
