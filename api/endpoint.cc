@@ -1,8 +1,6 @@
 #include "api/endpoint.h"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
-#include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -12,7 +10,7 @@
 #include <system_error>
 #include <utility>
 
-#include "absl/strings/numbers.h"
+#include "base/address.h"
 #include "base/status.h"
 #include "base/strings.h"
 #include "base/unique_fd.h"
@@ -32,23 +30,9 @@ absl::StatusOr<Endpoint> ParseEndpoint(std::string_view address) {
     }
     return Endpoint{.socket_path = std::string(path)};
   }
-  const size_t colon = address.rfind(':');
-  const std::string_view host = address.substr(0, colon);
-  const bool bracketed = host.starts_with('[') && host.ends_with(']');
-  int port = 0;
-  if (colon == std::string_view::npos || (!bracketed && host.find(':') != std::string_view::npos) ||
-      !absl::SimpleAtoi(ToAbsl(address.substr(colon + 1)), &port) || port < 0 || port > 65535) {
-    return InvalidArgument("{} is not HOST:PORT, unix:PATH or 0", Quoted(address));
-  }
-  return Endpoint{.host = host.empty() ? "[::]" : std::string(host), .port = port};
-}
-
-bool IsLocal(const Endpoint& endpoint) {
-  const std::string& host = endpoint.host;
-  if (!endpoint.socket_path.empty() || host == "localhost" || host == "[::1]") return true;
-  in_addr address{};
-  return inet_pton(AF_INET, host.c_str(), &address) == 1 &&
-         ntohl(address.s_addr) >> 24U == IN_LOOPBACKNET;
+  const absl::StatusOr<HostAndPort> parts = SplitAddress(address);
+  if (!parts.ok()) return InvalidArgument("{} is not HOST:PORT, unix:PATH or 0", Quoted(address));
+  return Endpoint{.host = parts->host.empty() ? "[::]" : parts->host, .port = parts->port};
 }
 
 absl::StatusOr<Listener> ListenOnPath(const std::string& path) {
@@ -99,7 +83,8 @@ absl::StatusOr<std::optional<Endpoint>> ChooseEndpoint(const ServerOptions& opti
   if (options.enable_heartbeat && !mutual_tls) {
     return InvalidArgument("--enable-heartbeat needs {}", kMutualTls);
   }
-  if (!mutual_tls && !options.insecure && !IsLocal(*endpoint)) {
+  const bool local = !endpoint->socket_path.empty() || IsLoopback(endpoint->host);
+  if (!mutual_tls && !options.insecure && !local) {
     return InvalidArgument(
         "--grpc-bind-address {} is not loopback, so it needs {} or --grpc-allow-insecure",
         Quoted(options.bind_address), kMutualTls);

@@ -1,5 +1,6 @@
 nlc_library(nlc_base
   SOURCES
+    address.cc
     backoff.cc
     event_loop.cc
     file.cc

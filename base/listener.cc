@@ -6,39 +6,16 @@
 #include <sys/socket.h>
 
 #include <cerrno>
-#include <charconv>
-#include <cstdint>
 #include <memory>
 #include <string>
 #include <system_error>
 #include <utility>
 
+#include "base/address.h"
 #include "base/status.h"
 
 namespace nlc {
 namespace {
-
-struct HostAndPort {
-  std::string host;
-  uint16_t port = 0;
-};
-
-absl::StatusOr<HostAndPort> SplitAddress(std::string_view address) {
-  const size_t colon = address.rfind(':');
-  std::string_view host = address.substr(0, colon);
-  const bool bracketed = host.starts_with('[') && host.ends_with(']');
-  if (bracketed) host = host.substr(1, host.size() - 2);
-  if (colon == std::string_view::npos || (!bracketed && host.find(':') != std::string_view::npos)) {
-    return InvalidArgument("expected HOST:PORT, [IPV6]:PORT or :PORT");
-  }
-  HostAndPort result{.host = std::string(host)};
-  const char* const end = address.data() + address.size();
-  const auto [stop, error] = std::from_chars(address.data() + colon + 1, end, result.port);
-  if (error != std::errc() || stop != end) {
-    return InvalidArgument("the port must be a number from 0 to 65535");
-  }
-  return result;
-}
 
 // kNotFound means that the host or the machine lacks this family, so another is worth trying.
 absl::StatusOr<Listener> ListenIn(int family, const HostAndPort& address) {
@@ -76,7 +53,8 @@ absl::StatusOr<Listener> ListenIn(int family, const HostAndPort& address) {
 }  // namespace
 
 absl::StatusOr<Listener> Listen(std::string_view address) {
-  NLC_ASSIGN_OR_RETURN(const HostAndPort parts, SplitAddress(address));
+  NLC_ASSIGN_OR_RETURN(HostAndPort parts, SplitAddress(address));
+  parts.host = std::string(WithoutBrackets(parts.host));
   // IPv6's wildcard covers both families. For a name with both, clients expect IPv4.
   const bool wildcard = parts.host.empty();
   absl::StatusOr<Listener> listener = ListenIn(wildcard ? AF_INET6 : AF_INET, parts);

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/address.h"
 #include "base/file.h"
 #include "base/status.h"
 #include "nodelifecycle/v1/service.grpc.pb.h"
@@ -51,9 +52,8 @@ grpc::ChannelArguments Arguments(const Connection& to) {
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   // Each client has a connection of its own, with the certificates that it read.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  for (const std::string_view loopback : {"127.", "localhost:", "[::1]:"}) {
-    if (to.server.starts_with(loopback)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  }
+  const absl::StatusOr<HostAndPort> server = SplitAddress(to.server);
+  if (server.ok() && IsLoopback(server->host)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   if (!to.tls_server_name.empty()) arguments.SetSslTargetNameOverride(to.tls_server_name);
   return arguments;
 }

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "base/address.h"
 #include "base/status.h"
 #include "base/version.h"
 
@@ -66,10 +67,9 @@ absl::Status CheckConnection(const Connection& connection) {
     return InvalidArgument("--key-file needs --cert-file");
   }
   const std::string& server = connection.server;
-  const size_t colon = server.rfind(':');
-  const bool has_port = colon != std::string::npos && colon > 0 && colon + 1 < server.size() &&
-                        server.find_first_not_of("0123456789", colon + 1) == std::string::npos;
-  if (!server.starts_with("unix:") && (!has_port || server.find('/') != std::string::npos)) {
+  const absl::StatusOr<HostAndPort> parts = SplitAddress(server);
+  const bool has_host = parts.ok() && !parts->host.empty() && server.find('/') == std::string::npos;
+  if (!has_host && !server.starts_with("unix:")) {
     return InvalidArgument("--server: {} is not HOST:PORT or unix:PATH", Quoted(server));
   }
   return absl::OkStatus();

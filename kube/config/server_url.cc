@@ -1,11 +1,8 @@
 #include "kube/config/server_url.h"
 
-#include <arpa/inet.h>
 #include <curl/curl.h>
 
 #include <algorithm>
-#include <array>
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -14,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "base/address.h"
 #include "base/status.h"
 #include "base/strings.h"
 
@@ -40,21 +38,6 @@ std::string UrlPart(const UrlHandle& url, CURLUPart part) {
   if (curl_url_get(url.get(), part, &text, CURLU_DEFAULT_PORT) != CURLUE_OK) return "";
   const std::unique_ptr<char, decltype(&curl_free)> owner(text, curl_free);
   return text;
-}
-
-struct IpAddress {
-  std::array<uint8_t, 16> bytes{};
-  size_t bits = 0;
-};
-
-std::optional<IpAddress> ParseIp(std::string_view host) {
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  const bool v6 = host.find(':') != std::string_view::npos;
-  IpAddress address{.bits = v6 ? 128U : 32U};
-  if (inet_pton(v6 ? AF_INET6 : AF_INET, std::string(host).c_str(), address.bytes.data()) != 1) {
-    return std::nullopt;
-  }
-  return address;
 }
 
 // `block` is a CIDR block or a single address.
@@ -135,9 +118,9 @@ absl::StatusOr<std::string> ParseProxyUrl(const std::string& text) {
 }
 
 bool BypassesProxy(const ServerUrl& server, std::string_view no_proxy) {
+  if (IsLoopback(server.host) || server.host.ends_with(".localhost")) return true;
   const std::vector<std::string> entries =
-      absl::StrSplit("localhost,127.0.0.0/8,::1," + absl::AsciiStrToLower(ToAbsl(no_proxy)),
-                     absl::ByAnyChar(", "));
+      absl::StrSplit(absl::AsciiStrToLower(ToAbsl(no_proxy)), absl::ByAnyChar(", "));
   return std::ranges::any_of(
       entries, [&](const std::string& entry) { return MatchesNoProxyEntry(server, entry); });
 }
