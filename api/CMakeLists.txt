@@ -15,4 +15,4 @@ nlc_library(nlc_api
     watches.cc
     wording.cc
   PUBLIC nlc_model
-  PRIVATE nlc_api_proto absl::strings gRPC::grpc++_reflection OpenSSL::Crypto)
+  PRIVATE nlc_api_proto nlc_pem absl::strings gRPC::grpc++_reflection OpenSSL::Crypto)

@@ -1,45 +1,18 @@
 #include "api/certificates.h"
 
-#include <openssl/err.h>
-#include <openssl/pem.h>
 #include <openssl/x509.h>
 
-#include <memory>
 #include <utility>
 
-#include "base/file.h"
+#include "base/pem.h"
 #include "base/status.h"
 
 namespace nlc::api {
 namespace {
 
-using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
-using PrivateKey = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
-
-// OpenSSL would otherwise ask for one on the terminal.
-int NoPassphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*context*/) { return -1; }
-
-// The first object of its kind in `pem`, or null.
-template <typename T>
-T* ParsePem(std::string_view pem, T* (*read)(BIO*, T**, pem_password_cb*, void*)) {
-  const std::unique_ptr<BIO, decltype(&BIO_free)> input(
-      BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
-  T* object = input ? read(input.get(), nullptr, NoPassphrase, nullptr) : nullptr;
-  ERR_clear_error();  // gRPC reads the same queue on this thread
-  return object;
-}
-
-Certificate ParseCertificate(std::string_view pem) {
-  return {ParsePem(pem, PEM_read_bio_X509), X509_free};
-}
-
 absl::StatusOr<std::string> ReadPem(std::string_view flag, const std::string& path) {
-  constexpr size_t kLargest = size_t{1} << 20U;
-  if (path.empty()) return "";
-  absl::StatusOr<std::string> text = ReadFile(path, kLargest);
-  if (text.ok()) text = NormalizeText(*text);
-  if (!text.ok()) return WithContext(text.status(), flag);
-  if (text->empty()) return InvalidArgument("{}: {} is empty", flag, Quoted(path));
+  NLC_ASSIGN_OR_RETURN(std::string text, ReadPemFile(flag, path));
+  if (!path.empty() && text.empty()) return InvalidArgument("{}: {} is empty", flag, Quoted(path));
   return text;
 }
 
@@ -66,22 +39,23 @@ absl::StatusOr<TlsFiles> ReadTlsFiles(const ServerOptions& options) {
 }
 
 absl::Status CheckTlsFiles(const TlsFiles& files) {
-  const Certificate certificate = ParseCertificate(files.certificate);
+  const auto certificate = ParsePemChain(files.certificate).first;
   if (!certificate) return InvalidArgument("--grpc-tls-cert-file holds no PEM certificate");
-  const PrivateKey key(ParsePem(files.key, PEM_read_bio_PrivateKey), EVP_PKEY_free);
-  if (!key) return InvalidArgument("--grpc-tls-key-file holds no unencrypted PEM private key");
-  if (X509_check_private_key(certificate.get(), key.get()) != 1) {
-    ERR_clear_error();
+  const KeyMatch key = MatchPemKey(*certificate, files.key);
+  if (key == KeyMatch::kNoKey) {
+    return InvalidArgument("--grpc-tls-key-file holds no unencrypted PEM private key");
+  }
+  if (key == KeyMatch::kOtherKey) {
     return InvalidArgument("--grpc-tls-key-file is not the key of --grpc-tls-cert-file");
   }
-  if (!files.client_ca.empty() && !ParseCertificate(files.client_ca)) {
+  if (!files.client_ca.empty() && !ParsePemChain(files.client_ca).first) {
     return InvalidArgument("--grpc-client-ca-file holds no PEM certificate");
   }
   return absl::OkStatus();
 }
 
 absl::StatusOr<Subject> ReadSubject(std::string_view certificate_pem) {
-  const Certificate certificate = ParseCertificate(certificate_pem);
+  const auto certificate = ParsePemChain(certificate_pem).first;
   if (!certificate) return absl::UnauthenticatedError("the client certificate cannot be read");
   const X509_NAME* name = X509_get_subject_name(certificate.get());
   std::vector<std::string> users = Attributes(name, NID_commonName);

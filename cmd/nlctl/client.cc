@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "base/address.h"
-#include "base/file.h"
+#include "base/pem.h"
 #include "base/status.h"
 #include "nodelifecycle/v1/service.grpc.pb.h"
 
@@ -21,12 +21,8 @@ using Stub = v1::NodeLifecycle::Stub;
 
 absl::StatusOr<std::string> ReadPem(std::string_view flag, const std::string& path,
                                     std::string_view kind) {
-  constexpr size_t kLargest = size_t{1} << 20U;
-  if (path.empty()) return "";
-  absl::StatusOr<std::string> text = ReadFile(path, kLargest);
-  if (text.ok()) text = NormalizeText(*text);
-  if (!text.ok()) return InvalidArgument("{}: {}", flag, Message(text.status()));
-  if (text->find(fmt::format(" {}-----", kind)) == std::string::npos) {
+  NLC_ASSIGN_OR_RETURN(std::string text, ReadPemFile(flag, path));
+  if (!path.empty() && text.find(fmt::format(" {}-----", kind)) == std::string::npos) {
     return InvalidArgument("{}: {} holds no PEM {}", flag, Quoted(path), kind);
   }
   return text;
