@@ -21,10 +21,17 @@ function(nlc_program name)
   nlc_configure(${name})
 endfunction()
 
-# nlc_unit_test(name LIBRARIES ...) makes one test program of the *_test.cc files in this folder.
+# nlc_unit_test(name FOLDERS ... EXCEPT ... SOURCES ... LIBRARIES ...) makes one test program of
+# SOURCES and of the *_test.cc files under FOLDERS, without the files in EXCEPT.
 function(nlc_unit_test name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
-  file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
+  cmake_parse_arguments(ARG "" "" "FOLDERS;EXCEPT;SOURCES;LIBRARIES" ${ARGN})
+  set(tests "")
+  foreach(folder IN LISTS ARG_FOLDERS)
+    file(GLOB_RECURSE found RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS
+         "${folder}/*_test.cc")
+    list(APPEND tests ${found})
+  endforeach()
+  list(REMOVE_ITEM tests ${ARG_EXCEPT})
   nlc_program(${name} SOURCES ${tests} ${ARG_SOURCES}
               LIBRARIES ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
   # Tests take far longer to optimise than to run.

@@ -1,7 +1,7 @@
 // A real Client on manual time, whose requests wait until the test answers them.
 
-#ifndef NLC_TEST_UNIT_CORE_FIXTURE_H_
-#define NLC_TEST_UNIT_CORE_FIXTURE_H_
+#ifndef NLC_TEST_UNIT_KUBE_CLIENT_FIXTURE_H_
+#define NLC_TEST_UNIT_KUBE_CLIENT_FIXTURE_H_
 
 #include <gtest/gtest.h>
 
@@ -15,7 +15,7 @@
 
 #include "kube/client/client.h"
 #include "test/unit/base/manual_scheduler.h"
-#include "test/unit/core/encode.h"
+#include "test/unit/kube/client/encode.h"
 
 namespace nlc {
 
@@ -97,4 +97,4 @@ struct ClientFixture : testing::Test, kube::Transport {
 
 }  // namespace nlc
 
-#endif  // NLC_TEST_UNIT_CORE_FIXTURE_H_
+#endif  // NLC_TEST_UNIT_KUBE_CLIENT_FIXTURE_H_

@@ -10,7 +10,7 @@
 
 #include "base/log.h"
 #include "base/status.h"
-#include "test/unit/core/fixture.h"
+#include "test/unit/kube/client/fixture.h"
 
 namespace nlc::kube {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "runtime/event_correlator.h"
 #include "runtime/event_recorder.h"
-#include "test/unit/core/fixture.h"
+#include "test/unit/kube/client/fixture.h"
 
 namespace nlc::runtime {
 namespace {

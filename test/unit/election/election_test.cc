@@ -8,7 +8,7 @@
 #include "election/election.h"
 #include "kube/objects/names.h"
 #include "leases/heartbeats.h"
-#include "test/unit/core/fixture.h"
+#include "test/unit/kube/client/fixture.h"
 
 namespace nlc::leases {
 namespace {

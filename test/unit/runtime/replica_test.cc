@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "kube/objects/names.h"
-#include "test/unit/core/fixture.h"
+#include "test/unit/kube/client/fixture.h"
 
 namespace nlc::runtime {
 namespace {

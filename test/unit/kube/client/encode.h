@@ -1,8 +1,8 @@
 // Kubernetes' protobuf, written by hand with Kubernetes' field numbers, so that a wrong number in
 // wire.proto cannot agree with itself.
 
-#ifndef NLC_TEST_UNIT_CORE_ENCODE_H_
-#define NLC_TEST_UNIT_CORE_ENCODE_H_
+#ifndef NLC_TEST_UNIT_KUBE_CLIENT_ENCODE_H_
+#define NLC_TEST_UNIT_KUBE_CLIENT_ENCODE_H_
 
 #include <cstdint>
 #include <string>
@@ -60,4 +60,4 @@ inline std::string Page(std::string_view version, const std::vector<std::string>
 
 }  // namespace nlc::encode
 
-#endif  // NLC_TEST_UNIT_CORE_ENCODE_H_
+#endif  // NLC_TEST_UNIT_KUBE_CLIENT_ENCODE_H_

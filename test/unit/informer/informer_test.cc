@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "test/unit/core/fixture.h"
+#include "test/unit/kube/client/fixture.h"
 
 namespace nlc::informer {
 namespace {

@@ -11,7 +11,7 @@
 #include "kube/client/decode.h"
 #include "kube/client/framing.h"
 #include "kube/client/request.h"
-#include "test/unit/core/encode.h"
+#include "test/unit/kube/client/encode.h"
 
 namespace nlc::kube {
 namespace {

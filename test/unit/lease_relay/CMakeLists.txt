@@ -1,1 +1,0 @@
-nlc_unit_test(lease_relay_test LIBRARIES nlc_runtime nlohmann_json::nlohmann_json)

@@ -1,1 +1,0 @@
-nlc_unit_test(options_test LIBRARIES nlc_options nlc_version nlohmann_json::nlohmann_json)

@@ -1,1 +1,0 @@
-nlc_unit_test(policy_test LIBRARIES nlc_policy)

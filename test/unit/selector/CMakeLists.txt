@@ -1,1 +1,0 @@
-nlc_unit_test(selector_test LIBRARIES nlc_kube_objects)
