@@ -1,5 +1,6 @@
 // The real Scheduler: timers, file descriptors and signals on one thread, which sleeps until one of
-// them needs it. Only Post and Stop may be called from other threads.
+// them needs it. Only Post and Stop may be called from other threads. It is ours because libuv's
+// and Asio's stock timers stop during a suspend, and a leader's deadline must not.
 
 #ifndef NLC_BASE_EVENT_LOOP_H_
 #define NLC_BASE_EVENT_LOOP_H_

@@ -1,5 +1,6 @@
 // Flags in the syntax of Kubernetes' components, on top of CLI11: `--flag=value` or `--flag value`,
 // `--switch` or `--switch=false`, underscores for dashes, and the last of a repeated flag wins.
+// That is Go's pflag syntax, which users copy from their manifests and CLI11 alone does not read.
 
 #ifndef NLC_CMD_NODE_LIFECYCLE_CONTROLLER_FLAG_SET_H_
 #define NLC_CMD_NODE_LIFECYCLE_CONTROLLER_FLAG_SET_H_

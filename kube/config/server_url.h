@@ -31,7 +31,8 @@ std::string BracketIpv6(std::string_view host);
 absl::StatusOr<std::string> ParseProxyUrl(const std::string& text);
 
 // Whether the server is on loopback or listed in `no_proxy`, whose entries are as Go reads them:
-// `*`, addresses, CIDR blocks, domains and `.subdomains`, with an optional port.
+// `*`, addresses, CIDR blocks, domains and `.subdomains`, with an optional port. The matching is
+// ours because libcurl's rules differ from kubectl's.
 bool BypassesProxy(const ServerUrl& server, std::string_view no_proxy);
 
 }  // namespace nlc::kube
