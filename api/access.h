@@ -17,7 +17,8 @@ class Caller {
   // An operator, as is everyone where the server asks for no certificate.
   Caller() = default;
 
-  // It refuses a subject that is only half a node's, which must not pass for an operator's.
+  // It refuses a subject that has a node's common name or its organization but not both, which must
+  // not pass for an operator's.
   static absl::StatusOr<Caller> Of(const Subject& subject);
 
   // Empty for an operator.

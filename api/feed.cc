@@ -16,7 +16,7 @@ namespace {
 constexpr Duration kBatchInterval = 100ms;
 constexpr Duration kSlowBatchInterval = 2s;
 constexpr Duration kResumeInterval = 250ms;
-// When every place is taken, how long a client may leave a message untaken.
+// At the limit on watches, how long a client may leave a message unread.
 constexpr Duration kLongestStall = 2s;
 
 absl::Status ShuttingDown() { return absl::UnavailableError("this replica is shutting down"); }
@@ -114,7 +114,7 @@ std::vector<std::string> Feed::TakeChanges(uint64_t up_to_revision) {
   {
     const MutexLock lock(inbox_mutex_);
     changes.swap(inbox_);
-    // What came after the survey belongs to the next one.
+    // Changes newer than this survey's revision stay in the inbox for the next survey.
     const auto later = std::partition_point(changes.begin(), changes.end(), [&](const Change& c) {
       return c.revision <= up_to_revision;
     });

@@ -33,7 +33,7 @@ class Subscriber {
   // Each is kNever if there is no such thing.
   struct Progress {
     Instant behind_since;   // when the oldest change that it has yet to send was offered
-    Instant sending_since;  // when it sent what its client has yet to take
+    Instant sending_since;  // when it sent the message that is still unread
   };
 
   virtual ~Subscriber() = default;

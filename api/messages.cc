@@ -168,7 +168,8 @@ v1::Action Presenter::Action(const PendingStep& step, const NodeSnapshot& node,
     *message.mutable_due_time() = Time(due);
   }
   message.set_obstacle(static_cast<v1::Action::Obstacle>(step.obstacle));
-  // The words tell of the whole cluster, which a node's certificate may not read.
+  // The description reveals the state of the whole cluster, which a node's certificate may not
+  // read.
   if (whole_cluster_) message.set_obstacle_description(DescribeObstacle(step, node, survey, now_));
   message.set_pod_count(step.pods);
   if (step.step == model::Step::kTaint) message.set_queue_position(survey.QueuePosition(node));

@@ -88,7 +88,7 @@ absl::Status RequireLoaded(const ClusterSnapshot& cluster) {
   return cluster.loaded ? absl::OkStatus() : absl::UnavailableError(DescribeLoading(cluster));
 }
 
-// Nodes appear all at once, so they can be served while the pods still load.
+// The first list of Nodes is published whole, so Nodes are served while Pods still load.
 absl::Status RequireNodes(const SnapshotBoard::View& view) {
   return view.nodes.empty() ? RequireLoaded(*view.cluster) : absl::OkStatus();
 }

@@ -27,7 +27,7 @@
 namespace nlc::api {
 namespace {
 
-// Any stranger can cause an error by failing a handshake, so none is worth a warning.
+// Any client can make gRPC log an error by failing a handshake, so its lines are debug lines.
 void RouteGrpcLog(gpr_log_func_args* entry) {
   log::Debug("Message from gRPC", {{"text", entry->message}});
 }

@@ -115,7 +115,7 @@ class WatchCall final : public grpc::ServerWriteReactor<ByteBuffer>, public Subs
     delete this;
   }
 
-  // The backlog goes at once, though the status has to follow the write that is under way.
+  // Frees the watch's unsent changes now. The status is sent after the write in flight ends.
   void Stop(const absl::Status& status) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     watch_.reset();
     ending_.Update(status);
@@ -124,7 +124,8 @@ class WatchCall final : public grpc::ServerWriteReactor<ByteBuffer>, public Subs
   void Advance() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (sending_) return;
     if (watch_) {
-      // Newcomers leave half of the backlog to the subscribers that are known to read.
+      // A watch's first message waits while the backlog is half full, which keeps the other half
+      // for watches that are being read.
       if (has_written_ ? backlog_.full() : backlog_.crowded()) return;
       const absl::Status status = WriteNext();
       if (status.ok()) return;

@@ -27,7 +27,7 @@ absl::StatusOr<std::optional<NodesWatch::Response>> NodesWatch::Next() {
     BeginRound();
     ContinueRound(response);
   }
-  // The end of the snapshot is news even without an event.
+  // The message that first sets `synced` is sent even if it has no event.
   if (response.events().empty() && synced_ == was_synced) return std::nullopt;
   response.set_synced(synced_);
   *response.mutable_replica() = Presenter(caller_).Replica(to_->cluster());
@@ -46,7 +46,7 @@ void NodesWatch::ContinueRound(Response& response) {
   constexpr size_t kMostBytes = 16 << 10;
   size_t bytes = 0;
   while (const std::string* name = NextName()) {
-    // A namesake takes two events.
+    // A Node that was recreated under its name takes two events: deleted, then added.
     if (response.events_size() + 2 > kMostEvents || bytes >= kMostBytes) return;
     bytes += Compare(*name, response);
     cursor_ = *name;

@@ -18,8 +18,8 @@
 namespace nlc {
 namespace {
 
-// These calls fail only through a bug or when the kernel has nothing left to give, and a loop that
-// went on would miss deadlines in silence.
+// These calls fail only through a bug or when the kernel is out of memory or descriptors. A loop
+// that went on would miss deadlines without reporting it.
 int OrDie(int result, const char* call) {
   if (result >= 0) return result;
   std::perror(call);
@@ -104,7 +104,7 @@ void EventLoop::OnSignals(std::initializer_list<int> signals, std::function<void
                          });
 }
 
-// Setting the alarm also silences it, so it is never read.
+// Setting the timerfd also clears its expiry count, so it is never read.
 void EventLoop::SetAlarm(Instant when) {
   if (std::exchange(alarm_at_, when) == when) return;
   itimerspec setting{};
@@ -118,7 +118,7 @@ void EventLoop::SetAlarm(Instant when) {
 void EventLoop::ServeDescriptors(bool wait) {
   std::array<epoll_event, 64> events{};
   int count = 0;
-  do {  // being stopped and continued interrupts the wait
+  do {  // SIGSTOP and then SIGCONT interrupt the wait
     count = epoll_wait(epoll_.get(), events.data(), events.size(), wait ? -1 : 0);
   } while (count < 0 && errno == EINTR);
   OrDie(count, "epoll_wait");
@@ -126,7 +126,7 @@ void EventLoop::ServeDescriptors(bool wait) {
   for (const epoll_event event : std::span(events).first(static_cast<size_t>(count))) {
     const auto found = watches_.find(uint64_t{event.data.u64});
     if (found == watches_.end() || found->second->wanted_ == FdWatch::Events{}) continue;
-    const auto on_ready = found->second->on_ready_;  // outlives a watch that it destroys
+    const auto on_ready = found->second->on_ready_;  // a copy: it may destroy its watch
     on_ready({.read = (event.events & (EPOLLIN | EPOLLERR | EPOLLHUP)) != 0,
               .write = (event.events & EPOLLOUT) != 0});
   }

@@ -25,7 +25,7 @@ void Scheduler::FireDueTimers() {
   for (auto it = due_and_old(); it != timers_.end() && it->first.first <= now; it = due_and_old()) {
     Timer& timer = *it->second;
     timer.Disarm();
-    const std::function<void()> on_fire = timer.on_fire_;  // outlives a timer that it destroys
+    const std::function<void()> on_fire = timer.on_fire_;  // a copy: it may destroy its timer
     on_fire();
   }
 }

@@ -1,5 +1,5 @@
-// Time, timers and chance: the seam at which the simulation replaces the outside world.
-// A Scheduler and its Timers belong to one thread.
+// Time, timers and random numbers: the seam at which the simulation replaces the outside world. A
+// Scheduler and its Timers belong to one thread.
 
 #ifndef NLC_BASE_SCHEDULER_H_
 #define NLC_BASE_SCHEDULER_H_
@@ -57,7 +57,7 @@ class Timer {
   // Replaces any earlier setting. kNever disarms.
   void ArmAt(Instant when);
   void ArmIn(Duration delay) { ArmAt(After(scheduler_.Now(), delay)); }
-  // Brings the timer forward to `when`, but never puts it back.
+  // Arms the timer for `when`, unless it is already armed for an earlier time.
   void ArmBy(Instant when) {
     if (when < due()) ArmAt(when);
   }

@@ -47,7 +47,7 @@ std::string Quoted(std::string_view text) {
 }
 
 std::string UrlEscape(std::string_view text) {
-  // A segment of nothing but dots would climb the path.
+  // A server would resolve a segment of "." or ".." to another path.
   const bool keep_dots = text.find_first_not_of('.') != std::string_view::npos;
   std::string result;
   result.reserve(text.size());

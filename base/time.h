@@ -49,7 +49,7 @@ inline double ToSeconds(Duration duration) {
 absl::StatusOr<Duration> ParseDuration(std::string_view text);
 // The same syntax, rounded to milliseconds.
 std::string FormatDuration(Duration duration);
-// For people, in at most two units: "45s", "4m12s", "3h5m", "12d". Less than nothing is "0s".
+// For people, in at most two units: "45s", "4m12s", "3h5m", "12d". A negative duration is "0s".
 std::string FormatAge(Duration age);
 
 // RFC 3339 in UTC, in the precision of Kubernetes' Time and MicroTime.

@@ -42,7 +42,8 @@ void Election::Resign(std::function<void()> done) {
   SetLeading(false, "shutting down");
   call_.reset();
   next_step_.Disarm();
-  // A claim whose answer never came may have been stored, so only a read can tell.
+  // A write that claimed the Lease may have been applied though its response was lost, so read the
+  // Lease before releasing it.
   resigned_.ArmIn(ever_claimed_ ? kLongestResignation : 0s);
   if (ever_claimed_) Read();
 }
@@ -74,7 +75,7 @@ void Election::OnRead(const kube::Response& response) {
 }
 
 void Election::Decide() {
-  // Once our lead has lapsed, a deleted Lease may have been anyone's.
+  // After our leadership lapsed, another replica may have taken the Lease before it was deleted.
   const bool ours =
       record_.holder() == identity_ && (record_.exists() || gate_.Leads(scheduler_.Now()));
   if (on_resigned_) return ours && record_.exists() ? Release() : resigned_.ArmIn(0s);
@@ -116,7 +117,7 @@ void Election::OnClaimed(const kube::Response& response) {
 
 void Election::OnFailure(const kube::Response& response) {
   record_is_current_ = false;
-  // Losing a race is routine, and the winner is worth knowing at once.
+  // A 409 or 404 means that someone else changed the Lease first. Read it again at once.
   const bool raced = absl::IsAborted(response.status) || absl::IsNotFound(response.status);
   ++failures_;
   if (raced && failures_ == 1) return next_step_.ArmIn(0s);

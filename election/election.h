@@ -64,7 +64,8 @@ class Election {
   Timer next_step_;
   Timer lapse_;
   Timer resigned_;
-  // Only a hint to read sooner. Without permission to watch, the election runs on its polls.
+  // A watch event only makes the election read the Lease sooner. Without permission to watch, the
+  // election runs on its polls.
   informer::Informer<kube::Lease> watch_;
 };
 

@@ -1,6 +1,6 @@
-// A current cache of one kind of object. Lists, watch events and the answers to other people's
-// requests all meet here, so that its listener sees each object only ever move forward, unless the
-// store itself went back. It runs on the event loop.
+// A current cache of one kind of object. Lists, watch events and the responses to direct reads and
+// writes all update it, and its listener sees each object's resourceVersion only ever rise, unless
+// etcd was restored from a backup. It runs on the event loop.
 
 #ifndef NLC_INFORMER_INFORMER_H_
 #define NLC_INFORMER_INFORMER_H_
@@ -47,7 +47,7 @@ class Informer final : private Store {
     const Ref object(std::move(decoded));
     const std::string_view version = object->identity().version;
     const Ref cached = Find(object->identity());
-    // A restored store hands out the same versions again, for other contents.
+    // After a restore, etcd hands out the same resourceVersions again, for other contents.
     const bool reused =
         cached != nullptr && cached->identity().version == version && *cached != *object;
     const bool went_back = reused || kube::CompareVersions(version, version_before) < 0;
@@ -63,7 +63,7 @@ class Informer final : private Store {
     return absl::OkStatus();
   }
 
-  // Takes the news that a read found this object gone.
+  // Removes an object for which a read returned 404.
   void AbsorbAbsence(const kube::Identity& gone) {
     const Ref removed = Remove(gone);
     if (removed == nullptr) return;
@@ -101,7 +101,7 @@ class Informer final : private Store {
     return cached != nullptr && kube::CompareVersions(cached->identity().version, version) >= 0;
   }
 
-  // Whether this is old news of an object that a read has found gone, or of an earlier namesake.
+  // Whether a read has already returned 404 for this object, or for a later one of its name.
   bool IsGone(const kube::Identity& id) const {
     const Ref gone = FindIn(found_gone_, id);
     return gone != nullptr && (gone->identity().uid == id.uid || IsNoOlder(gone, id.version));
@@ -109,7 +109,7 @@ class Informer final : private Store {
 
   void BeginList() override {
     listing_ = true;
-    found_gone_ = {};  // the list will know, and no watch from before it is resumed
+    found_gone_ = {};  // the list omits them, and no earlier watch is resumed
   }
 
   void AbandonList() override {

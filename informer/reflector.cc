@@ -106,7 +106,8 @@ void Reflector::RequestPage(Listing& listing) {
     request.query.emplace_back("resourceVersion", "0");
   }
 
-  // A first stall may be the connection's. After one, a server that is only slow gets longer.
+  // The first stall may be a dead connection. The retry waits twice as long, in case the server is
+  // only slow.
   const Duration longest_gap =
       std::max<Duration>((doubt_connection_ ? 2 : 1) * pace_.watch_period, 5s);
   timer_.ArmIn(longest_gap);
@@ -201,8 +202,8 @@ void Reflector::OnWatchEnd(const kube::Response& response) {
     return timer_.ArmIn(0s);
   }
   if (reason == kube::Restart::kSilent) return Retry(SecondChance(), response);
-  // Resuming is cheap, so it is tried first. If it keeps failing, the cache lives on lists: a
-  // server that was away for that long may have come back with a restored store.
+  // Resuming is cheap, so it is tried first. If it keeps failing, the reflector lists again: while
+  // the server was away, etcd may have been restored from a backup.
   const bool resumable = reason == kube::Restart::kClosed || reason == kube::Restart::kFailed;
   const Instant resume_by =
       resumable ? After(stats_.last_contact, (lasted ? 2 : 1) * pace_.watch_period) : kMustList;
@@ -222,8 +223,8 @@ void Reflector::OnBehind() {
   hooks_.on_behind();
 }
 
-// A watch that is silent or behind may owe that to its connection, so it is resumed on a new one.
-// Only if that does no better is it replaced by a list. Returns the time by which to resume.
+// A bad connection can make a watch silent or late, so the watch is first resumed on a new one. If
+// it is silent or late again, a list replaces it. Returns the time by which to resume.
 Instant Reflector::SecondChance() {
   doubt_connection_ = true;
   return std::exchange(on_second_chance_, true) ? kMustList

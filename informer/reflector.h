@@ -34,8 +34,8 @@ struct Source {
   kube::Resource resource;
   std::string name_space;
   std::string field_selector;
-  // The first try at the first list may come from the server's cache, which spares its store but
-  // can lag as a watch can. Every other list is consistent, as is this one after a Reload.
+  // The first try at the first list may come from the server's cache, which spares etcd but can lag
+  // as a watch can. Every other list is consistent, as is this one after a Reload.
   bool starts_from_cache = false;
 };
 
@@ -51,9 +51,9 @@ struct Pace {
 struct ListHooks {
   // The cache now holds a list that began at this time.
   std::function<void(Instant began, bool consistent)> on_listed = [](Instant, bool) {};
-  // Versions went backwards, so every other cache is wrong too.
+  // resourceVersions went backwards: etcd was restored, so the other caches are wrong too.
   std::function<void()> on_went_back = [] {};
-  // A read has shown the watch to be behind, so others from the same server may be too.
+  // A read has shown the watch to be behind, so the other watches of that server may be too.
   std::function<void()> on_behind = [] {};
 };
 
@@ -70,7 +70,7 @@ class Reflector {
   // A read has shown this version. If the watch does not get there soon, it is replaced.
   void Expect(std::string_view version);
 
-  // Every change up to this version has been given to the store.
+  // Every change up to this version has been given to the Store.
   std::string_view version() const { return version_; }
   const kube::CacheStats& stats() const { return stats_; }
 

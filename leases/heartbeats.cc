@@ -8,7 +8,8 @@
 namespace nlc::leases {
 
 bool Pulse::Observe(std::optional<WallTime> value, std::string_view version) {
-  // After a restore, any write to the object brings its old value in a new version.
+  // After etcd is restored, any write to the object shows its old timestamp under a new
+  // resourceVersion.
   if (!value || value == std::exchange(last_seen_, value) || value == recent_.front()) return false;
   // A lagging server repeats a recent value in an old version. A clock that stepped back may
   // repeat one too, but in a new version, and that is a heartbeat.
@@ -31,7 +32,8 @@ void Rhythm::Add(Instant heard, bool watched) {
 std::optional<Duration> Rhythm::median() const {
   if (count_ < 2) return std::nullopt;
   auto sorted = milliseconds_;
-  // Of an even count, the longer: a pace that is too short makes a healthy node look late.
+  // Of two middle intervals, take the longer: a pace that is too short makes a healthy node look
+  // late.
   std::nth_element(sorted.begin(), sorted.begin() + count_ / 2, sorted.begin() + count_);
   return std::chrono::milliseconds(sorted[count_ / 2]);
 }
@@ -46,7 +48,7 @@ bool Heartbeats::OnLease(const kube::Lease& lease, Instant now, bool watched) {
 bool Heartbeats::OnStatus(const kube::Node& node, Instant now, bool watched) {
   const kube::NodeCondition* ready = node.FindCondition(kube::kReady);
   if (ready == nullptr || !status_.Observe(ready->last_heartbeat, node.version)) return false;
-  // The verdict on a node that never posted status fills in a time of its own.
+  // The verdict on a node that never posted status sets lastHeartbeatTime. That is no heartbeat.
   if (ready->status == kube::ConditionStatus::kUnknown &&
       *ready->reason == kube::kNodeStatusNeverUpdated)
     return false;

@@ -33,7 +33,8 @@ class Pulse {
 // The last five intervals between the heartbeats of one source.
 class Rhythm {
  public:
-  // Only a watch delivers every heartbeat as it happens, so any other starts and ends no interval.
+  // Only a watch delivers every heartbeat as it happens, so one found by a list or a read starts
+  // and ends no interval.
   void Add(Instant heard, bool watched);
   // Nothing until there are two intervals.
   std::optional<Duration> median() const;
@@ -65,7 +66,8 @@ class Heartbeats {
   Pulse status_;
   Rhythm lease_rhythm_;
   Rhythm status_rhythm_;
-  // A kubelet may post its status twice between renewals. Any more, and it lives on its status.
+  // A kubelet may post its status twice between Lease renewals. After more posts than that, the
+  // pace is measured from its status.
   static constexpr uint8_t kStatusesOfALeaselessNode = 3;
   uint8_t statuses_since_lease_ = kStatusesOfALeaselessNode;
   Instant last_heard_ = kLongAgo;

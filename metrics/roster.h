@@ -8,8 +8,9 @@
 
 namespace nlc::metrics {
 
-// Open sockets, in the order in which they last made progress. A newcomer displaces the most
-// stagnant, so slow clients cannot keep a probe out. Not thread-safe.
+// Open sockets, in the order in which they last made progress. A new connection displaces the one
+// that has been idle longest, so slow clients cannot block the kubelet's health checks. Not
+// thread-safe.
 class Roster {
  public:
   explicit Roster(ShedReason reason) : reason_(reason) {}

@@ -38,7 +38,8 @@ constexpr std::array<std::string_view, 3> kModeNames = {"Delete", "Evict", "Neve
 constexpr std::array<std::string_view, 6> kOperatorNames = {"In",           "NotIn", "Exists",
                                                             "DoesNotExist", "Gt",    "Lt"};
 
-// A running machine can have any of these, and a silent one gets some of them from us.
+// None of these taints proves power-off: a running node can have them, and we add some of them to a
+// silent node.
 constexpr auto kTaintsOfRunningNodes = std::to_array<std::string_view>(
     {kube::kNotReadyTaint, kube::kUnreachableTaint, kube::kMemoryPressureTaint,
      kube::kDiskPressureTaint, kube::kPidPressureTaint, kube::kNetworkUnavailableTaint,

@@ -16,8 +16,9 @@ namespace {
 
 constexpr Duration kPollPeriod = 1s;
 
-// Half of a policy can be a valid one, so a change counts only once it has stopped. A shell empties
-// the file before the command that fills it has even started, so emptiness must last longer.
+// A half-written file can be a valid policy, so new contents count only once a later poll finds
+// them unchanged. With `command >file`, the shell empties the file before the command starts, so an
+// empty file must stay empty for more polls.
 constexpr int kPollsToSettle = 1;
 constexpr int kPollsToSettleEmpty = 10;
 

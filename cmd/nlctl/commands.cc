@@ -177,7 +177,7 @@ class Inquiry {
     return response->status_required() ? Exit::kStatusRequired : Exit::kDone;
   }
 
-  // It speaks only when the outcome changes, and ends only on a refusal.
+  // Prints only when the outcome changes, and ends only if the server refuses the heartbeat.
   Exit KeepBeating() {
     Duration interval = 1s;
     Duration patience = invocation_.connection.timeout;
@@ -251,7 +251,7 @@ class Inquiry {
     return true;
   }
 
-  // Tells of each notice when it appears.
+  // Prints each notice once, when it appears.
   void Warn(const v1::Replica& replica) {
     const std::set<int> before = std::exchange(warned_, {});
     for (const v1::Notice& notice : replica.notices()) {

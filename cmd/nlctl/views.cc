@@ -89,7 +89,7 @@ std::string NextCell(const v1::Node& node, const v1::Replica& replica) {
                      queued ? fmt::format(" #{}", action.queue_position()) : "");
 }
 
-// First sight restarts a node's timer, but is not news of the node.
+// First sight restarts a node's timer, but is not a heartbeat.
 std::string HeardCell(const v1::HeartbeatStatus& heartbeat) {
   const std::string age = FormatAge(ToDuration(heartbeat.age()));
   return heartbeat.source() == v1::HeartbeatStatus::FIRST_SIGHT ? "not in " + age : age + " ago";

@@ -101,7 +101,7 @@ std::unique_ptr<Call> Client::Stream(Request request, OnData on_data, OnResponse
 }
 
 void Client::Record(const Request& request, const Response& response) {
-  if (absl::IsFailedPrecondition(response.status)) return;  // it never left
+  if (absl::IsFailedPrecondition(response.status)) return;  // it was never sent
   ++counts_[{Name(request.verb), response.code}];
   if (observer_) observer_(request, response);
 

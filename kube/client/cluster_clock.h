@@ -14,7 +14,7 @@ namespace nlc::kube {
 class ClusterClock {
  public:
   void OnDate(WallTime date, Instant sent, Instant received) {
-    // A slow answer is better than none: the server's clock is at least that far on.
+    // A slow response counts only as the first sample: its Date is still a lower bound.
     if (!sample_ || received - sent <= kTolerance / 2) sample_ = {date, received};
   }
 

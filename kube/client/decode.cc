@@ -43,7 +43,7 @@ struct MetaView {
   bool deleted = false;
 };
 
-// Labels, and our own annotations, are read only where there is a place for them.
+// Labels, and our own annotations, are read only if the caller passes a map for them.
 MetaView ReadMeta(std::string_view bytes, StringMap* annotations = nullptr,
                   StringMap* labels = nullptr) {
   const auto add = [](StringMap* map, std::string_view pair, std::string_view prefix) {

@@ -16,11 +16,11 @@ namespace nlc::kube {
 enum class Refusal : uint8_t {
   kOther,
   kNoSuchObject,          // the server's own 404, not a webhook's
-  kNamesake,              // a patch met another uid
+  kNamesake,              // the object of that name has another uid
   kNoPermission,          // RBAC's 403
   kNamespaceTerminating,  // which takes no Events or Evictions
   kDisruptionBudget,      // as opposed to the 429 of an overloaded server
-  kAdmissionFailed,       // a webhook could not be called, so the write never reached the store
+  kAdmissionFailed,       // a webhook could not be called, so the write never reached etcd
 };
 
 struct Failure {

@@ -56,7 +56,7 @@ struct Request {
   Duration timeout = 10s;
   Authority authority = Authority::kLeader;  // for writes
   Instant send_by = kNever;  // a write that has not left by then is stopped at the gate
-  bool metered = true;       // false for requests that are bounded by a pace of their own
+  bool metered = true;       // false if the caller limits its own rate
   bool fresh_connection = false;
 };
 

@@ -143,7 +143,8 @@ void ExecPlugin::Poll() {
     Finish(spawned_);
     return;
   }
-  // Its exit ends the run, not the pipe's end: a daemon that it started may keep that open.
+  // The run ends when the plugin exits, not at EOF: a daemon that it started may keep the pipe
+  // open.
   int how = 0;
   const bool exited = waitpid(child_, &how, WNOHANG) != 0;
   if (exited) child_ = 0;

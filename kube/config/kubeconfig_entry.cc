@@ -248,7 +248,8 @@ absl::Status ReadUser(const KubeconfigEntry& user, const YamlFields& fields,
 
 }  // namespace
 
-// In both, a field of the wrong type is reported in preference to what follows from its absence.
+// A field of the wrong type reads as empty, which can cause a second error. ApplyCluster and
+// ApplyUser report the wrong type.
 
 absl::Status ApplyCluster(const KubeconfigEntry& cluster, const ConfigSources& sources,
                           ConnectionConfig& config) {

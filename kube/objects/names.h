@@ -62,7 +62,8 @@ inline constexpr std::string_view kFenceValue = "node-lifecycle-controller";
 // On a Node after a swap: "<timeAdded of the first failure taint>/<timeAdded of the present one>".
 inline constexpr std::string_view kTaintedSinceAnnotation =
     "node-lifecycle-controller/tainted-since";
-// On a Node: the proofs of power-off that it has outlived, such as "taint/KEY,condition/TYPE".
+// On a Node: the proofs of power-off that a later heartbeat made void, such as
+// "taint/KEY,condition/TYPE".
 inline constexpr std::string_view kVoidProofsAnnotation = "node-lifecycle-controller/void-proofs";
 // On a Lease that is renewed through the Heartbeat RPC.
 inline constexpr std::string_view kRelayedAnnotation = "node-lifecycle-controller/relayed";
@@ -73,10 +74,10 @@ inline constexpr std::string_view kPauseUntilAnnotation = "node-lifecycle-contro
 // Set by the leader on the control ConfigMap while the hold lasts: its reason, and its time limit.
 inline constexpr std::string_view kHoldAnnotation = "node-lifecycle-controller/hold";
 inline constexpr std::string_view kHoldUntilAnnotation = "node-lifecycle-controller/hold-until";
-// Beside those, when that silence began. It outlasts a hold that is spent, until the silence is
-// over.
+// Set with those two: when the mass silence began. It stays after the hold has timed out or been
+// released, until that silence is over.
 inline constexpr std::string_view kHoldSinceAnnotation = "node-lifecycle-controller/hold-since";
-// Set by the leader on the control ConfigMap to learn whether the store takes writes: the time.
+// Set by the leader on the control ConfigMap to learn whether etcd takes writes: the time.
 inline constexpr std::string_view kWriteCheckAnnotation = "node-lifecycle-controller/write-check";
 // Set by operators on the control ConfigMap to end the hold: a reason. The leader removes it once
 // that mass silence is over, so that it cannot disarm the next hold.

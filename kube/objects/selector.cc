@@ -76,7 +76,7 @@ class SelectorParser {
     return requirement;
   }
 
-  // It is empty before a symbol and at the end, and so may a label's value be.
+  // Empty before a symbol and at the end of the text. A label's value may be empty.
   std::string_view NextWord() const {
     return rest_.substr(0, rest_.find_first_of(" \t\r\n=!(),<>"));
   }

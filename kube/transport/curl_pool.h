@@ -1,5 +1,6 @@
 // A set of connections and the transfers on them: one libcurl multi handle on the event loop.
-// libcurl cannot be told to avoid a connection, so a new pool is how one is left behind.
+// libcurl cannot be told to avoid a connection, so the transport makes a new pool to stop using
+// one.
 
 #ifndef NLC_KUBE_TRANSPORT_CURL_POOL_H_
 #define NLC_KUBE_TRANSPORT_CURL_POOL_H_
@@ -26,8 +27,8 @@ class CurlPool {
     virtual void OnTransferDone(CURLcode result) = 0;
   };
 
-  // Waking up costs more than reading an event. So with a positive `batch`, a socket that was read
-  // dry rests for that long, unless a response is awaited or data is coming in bulk.
+  // Waking up costs more than reading an event. So with a positive `batch`, a socket that has been
+  // drained is not polled for that long, unless a response is awaited or data is coming in bulk.
   CurlPool(EventLoop& loop, Duration batch);
   CurlPool(const CurlPool&) = delete;
   CurlPool& operator=(const CurlPool&) = delete;
