@@ -12,9 +12,9 @@
 
 struct MHD_Daemon;
 
-namespace nlc::controller {
+namespace nlc::model {
 class SnapshotBoard;
-}  // namespace nlc::controller
+}  // namespace nlc::model
 
 namespace nlc::metrics {
 
