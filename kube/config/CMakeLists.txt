@@ -8,4 +8,4 @@ nlc_library(nlc_kube_config
     server_url.cc
     yaml_fields.cc
   PUBLIC nlc_base
-  PRIVATE nlc_pem nlc_yaml nlohmann_json::nlohmann_json)
+  PRIVATE nlc_pem nlc_yaml CURL::libcurl nlohmann_json::nlohmann_json)
