@@ -223,5 +223,31 @@ TEST_F(LoneNodeTest, OutlivesAFrozenStoreAndIsFoundWhenItDies) {
   AwaitVerdict("only");
 }
 
+// Unlike a webhook's failure, a bare 500 may be the store's, and no heartbeat shows otherwise.
+TEST_F(LoneNodeTest, FailingWritesAreAnOutageOnlyIfATrialWriteFailsToo) {
+  const Response failure = {.code = 500,
+                            .headers = {{"content-type", "application/json"}},
+                            .body = R"({"kind":"Status","message":"no space","code":500})"};
+  const MetricLabels writes_fail = {{"cause", "writes_fail"}};
+  fleet.Add({.name = "only"});
+  FaultProxy& proxy = StartProxy();
+  Controller& controller = StartController(proxy.endpoint(), {"--leader-elect=false"});
+  nodes.AwaitNot("only", kNotReadyNoSchedule);
+  const Match verdicts = Calls("PATCH", "/nodes/only/status");
+  proxy.Answer(verdicts, failure);
+  fleet["only"].Stop();
+  WaitFor("the verdict to fail for some time", [&] { return proxy.Seen(verdicts).size() >= 6; });
+  ASSERT_EQ(controller.Scrape().Value("node_lifecycle_outages_total", writes_fail), 0);
+  WaitFor("a trial write", [&] {
+    const Json control = admin.Get(ConfigMapPath(kElectionName));
+    return AnnotationOf(control, "node-lifecycle-controller/write-check").has_value();
+  });
+
+  proxy.Answer(Calls("PATCH", "/configmaps/"), failure);
+  controller.AwaitPositive("node_lifecycle_outages_total", writes_fail);
+  proxy.Heal();
+  AwaitVerdict("only");
+}
+
 }  // namespace
 }  // namespace nlc::e2e

@@ -116,26 +116,9 @@ TEST_F(WebhookTest, OneThatIsDownIsNoOutageEvenWhileNoHeartbeatArrives) {
       return controller.Scrape().Find("node_lifecycle_api_requests_total", {{"code", "500"}}) >= 6;
     });
     ASSERT_EQ(WriteOutages(controller), 0);
-    WaitFor("a trial write", [&] {
-      return AnnotationOf(admin.Get(ConfigMapPath(kElectionName)),
-                          "node-lifecycle-controller/write-check")
-          .has_value();
-    });
   }
   AwaitVerdict("only");
   EXPECT_EQ(WriteOutages(controller), 0);
-}
-
-TEST_F(WebhookTest, ItIsAnOutageWhenTheTrialWriteFailsToo) {
-  Controller& controller = StartController({"--leader-elect=false"});
-  AddNodes({"only"});
-  WaitFor("the control ConfigMap", [&] { return admin.Exists(ConfigMapPath(kElectionName)); });
-  {
-    const Webhook webhook(cluster, {.resources = {"nodes/status", "configmaps"}}, kWebhookDown);
-    fleet["only"].Stop();
-    controller.AwaitPositive("node_lifecycle_outages_total", {{"cause", "writes_fail"}});
-  }
-  AwaitVerdict("only");
 }
 
 }  // namespace
