@@ -16,11 +16,11 @@
 #include "kube/objects/names.h"
 
 namespace nlc::controller {
+namespace {
 
 using model::ClusterSnapshot;
 using model::ZoneSnapshot;
 using model::ZoneState;
-namespace {
 
 TEST(TimeQueue, AgreesWithAScan) {
   struct Item {
@@ -30,16 +30,17 @@ TEST(TimeQueue, AgreesWithAScan) {
   std::array<Item, 12> items;
   for (size_t i = 0; i < items.size(); ++i) items[i].name = std::to_string(i);
   std::mt19937 random(1);
-  TimeQueue<Item> queue;
+  TimeQueue queue;
   for (int step = 0; step < 20'000; ++step) {
-    Item& item = random() % 3 == 0 && queue.size() > 0 ? *queue.first() : items[random() % 12];
+    Item& item = items.at(random() % 3 == 0 && !queue.empty() ? std::stoul(*queue.first()) : random() % 12);
     item.when = random() % 3 == 0 ? kNever : Instant(1s * (random() % 6));
-    queue.Set(item, item.when);
+    queue.Set(item.name, item.when);
+    if (step % 100 == 0) queue = TimeQueue(queue);
 
-    Item& first = *std::ranges::min_element(items, {},
+    const Item& first = *std::ranges::min_element(items, {},
                                             [](const Item& i) { return std::tie(i.when, i.name); });
     ASSERT_EQ(queue.first_time(), first.when) << step;
-    ASSERT_EQ(queue.first(), first.when == kNever ? nullptr : &first) << step;
+    ASSERT_TRUE(queue.empty() || *queue.first() == first.name) << step;
     ASSERT_EQ(std::ssize(items) - std::ranges::count(items, kNever, &Item::when),
               static_cast<ptrdiff_t>(queue.size()));
   }
@@ -72,6 +73,7 @@ class RandomCluster {
   }
 
   std::string Running() {
+    controller_.Reconcile();
     const ClusterSnapshot cluster = controller_.Snapshot();
     std::map<char, Counts> zones;
     for (const ZoneSnapshot& zone : cluster.zones) {

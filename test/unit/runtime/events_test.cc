@@ -12,11 +12,14 @@
 namespace nlc::runtime {
 namespace {
 
+using model::EventFate;
+using model::WriterStats;
+
 Event About(const std::string& node, std::string message = "m") {
   return {.subject = Event::Subject::kNode,
           .name = node,
           .uid = "uid-" + node,
-          .component = kNodeController,
+          .component = controller::kNodeController,
           .reason = "Why",
           .message = std::move(message)};
 }
