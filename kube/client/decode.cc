@@ -9,8 +9,6 @@
 #include "kube/objects/names.h"
 #include "kubewire/wire.pb.h"
 
-// NOLINTBEGIN(bugprone-switch-missing-default-case): every other field is skipped.
-
 namespace nlc::kube {
 namespace {
 
@@ -19,16 +17,13 @@ std::optional<WallTime> ReadTime(std::string_view bytes) {
   // Years 1 to 9999, which is all that the API can express.
   constexpr int64_t kFirstSecond = -62'135'596'800;
   constexpr int64_t kLastSecond = 253'402'300'799;
-  std::chrono::seconds seconds{};
-  Duration nanos{};
-  ForEachField(bytes, [&](const WireField& field) {
-    if (field.number == wire::Time::kSecondsFieldNumber) {
-      seconds = std::chrono::seconds(std::clamp(field.integer, kFirstSecond, kLastSecond));
-    } else if (field.number == wire::Time::kNanosFieldNumber) {
-      nanos = Duration(std::clamp<int64_t>(field.integer, 0, 999'999'999));
-    }
-  });
-  return WallTime(seconds) + std::chrono::floor<WallTime::duration>(nanos);
+  int64_t seconds = 0;
+  int64_t nanos = 0;
+  Unpack(bytes, Field<wire::Time::kSecondsFieldNumber>(seconds),
+         Field<wire::Time::kNanosFieldNumber>(nanos));
+  return WallTime(std::chrono::seconds(std::clamp(seconds, kFirstSecond, kLastSecond))) +
+         std::chrono::floor<WallTime::duration>(
+             Duration(std::clamp<int64_t>(nanos, 0, 999'999'999)));
 }
 
 void SortByKey(StringMap& map) {
@@ -40,7 +35,7 @@ struct MetaView {
   Identity identity;
   int64_t generation = 0;
   WallTime created;
-  bool deleted = false;
+  std::string_view deleted;
 };
 
 // Labels, and our own annotations, are read only if the caller passes a map for them.
@@ -52,38 +47,19 @@ MetaView ReadMeta(std::string_view bytes, StringMap* annotations = nullptr,
     if (!key.starts_with(prefix)) return;
     map->emplace_back(key, BytesOfField(pair, wire::Pair::kValueFieldNumber));
   };
+  using Wire = wire::Meta;
   MetaView meta;
-  ForEachField(bytes, [&](const WireField& field) {
-    switch (field.number) {
-      case wire::Meta::kNameFieldNumber:
-        meta.identity.name = field.bytes;
-        break;
-      case wire::Meta::kNameSpaceFieldNumber:
-        meta.identity.name_space = field.bytes;
-        break;
-      case wire::Meta::kUidFieldNumber:
-        meta.identity.uid = field.bytes;
-        break;
-      case wire::Meta::kVersionFieldNumber:
-        meta.identity.version = field.bytes;
-        break;
-      case wire::Meta::kGenerationFieldNumber:
-        meta.generation = field.integer;
-        break;
-      case wire::Meta::kCreatedFieldNumber:
-        meta.created = ReadTime(field.bytes).value_or(WallTime());
-        break;
-      case wire::Meta::kDeletedFieldNumber:
-        meta.deleted = !field.bytes.empty();
-        break;
-      case wire::Meta::kLabelsFieldNumber:
-        add(labels, field.bytes, "");
-        break;
-      case wire::Meta::kAnnotationsFieldNumber:
-        add(annotations, field.bytes, kOurPrefix);
-        break;
-    }
-  });
+  std::string_view created;
+  Unpack(bytes, Field<Wire::kNameFieldNumber>(meta.identity.name),
+         Field<Wire::kNameSpaceFieldNumber>(meta.identity.name_space),
+         Field<Wire::kUidFieldNumber>(meta.identity.uid),
+         Field<Wire::kVersionFieldNumber>(meta.identity.version),
+         Field<Wire::kGenerationFieldNumber>(meta.generation),
+         Field<Wire::kCreatedFieldNumber>(created), Field<Wire::kDeletedFieldNumber>(meta.deleted),
+         Field<Wire::kLabelsFieldNumber>([&](std::string_view pair) { add(labels, pair, ""); }),
+         Field<Wire::kAnnotationsFieldNumber>(
+             [&](std::string_view pair) { add(annotations, pair, kOurPrefix); }));
+  meta.created = ReadTime(created).value_or(WallTime());
   return meta;
 }
 
@@ -118,88 +94,46 @@ ConditionStatus StatusNamed(std::string_view name) {
 ConditionView ReadCondition(std::string_view bytes) {
   using Wire = wire::Condition;
   ConditionView condition;
-  ForEachField(bytes, [&](const WireField& field) {
-    switch (field.number) {
-      case Wire::kTypeFieldNumber:
-        condition.type = field.bytes;
-        break;
-      case Wire::kStatusFieldNumber:
-        condition.status = StatusNamed(field.bytes);
-        break;
-      case Wire::kReasonFieldNumber:
-        condition.reason = field.bytes;
-        break;
-      case Wire::kMessageFieldNumber:
-        condition.message = field.bytes;
-        break;
-      case Wire::kLastHeartbeatFieldNumber:
-        condition.last_heartbeat = field.bytes;
-        break;
-      case Wire::kLastTransitionFieldNumber:
-        condition.last_transition = field.bytes;
-        break;
-    }
-  });
+  std::string_view status;
+  Unpack(bytes, Field<Wire::kTypeFieldNumber>(condition.type),
+         Field<Wire::kStatusFieldNumber>(status), Field<Wire::kReasonFieldNumber>(condition.reason),
+         Field<Wire::kMessageFieldNumber>(condition.message),
+         Field<Wire::kLastHeartbeatFieldNumber>(condition.last_heartbeat),
+         Field<Wire::kLastTransitionFieldNumber>(condition.last_transition));
+  condition.status = StatusNamed(status);
   return condition;
 }
 
 Taint ReadTaint(std::string_view bytes) {
   using Wire = wire::Node::Taint;
   Taint taint;
-  ForEachField(bytes, [&](const WireField& field) {
-    switch (field.number) {
-      case Wire::kKeyFieldNumber:
-        taint.key = field.bytes;
-        break;
-      case Wire::kValueFieldNumber:
-        taint.value = field.bytes;
-        break;
-      case Wire::kEffectFieldNumber:
-        taint.effect = field.bytes;
-        break;
-      case Wire::kAddedFieldNumber:
-        taint.time_added = ReadTime(field.bytes);
-        break;
-    }
-  });
+  std::string_view added;
+  Unpack(bytes, Field<Wire::kKeyFieldNumber>(taint.key),
+         Field<Wire::kValueFieldNumber>(taint.value), Field<Wire::kEffectFieldNumber>(taint.effect),
+         Field<Wire::kAddedFieldNumber>(added));
+  taint.time_added = ReadTime(added);
   return taint;
 }
 
 SystemInfo ReadSystemInfo(std::string_view bytes) {
   using Wire = wire::Node::System;
   SystemInfo info;
-  ForEachField(bytes, [&](const WireField& field) {
-    switch (field.number) {
-      case Wire::kMachineIdFieldNumber:
-        info.machine_id = field.bytes;
-        break;
-      case Wire::kSystemUuidFieldNumber:
-        info.system_uuid = field.bytes;
-        break;
-      case Wire::kBootIdFieldNumber:
-        info.boot_id = field.bytes;
-        break;
-      case Wire::kKernelVersionFieldNumber:
-        info.kernel_version = field.bytes;
-        break;
-      case Wire::kOsImageFieldNumber:
-        info.os_image = field.bytes;
-        break;
-      case Wire::kContainerRuntimeVersionFieldNumber:
-        info.container_runtime_version = field.bytes;
-        break;
-      case Wire::kKubeletVersionFieldNumber:
-        info.kubelet_version = field.bytes;
-        break;
-      case Wire::kOperatingSystemFieldNumber:
-        info.operating_system = field.bytes;
-        break;
-      case Wire::kArchitectureFieldNumber:
-        info.architecture = field.bytes;
-        break;
-    }
-  });
+  Unpack(bytes, Field<Wire::kMachineIdFieldNumber>(info.machine_id),
+         Field<Wire::kSystemUuidFieldNumber>(info.system_uuid),
+         Field<Wire::kBootIdFieldNumber>(info.boot_id),
+         Field<Wire::kKernelVersionFieldNumber>(info.kernel_version),
+         Field<Wire::kOsImageFieldNumber>(info.os_image),
+         Field<Wire::kContainerRuntimeVersionFieldNumber>(info.container_runtime_version),
+         Field<Wire::kKubeletVersionFieldNumber>(info.kubelet_version),
+         Field<Wire::kOperatingSystemFieldNumber>(info.operating_system),
+         Field<Wire::kArchitectureFieldNumber>(info.architecture));
   return info;
+}
+
+// For a repeated field.
+template <typename List, typename Reader>
+auto AppendTo(List& list, Reader read) {
+  return [&list, read](std::string_view bytes) { list.push_back(read(bytes)); };
 }
 
 std::pair<Symbol, Symbol> ReadResource(std::string_view bytes) {
@@ -222,38 +156,20 @@ NodeCondition ReadNodeCondition(std::string_view bytes) {
 
 void ReadNodeSpec(std::string_view bytes, Node& node) {
   using Wire = wire::Node::Spec;
-  ForEachField(bytes, [&](const WireField& field) {
-    switch (field.number) {
-      case Wire::kUnschedulableFieldNumber:
-        node.unschedulable = field.integer != 0;
-        break;
-      case Wire::kTaintsFieldNumber:
-        node.taints.push_back(ReadTaint(field.bytes));
-        break;
-    }
-  });
+  Unpack(bytes, Field<Wire::kUnschedulableFieldNumber>(node.unschedulable),
+         Field<Wire::kTaintsFieldNumber>(AppendTo(node.taints, ReadTaint)));
 }
 
 void ReadNodeStatus(std::string_view bytes, Node& node) {
   using Wire = wire::Node::Status;
   StringMap capacity;
   StringMap allocatable;
-  ForEachField(bytes, [&](const WireField& field) {
-    switch (field.number) {
-      case Wire::kCapacityFieldNumber:
-        capacity.push_back(ReadResource(field.bytes));
-        break;
-      case Wire::kAllocatableFieldNumber:
-        allocatable.push_back(ReadResource(field.bytes));
-        break;
-      case Wire::kConditionsFieldNumber:
-        node.conditions.push_back(ReadNodeCondition(field.bytes));
-        break;
-      case Wire::kSystemFieldNumber:
-        node.system = ReadSystemInfo(field.bytes);
-        break;
-    }
-  });
+  std::string_view system;
+  Unpack(bytes, Field<Wire::kCapacityFieldNumber>(AppendTo(capacity, ReadResource)),
+         Field<Wire::kAllocatableFieldNumber>(AppendTo(allocatable, ReadResource)),
+         Field<Wire::kConditionsFieldNumber>(AppendTo(node.conditions, ReadNodeCondition)),
+         Field<Wire::kSystemFieldNumber>(system));
+  node.system = ReadSystemInfo(system);
   SortByKey(capacity);
   SortByKey(allocatable);
   node.capacity = Interned<StringMap>(capacity);
@@ -270,25 +186,12 @@ Toleration::Operator OperatorNamed(std::string_view name) {
 Toleration ReadToleration(std::string_view bytes) {
   using Wire = wire::Pod::Toleration;
   Toleration toleration;
-  ForEachField(bytes, [&](const WireField& field) {
-    switch (field.number) {
-      case Wire::kKeyFieldNumber:
-        toleration.key = field.bytes;
-        break;
-      case Wire::kOpFieldNumber:
-        toleration.op = OperatorNamed(field.bytes);
-        break;
-      case Wire::kValueFieldNumber:
-        toleration.value = field.bytes;
-        break;
-      case Wire::kEffectFieldNumber:
-        toleration.effect = field.bytes;
-        break;
-      case Wire::kSecondsFieldNumber:
-        toleration.seconds = field.integer;
-        break;
-    }
-  });
+  std::string_view op;
+  Unpack(bytes, Field<Wire::kKeyFieldNumber>(toleration.key), Field<Wire::kOpFieldNumber>(op),
+         Field<Wire::kValueFieldNumber>(toleration.value),
+         Field<Wire::kEffectFieldNumber>(toleration.effect),
+         Field<Wire::kSecondsFieldNumber>(toleration.seconds));
+  toleration.op = OperatorNamed(op);
   return toleration;
 }
 
@@ -298,20 +201,12 @@ ReadinessGates ReadPodSpec(std::string_view bytes, Pod& pod) {
   using Wire = wire::Pod::Spec;
   std::vector<Toleration> tolerations;
   ReadinessGates gates;
-  ForEachField(bytes, [&](const WireField& field) {
-    switch (field.number) {
-      case Wire::kNodeFieldNumber:
-        pod.node = field.bytes;
-        break;
-      case Wire::kTolerationsFieldNumber:
-        tolerations.push_back(ReadToleration(field.bytes));
-        break;
-      case Wire::kReadinessGatesFieldNumber:
-        gates.push_back(
-            BytesOfField(field.bytes, wire::Pod::ReadinessGate::kConditionTypeFieldNumber));
-        break;
-    }
-  });
+  const auto read_gate = [](std::string_view gate) {
+    return BytesOfField(gate, wire::Pod::ReadinessGate::kConditionTypeFieldNumber);
+  };
+  Unpack(bytes, Field<Wire::kNodeFieldNumber>(pod.node),
+         Field<Wire::kTolerationsFieldNumber>(AppendTo(tolerations, ReadToleration)),
+         Field<Wire::kReadinessGatesFieldNumber>(AppendTo(gates, read_gate)));
   pod.tolerations = Interned<std::vector<Toleration>>(tolerations);
   return gates;
 }
@@ -343,33 +238,20 @@ void ReadPodStatus(std::string_view bytes, ReadinessGates unmet, Pod& pod) {
   pod.readiness_gates_pass = unmet.empty();
 }
 
-std::vector<ApiStatus::Cause> ReadCauses(std::string_view details) {
+ApiStatus::Cause ReadCause(std::string_view bytes) {
   using Wire = wire::Status::Cause;
-  std::vector<ApiStatus::Cause> causes;
-  ForEachField(details, [&](const WireField& field) {
-    if (field.number != wire::Status::Details::kCausesFieldNumber) return;
-    causes.push_back({std::string(BytesOfField(field.bytes, Wire::kReasonFieldNumber)),
-                      std::string(BytesOfField(field.bytes, Wire::kFieldFieldNumber))});
-  });
-  return causes;
+  ApiStatus::Cause cause;
+  Unpack(bytes, Field<Wire::kReasonFieldNumber>(cause.reason),
+         Field<Wire::kFieldFieldNumber>(cause.field));
+  return cause;
 }
 
 // The three fields that every kind of object has at its top.
 struct Parts {
   explicit Parts(std::string_view object) {
-    ForEachField(object, [this](const WireField& field) {
-      switch (field.number) {
-        case wire::Node::kMetaFieldNumber:
-          meta = field.bytes;
-          break;
-        case wire::Node::kSpecFieldNumber:
-          spec = field.bytes;
-          break;
-        case wire::Node::kStatusFieldNumber:
-          status = field.bytes;
-          break;
-      }
-    });
+    Unpack(object, Field<wire::Node::kMetaFieldNumber>(meta),
+           Field<wire::Node::kSpecFieldNumber>(spec),
+           Field<wire::Node::kStatusFieldNumber>(status));
   }
 
   std::string_view meta;
@@ -430,7 +312,7 @@ absl::StatusOr<Pod> Decode(std::string_view bytes) {
     pod.name_space = meta.identity.name_space;
     pod.generation = static_cast<uint32_t>(meta.generation);
     pod.bound = meta.created;
-    pod.terminating = meta.deleted;
+    pod.terminating = !meta.deleted.empty();
     ReadPodStatus(parts.status, ReadPodSpec(parts.spec, pod), pod);
   });
 }
@@ -453,28 +335,16 @@ absl::StatusOr<std::string_view> DecodeVersion(std::string_view bytes) {
 
 absl::StatusOr<ApiStatus> DecodeStatus(std::string_view bytes) {
   return CatchMalformed("Status", [&]() -> absl::StatusOr<ApiStatus> {
+    using Wire = wire::Status;
     ApiStatus status;
-    ForEachField(bytes, [&](const WireField& field) {
-      switch (field.number) {
-        case wire::Status::kMessageFieldNumber:
-          status.message = field.bytes;
-          break;
-        case wire::Status::kReasonFieldNumber:
-          status.reason = field.bytes;
-          break;
-        case wire::Status::kDetailsFieldNumber:
-          status.kind = BytesOfField(field.bytes, wire::Status::Details::kKindFieldNumber);
-          status.causes = ReadCauses(field.bytes);
-          break;
-        case wire::Status::kCodeFieldNumber:
-          status.code = static_cast<int>(field.integer);
-          break;
-      }
-    });
+    std::string_view details;
+    Unpack(bytes, Field<Wire::kMessageFieldNumber>(status.message),
+           Field<Wire::kReasonFieldNumber>(status.reason),
+           Field<Wire::kDetailsFieldNumber>(details), Field<Wire::kCodeFieldNumber>(status.code));
+    Unpack(details, Field<Wire::Details::kKindFieldNumber>(status.kind),
+           Field<Wire::Details::kCausesFieldNumber>(AppendTo(status.causes, ReadCause)));
     return status;
   });
 }
 
 }  // namespace nlc::kube
-
-// NOLINTEND(bugprone-switch-missing-default-case)

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <protozero/pbf_reader.hpp>
 #include <string_view>
+#include <type_traits>
 
 #include "base/status.h"
 
@@ -34,6 +35,28 @@ void ForEachField(std::string_view message, const Visitor& visit) {
     }
     visit(field);
   }
+}
+
+// Where Unpack puts the field with this number: in a variable, or through a function of its bytes.
+template <int kNumber, typename Target>
+auto Field(Target&& target) {
+  return [&target](const WireField& field) {
+    if (field.number != kNumber) return false;
+    if constexpr (std::is_invocable_v<Target, std::string_view>) {
+      target(field.bytes);
+    } else if constexpr (std::is_assignable_v<Target, std::string_view>) {
+      target = field.bytes;
+    } else {
+      target = static_cast<std::remove_reference_t<Target>>(field.integer);
+    }
+    return true;
+  };
+}
+
+// Reads those fields of a message, and skips the rest.
+template <typename... Fields>
+void Unpack(std::string_view message, const Fields&... fields) {
+  ForEachField(message, [&](const WireField& field) { return (fields(field) || ...); });
 }
 
 // The bytes of one field, which are empty if it is absent.
