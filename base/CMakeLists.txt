@@ -1,7 +1,6 @@
 nlc_library(nlc_base
   SOURCES
     address.cc
-    backoff.cc
     event_loop.cc
     file.cc
     listener.cc
@@ -10,7 +9,6 @@ nlc_library(nlc_base
     shedding.cc
     strings.cc
     time.cc
-    token_bucket.cc
   PUBLIC absl::flat_hash_map absl::flat_hash_set absl::statusor fmt::fmt Threads::Threads
   PRIVATE absl::time utf8cpp)
 

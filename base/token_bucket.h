@@ -1,6 +1,8 @@
 #ifndef NLC_BASE_TOKEN_BUCKET_H_
 #define NLC_BASE_TOKEN_BUCKET_H_
 
+#include <algorithm>
+
 #include "base/time.h"
 
 namespace nlc {
@@ -9,7 +11,9 @@ namespace nlc {
 class TokenBucket {
  public:
   // `per_second` must be positive.
-  TokenBucket(double per_second, int burst);
+  TokenBucket(double per_second, int burst)
+      : interval_(FromSeconds(1 / per_second)),
+        slack_(FromSeconds((burst - 1) * ToSeconds(interval_))) {}
 
   // From when a token is available; possibly in the past.
   Instant ReadyAt() const { return After(full_at_, -slack_); }
@@ -17,9 +21,13 @@ class TokenBucket {
   Instant HalfFullAt() const { return After(full_at_, -slack_ / 2); }
 
   // Takes a token, on credit if there is none.
-  void Take(Instant now);
+  void Take(Instant now) { full_at_ = After(std::max(full_at_, now), interval_); }
 
-  bool TryTake(Instant now);
+  bool TryTake(Instant now) {
+    if (ReadyAt() > now) return false;
+    Take(now);
+    return true;
+  }
 
  private:
   Duration interval_;

@@ -15,7 +15,6 @@ nlc_library(nlc_controller
     cluster/hold.cc
     cluster/hold_question.cc
     cluster/zones.cc
-    node/attempts.cc
     node/comparison.cc
     node/deadlines.cc
     node/edit.cc

@@ -112,6 +112,8 @@ struct Task {
     kDeletion,
   };
 
+  std::string_view pod_uid() const { return pod != nullptr ? pod->uid() : ""; }
+
   Kind kind;
   kube::PodRef pod;  // for the last three
 };

@@ -1,6 +1,7 @@
 #include "controller/attempt.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/backoff.h"
 #include "controller/journal.h"
@@ -60,6 +61,43 @@ void Attempt::OnOutcome(const Action& action, const Outcome& outcome, Instant no
 void Attempt::VerifyAt(Instant when) {
   must_read_ = true;
   retry_at_ = when;
+}
+
+bool Attempts::Order::operator()(const Task& a, const Task& b) const {
+  return std::pair(a.pod_uid(), a.kind) < std::pair(b.pod_uid(), b.kind);
+}
+
+const Attempt* Attempts::Find(const Task& task) const {
+  const auto it = attempts_.find(task);
+  return it == attempts_.end() ? nullptr : &it->second;
+}
+
+void Attempts::ForgetAllBut(std::vector<Task> wanted) {
+  std::ranges::sort(wanted, Order());
+  std::erase_if(attempts_, [&](const auto& entry) {
+    return !entry.second.in_flight() && !std::ranges::binary_search(wanted, entry.first, Order());
+  });
+}
+
+const Attempt& Attempts::operator[](const Task& task) const {
+  static const auto* const kUntried = new Attempt;
+  const Attempt* attempt = Find(task);
+  return attempt != nullptr ? *attempt : *kUntried;
+}
+
+bool Attempts::InFlightFor(const kube::PodRef& pod) const {
+  for (auto it = attempts_.lower_bound({Task::Kind{}, pod});
+       it != attempts_.end() && it->first.pod_uid() == pod->uid(); ++it) {
+    if (it->second.in_flight()) return true;
+  }
+  return false;
+}
+
+std::string_view Attempts::LastError() const {
+  for (const auto& [task, attempt] : attempts_) {
+    if (attempt.has_failed()) return attempt.error();
+  }
+  return "";
 }
 
 }  // namespace nlc::controller

@@ -1,6 +1,10 @@
 #ifndef NLC_CONTROLLER_ATTEMPT_H_
 #define NLC_CONTROLLER_ATTEMPT_H_
 
+#include <map>
+#include <string_view>
+#include <vector>
+
 #include "base/interned.h"
 #include "base/time.h"
 #include "controller/action.h"
@@ -20,8 +24,6 @@ class Attempt {
   void OnOutcome(const Action& action, const Outcome& outcome, Instant now, Limits limits);
   // The write was stored. Unless the watch shows that by `when`, a read will.
   void VerifyAt(Instant when);
-  // The object has changed, so a dry run has something new to say.
-  void OnObjectChanged() { stopped_by_dry_run_ = false; }
 
   // kNever while a request is in flight, or once a dry run has stopped one.
   Instant next_try() const { return in_flight_ || stopped_by_dry_run_ ? kNever : retry_at_; }
@@ -47,6 +49,32 @@ class Attempt {
   bool must_read_ = false;
   bool refused_by_budget_ = false;
   bool stopped_by_dry_run_ = false;
+};
+
+// The attempts of one node. A node that needs nothing has none.
+class Attempts {
+ public:
+  // Adds an entry if there is none.
+  Attempt& Open(const Task& task) { return attempts_[task]; }
+  // Null if there is none.
+  const Attempt* Find(const Task& task) const;
+  void Forget(const Task& task) { attempts_.erase(task); }
+  // Work that is not wanted now starts with a clean slate on its next occasion.
+  void ForgetAllBut(std::vector<Task> wanted);
+
+  // A clean slate if there is no entry.
+  const Attempt& operator[](const Task& task) const;
+  bool InFlightFor(const kube::PodRef& pod) const;
+  // Of the node's own work if any has failed, or else of a pod's. Empty if there is none.
+  std::string_view LastError() const;
+
+ private:
+  // The node's own tasks first, and each pod's together.
+  struct Order {
+    bool operator()(const Task& a, const Task& b) const;
+  };
+
+  std::map<Task, Attempt, Order> attempts_;
 };
 
 }  // namespace nlc::controller

@@ -33,7 +33,7 @@ enum class Obstacle : uint8_t {
   kNone,
   kLoading,     // a cache that the step needs is not complete
   kOutage,      // of the API server, or a pause of this process
-  kFreshGrace,  // put off until `due` after an outage, a cold start or all zones being down
+  kFreshGrace,  // put off until `due` after an outage or a start
   kHold,
   kClusterPause,
   kNodePause,

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "controller/action.h"
+#include "controller/attempt.h"
 #include "controller/cluster/cluster_state.h"
-#include "controller/node/attempts.h"
 #include "controller/node/comparison.h"
 #include "controller/node/evictions.h"
 #include "controller/node/history.h"

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "controller/node/deadlines.h"
-#include "controller/node/planner.h"
 #include "controller/node/steps.h"
 
 namespace nlc::controller {

@@ -4,6 +4,7 @@
 #ifndef NLC_CONTROLLER_NODE_PLAN_H_
 #define NLC_CONTROLLER_NODE_PLAN_H_
 
+#include <string>
 #include <vector>
 
 #include "controller/action.h"
@@ -45,6 +46,40 @@ Plan PlanNode(const NodeState& node, const ClusterState& cluster);
 
 // What a node does with a turn of its zone.
 Action PlanTurn(const NodeState& node, const ClusterState& cluster);
+
+// A plan in the making.
+struct Planner {
+  // Whether `when` has come. If not, the node is planned again then.
+  bool Reached(Instant when);
+  // Says that this work is wanted, and returns how it is getting on.
+  const Attempt& Want(const Task& task);
+  bool MayTry(const Attempt& attempt) { return Reached(attempt.next_try()); }
+
+  Action ActionFor(Request request, Step step, Task task, Instant due,
+                   std::string reason = "") const;
+  // Whether an action that is being tried like this would go before the one on offer.
+  bool Outranks(Priority priority, Instant retry_at) const;
+  // Replaces any offer of its priority.
+  void Propose(Action action, Instant retry_at);
+
+  const NodeState& node;
+  const ClusterState& cluster;
+  Plan plan;
+};
+
+inline Instant RetryTime(const Attempt& attempt) {
+  return attempt.has_failed() ? attempt.retry_at() : kLongAgo;
+}
+
+// `obstacle`, or else the failure that the attempt has met.
+inline Obstacle OrFailure(Obstacle obstacle, const Attempt& attempt) {
+  return obstacle == Obstacle::kNone && attempt.has_failed() ? Obstacle::kRequestFails : obstacle;
+}
+
+// The three parts of PlanNode, each in a file of its own.
+void PlanVerdict(Planner& planner);
+void PlanTaints(Planner& planner);
+void PlanPods(Planner& planner);
 
 }  // namespace nlc::controller
 

@@ -7,7 +7,7 @@
 
 #include "controller/node/deadlines.h"
 #include "controller/node/edit.h"
-#include "controller/node/planner.h"
+#include "controller/node/plan.h"
 #include "controller/node/steps.h"
 #include "kube/objects/names.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "controller/node/deadlines.h"
-#include "controller/node/planner.h"
+#include "controller/node/plan.h"
 #include "controller/node/steps.h"
 
 namespace nlc::controller {

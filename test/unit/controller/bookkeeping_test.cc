@@ -32,13 +32,14 @@ TEST(TimeQueue, AgreesWithAScan) {
   std::mt19937 random(1);
   TimeQueue queue;
   for (int step = 0; step < 20'000; ++step) {
-    Item& item = items.at(random() % 3 == 0 && !queue.empty() ? std::stoul(*queue.first()) : random() % 12);
+    Item& item =
+        items.at(random() % 3 == 0 && !queue.empty() ? std::stoul(*queue.first()) : random() % 12);
     item.when = random() % 3 == 0 ? kNever : Instant(1s * (random() % 6));
     queue.Set(item.name, item.when);
     if (step % 100 == 0) queue = TimeQueue(queue);
 
-    const Item& first = *std::ranges::min_element(items, {},
-                                            [](const Item& i) { return std::tie(i.when, i.name); });
+    const Item& first = *std::ranges::min_element(
+        items, {}, [](const Item& i) { return std::tie(i.when, i.name); });
     ASSERT_EQ(queue.first_time(), first.when) << step;
     ASSERT_TRUE(queue.empty() || *queue.first() == first.name) << step;
     ASSERT_EQ(std::ssize(items) - std::ranges::count(items, kNever, &Item::when),
