@@ -67,7 +67,9 @@ absl::Status CheckConnection(const Connection& connection) {
     return InvalidArgument("--key-file needs --cert-file");
   }
   const std::string& server = connection.server;
-  const absl::StatusOr<HostAndPort> parts = SplitAddress(server);
+  // gRPC also takes dns:HOST:PORT.
+  const absl::StatusOr<HostAndPort> parts = SplitAddress(
+      server.substr(server.starts_with("dns:") && std::ranges::count(server, ':') > 1 ? 4 : 0));
   const bool has_host = parts.ok() && !parts->host.empty() && server.find('/') == std::string::npos;
   if (!has_host && !server.starts_with("unix:")) {
     return InvalidArgument("--server: {} is not HOST:PORT or unix:PATH", Quoted(server));
