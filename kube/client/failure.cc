@@ -46,7 +46,8 @@ Refusal RefusalOf(int code, const ApiStatus& status) {
   if (has(&Cause::reason, "DisruptionBudget")) return Refusal::kDisruptionBudget;
   if (code == 403 && status.reason == "Forbidden" && !status.kind.empty())
     return Refusal::kNoPermission;
-  if (code == 500 && status.reason == "InternalError") return Refusal::kAdmissionFailed;
+  if (code == 500 && status.reason == "InternalError" && !status.causes.empty())
+    return Refusal::kAdmissionFailed;
   return Refusal::kOther;
 }
 

@@ -131,7 +131,8 @@ TEST_F(ClientTest, TellsRefusalsApartByReasonAndCausesButNeverByTheirWords) {
       kNamespaceTerminating);
   EXPECT_EQ(refusal(429, "TooManyRequests", Field(4, Field(1, "DisruptionBudget"))),
             kDisruptionBudget);
-  EXPECT_EQ(refusal(500, "InternalError"), kAdmissionFailed);
+  EXPECT_EQ(refusal(500, "InternalError", Field(4, Field(2, "failed calling"))), kAdmissionFailed);
+  EXPECT_EQ(refusal(500, "InternalError"), kOther);
   // What webhooks answer.
   for (const int code : {400, 403, 404, 422, 429, 500})
     EXPECT_EQ(refusal(code, ""), kOther) << code;
