@@ -73,7 +73,7 @@ std::optional<Action> Controller::NextControlWrite() {
   Control& control = cluster_.control;
   if (!cluster_.leading()) return std::nullopt;
   std::optional<Request> write =
-      control.Plan(cluster_.hold, cluster_.api.common().active(), cluster_.now);
+      control.Plan(cluster_.hold, cluster_.api.for_hold().active(), cluster_.now);
   if (!write) control.OnUpToDate();
   if (!write || control.next_try() > cluster_.now.instant) return std::nullopt;
   const bool creates = std::holds_alternative<CreateControl>(*write);

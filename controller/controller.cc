@@ -44,7 +44,7 @@ void Controller::SetPolicy(const model::Policy& policy) {
   cluster_.policy_missing = false;
   for (Entry* entry : AllNodes()) {
     Place(entry->node, *entry->node.object());
-    entry->node.OnPolicyChanged(cluster_.now.instant);
+    entry->node.OnPolicyChanged(cluster_.now);
     Touch(*entry);
   }
 }
@@ -103,7 +103,7 @@ void Controller::OnListed(Cache cache, Instant began, bool consistent) {
 }
 
 void Controller::OnRelayFailed(std::string_view node) {
-  Touch(node).node.OnRelayFailed(cluster_.now.instant);
+  Touch(node).node.OnRelayFailed(cluster_.now);
 }
 
 void Controller::Place(NodeState& node, const kube::Node& object) {

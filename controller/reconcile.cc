@@ -56,7 +56,7 @@ void Controller::ReconcileCluster() {
   cluster_.hold.Update({.silence = cluster_.zones.silence(),
                         .heard_since = cluster_.hold_question.heard_since(),
                         .judging_since = cluster_.caches.judging_since(),
-                        .outage = cluster_.api.common().active(),
+                        .outage = cluster_.api.for_hold().active(),
                         .listed_since = cluster_.caches.heartbeats_as_of(),
                         .release = cluster_.control.release()},
                        cluster_.now, journal_);
@@ -82,7 +82,7 @@ Instant Controller::NextRollCall() const {
   if (!cluster_.settings.hold || !question.is_outdated()) return kNever;
   if (cluster_.zones.silence().mass) {
     // Once more before the hold is suspected, to date the silence. After that it cannot change.
-    const bool is_new = hold.state() == Hold::State::kOff && !cluster_.api.common().active();
+    const bool is_new = hold.state() == Hold::State::kOff && !cluster_.api.for_hold().active();
     return is_new ? kLongAgo : kNever;
   }
   const bool hold_asks = hold.engaged() && question.heard_since() <= hold.since();

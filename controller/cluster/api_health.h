@@ -5,6 +5,7 @@
 #ifndef NLC_CONTROLLER_CLUSTER_API_HEALTH_H_
 #define NLC_CONTROLLER_CLUSTER_API_HEALTH_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 
@@ -56,6 +57,8 @@ class ApiHealth {
   const Outages& for_flag() const { return by_grace_period_.at(grace_.period); }
   // For the shortest grace period that any node has, which is the clock that all pools share.
   const Outages& common() const;
+  // The same, or the flag's if that is longer. A fast pool's outages must not keep the hold off.
+  const Outages& for_hold() const { return For({std::max(common().grace.period, grace_.period)}); }
   // The same, or the flag's if that is shorter. Its outages are the ones that are reported.
   const Outages& strictest() const { return by_grace_period_.begin()->second; }
 

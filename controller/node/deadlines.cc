@@ -63,7 +63,7 @@ Instant FenceDue(const NodeState& node, const ClusterState& cluster) {
     return kNever;
   // A proof that we did not see appear may be old, so the node gets a grace period to refute it.
   const Instant silent_since =
-      std::max(SilentSince(node, cluster), proof->version.empty() ? proof->since : kLongAgo);
+      std::max(SilentSince(node, cluster), proof->found ? proof->since : kLongAgo);
   return cluster.api.For(node.grace())
       .past.PutOff(std::max(After(silent_since, node.grace().period), proof->since));
 }

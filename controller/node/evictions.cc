@@ -43,8 +43,9 @@ void Evictions::OnCountdowns(std::vector<model::Countdown> countdowns, const mod
     backlog_ = Backlog::kNone;
     release_at_ = kLongAgo;
   } else if (conditions.paused || is_queued() ||
-             (backlog_ == Backlog::kNone && ran_out.before_start)) {
-    // What is overdue at start-up may be the rest of a pause's backlog.
+             (backlog_ == Backlog::kNone && ran_out.before_start && !conditions.fenced)) {
+    // What is overdue at start-up may be the rest of a pause's backlog. A fenced node's pods are
+    // gone already, so there is no burst to avoid.
     backlog_ = Backlog::kQueued;
     release_at_ = conditions.next_release;
   } else if (ran_out.held) {

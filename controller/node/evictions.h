@@ -24,6 +24,7 @@ class Evictions {
     Instant loaded_at;  // when this replica had loaded its caches
     Duration grace_period;
     bool paused;
+    bool fenced;
     Instant next_release;  // of the node's zone
   };
 

@@ -10,13 +10,22 @@
 namespace nlc::controller {
 namespace {
 
-// Whether the node renewed its Lease after this version of its Node was stored, as it has if the
-// Node watch is behind. Leases may live in an etcd of their own, so versions are compared only if
-// the Node's lies among those of the Leases that we have seen.
-bool HasOutlived(const NodeState& node, const kube::Node& object, const ClusterState& cluster) {
-  return node.lease() != nullptr && node.liveness().source() == leases::Source::kLease &&
-         kube::CompareVersions(cluster.caches.first_lease_version(), object.version) < 0 &&
-         kube::CompareVersions(object.version, node.lease()->version) < 0;
+// `node` has yet to be told of the change.
+Proofs::LastHeartbeat LastHeartbeatOf(const NodeState& node, const kube::Change<kube::Node>& change,
+                                      const ClusterState& cluster) {
+  const Liveness& liveness = node.liveness();
+  if (liveness.source() != leases::Source::kLease || node.lease() == nullptr) return {};
+  // It came later if the Node watch is behind. Leases may live in an etcd of their own, so versions
+  // are compared only if the Node's lies among those of the Leases that we have seen.
+  const std::string& version = change.after->version;
+  const bool seen_since =
+      std::max(node.changed_at(), node.node_read().began) > liveness.last_heard();
+  return {.came_later = kube::CompareVersions(cluster.caches.first_lease_version(), version) < 0 &&
+                        kube::CompareVersions(version, node.lease()->version) < 0,
+          .in_doubt = change.watched || seen_since
+                          ? kLongAgo
+                          : std::min(liveness.last_heard(),
+                                     cluster.now.InstantOfStamp(node.lease()->renew_time))};
 }
 
 // The NoExecute taints that still justify an eviction.
@@ -42,10 +51,9 @@ NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
   const Now& now = cluster.now;
   const bool loaded = cluster.caches.nodes_loaded();
   const Instant deadline = exists() ? VerdictDue(*this, cluster) : kNever;
+  proofs_.OnNode(change, pool().fencing, LastHeartbeatOf(*this, change, cluster), now);
   object_ = change.after;
   changed_at_ = now.instant;
-  proofs_.OnNode(change.before.get(), *object_, pool().fencing,
-                 HasOutlived(*this, *object_, cluster), now.instant);
   pause_.Read(object_->annotations, {object_.get(), !loaded}, now, journal);
   News news{.tainted_at = taints_.OnNode(change, loaded, now)};
   if (change.before == nullptr) {
@@ -56,7 +64,7 @@ NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
   }
 
   news.heard = liveness_.OnStatus(*object_, now.instant, change.watched);
-  if (news.heard) OnHeard(/*lease_version=*/"", now.instant, journal);
+  if (news.heard) OnHeard(/*lease=*/nullptr, now, journal);
   if (object_->ready() != change.before->ready())
     OnReadinessChanged(change.before->ready(), deadline, cluster, journal);
   history_.OnChange(*change.before, *object_, now.wall.latest, journal);
@@ -84,8 +92,8 @@ void NodeState::OnReadinessChanged(kube::ConditionStatus before, Instant deadlin
   if (before != kube::ConditionStatus::kAbsent) journal.Post(events::NodeNotReady(*object_));
 }
 
-void NodeState::OnPolicyChanged(Instant now) {
-  proofs_.OnNode(object_.get(), *object_, pool().fencing, /*outlived=*/false, now);
+void NodeState::OnPolicyChanged(const Now& now) {
+  proofs_.OnNode({object_, object_}, pool().fencing, {}, now);
 }
 
 void NodeState::OnDeleted() {
@@ -106,18 +114,18 @@ bool NodeState::OnLease(const kube::Change<kube::Lease>& change, const ClusterSt
     return false;
   }
   const bool heard = liveness_.OnLease(*lease_, now, change.watched);
-  if (heard) OnHeard(lease_->version, now, journal);
+  if (heard) OnHeard(lease_.get(), cluster.now, journal);
   return heard;
 }
 
-void NodeState::OnHeard(std::string_view lease_version, Instant now, Journal& journal) {
-  proofs_.OnHeartbeat(lease_version, now);
+void NodeState::OnHeard(const kube::Lease* lease, const Now& now, Journal& journal) {
+  proofs_.OnHeartbeat(lease, now);
   comparison_.OnHeard(name_, journal);
 }
 
-void NodeState::OnRelayFailed(Instant now) {
-  liveness_.OnRelayFailed(now);
-  proofs_.OnHeartbeat(/*lease_version=*/"", now);
+void NodeState::OnRelayFailed(const Now& now) {
+  liveness_.OnRelayFailed(now.instant);
+  proofs_.OnHeartbeat(/*lease=*/nullptr, now);
 }
 
 void NodeState::OnPod(const kube::Change<kube::Pod>& change, const ClusterState& cluster,
@@ -172,6 +180,7 @@ void NodeState::UpdateEvictions(const ClusterState& cluster, Journal& journal) {
                            .loaded_at = cluster.caches.loaded_at(),
                            .grace_period = grace().period,
                            .paused = pause != Obstacle::kNone && pause != Obstacle::kLoading,
+                           .fenced = IsFenced(*object_),
                            .next_release = cluster.zones.next_release(placement_.zone)});
 }
 

@@ -45,7 +45,7 @@ class NodeState {
 
   // Observations, in node_state.cc. A node is placed before its first OnNode.
   void OnPlaced(Placement placement) { placement_ = std::move(placement); }
-  void OnPolicyChanged(Instant now);
+  void OnPolicyChanged(const Now& now);
   News OnNode(const kube::Change<kube::Node>& change, const ClusterState& cluster,
               Journal& journal);
   void OnDeleted();
@@ -53,7 +53,7 @@ class NodeState {
   bool OnLease(const kube::Change<kube::Lease>& change, const ClusterState& cluster,
                Journal& journal);
   void OnPod(const kube::Change<kube::Pod>& change, const ClusterState& cluster, Journal& journal);
-  void OnRelayFailed(Instant now);
+  void OnRelayFailed(const Now& now);
   // Time has passed, or the cluster's state has changed.
   void OnTime(const ClusterState& cluster, Journal& journal);
 
@@ -89,7 +89,7 @@ class NodeState {
   const Read& node_read() const { return node_read_; }
 
  private:
-  void OnHeard(std::string_view lease_version, Instant now, Journal& journal);
+  void OnHeard(const kube::Lease* lease, const Now& now, Journal& journal);
   void OnReadinessChanged(kube::ConditionStatus before, Instant deadline,
                           const ClusterState& cluster, Journal& journal);
   void UpdateEvictions(const ClusterState& cluster, Journal& journal);

@@ -1,6 +1,7 @@
 #include "controller/node/proofs.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -20,6 +21,13 @@ bool Carries(const kube::Node& node, std::string_view name) {
   return name.starts_with(kTaintPrefix) && node.HasTaintKey(name.substr(kTaintPrefix.size()));
 }
 
+std::optional<WallTime> StampOf(const kube::Node& node, std::string_view name) {
+  if (name.starts_with(kConditionPrefix))
+    return node.FindCondition(name.substr(kConditionPrefix.size()))->last_transition;
+  return std::ranges::find(node.taints, Symbol(name.substr(kTaintPrefix.size())), &kube::Taint::key)
+      ->time_added;
+}
+
 std::vector<std::string> NamesOf(const model::Fencing& fencing) {
   std::vector<std::string> names;
   for (const std::string& key : fencing.taints) names.push_back(std::string(kTaintPrefix) + key);
@@ -36,8 +44,10 @@ std::vector<std::string> NotedAsVoid(const kube::Node& node) {
 
 }  // namespace
 
-void Proofs::OnNode(const kube::Node* before, const kube::Node& after,
-                    const model::Fencing& fencing, bool outlived, Instant now) {
+void Proofs::OnNode(const kube::Change<kube::Node>& change, const model::Fencing& fencing,
+                    LastHeartbeat heartbeat, const Now& now) {
+  const kube::Node* before = change.before.get();
+  const kube::Node& after = *change.after;
   const std::vector<std::string> named = NamesOf(fencing);
   // A void one is kept even if the pool does not name it, as the policy may not have been read yet.
   std::erase_if(proofs_, [&](const Proof& proof) {
@@ -47,8 +57,13 @@ void Proofs::OnNode(const kube::Node* before, const kube::Node& after,
   for (const std::string& name : named) {
     if (!Carries(after, name) || std::ranges::find(proofs_, name, &Proof::name) != proofs_.end())
       continue;
-    const bool appeared = before != nullptr && !Carries(*before, name);
-    proofs_.push_back({name, now, appeared ? after.version : "", appeared && outlived});
+    const bool found = before == nullptr || Carries(*before, name);
+    // Where the order is in doubt, only the proof's own stamp can show that it is the later.
+    const std::optional<WallTime> stamp = StampOf(after, name);
+    const bool outlived =
+        heartbeat.came_later || heartbeat.in_doubt > (stamp ? now.InstantOf(*stamp) : kLongAgo);
+    proofs_.push_back({name, now.instant, found, !found && change.watched ? after.version : "",
+                       !found && outlived});
   }
   // Only new entries count: an old one may be about a proof that has since gone and come again.
   const std::vector<std::string> old =
@@ -58,11 +73,13 @@ void Proofs::OnNode(const kube::Node* before, const kube::Node& after,
   }
 }
 
-void Proofs::OnHeartbeat(std::string_view lease_version, Instant now) {
+void Proofs::OnHeartbeat(const kube::Lease* lease, const Now& now) {
   for (Proof& proof : proofs_) {
-    // The last renewal before the power went can arrive just after the proof.
-    const bool overtaken = now - proof.since < kWatchSkew && !lease_version.empty() &&
-                           kube::CompareVersions(lease_version, proof.version) < 0;
+    // The last renewal before the power went can arrive after the proof. Its version shows that,
+    // unless Leases live in an etcd of their own, so a time must agree.
+    const bool overtaken =
+        lease != nullptr && kube::CompareVersions(lease->version, proof.version) < 0 &&
+        std::min(now.instant - kWatchSkew, now.InstantOfStamp(lease->renew_time)) < proof.since;
     proof.is_void |= !overtaken;
   }
 }

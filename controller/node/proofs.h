@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "controller/now.h"
 #include "kube/objects/objects.h"
 #include "model/policy.h"
 
@@ -22,16 +23,23 @@ class Proofs {
   struct Proof {
     std::string name;     // "taint/KEY" or "condition/TYPE"
     Instant since;        // when we first saw it
-    std::string version;  // of the Node in which it appeared; empty if we found it there
+    bool found = false;   // it was there before we knew to look for it
+    std::string version;  // of the Node in which it appeared, if a watch showed that
     bool is_void = false;
   };
 
-  // `before` is null at first sight, and the same as `after` if only the pool has changed.
-  // `outlived` is whether a heartbeat is known to have been stored after `after`.
-  void OnNode(const kube::Node* before, const kube::Node& after, const model::Fencing& fencing,
-              bool outlived, Instant now);
-  // `lease_version` is empty unless it came in a Lease.
-  void OnHeartbeat(std::string_view lease_version, Instant now);
+  // What is known of the node's last heartbeat, beside a new version of its Node.
+  struct LastHeartbeat {
+    bool came_later = false;  // than this version
+    // Its time, if it may have come later than a proof that appeared in versions we missed.
+    Instant in_doubt = kLongAgo;
+  };
+
+  // If only the pool has changed, both sides of `change` are the same.
+  void OnNode(const kube::Change<kube::Node>& change, const model::Fencing& fencing,
+              LastHeartbeat heartbeat, const Now& now);
+  // `lease` is null unless the heartbeat came in one.
+  void OnHeartbeat(const kube::Lease* lease, const Now& now);
 
   // Null if there is none.
   const Proof* fresh() const;

@@ -22,9 +22,11 @@ std::string Seconds(Instant when) {
 }
 
 std::string Abridged(const std::string& text) {
-  return absl::StrReplaceAll(text, {{"node.kubernetes.io/", ""},
-                                    {"node-lifecycle-controller/", "nlc/"},
-                                    {" node-lifecycle-controller:", ":"}});
+  // A trial write stores its own time, to the microsecond.
+  const std::string stable = text.substr(0, text.find('=', text.find("/write-check")));
+  return absl::StrReplaceAll(stable, {{"node.kubernetes.io/", ""},
+                                      {"node-lifecycle-controller/", "nlc/"},
+                                      {" node-lifecycle-controller:", ":"}});
 }
 
 struct Entry {
