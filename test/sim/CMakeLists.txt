@@ -19,6 +19,7 @@ nlc_program(simulate
     main.cc
     mass_silence.cc
     mischief.cc
+    ordeals.cc
     rest.cc
     safety.cc
     scenario.cc

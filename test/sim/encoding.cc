@@ -111,9 +111,9 @@ std::string EncodeStatus(int code, std::string_view message, const Why& why) {
   status.set_code(code);
   status.set_message(std::string(message));
   status.set_reason(std::string(why.reason));
-  if (!why.cause.empty()) {
+  if (why.cause) {
     wire::Status::Cause* cause = status.mutable_details()->add_causes();
-    cause->set_reason(std::string(why.cause));
+    cause->set_reason(std::string(*why.cause));
     cause->set_field(std::string(why.field));
   }
   return Enveloped(status.SerializeAsString());

@@ -4,6 +4,7 @@
 #define NLC_TEST_SIM_ENCODING_H_
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,7 +19,7 @@ std::string EncodeList(std::span<const ObjectRef> items, uint64_t version,
 // What tells one error from another, beside its code.
 struct Why {
   std::string_view reason;
-  std::string_view cause;
+  std::optional<std::string_view> cause;
   std::string_view field;
 };
 std::string EncodeStatus(int code, std::string_view message, const Why& why = {});

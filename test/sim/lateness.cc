@@ -118,8 +118,8 @@ void Lateness::CheckGone(const Object& pod, const Object& node, const model::Poo
   const Instant started = cluster_.processes().back()->started();
   const auto nodes = static_cast<double>(cluster_.store().All(Kind::kNode).size());
   // A replica that starts gives a grace period. What piled up until then, or in a pause, is paced.
-  const Instant released = After(std::max(excuses.paused, started + pool.grace_period),
-                                 FromSeconds(nodes / settings_.eviction_rate));
+  const Instant released =
+      After(std::max(excuses.paused, started + pool.grace_period), PacedFor(nodes));
   const bool fenced = node.HasTaint(kube::kOutOfServiceTaint, kube::kNoExecute);
   for (const Taint& taint : node.taints) {
     if (!IsOurFence(taint) &&
@@ -140,7 +140,7 @@ void Lateness::CheckGone(const Object& pod, const Object& node, const model::Poo
     const Instant bound = After(std::max(due, After(FreeSince(node), pool.grace_period)),
                                 grace_ / 2 + PacedFor(nodes));
     Require(now_ > bound, "late-eviction", pod, "evicted", bound);
-    Require(HasBeenClearFor(3 * pool.grace_period + PacedFor(nodes),
+    Require(HasBeenClearFor(2 * pool.grace_period + grace_ / 2 + PacedFor(nodes),
                             std::max(due, FreeSince(node, /*even_blips=*/false))),
             "kept-by-outages", pod, "evicted", now_);
   }

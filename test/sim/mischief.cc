@@ -10,7 +10,6 @@
 namespace nlc::sim {
 namespace {
 
-constexpr const char* kShutdownTaint = "node.cloudprovider.kubernetes.io/shutdown";
 constexpr const char* kPoweredOff = "PoweredOff";
 constexpr const char* kDrainTaint = "example.com/drain";
 
@@ -32,14 +31,16 @@ Mischief::Mischief(Cluster& cluster, Truth& truth)
       random_(cluster.world().random()),
       grace_(cluster.flags().controller.grace_period) {}
 
-void Mischief::Begin(Duration spell) {
+Duration Mischief::Begin() {
+  if (random_.Percent(20)) return BeginOrdeal();
+  const Duration spell = grace_ * random_.Between(4, 9);
   zones_ = random_.OneOf({1, 1, 2, 3});
   in_step_ = random_.Percent(8);
   percent_without_lease_ = random_.OneOf({0, 0, 30, 100});
   for (int i = random_.OneOf({1, 2, 3, 3, 4, 6, 7, 10}); i > 0; --i) {
     nodes_.push_back(fmt::format("n{}", nodes_.size() + 1));
     AddNode(nodes_.back());
-    for (int j = random_.Percent(3) ? 12 : random_.Between(1, 2); j > 0; --j) {
+    for (int j = random_.Between(1, 2); j > 0; --j) {
       pods_.push_back(fmt::format("p{}", pods_.size() + 1));
       cluster_.AddPod(pods_.back(), nodes_.back(), RandomTolerations());
     }
@@ -50,9 +51,7 @@ void Mischief::Begin(Duration spell) {
         {{std::string(kube::kZoneLabel), std::to_string(random_.Between(1, zones_))}});
   }
   if (cluster_.flags().has_policy_file && random_.Percent(85)) SetGoodPolicy();
-  replicas_ = {"a", "b", "c"};
-  replicas_.resize(cluster_.flags().election.enabled ? random_.OneOf({1, 2, 2, 2, 3}) : 1);
-  for (const std::string& name : replicas_) StartReplica(name);
+  StartReplicas();
   if (random_.Percent(5)) {
     Flags flags = cluster_.flags();
     flags.controller.dry_run = true;
@@ -71,13 +70,8 @@ void Mischief::Begin(Duration spell) {
        {&Mischief::OutliveProof, &Mischief::BreakWebhook, &Mischief::RestartInAHold}) {
     if (random_.Percent(20)) deeds.push_back(deed);
   }
-  // These two show only where little else goes wrong.
-  const int ordeal = random_.Between(1, 20);
-  if (ordeal == 1) RepeatShortOutages(spell);
-  if (ordeal == 2) cluster_.Inject({Fault::kLongLink, spell, "", random_.Between(150ms, 300ms)});
-  if (ordeal <= 2) deeds = {&Mischief::StopKubeletForLong};
   // Some checks can be strict only without the observer's faults.
-  if (ordeal > 2 && random_.Percent(65)) {
+  if (random_.Percent(65)) {
     deeds.insert(deeds.end(), 3, &Mischief::InjectFault);
     for (int i = random_.Between(1, 4); i > 0; --i)
       faults_.push_back(
@@ -88,10 +82,11 @@ void Mischief::Begin(Duration spell) {
     }
   }
   if (random_.Percent(60)) LayAmbushes();
-  for (int i = ordeal <= 2 ? 3 : random_.Between(3, 30); i > 0; --i) {
+  for (int i = random_.Between(3, 30); i > 0; --i) {
     const Deed deed = random_.Pick(deeds);
     Later(random_.Between(0s, spell), [this, deed] { (this->*deed)(); });
   }
+  return spell;
 }
 
 void Mischief::End() {
@@ -117,8 +112,6 @@ void Mischief::StopKubelet() {
   const std::string node = random_.Pick(nodes_);
   StopFor(node, random_.Percent(40) ? Graces(0.5, 1.3) : Graces(1, 6));
 }
-
-void Mischief::StopKubeletForLong() { StopFor(random_.Pick(nodes_), 24h); }
 
 void Mischief::StopManyKubelets() {
   const int percent = random_.OneOf({60, 85, 100});
@@ -216,13 +209,6 @@ void Mischief::BreakWebhook() {
     if (random_.Percent(percent)) webhook.objects.insert(name);
   }
   cluster_.Inject(webhook);
-}
-
-// Each is long enough to be an outage, and the next comes before a grace period is over.
-void Mischief::RepeatShortOutages(Duration spell) {
-  const Fault fault = random_.OneOf({Fault::kStoreFrozen, Fault::kProcessPaused});
-  for (Duration delay = Graces(0.3, 1); delay < spell; delay += Graces(1.1, 1.2))
-    Later(delay, [this, fault] { cluster_.Inject({fault, grace_ * 3 / 10}); });
 }
 
 void Mischief::ReplacePod() {
@@ -418,6 +404,12 @@ void Mischief::StopFor(const std::string& node, Duration time) {
     Say(fmt::format("the kubelet of {} starts", node));
     random_.Percent(50) ? cluster_.kubelet(node).Start() : cluster_.kubelet(node).Reboot();
   });
+}
+
+void Mischief::StartReplicas() {
+  replicas_ = {"a", "b", "c"};
+  replicas_.resize(cluster_.flags().election.enabled ? random_.OneOf({1, 2, 2, 2, 3}) : 1);
+  for (const std::string& name : replicas_) StartReplica(name);
 }
 
 void Mischief::StartReplica(const std::string& name) {

@@ -16,14 +16,16 @@
 
 namespace nlc::sim {
 
+inline constexpr const char* kShutdownTaint = "node.cloudprovider.kubernetes.io/shutdown";
+
 class Mischief {
  public:
   static constexpr int kMostNodes = 18;
 
   Mischief(Cluster& cluster, Truth& truth);
 
-  // Starts the cluster, and plans deeds for that long.
-  void Begin(Duration spell);
+  // Starts the cluster, and plans deeds. Returns how long those go on.
+  Duration Begin();
   // Ends every fault and pause. Nodes that are dead stay dead.
   void End();
 
@@ -34,7 +36,6 @@ class Mischief {
   using Deed = void (Mischief::*)();
 
   void StopKubelet();
-  void StopKubeletForLong();
   void StopManyKubelets();
   void ReportCondition();
   void ReplaceNode();
@@ -44,7 +45,6 @@ class Mischief {
   void OutliveProof();
   void RestartInAHold();
   void BreakWebhook();
-  void RepeatShortOutages(Duration spell);
   void ReplacePod();
   void ChangeTolerations();
   void Pause();
@@ -62,8 +62,16 @@ class Mischief {
   void Ambush(const Request& request);
   void PauseSender(const Request& request);
 
+  // In ordeals.cc.
+  Duration BeginOrdeal();
+  void RepeatShortOutages(Duration spell);
+  void RefuseEvictions(const std::string& victim);
+  void HangMostPods(const std::string& victim);
+  void CutOffEveryKubelet();
+
   void AddNode(const std::string& name);
   void StopFor(const std::string& node, Duration time);
+  void StartReplicas();
   void StartReplica(const std::string& name);
   void SetGoodPolicy();
   std::vector<Toleration> RandomTolerations();

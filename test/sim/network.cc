@@ -111,7 +111,8 @@ bool Network::CallWebhook(const TransferRef& transfer) {
   world_.In(webhook->amount, [this, transfer, fails = webhook->fault == Fault::kWebhookHangs] {
     transfer->admitted = true;
     if (fails) {
-      Reply(transfer, Refusal(transfer->request, 500, "failed calling webhook", {"InternalError"}),
+      Reply(transfer,
+            Refusal(transfer->request, 500, "failed calling webhook", {"InternalError", ""}),
             /*last=*/true);
     } else if (transfer->receiver != nullptr) {
       Arrive(transfer);

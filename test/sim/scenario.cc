@@ -84,8 +84,7 @@ void Live(Cluster& cluster, Truth& truth, MassSilence& silence, Safety& safety,
       CheckInvariants(cluster);
     }
   };
-  const Duration spell = grace * world.random().Between(4, 12);
-  mischief.Begin(spell);
+  const Duration spell = mischief.Begin();
   pass(spell / 2);
   interlude(cluster);
   pass(spell / 2);
