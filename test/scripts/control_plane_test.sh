@@ -32,6 +32,7 @@ publish_archive() {
 publish_kubernetes 1.34.3 kube-apiserver
 publish_kubernetes 1.31.0 kube-apiserver
 publish_kubernetes 1.34.3 kubectl
+publish_kubernetes 1.34.3 kubelet
 publish_archive github.com/etcd-io/etcd/releases/download/v3.5.21 \
   etcd-v3.5.21-linux-arm64.tar.gz SHA256SUMS etcd-v3.5.21-linux-arm64/etcd
 publish_archive get.helm.sh \
@@ -41,7 +42,7 @@ publish_archive github.com/fullstorydev/grpcurl/releases/download/v1.9.3 \
 
 # Releases, in each of their layouts.
 expect_output 'released kube-apiserver 1.34.3' run kube-apiserver
-for program in etcd helm grpcurl; do expect_output "released $program" run "$program"; done
+for program in etcd helm grpcurl kubelet; do expect_output "released $program" run "$program"; done
 
 # A download that was tampered with is refused, and is not kept.
 echo 'echo tampered' >>"$mirror/dl.k8s.io/release/v1.34.3/bin/linux/arm64/kubectl"
@@ -64,5 +65,5 @@ expect_output '--override-channels --channel conda-forge kubernetes-client=1.34.
 rm -r "$mirror" "$scratch/bin/mamba"
 expect_output 'released etcd' run etcd
 
-expect_failure "unknown program 'kubelet'" run kubelet
+expect_failure "unknown program 'kubeadm'" run kubeadm
 expect_failure 'write it like 1.34.3' run etcd KUBERNETES_VERSION=../latest

@@ -22,11 +22,19 @@ expect_failure "unknown group 'everything'" setup everything
 # shellcheck disable=SC2016
 {
   write_program "$scratch/bin/dpkg-query" '[[ $3 != prometheus ]] && echo installed'
-  for tool in systemctl invoke-rc.d update-rc.d; do
+  for tool in systemctl invoke-rc.d update-rc.d rm; do
     write_program "$scratch/bin/$tool" 'echo "service $*"'
   done
 }
-expect_output 'disable' setup test
+expect_output 'service ' setup test
+
+# Nor is containerd left running. One that came from elsewhere is neither replaced nor stopped.
+# shellcheck disable=SC2016
+write_program "$scratch/bin/dpkg-query" '[[ $3 != containerd ]] && echo installed'
+expect_output '--no-install-recommends containerd.' setup nodes
+[[ $(setup nodes 2>&1) == *$'\nservice '*containerd* ]] || die "containerd was left enabled"
+write_program "$scratch/bin/containerd" ''
+[[ -z $(setup nodes 2>&1) ]] || die "the machine's own containerd was touched"
 
 write_program "$scratch/bin/dpkg-query" 'echo installed'
 write_program "$scratch/bin/apt-get" 'exit 1'
