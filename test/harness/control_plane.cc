@@ -119,8 +119,11 @@ void ControlPlane::StartApiServer() {
       "--service-account-key-file=" + token_signing_.certificate_file,
       "--service-account-signing-key-file=" + token_signing_.key_file,
       "--service-cluster-ip-range=192.0.2.0/24",
-      // The first refuses a loopback address, and the second waits for a controller.
-      "--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount"};
+      // The others refuse a loopback address.
+      "--endpoint-reconciler-type=none"};
+  if (!options_.service_account_admission) {
+    arguments.emplace_back("--disable-admission-plugins=ServiceAccount");
+  }
   if (options_.audit) {
     arguments.push_back("--audit-policy-file=" + dir_.Write("audit.yaml", kAuditPolicy));
     arguments.push_back("--audit-log-path=" + dir_.Path("audit.log"));

@@ -40,6 +40,10 @@ struct AuditRecord {
 struct ControlPlaneOptions {
   bool audit = true;
   std::vector<std::string> api_server_flags;
+  // What the API server's certificate names, in OpenSSL's syntax.
+  std::string server_names = "IP:127.0.0.1,DNS:localhost";
+  // Mounts tokens in pods, but refuses a pod until kube-controller-manager has made its account.
+  bool service_account_admission = false;
 };
 
 class ControlPlane {
@@ -92,7 +96,7 @@ class ControlPlane {
   ControlPlaneOptions options_;
   TempDir dir_;
   CertificateAuthority authority_;
-  KeyPair serving_ = authority_.IssueServer();
+  KeyPair serving_ = authority_.IssueServer(options_.server_names);
   KeyPair token_signing_ = authority_.IssueClient("service-accounts");
   std::string etcd_url_;
   std::string etcd_peer_url_;
