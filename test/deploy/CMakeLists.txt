@@ -1,7 +1,10 @@
+nlc_library(nlc_release SOURCES release.cc PUBLIC nlc_harness PRIVATE absl::strings)
+target_compile_options(nlc_release PRIVATE -O0)
+
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
 nlc_program(deploy_test
-  SOURCES pod.cc prometheus.cc release.cc ${tests}
-  LIBRARIES nlc_e2e_fixture absl::strings GTest::gtest_main)
+  SOURCES pod.cc prometheus.cc ${tests}
+  LIBRARIES nlc_e2e_fixture nlc_release absl::strings GTest::gtest_main)
 target_compile_options(deploy_test PRIVATE -O0)
 add_dependencies(deploy_test node-lifecycle-controller nlctl)
 

@@ -14,10 +14,6 @@ namespace nlc::deploy {
 
 using namespace harness;  // NOLINT(google-build-using-namespace)
 
-// The chart's two profiles.
-inline constexpr std::string_view kDryRun = "values.yaml";
-inline constexpr std::string_view kActive = "values-active.yaml";
-
 // The values for the timings of the end-to-end tests.
 inline std::string ShortTimings() {
   return "flags: {node-eviction-rate: 10, node-monitor-grace-period: " +

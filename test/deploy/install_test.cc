@@ -84,11 +84,7 @@ TEST_F(SlowSchedulingTest, StartsOnTaintedControlPlaneNodesRollsAndLeavesADeadOn
     release.Apply(kActive, values);
     WaitFor(fmt::format("the rollout of {}", values), [&] {
       for (const std::string& node : both) fleet[node].SyncPods();
-      const Json deployment = admin.Get(release.DeploymentPath());
-      const Json& status = deployment.at("status");
-      return status.value("observedGeneration", 0) == deployment.at("metadata").at("generation") &&
-             status.value("replicas", 0) == 2 && status.value("updatedReplicas", 0) == 2 &&
-             status.value("readyReplicas", 0) == 2;
+      return RolledOut(admin.Get(release.DeploymentPath()));
     });
     EXPECT_EQ(Placement(admin), both);
   }

@@ -23,8 +23,7 @@ struct UnpackedImage {
   UnpackedImage() {
     const std::string archive = dir.Path("image.tar");
     const std::string skopeo = harness::FindProgram("skopeo");
-    const std::filesystem::path program = harness::BuiltProgram(kName);
-    Succeed({.arguments = {"scripts/image", program.parent_path(), archive}});
+    BuildImage(archive);
     Succeed({.arguments = {skopeo, "--insecure-policy", "copy", "oci-archive:" + archive,
                            "oci:" + dir.Path("layout:test")}});
     Succeed({.arguments = {harness::FindProgram("umoci"), "raw", "unpack", "--rootless", "--image",

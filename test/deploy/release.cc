@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -16,6 +17,19 @@ std::string Succeed(const harness::Command& command) {
     harness::Fail("{} failed: {}{}", command.arguments.front(), result.output, result.errors);
   }
   return result.output;
+}
+
+void BuildImage(const std::string& archive) {
+  const std::filesystem::path program = harness::BuiltProgram(kName);
+  Succeed({.arguments = {"scripts/image", program.parent_path(), archive}});
+}
+
+bool RolledOut(const harness::Json& deployment) {
+  const harness::Json& status = deployment.at("status");
+  const int wanted = deployment.at("spec").at("replicas");
+  return status.value("observedGeneration", 0) == deployment.at("metadata").at("generation") &&
+         status.value("replicas", 0) == wanted && status.value("updatedReplicas", 0) == wanted &&
+         status.value("readyReplicas", 0) == wanted;
 }
 
 Release::Release(harness::ControlPlane& cluster, std::string name_space)
@@ -42,6 +56,11 @@ std::string Release::Apply(std::string_view profile, std::string_view values) co
 }
 
 void Release::Uninstall() const { Succeed(Tool("helm", {"uninstall", std::string(kName)})); }
+
+std::string Release::Nlctl(std::vector<std::string> arguments) const {
+  arguments.insert(arguments.begin(), {"exec", fmt::format("deployment/{}", kName), "--", "nlctl"});
+  return Succeed(Tool("kubectl", std::move(arguments)));
+}
 
 std::string Release::ApiServerPort() const {
   const std::string& url = cluster_.admin().endpoint().url;

@@ -16,8 +16,18 @@ namespace nlc::deploy {
 // The name of the release, and so of most of its objects.
 inline constexpr std::string_view kName = "node-lifecycle-controller";
 
+// The chart's two profiles.
+inline constexpr std::string_view kDryRun = "values.yaml";
+inline constexpr std::string_view kActive = "values-active.yaml";
+
 // Returns the standard output, and throws unless the command succeeds.
 std::string Succeed(const harness::Command& command);
+
+// Packs the programs that were built with this one as an OCI archive.
+void BuildImage(const std::string& archive);
+
+// Whether every pod of the Deployment is ready, and of its newest template.
+bool RolledOut(const harness::Json& deployment);
 
 class Release {
  public:
@@ -26,6 +36,9 @@ class Release {
   // Installs or upgrades, and returns the notes. `values` is YAML, and goes on top of `profile`.
   std::string Apply(std::string_view profile, std::string_view values = "") const;
   void Uninstall() const;
+
+  // Runs nlctl in one of the pods, which takes a real kubelet, and returns its output.
+  std::string Nlctl(std::vector<std::string> arguments) const;
 
   harness::ControlPlane& cluster() const { return cluster_; }
   const std::string& name_space() const { return name_space_; }
