@@ -1,0 +1,184 @@
+#include "test/nodes/host.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <csignal>
+#include <filesystem>
+#include <future>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "test/deploy/release.h"
+#include "test/harness/error.h"
+#include "test/harness/wait.h"
+#include "test/nodes/cgroup.h"
+#include "test/nodes/host_settings.h"
+#include "test/nodes/images.h"
+#include "test/nodes/sandbox.h"
+#include "test/nodes/system.h"
+
+namespace nlc::nodes {
+namespace {
+
+// These priorities put it outside kube-proxy's translation, so it sees what is on the wire.
+constexpr std::string_view kFaultTable = R"(
+table inet faults {
+  counter dropped {}
+  chain drops {}
+  chain arriving { type filter hook prerouting priority -300; jump drops; }
+  chain leaving { type filter hook postrouting priority 300; jump drops; }
+}
+)";
+
+pid_t AwaitInit(harness::Process& launcher) {
+  harness::WaitFor("a host to boot", [&] {
+    launcher.RequireRunning();
+    return !launcher.Output().empty();
+  });
+  return AwaitChild(launcher.pid());
+}
+
+}  // namespace
+
+// What a power cut takes away, last member first: so the cable goes before any process does.
+struct Host::Boot {
+  Boot(const Network& network, const HostSpec& spec, const std::string& disk)
+      : cgroup(spec.name),
+        launcher({.arguments = {harness::BuiltProgram("test_host"), "boot", spec.name, disk}}),
+        init(AwaitInit(launcher)),
+        cable(network.Plug(spec.number, init)) {}
+
+  Cgroup cgroup;
+  harness::Process launcher;
+  pid_t init;
+  // Each of these is the parent of the daemon, and exits when that does.
+  std::optional<harness::Process> containerd;
+  std::optional<harness::Process> kubelet;
+  std::optional<harness::Process> proxy;
+  Link cable;
+};
+
+Host::Host(const Network& network, HostSpec spec) : network_(network), spec_(std::move(spec)) {
+  RequireSandbox();
+  std::filesystem::create_directory(disk_.Path("cni"));
+  disk_.Write("cni/pods.conflist", PodNetworkSettings(spec_.number));
+  disk_.Write("containerd.toml", ContainerdSettings(disk_.Path("cni")));
+  disk_.Write("kubelet.yaml", KubeletSettings(spec_.heartbeat));
+  disk_.Write("kube-proxy.yaml", KubeProxySettings(spec_.proxy_kubeconfig));
+  disk_.Write("machine-id", fmt::format("{:032x}\n", spec_.number + 1));
+}
+
+Host::~Host() = default;
+
+Host::Boot& Host::boot() const {
+  if (!powered()) harness::Fail("{} has no power", name());
+  return *boot_;
+}
+
+void Host::PowerOn() {
+  if (powered()) harness::Fail("{} has power already", name());
+  boot_ = std::make_unique<Boot>(network_, spec_, disk_.path());
+  Run({"ip", "-batch", "-"}, network_.HostCommands(spec_.number));
+  Run({"nft", "--file", "-"}, std::string(kFaultTable));
+  StartContainerd();
+  StartKubelet();
+  boot().proxy.emplace(OnHost({"kube-proxy", "--config=" + disk_.Path("kube-proxy.yaml")}));
+}
+
+void Host::PowerOff() { boot_.reset(); }
+
+void Host::StartContainerd() {
+  boot().containerd.emplace(OnHost({"containerd", "--config=" + disk_.Path("containerd.toml")}));
+  harness::WaitFor("containerd", [&] {
+    RequireDaemons();
+    return boot().containerd->Errors().find("successfully booted") != std::string::npos;
+  });
+  if (std::exchange(has_images_, true)) return;
+  for (const ImageArchive& image : ImageArchives()) {
+    Run({"ctr", "--namespace=k8s.io", "images", "import", "--base-name=" + image.repository,
+         image.path});
+  }
+}
+
+void Host::StartKubelet() {
+  boot().kubelet.emplace(
+      OnHost({"kubelet", "--config=" + disk_.Path("kubelet.yaml"),
+              "--kubeconfig=" + spec_.kubelet_kubeconfig, "--node-ip=" + address(),
+              "--node-labels=" + absl::StrJoin(spec_.labels, ",", absl::PairFormatter("="))}));
+}
+
+void Host::SignalKubelet(int signal) {
+  if (!boot().kubelet) harness::Fail("the kubelet of {} is down", name());
+  Check(kill(AwaitChild(boot().kubelet->pid()), signal), "signal the kubelet");
+}
+
+void Host::CrashKubelet() {
+  SignalKubelet(SIGKILL);
+  boot().kubelet->Wait();
+  boot().kubelet.reset();
+}
+
+void Host::FreezeKubelet() { SignalKubelet(SIGSTOP); }
+
+void Host::ThawKubelet() { SignalKubelet(SIGCONT); }
+
+void Host::Drop(std::string_view match) {
+  Run({"nft", fmt::format("add rule inet faults drops {} counter name dropped drop", match)});
+}
+
+std::int64_t Host::DroppedPackets() const {
+  const auto listing =
+      harness::Json::parse(Run({"nft", "--json", "list counter inet faults dropped"}));
+  return listing.at("nftables").back().at("counter").at("packets");
+}
+
+void Host::Mend() { Run({"nft", "flush chain inet faults drops"}); }
+
+harness::Command Host::OnHost(std::vector<std::string> command, const std::string& input) const {
+  command.at(0) = harness::FindProgram(command.at(0));
+  command.insert(command.begin(),
+                 {harness::BuiltProgram("test_host"), "run", std::to_string(boot().init)});
+  // The caller's values would lead runc and containerd to the machine's session and its systemd.
+  return {.arguments = std::move(command),
+          .environment = {{"XDG_RUNTIME_DIR", "/run"}, {"NOTIFY_SOCKET", ""}},
+          .input = input};
+}
+
+std::string Host::Run(const std::vector<std::string>& command, const std::string& input) const {
+  return deploy::Succeed(OnHost(command, input));
+}
+
+harness::Response Host::Get(const std::string& url, Duration timeout) const {
+  const UniqueFd init = OpenProcess(boot().init);
+  const auto request = [&] {
+    Check(setns(init.get(), CLONE_NEWNET), "enter the host's network");
+    return harness::Client({.url = url}).Send({.timeout = timeout});
+  };
+  // A network namespace is a thread's, so this one stays in its own.
+  return std::async(std::launch::async, request).get();
+}
+
+void Host::RequireDaemons() {
+  if (!powered()) return;
+  for (auto* daemon : {&boot_->containerd, &boot_->kubelet, &boot_->proxy}) {
+    if (*daemon) (*daemon)->RequireRunning();
+  }
+}
+
+std::string Host::Logs() const {
+  if (!powered()) return "";
+  std::string logs;
+  for (const auto& [program, daemon] :
+       {std::pair("containerd", &boot_->containerd), std::pair("kubelet", &boot_->kubelet),
+        std::pair("kube-proxy", &boot_->proxy)}) {
+    if (!*daemon) continue;
+    logs +=
+        fmt::format("--- {} on {}\n{}", program, name(), harness::LastLines((*daemon)->Log(), 8));
+  }
+  return logs;
+}
+
+}  // namespace nlc::nodes

@@ -1,0 +1,47 @@
+// A workload: a Deployment behind a Service, whose pods answer HTTP with their node's name.
+
+#ifndef NLC_TEST_NODES_WEB_SERVICE_H_
+#define NLC_TEST_NODES_WEB_SERVICE_H_
+
+#include <set>
+#include <string>
+
+#include "test/harness/client.h"
+#include "test/nodes/cluster.h"
+#include "test/nodes/host.h"
+
+namespace nlc::nodes {
+
+// In the namespace "default".
+class WebService {
+ public:
+  // Spreads the pods over the workers, and returns once they are ready.
+  WebService(Cluster& cluster, std::string name, int replicas);
+
+  // The Service's address, which works from any host, through that host's kube-proxy.
+  const std::string& url() const { return url_; }
+
+  // The name and the address of the pod on that host.
+  std::string PodOn(const Host& host) const;
+  std::string PodUrlOn(const Host& host) const;
+
+  // The nodes that answer a series of requests from `client`. The series is long enough to reach
+  // every endpoint, but ends at a failure, which appears as kFailure.
+  std::set<std::string> Answers(const Host& client) const;
+  // Waits until those nodes and no others answer, and no request fails.
+  void AwaitAnswers(const Host& client, const std::set<std::string>& nodes) const;
+
+  static constexpr const char* kFailure = "(failure)";
+
+ private:
+  harness::Json FindPod(const Host& host) const;
+
+  const harness::Client& admin_;
+  std::string name_;
+  int replicas_;
+  std::string url_;
+};
+
+}  // namespace nlc::nodes
+
+#endif  // NLC_TEST_NODES_WEB_SERVICE_H_
