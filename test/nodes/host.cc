@@ -125,6 +125,7 @@ void Host::FreezeKubelet() { SignalKubelet(SIGSTOP); }
 
 void Host::ThawKubelet() { SignalKubelet(SIGCONT); }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the host
 void Host::Drop(std::string_view match) {
   Run({"nft", fmt::format("add rule inet faults drops {} counter name dropped drop", match)});
 }
@@ -135,6 +136,7 @@ std::int64_t Host::DroppedPackets() const {
   return listing.at("nftables").back().at("counter").at("packets");
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the host
 void Host::Mend() { Run({"nft", "flush chain inet faults drops"}); }
 
 harness::Command Host::OnHost(std::vector<std::string> command, const std::string& input) const {

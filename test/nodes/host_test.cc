@@ -57,11 +57,12 @@ class HostTest : public testing::Test {
 
   // A renewal may be in flight at first.
   bool HeartbeatsStop() const {
-    const auto quiet = [&] {
+    for (int tries = 0; tries < 2; ++tries) {
       const std::string last = LastRenewal();
-      return harness::Consistently([&] { return LastRenewal() == last; }, 3 * kQuickHeartbeat);
-    };
-    return quiet() || quiet();
+      const auto unchanged = [&] { return LastRenewal() == last; };
+      if (harness::Consistently(unchanged, 3 * kQuickHeartbeat)) return true;
+    }
+    return false;
   }
 
   // What a fresh connection from the other host meets.
