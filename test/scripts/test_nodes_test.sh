@@ -4,8 +4,10 @@
 # shellcheck source=test/scripts/testing.sh
 source "$(dirname "$0")/testing.sh"
 
-allow_programs
+allow_programs sed
 test_nodes() { env -i PATH="$scratch/bin" scripts/test-nodes "$@"; }
+
+expect_output 'need root' test_nodes --help
 
 write_program "$scratch/bin/id" 'echo 1000'
 expect_failure 'need root' test_nodes
