@@ -129,7 +129,7 @@ struct OutageSnapshot {
   Instant since = kNever;  // kNever unless there is an outage now
   OutageCause cause = OutageCause::kNoProof;
   Instant last_ended = kLongAgo;
-  Instant last_proof = kLongAgo;  // that the API server and its store work
+  Instant last_proof = kLongAgo;  // that the API server and etcd work
 };
 
 struct ReplicaSnapshot {

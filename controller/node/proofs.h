@@ -1,8 +1,8 @@
 // A node's proofs of power-off. Each is fresh until the node is heard, and then void for as long as
 // it stays on the Node.
 //
-//   absent ── it appears ──▶ fresh ── a heartbeat, or a leader's note ──▶ void ── removed ──▶
-//   absent
+//   absent ── it appears ──▶ fresh ── a heartbeat, or a leader's note ──▶ void
+//     ▲─────────────────────────┴────────────── it is removed ──────────────┘
 
 #ifndef NLC_CONTROLLER_NODE_PROOFS_H_
 #define NLC_CONTROLLER_NODE_PROOFS_H_

@@ -97,7 +97,7 @@ TEST_F(FaultTest, TheStoreIsRestoredFromASnapshot) {
   fleet["dead"].Stop();
   cluster.SnapshotEtcd();
   admin.Create(NodePath(), NodeManifest({.name = "forgotten"}));
-  // Versions run so far ahead that the restored store is slow to reach them again.
+  // Versions run so far ahead that the restored etcd is slow to reach them again.
   ParallelFor(500, [&](std::size_t index) {
     admin.Patch(NodePath("forgotten"),
                 {{"metadata", {{"labels", {{"edit", std::to_string(index)}}}}}});
@@ -223,7 +223,7 @@ TEST_F(LoneNodeTest, OutlivesAFrozenStoreAndIsFoundWhenItDies) {
   AwaitVerdict("only");
 }
 
-// Unlike a webhook's failure, a bare 500 may be the store's, and no heartbeat shows otherwise.
+// Unlike a webhook's failure, a bare 500 may be etcd's, and no heartbeat shows otherwise.
 TEST_F(LoneNodeTest, FailingWritesAreAnOutageOnlyIfATrialWriteFailsToo) {
   const Response failure = {.code = 500,
                             .headers = {{"content-type", "application/json"}},
