@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "base/strings.h"
 #include "kube/objects/validation.h"
+#include "model/timings.h"
 
 namespace nlc::api {
 
@@ -201,7 +202,7 @@ absl::StatusOr<AcceptedHeartbeat> Queries::Accept(const v1::HeartbeatRequest& re
   response.set_state(state);
   response.set_status_required(state == v1::Node::UNKNOWN || state == v1::Node::STARTING);
   *response.mutable_grace_period() = ToMessage(grace_period);
-  *response.mutable_interval() = ToMessage(std::min<Duration>(grace_period / 5, 10s));
+  *response.mutable_interval() = ToMessage(model::NodeGrace{grace_period}.relay_interval());
   *response.mutable_replica() = Presenter(caller_).Replica(*view.cluster);
   return AcceptedHeartbeat{node.node, std::move(response)};
 }

@@ -8,6 +8,7 @@
 
 #include "base/strings.h"
 #include "kube/objects/names.h"
+#include "model/timings.h"
 
 namespace nlc::api {
 
@@ -88,7 +89,7 @@ std::string DescribeState(const NodeSnapshot& node, Instant now) {
     case kube::ConditionStatus::kUnknown:
       break;
   }
-  if (ever_heard && now - node.last_heard < node.pool->grace_period / 2) {
+  if (ever_heard && now - node.last_heard < model::NodeGrace{node.pool->grace_period}.lately()) {
     return fmt::format("{}, but only a status update from the node makes it Ready again.", heard);
   }
   if (*ready->reason == kube::kNodeStatusNeverUpdated) {

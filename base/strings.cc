@@ -22,8 +22,9 @@ std::string Printable(std::string_view text) {
   std::string result;
   result.reserve(text.size());
   const char* const end = text.data() + text.size();
-  const char* invalid = utf8::find_invalid(text.data(), end);
-  for (const char* next = text.data(); next != end;) {
+  const char* next = text.data();
+  const char* invalid = utf8::find_invalid(next, end);
+  while (next != end) {
     const char* const start = next;
     const bool valid = start != invalid;
     if (!valid) invalid = utf8::find_invalid(++next, end);

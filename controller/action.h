@@ -147,11 +147,15 @@ struct Action {
   std::string reason;  // of a write, for the log
 };
 
+inline bool IsApiCheck(const Action& action) {
+  return std::holds_alternative<ForApiCheck>(action.purpose);
+}
+
 struct Outcome {
   enum class Result : uint8_t {
     kDone,           // any object in the answer has already been reported as a change
-    kGone,           // says a read
-    kConflict,       // or a write found nothing, which it takes a read to confirm
+    kGone,           // a read found no such object
+    kConflict,       // a write met another version, or a 404 that only a read can confirm
     kBudgetRefused,  // by a PodDisruptionBudget
     kRejected,       // it failed, and changed nothing
     kUncertain,      // it failed, and may have been applied

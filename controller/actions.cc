@@ -30,7 +30,7 @@ std::optional<Action> Controller::NextAction(Priority priority) {
   return std::nullopt;
 }
 
-// Tokens and slots are taken here, and nowhere else.
+// This replica takes a zone's token or release slot only here, as the action leaves.
 Action Controller::Send(Entry& entry, Action action) {
   NodeState& node = entry.node;
   auto& work = std::get<ForNode>(action.purpose);

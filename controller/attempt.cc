@@ -19,7 +19,7 @@ void Attempt::OnOutcome(const Action& action, const Outcome& outcome, Instant no
   // Work can take two writes and lose a race or two. Any more, and something is undoing it.
   constexpr int kTriesWithoutPause = 3;
   const auto pause = [&](int failures) {
-    return FromSeconds(ToSeconds(Backoff(failures, kFirstRetry, limits.longest_retry)) *
+    return FromSeconds(ToSeconds(Backoff(failures, model::kFirstRetry, limits.longest_retry)) *
                        outcome.jitter);
   };
 

@@ -8,7 +8,7 @@
 #include "base/interned.h"
 #include "base/time.h"
 #include "controller/action.h"
-#include "controller/timings.h"
+#include "model/timings.h"
 
 namespace nlc::controller {
 

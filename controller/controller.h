@@ -2,7 +2,9 @@
 // and gives actions, a journal, snapshots and its next wake-up. It owns no socket, thread or clock,
 // and nothing in it points to anything else in it, so a copy goes on exactly as the original would.
 //
-// An observation only changes state. Reconcile then plans each node that it concerned.
+// An observation only changes state. Reconcile then tells each node that it concerned the time,
+// which may change that node's state too, and plans it. Copies share pod lists until they change
+// them, so all copies must stay on one thread.
 
 #ifndef NLC_CONTROLLER_CONTROLLER_H_
 #define NLC_CONTROLLER_CONTROLLER_H_
@@ -34,8 +36,7 @@ class Controller {
   // With `awaits_policy`, nothing destructive is done before SetPolicy.
   Controller(const Settings& settings, bool awaits_policy, const Now& now);
 
-  // Observations, in controller.cc. Call the first before any other method, whenever time has
-  // passed.
+  // Observations, in controller.cc. Whenever time has passed, call SetTime first.
   void SetTime(const Now& now);
   void SetLeading(bool leading);
   void SetPolicy(const model::Policy& policy);

@@ -2,13 +2,13 @@
 #define NLC_CONTROLLER_SETTINGS_H_
 
 #include "base/time.h"
-#include "controller/timings.h"
+#include "model/timings.h"
 
 namespace nlc::controller {
 
 // What the flags tell the decisions. docs/configuration.md describes each.
 struct Settings {
-  FlagGrace grace() const { return {grace_period}; }
+  model::FlagGrace grace() const { return {grace_period}; }
 
   Duration grace_period = 50s;
   Duration startup_grace_period = 1min;

@@ -21,8 +21,8 @@ struct BoundPod {
 struct Countdown {
   kube::Taint taint;
   Instant since;
-  Instant not_before =
-      kLongAgo;           // the end of a grace period after a start, or a zone's next release
+  // The end of a grace period after a start, or a zone's next release.
+  Instant not_before = kLongAgo;
   OutageHistory outages;  // empty unless the taint is ours
   bool held = false;      // by a hold, a pause or an outage
 

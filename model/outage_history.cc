@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/timings.h"
+
 namespace nlc::model {
 
 void OutageHistory::Add(Instant began, Instant ended) {
@@ -26,13 +28,14 @@ void OutageHistory::ExcuseAll(Instant now) {
 
 Instant OutageHistory::SilentFor(Instant heard, Duration wait) const {
   if (heard >= last_ended()) return After(heard, wait);
-  return std::min(After(last_ended(), wait), AfterUptime(heard, 2 * wait));
+  return std::min(After(last_ended(), wait), AfterUptime(heard, NodeGrace{wait}.excused_for()));
 }
 
 Instant OutageHistory::PutOff(Instant due) const {
   const Instant fresh_grace_ends = After(last_ended(), grace_period_);
   if (due >= fresh_grace_ends) return due;
-  return std::min(fresh_grace_ends, AfterUptime(std::max(due, run_began_), 2 * grace_period_));
+  const Duration excused = NodeGrace{grace_period_}.excused_for();
+  return std::min(fresh_grace_ends, AfterUptime(std::max(due, run_began_), excused));
 }
 
 Instant OutageHistory::AfterUptime(Instant start, Duration time) const {

@@ -1,14 +1,14 @@
-// Every timing of the decisions, and of the runtime around them. Most are fractions of a grace
-// period, and there are three of those, so each has a type of its own.
+// The timings of the decisions, and every fraction of a grace period. There are three grace
+// periods, so each has a type of its own.
 
-#ifndef NLC_CONTROLLER_TIMINGS_H_
-#define NLC_CONTROLLER_TIMINGS_H_
+#ifndef NLC_MODEL_TIMINGS_H_
+#define NLC_MODEL_TIMINGS_H_
 
 #include <algorithm>
 
 #include "base/time.h"
 
-namespace nlc::controller {
+namespace nlc::model {
 
 // How often a kubelet renews its Lease, unless it is configured otherwise.
 inline constexpr Duration kKubeletPace = 10s;
@@ -35,6 +35,11 @@ struct NodeGrace {
   // A read that takes longer justifies nothing.
   Duration slowest_read() const { return std::max<Duration>(period / 2, 1s); }
   Duration longest_verdict_retry() const { return period / 10; }
+  // The time between outages after which they excuse no more.
+  Duration excused_for() const { return 2 * period; }
+  // Between the heartbeats that we ask of a relayed node.
+  Duration relay_interval() const { return std::min(kKubeletPace, period / 5); }
+  Duration lately() const { return period / 2; }
   // From becoming Unknown, until a new silence no longer includes the node.
   Duration leftover_after() const { return 2 * period; }
   // From becoming Ready, until its kubelet should have undone our marks on its pods.
@@ -43,7 +48,7 @@ struct NodeGrace {
   Duration period;
 };
 
-// The shortest that is in use, for what all pools share.
+// The shortest that any node has, for what all pools share. For API checks the flag's counts too.
 struct ShortestGrace {
   Duration overdue_after() const { return period / 2; }
 
@@ -92,6 +97,6 @@ struct FlagGrace {
   Duration period;
 };
 
-}  // namespace nlc::controller
+}  // namespace nlc::model
 
-#endif  // NLC_CONTROLLER_TIMINGS_H_
+#endif  // NLC_MODEL_TIMINGS_H_

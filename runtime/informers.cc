@@ -11,7 +11,7 @@ namespace {
 
 using controller::Cache;
 
-informer::Pace PodWatchPace(controller::FlagGrace grace) {
+informer::Pace PodWatchPace(model::FlagGrace grace) {
   informer::Pace pace = WatchPace(grace);
   pace.patience = grace.pod_watch_patience();
   return pace;
@@ -19,12 +19,12 @@ informer::Pace PodWatchPace(controller::FlagGrace grace) {
 
 }  // namespace
 
-informer::Pace WatchPace(controller::FlagGrace grace) {
+informer::Pace WatchPace(model::FlagGrace grace) {
   return {grace.watch_period(), grace.watch_patience(), grace.longest_retry()};
 }
 
-Informers::Informers(Scheduler& scheduler, kube::Client& client, Core& core,
-                     controller::FlagGrace grace, const Home& home, std::function<void()> on_listed)
+Informers::Informers(Scheduler& scheduler, kube::Client& client, Core& core, model::FlagGrace grace,
+                     const Home& home, std::function<void()> on_listed)
     : core_(core),
       on_listed_(std::move(on_listed)),
       nodes_(
@@ -102,9 +102,8 @@ informer::ListHooks Informers::HooksFor(Cache cache) {
           .on_behind = [this, cache] { OnWatchBehind(cache); }};
 }
 
-// The other watches probably come from the same server. No read would ever show that of a Node that
-// we believe to be Unknown, or of the ConfigMap. Pods are read when they matter, and their watch
-// often lags alone.
+// When one watch lags, the others probably do too. We never read an Unknown Node or the ConfigMap,
+// so their lag would go unseen. Pods are read when they matter, and their watch often lags alone.
 void Informers::OnWatchBehind(Cache cache) {
   if (cache != Cache::kNodes && cache != Cache::kLeases) return;
   nodes_.Reconnect();

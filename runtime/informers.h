@@ -16,12 +16,12 @@
 
 namespace nlc::runtime {
 
-informer::Pace WatchPace(controller::FlagGrace grace);
+informer::Pace WatchPace(model::FlagGrace grace);
 
 class Informers {
  public:
   // `on_listed` is called after each list of any of them.
-  Informers(Scheduler& scheduler, kube::Client& client, Core& core, controller::FlagGrace grace,
+  Informers(Scheduler& scheduler, kube::Client& client, Core& core, model::FlagGrace grace,
             const Home& home, std::function<void()> on_listed);
 
   // Takes the body of a successful answer.

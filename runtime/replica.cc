@@ -37,7 +37,10 @@ Replica::Replica(Scheduler& scheduler, kube::Transport& transport, model::Snapsh
 
 void Replica::SetPolicy(const absl::StatusOr<model::Policy>& policy) {
   policy_error_ = Message(policy.status());
-  if (policy.ok()) core_.Inform().SetPolicy(*policy);
+  if (!policy.ok()) return;
+  core_.Inform().SetPolicy(*policy);
+  // At once, as it may decide how the first list of Pods is made.
+  informers_.Relist(core_.Get().TakeRelists());
 }
 
 void Replica::Stop(std::function<void()> done) {

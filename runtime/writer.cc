@@ -13,7 +13,6 @@ namespace {
 
 using controller::Action;
 using controller::IsRead;
-using controller::kHangsAfter;
 using controller::Outcome;
 using controller::Priority;
 
@@ -71,7 +70,7 @@ void Writer::Pass() {
   }
   controller.Reconcile();
   pass_.ArmBy(controller.NextWake());
-  if (!flights_.empty()) pass_.ArmBy(After(began, kHangsAfter / 4));
+  if (!flights_.empty()) pass_.ArmBy(After(began, model::kHangsAfter / 4));
   FlushJournal(controller);
   if (events_.wants_to_send() && all_served && HasCome(limiter_.HasBudgetAt(Priority::kControl)))
     events_.SendNext();
@@ -83,15 +82,15 @@ void Writer::Pass() {
 void Writer::TendSlowRequests(controller::Controller& controller) {
   const Instant now = scheduler_.Now();
   CancelWrites("it took so long that it is no longer wanted", [&](const Action& action) {
-    return now - action.began >= kHangsAfter && !controller.StillWants(action);
+    return now - action.began >= model::kHangsAfter && !controller.StillWants(action);
   });
-  const Duration patience = std::max(kHangsAfter, 4 * (last_read_.ended - last_read_.began));
+  const Duration patience = std::max(model::kHangsAfter, 4 * (last_read_.ended - last_read_.began));
   for (Flight& flight : flights_) {
-    if (flight.hangs || flight.action.priority == Priority::kApiChecks) continue;
+    if (flight.hangs || IsApiCheck(flight.action)) continue;
     if (now < After(flight.action.began, patience)) return;
     if (last_read_.began > flight.action.began) {
       flight.hangs = limiter_.OnHanging(flight.action.priority);
-    } else if (now >= After(check_asked_at_, kHangsAfter)) {
+    } else if (now >= After(check_asked_at_, model::kHangsAfter)) {
       check_asked_at_ = now;
       controller.AskForApiCheck();
     }
@@ -116,7 +115,7 @@ bool Writer::HasCome(Instant when) {
 }
 
 void Writer::Send(Action action) {
-  const bool is_check = action.priority == Priority::kApiChecks;
+  const bool is_check = IsApiCheck(action);
   kube::Request request = RequestFor(action.request, home_, client_.WallNow().latest);
   request.timeout = IsRead(action.request) ? grace_.read_timeout() : kWriteTimeout;
   if (is_check) request.timeout = grace_.check_timeout();
@@ -142,9 +141,10 @@ void Writer::OnResponse(Flights::iterator flight, const kube::Response& response
   Outcome outcome = OutcomeOf(action.request, response, status, dry_run_);
   outcome.retry_after = response.retry_after.value_or(0s);
   outcome.jitter = 1 / ToSeconds(scheduler_.Jitter(1s, 0.5));
-  if (outcome.result == Outcome::Result::kRejected && absl::IsResourceExhausted(status))
+  if (outcome.result == Outcome::Result::kRejected && absl::IsResourceExhausted(status)) {
     limiter_.OnThrottled(action.priority,
                          After(now, std::min(outcome.retry_after, grace_.longest_retry_after())));
+  }
   if (outcome.done() && (std::holds_alternative<controller::MarkUnknown>(action.request) ||
                          std::holds_alternative<controller::EditNode>(action.request)))
     stats_.node_update.Observe(now - action.began);
@@ -152,7 +152,7 @@ void Writer::OnResponse(Flights::iterator flight, const kube::Response& response
   // Writes have a long timeout, so it takes a read to show that their connection is dead.
   if (is_read && absl::IsDeadlineExceeded(status)) {
     CancelWrites("its connection does not answer",
-                 [&](const Action& write) { return now - write.began >= kHangsAfter; });
+                 [&](const Action& write) { return now - write.began >= model::kHangsAfter; });
   }
 }
 

@@ -59,7 +59,7 @@ class Writer {
   const kube::WriteGate& gate_;
   Core& core_;
   Informers& informers_;
-  const controller::FlagGrace grace_;
+  const model::FlagGrace grace_;
   const bool dry_run_;
   const Home home_;
   const std::function<void()> on_pass_;

@@ -7,12 +7,12 @@
 namespace nlc::controller {
 namespace {
 
-ShortestGrace GraceOf(const ApiHealth& health) { return {health.strictest().grace.period}; }
+model::ShortestGrace GraceOf(const ApiHealth& health) { return {health.strictest().grace.period}; }
 
 }  // namespace
 
 void ApiChecks::OnReadSent(const ApiHealth& health, Instant now) {
-  const ShortestGrace grace = GraceOf(health);
+  const model::ShortestGrace grace = GraceOf(health);
   ++reads_in_flight_;
   asked_ = false;
   last_read_ = now;
@@ -25,7 +25,7 @@ void ApiChecks::OnReadOutcome(const Outcome& outcome, const ApiHealth& health, I
   failed_reads_ =
       outcome.done() || outcome.result == Outcome::Result::kGone ? 0 : failed_reads_ + 1;
   if (failed_reads_ == 0) return;
-  const ShortestGrace grace = GraceOf(health);
+  const model::ShortestGrace grace = GraceOf(health);
   const bool out = health.strictest().active();
   const Duration longest = out ? grace.outage_check_interval() : grace.longest_check_retry();
   const Duration backoff = FromSeconds(
@@ -37,7 +37,7 @@ void ApiChecks::OnReadOutcome(const Outcome& outcome, const ApiHealth& health, I
 
 Instant ApiChecks::NextRead(const ApiHealth& health) const {
   if (asked_) return reads_in_flight_ == 0 && failed_reads_ == 0 ? kLongAgo : no_read_before_;
-  const ShortestGrace grace = GraceOf(health);
+  const model::ShortestGrace grace = GraceOf(health);
   // Even while heartbeats flow, an occasional read shows whether they are old news.
   const Instant wanted = std::min(After(health.strictest().last_proof, grace.idle_check_interval()),
                                   After(last_read_, grace.routine_check_interval()));

@@ -9,13 +9,13 @@ namespace nlc::controller {
 
 using model::OutageCause;
 
-ApiHealth::ApiHealth(FlagGrace grace, Instant now)
+ApiHealth::ApiHealth(model::FlagGrace grace, Instant now)
     : grace_(grace), now_(now), last_heartbeat_(now), last_write_stored_(now) {
   by_grace_period_[grace.period] = {
       .grace = {grace.period}, .last_proof = now, .past = model::OutageHistory(grace.period)};
 }
 
-void ApiHealth::AddNode(NodeGrace grace, Journal& journal) {
+void ApiHealth::AddNode(model::NodeGrace grace, Journal& journal) {
   // A new grace period goes on from what is known for the flag's.
   const auto [entry, added] = by_grace_period_.try_emplace(grace.period, for_flag());
   Outages& outages = entry->second;
@@ -28,7 +28,7 @@ void ApiHealth::AddNode(NodeGrace grace, Journal& journal) {
   ++outages.nodes;
 }
 
-void ApiHealth::RemoveNode(NodeGrace grace) {
+void ApiHealth::RemoveNode(model::NodeGrace grace) {
   if (--by_grace_period_.at(grace.period).nodes == 0 && grace.period != grace_.period)
     by_grace_period_.erase(grace.period);
 }

@@ -11,9 +11,9 @@
 
 #include "base/time.h"
 #include "controller/journal.h"
-#include "controller/timings.h"
 #include "model/outage_history.h"
 #include "model/snapshot.h"
+#include "model/timings.h"
 
 namespace nlc::controller {
 
@@ -23,7 +23,7 @@ struct Outages {
   // When an outage begins, unless there is new proof by then.
   Instant proof_expires() const { return After(last_proof, grace.outage_after()); }
 
-  NodeGrace grace;
+  model::NodeGrace grace;
   int nodes = 0;
   Instant last_proof;
   Instant writes_fail_until = kLongAgo;
@@ -34,11 +34,11 @@ struct Outages {
 
 class ApiHealth {
  public:
-  ApiHealth(FlagGrace grace, Instant now);
+  ApiHealth(model::FlagGrace grace, Instant now);
 
   // Says that there is one node more, or one fewer, with this grace period.
-  void AddNode(NodeGrace grace, Journal& journal);
-  void RemoveNode(NodeGrace grace);
+  void AddNode(model::NodeGrace grace, Journal& journal);
+  void RemoveNode(model::NodeGrace grace);
 
   // Must come before each input, so that a pause of ours is noticed before what piled up in it.
   void OnTime(Instant now, Journal& journal);
@@ -53,7 +53,7 @@ class ApiHealth {
   void OnEtcdRestored(Journal& journal);
 
   // A grace period that some node has.
-  const Outages& For(NodeGrace grace) const { return by_grace_period_.at(grace.period); }
+  const Outages& For(model::NodeGrace grace) const { return by_grace_period_.at(grace.period); }
   const Outages& for_flag() const { return by_grace_period_.at(grace_.period); }
   // For the shortest grace period that any node has, which is the clock that all pools share.
   const Outages& common() const;
@@ -74,7 +74,7 @@ class ApiHealth {
   void End(Outages& outages, Journal& journal);
   void Update(Journal& journal);
 
-  FlagGrace grace_;
+  model::FlagGrace grace_;
   Instant now_;
   std::map<Duration, Outages> by_grace_period_;
   uint64_t changes_ = 0;

@@ -10,7 +10,7 @@
 
 #include "base/enum_array.h"
 #include "base/time.h"
-#include "controller/timings.h"
+#include "model/timings.h"
 
 namespace nlc::controller {
 
@@ -25,7 +25,7 @@ struct Read {
 
 class Caches {
  public:
-  explicit Caches(FlagGrace grace) : grace_(grace) {}
+  explicit Caches(model::FlagGrace grace) : grace_(grace) {}
 
   // Only the first list of Pods may be other than consistent.
   void OnListed(Cache cache, Read list, bool consistent, Instant last_outage_ended);
@@ -57,7 +57,7 @@ class Caches {
   const std::string& first_lease_version() const { return first_lease_version_; }
 
  private:
-  FlagGrace grace_;
+  model::FlagGrace grace_;
   Read node_list_;
   Read lease_list_;
   bool pods_loaded_ = false;

@@ -33,7 +33,7 @@ class Control {
   Instant next_try() const { return attempt_.next_try(); }
   void OnSent(const Action& action) { attempt_.OnSent(action); }
   void OnOutcome(const Action& action, const Outcome& outcome, Instant now) {
-    const FlagGrace grace = settings_.grace();
+    const model::FlagGrace grace = settings_.grace();
     attempt_.OnOutcome(action, outcome, now, {grace.longest_retry(), grace.longest_retry_after()});
   }
   void OnUpToDate() {

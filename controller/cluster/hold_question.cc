@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "controller/timings.h"
+#include "model/timings.h"
 
 namespace nlc::controller {
 namespace {
@@ -47,6 +47,8 @@ std::vector<Symbol> HoldQuestion::OnRollCall(RollCall roll_call, double threshol
   return answered;
 }
 
-Instant HoldQuestion::next_roll_call() const { return After(last_roll_call_, kRollCallInterval); }
+Instant HoldQuestion::next_roll_call() const {
+  return After(last_roll_call_, model::kRollCallInterval);
+}
 
 }  // namespace nlc::controller

@@ -24,7 +24,7 @@ Instant OverdueAtPace(Duration pace, const NodeState& node, const ClusterState& 
   if (node.liveness().silent_since_verdict()) return kLongAgo;
   const Outages& common = cluster.api.common();
   const Duration wait =
-      std::max(ShortestGrace{common.grace.period}.overdue_after(), MissedAfter(pace));
+      std::max(model::ShortestGrace{common.grace.period}.overdue_after(), model::MissedAfter(pace));
   return std::min(common.past.SilentFor(SilentSince(node, cluster), wait),
                   SilentForTooLong(node, cluster));
 }
@@ -45,15 +45,16 @@ Instant OverdueAt(const NodeState& node, const ClusterState& cluster) {
 }
 
 Instant SurelyOverdueAt(const NodeState& node, const ClusterState& cluster) {
-  return OverdueAtPace(node.liveness().pace().value_or(kKubeletPace), node, cluster);
+  return OverdueAtPace(node.liveness().pace().value_or(model::kKubeletPace), node, cluster);
 }
 
 Instant MissedHeartbeatAt(const NodeState& node, const ClusterState& cluster) {
-  if (OverdueAt(node, cluster) > cluster.now.instant) return kLongAgo;
+  const Instant overdue = OverdueAt(node, cluster);
+  if (overdue > cluster.now.instant) return kLongAgo;
   const Instant heard = SilentSince(node, cluster);
-  // Of a node that was Unknown at first sight, it is the moment after that.
+  // A node that was already Unknown when first seen has missed it just after that.
   return std::max(heard + 1ns, std::min({After(heard, PaceOf(node)),
-                                         node.readiness().unknown_since(), cluster.now.instant}));
+                                         node.readiness().unknown_since(), overdue}));
 }
 
 Instant FenceDue(const NodeState& node, const ClusterState& cluster) {

@@ -60,9 +60,10 @@ void Evictions::OnCountdowns(std::vector<model::Countdown> countdowns, const mod
   const Instant start_up_ends =
       ran_out_before_start_ ? After(conditions.loaded_at, conditions.grace_period) : kLongAgo;
   countdowns_ = std::move(countdowns);
-  for (model::Countdown& countdown : countdowns_)
+  for (model::Countdown& countdown : countdowns_) {
     countdown.not_before =
         std::max(release_at_, IsOurs(countdown.taint) ? start_up_ends : kLongAgo);
+  }
 }
 
 void Evictions::OnReleased(Instant now) {

@@ -26,16 +26,19 @@ bool NodeState::HasBegunToEvict(const kube::PodRef& pod) const {
 void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outcome& outcome,
                           const ClusterState& cluster, Journal& journal) {
   const Instant now = cluster.now.instant;
-  const FlagGrace flag = cluster.settings.grace();
+  const model::FlagGrace flag = cluster.settings.grace();
   Attempt::Limits limits{flag.longest_retry(), flag.longest_retry_after()};
   if (work.step == Step::kMarkUnknown)
-    limits.longest_retry = NodeGrace{std::min(flag.period, grace().period)}.longest_verdict_retry();
+    limits.longest_retry =
+        model::NodeGrace{std::min(flag.period, grace().period)}.longest_verdict_retry();
   Attempt& attempt = attempts_.Open(work.task);
   attempt.OnOutcome(action, outcome, now, limits);
   if (work.step == Step::kMarkUnknown) OnVerdictOutcome(action, outcome, now, journal);
   if (work.has_turn && !outcome.done() && attempt.has_failed()) taints_.OnTurnFailed(now);
 
-  if (outcome.result == Outcome::Result::kDryRun && work.task.pod == nullptr) {
+  const bool writes_node = std::holds_alternative<MarkUnknown>(action.request) ||
+                           std::holds_alternative<EditNode>(action.request);
+  if (outcome.result == Outcome::Result::kDryRun && writes_node) {
     if (work.has_turn) attempts_.Open({Task::Kind::kTurn}).OnOutcome(action, outcome, now, limits);
     history_.Add(
         {model::Transition::Kind::kDryRun, cluster.now.wall.latest,

@@ -68,10 +68,11 @@ NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
   if (object_->ready() != change.before->ready())
     OnReadinessChanged(change.before->ready(), deadline, cluster, journal);
   history_.OnChange(*change.before, *object_, now.wall.latest, journal);
-  // A dry run has something new to say about a Node that has changed.
-  const Task edit{Task::Kind::kEdit};
-  if (!attempts_[edit].in_flight()) taints_.OnEditSettled();
-  if (attempts_[edit].stopped_by_dry_run()) attempts_.Forget(edit);
+  if (const Task edit{Task::Kind::kEdit}; !attempts_[edit].in_flight()) {
+    taints_.OnEditSettled();
+    // A dry run has something new to say about a Node that has changed.
+    if (attempts_[edit].stopped_by_dry_run()) attempts_.Forget(edit);
+  }
   return news;
 }
 

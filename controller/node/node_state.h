@@ -75,7 +75,7 @@ class NodeState {
   bool is_unknown() const { return readiness_.unknown_since() != kNever; }
   const Placement& placement() const { return placement_; }
   const model::Pool& pool() const { return *placement_.pool; }
-  NodeGrace grace() const { return {pool().grace_period}; }
+  model::NodeGrace grace() const { return {pool().grace_period}; }
   const Liveness& liveness() const { return liveness_; }
   const Readiness& readiness() const { return readiness_; }
   const Taints& taints() const { return taints_; }

@@ -73,9 +73,10 @@ class PodPlanner {
     const Instant due = node_.readiness().ready_since();
     const Obstacle obstacle = ObstacleTo(Step::kRepairPods, node_, cluster_);
     Note(Step::kRepairPods, due, OrFailure(obstacle, attempt));
-    if (obstacle == Obstacle::kNone && IsNext(Step::kRepairPods, task, attempt))
+    if (obstacle == Obstacle::kNone && IsNext(Step::kRepairPods, task, attempt)) {
       Propose(RepairPod{pod}, Step::kRepairPods, task, due,
               "its node and its containers are ready");
+    }
   }
 
   // By an Eviction while its budget has a say, and otherwise by a deletion.
@@ -138,7 +139,7 @@ class PodPlanner {
   // takes.
   bool IsBlocked(const Eviction& eviction, const Attempt& asking) {
     if (cluster_.leading() || cluster_.settings.dry_run) return asking.refused_by_budget();
-    return planner_.Reached(After(eviction.due, kHangsAfter));
+    return planner_.Reached(After(eviction.due, model::kHangsAfter));
   }
 
   // Whether this is the best of its priority so far. A pod has one request in flight at most.

@@ -115,7 +115,8 @@ void PlanWaitForTurn(Planner& planner) {
   if (obstacle == Obstacle::kNone && cluster.zones.all_down()) obstacle = Obstacle::kAllZonesDown;
   // A node whose write hangs, or waits to be retried, steps aside so as not to block its zone.
   const Attempt& attempt = planner.Want({Task::Kind::kEdit});
-  const bool hangs = attempt.in_flight() && planner.Reached(After(attempt.sent_at(), kHangsAfter));
+  const bool hangs =
+      attempt.in_flight() && planner.Reached(After(attempt.sent_at(), model::kHangsAfter));
   const bool has_had_turn = planner.Want({Task::Kind::kTurn}).stopped_by_dry_run();
   if (obstacle == Obstacle::kNone && !has_had_turn && !hangs &&
       planner.Reached(attempt.retry_at())) {
@@ -133,9 +134,10 @@ void PlanWaitForTurn(Planner& planner) {
 void PlanTaints(Planner& planner) {
   const NodeState& node = planner.node;
   std::vector<model::PendingStep>& steps = planner.plan.outlook.steps;
-  if (const Instant ends = RecoveryEnds(node, planner.cluster); !planner.Reached(ends))
+  if (const Instant ends = RecoveryEnds(node, planner.cluster); !planner.Reached(ends)) {
     steps.push_back(
         {Step::kEndRecovery, ends, ends == kNever ? Obstacle::kPolicyMissing : Obstacle::kNone});
+  }
   PlanRoutineEdit(planner);
   if (IsBackButFenced(node)) {
     const Obstacle obstacle = ObstacleToUnfencing(node, planner.cluster);

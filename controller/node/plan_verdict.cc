@@ -18,9 +18,10 @@ Action NextAction(const Planner& planner, Instant due, const Attempt& verdict) {
                              {Task::Kind::kReadLease}, due);
   }
   // The write's version guards against a status heartbeat. In a dry run only a read can do that.
-  if (verdict.must_read() || (cluster.settings.dry_run && node.node_read().began < due))
+  if (verdict.must_read() || (cluster.settings.dry_run && node.node_read().began < due)) {
     return planner.ActionFor(ReadNode{node.object()}, Step::kMarkUnknown, {Task::Kind::kVerdict},
                              due);
+  }
   return planner.ActionFor(
       MarkUnknown{node.object()}, Step::kMarkUnknown, {Task::Kind::kVerdict}, due,
       fmt::format("no heartbeat for {}, with a grace period of {}",

@@ -22,6 +22,7 @@ bool IsLeftUnready(const kube::Pod& pod) {
 
 void Pods::Add(const kube::PodRef& pod, Instant bound_at) {
   const auto place = Edit(*pod);
+  Require(place == list_->end() || place->pod->uid() != pod->uid(), "a pod is bound once");
   list_->insert(place, {pod, bound_at});
   marked_ += pod->marked_by_us ? 1 : 0;
 }

@@ -6,8 +6,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/strings.h"
-#include "controller/timings.h"
 #include "kube/objects/names.h"
+#include "model/timings.h"
 
 namespace nlc::controller {
 namespace {
@@ -30,6 +30,7 @@ std::optional<WallTime> StampOf(const kube::Node& node, std::string_view name) {
 
 std::vector<std::string> NamesOf(const model::Fencing& fencing) {
   std::vector<std::string> names;
+  names.reserve(fencing.taints.size() + fencing.conditions.size());
   for (const std::string& key : fencing.taints) names.push_back(std::string(kTaintPrefix) + key);
   for (const std::string& type : fencing.conditions)
     names.push_back(std::string(kConditionPrefix) + type);
@@ -77,9 +78,10 @@ void Proofs::OnHeartbeat(const kube::Lease* lease, const Now& now) {
   for (Proof& proof : proofs_) {
     // The last renewal before the power went can arrive after the proof. Its version shows that,
     // unless Leases live in an etcd of their own, so a time must agree.
-    const bool overtaken =
-        lease != nullptr && kube::CompareVersions(lease->version, proof.version) < 0 &&
-        std::min(now.instant - kWatchSkew, now.InstantOfStamp(lease->renew_time)) < proof.since;
+    const bool overtaken = lease != nullptr &&
+                           kube::CompareVersions(lease->version, proof.version) < 0 &&
+                           std::min(now.instant - model::kWatchSkew,
+                                    now.InstantOfStamp(lease->renew_time)) < proof.since;
     proof.is_void |= !overtaken;
   }
 }

@@ -45,7 +45,7 @@ Obstacle PauseOf(const NodeState& node, const ClusterState& cluster) {
 }
 
 bool IsConfirmed(Step step, Instant due, const NodeState& node, const ClusterState& cluster) {
-  const NodeGrace grace = node.grace();
+  const model::NodeGrace grace = node.grace();
   const Outages& outages = cluster.api.For(grace);
   // At a low request rate, a read must last until the write that it allows can follow.
   const Duration lifetime =

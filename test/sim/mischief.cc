@@ -73,9 +73,10 @@ Duration Mischief::Begin() {
   // Some checks can be strict only without the observer's faults.
   if (random_.Percent(65)) {
     deeds.insert(deeds.end(), 3, &Mischief::InjectFault);
-    for (int i = random_.Between(1, 4); i > 0; --i)
+    for (int i = random_.Between(1, 4); i > 0; --i) {
       faults_.push_back(
           static_cast<Fault>(random_.Between(0, static_cast<int>(Fault::kBudgetRefuses))));
+    }
     for (const Deed deed :
          {&Mischief::StarveReplica, &Mischief::Usurp, &Mischief::StepClock, &Mischief::CutPower}) {
       if (random_.Percent(20)) deeds.push_back(deed);

@@ -299,9 +299,10 @@ std::span<const Truth::Version> Safety::RecentViews(const Object& pod, const Req
 Duration Safety::LongestGraceOf(const std::string& node, const Request& request) const {
   Duration longest = 0s;
   for (const Truth::Version& version : truth_.During(Kind::kNode, node, kStart, request.began)) {
-    if (version.object != nullptr)
+    if (version.object != nullptr) {
       longest =
           std::max(longest, truth_.PoolOf(*version.object, request.policy.get()).grace_period);
+    }
   }
   return longest;
 }
