@@ -16,9 +16,13 @@ std::optional<Action> Controller::NextAction(Priority priority) {
   if (!cluster_.judging()) return std::nullopt;
   if (priority == Priority::kControl) return NextControlWrite();
   // A turn goes first, so that both of a failed node's taints arrive in one write.
-  if (priority == Priority::kNodes && cluster_.zones.next_turn() <= cluster_.now.instant) {
+  while (priority == Priority::kNodes && cluster_.zones.next_turn() <= cluster_.now.instant) {
+    // Its plan may have aged in the queue: the hold's question moves on with the time.
     Entry& entry = entries_.at(*cluster_.zones.next_in_turn());
-    return Send(entry, PlanTurn(entry.node, cluster_));
+    Replan(entry);
+    if (entry.outlook.membership.queued_at != kNever)
+      return Send(entry, PlanTurn(entry.node, cluster_));
+    Reconcile();
   }
   while (const std::optional<Symbol> name = queues_.First(priority)) {
     // It is planned once more, because a confirmation may have aged in the queue.

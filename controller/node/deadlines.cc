@@ -49,12 +49,11 @@ Instant SurelyOverdueAt(const NodeState& node, const ClusterState& cluster) {
 }
 
 Instant MissedHeartbeatAt(const NodeState& node, const ClusterState& cluster) {
-  const Instant overdue = OverdueAt(node, cluster);
-  if (overdue > cluster.now.instant) return kLongAgo;
+  if (OverdueAt(node, cluster) > cluster.now.instant) return kLongAgo;
   const Instant heard = SilentSince(node, cluster);
   // A node that was already Unknown when first seen has missed it just after that.
   return std::max(heard + 1ns, std::min({After(heard, PaceOf(node)),
-                                         node.readiness().unknown_since(), overdue}));
+                                         node.readiness().unknown_since(), cluster.now.instant}));
 }
 
 Instant FenceDue(const NodeState& node, const ClusterState& cluster) {
