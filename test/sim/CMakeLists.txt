@@ -21,6 +21,7 @@ nlc_program(simulate
     mischief.cc
     ordeals.cc
     rest.cc
+    sabotage.cc
     safety.cc
     scenario.cc
     truth.cc

@@ -51,6 +51,7 @@ class Mischief {
   void ReleaseHold();
   void ChangePolicy();
 
+  // In sabotage.cc.
   void InjectFault();
   void StarveReplica();
   void RestartReplica();
