@@ -1,6 +1,5 @@
 // Sending the actions that plans offer, and taking their outcomes back.
 
-#include <algorithm>
 #include <utility>
 #include <variant>
 

@@ -1,7 +1,5 @@
 #include "runtime/event_correlator.h"
 
-#include <algorithm>
-#include <string_view>
 #include <utility>
 
 #include "absl/hash/hash.h"

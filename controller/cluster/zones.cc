@@ -1,7 +1,6 @@
 #include "controller/cluster/zones.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "base/strings.h"

@@ -1,6 +1,5 @@
 #include "controller/node/history.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "controller/node/edit.h"

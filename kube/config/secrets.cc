@@ -1,7 +1,6 @@
 #include "kube/config/secrets.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "base/file.h"
