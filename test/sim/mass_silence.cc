@@ -37,8 +37,10 @@ void MassSilence::Sample(const model::Policy* policy) {
     const Instant heard = truth_.LastHeard(node, now);
     // It may have been mute until a moment ago, between two samples.
     const Duration gap = heard - truth_.LastHeard(node, heard - 1ns);
-    return !kubelet.running() || now - heard > kubelet.interval() ||
-           (now - heard < grace / 4 && gap > kubelet.interval());
+    // Reports of a change come between the usual heartbeats, and make a kubelet seem quicker.
+    const Duration quickest = std::min(kubelet.interval(), truth_.Intervals(node, now).first);
+    const Duration usual = std::min(kubelet.interval(), quickest * 5 / 4);
+    return !kubelet.running() || now - heard > usual || (now - heard < grace / 4 && gap > usual);
   };
   if (IsNearlyAll(may_count, may_be_mute) || (misled && shown)) last_possible_ = now;
   if (shown && now > After(last_possible_, 2 * grace) && truth_.IsCalm())
@@ -81,7 +83,8 @@ std::string MassSilence::ReasonToHold(const Object& node, Instant at,
   const Instant heard = truth_.LastHeard(node, at);
   const Instant missed =
       heard - 100ms +
-      std::min<Duration>({truth_.Intervals(node, at).first, 10s, settings_.grace_period / 5});
+      std::min<Duration>({truth_.Intervals(node, at).first, 10s, settings_.grace_period / 5,
+                          truth_.GraceOf(node, policy) / 2});
   const auto is_unheard = [&](const Object& other) {
     return truth_.LastHeard(other, kNever) < missed;
   };

@@ -118,10 +118,7 @@ void Safety::CheckSilence(const Object& node, Duration grace, const Request& req
          fmt::format("it was heard at {}, and the confirming read began at {}", Clock(heard),
                      Clock(read->began)));
   }
-  // A node that joins a pool inherits what the replica knew for the flag's grace period.
-  const Duration judged_by = truth_.deeds().pools_changed > witness.started()
-                                 ? std::max(pool_grace, settings_.grace_period)
-                                 : pool_grace;
+  const Duration judged_by = OutagesJudgedBy(pool_grace, witness);
   const Instant outage_ended = witness.OutageEnded(request.began, judged_by);
   const bool waited_out = witness.Uptime(heard, read->began, judged_by) >= 2 * grace;
   const Instant excused = std::max(witness.started(), waited_out ? kLongAgo : outage_ended);
@@ -129,6 +126,13 @@ void Safety::CheckSilence(const Object& node, Duration grace, const Request& req
     Fail("fresh-grace", request, "it had been able to listen only since " + Clock(excused));
   if (witness.OutageEnded(request.sent, judged_by) > request.began)
     Fail("stale-write", request, "it was sent only at " + Clock(request.sent));
+}
+
+// A node that joins a pool inherits what the replica knew for the flag's grace period.
+Duration Safety::OutagesJudgedBy(Duration pool_grace, const Witness& witness) const {
+  return truth_.deeds().pools_changed > witness.started()
+             ? std::max(pool_grace, settings_.grace_period)
+             : pool_grace;
 }
 
 void Safety::NoteStaleProofs(const model::Policy* policy) {
@@ -275,11 +279,12 @@ Instant Safety::EvictionDue(const Object& pod, const Object& node, const Taint& 
   // Stamps are cut to whole seconds, and a clock that is wrong makes them later still.
   const bool ran_out_before_start = truth_.deeds().clocks_are_right && taint.added &&
                                     After(due, 2s + settings_.grace_period / 4) < witness.started();
+  const Duration judged_by = OutagesJudgedBy(pool.grace_period, witness);
   // Outages do not put an eviction off for ever.
-  const bool waited_out = due != kNever && witness.Uptime(due, request.began, pool.grace_period) >=
-                                               2 * pool.grace_period;
+  const bool waited_out =
+      due != kNever && witness.Uptime(due, request.began, judged_by) >= 2 * pool.grace_period;
   const Instant excused =
-      std::max(waited_out ? kLongAgo : witness.OutageEnded(request.began, pool.grace_period),
+      std::max(waited_out ? kLongAgo : witness.OutageEnded(request.began, judged_by),
                ran_out_before_start ? witness.started() : kLongAgo);
   return std::max(allowed, After(excused, pool.grace_period));
 }

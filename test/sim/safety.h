@@ -74,6 +74,7 @@ class Safety final : private Wiretap {
   // The earliest that this taint lets the pod be evicted, or kNever.
   Instant EvictionDue(const Object& pod, const Object& node, const Taint& taint,
                       const Request& request);
+  Duration OutagesJudgedBy(Duration pool_grace, const Witness& witness) const;
   Duration LongestGraceOf(const std::string& node, const Request& request) const;
   Witness& WitnessOf(const Request& request);
 
