@@ -276,8 +276,10 @@ Instant Safety::EvictionDue(const Object& pod, const Object& node, const Taint& 
     return kNever;
 
   const Witness& witness = WitnessOf(request);
-  // Stamps are cut to whole seconds, and a clock that is wrong makes them later still.
+  // Stamps are cut to whole seconds, and a clock that is wrong makes them later still. A pod that
+  // a lagging list left out gets its whole toleration again instead.
   const bool ran_out_before_start = truth_.deeds().clocks_are_right && taint.added &&
+                                    witness.FoundInList(pod.uid) &&
                                     After(due, 2s + settings_.grace_period / 4) < witness.started();
   const Duration judged_by = OutagesJudgedBy(pool.grace_period, witness);
   // Outages do not put an eviction off for ever.

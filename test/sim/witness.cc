@@ -46,7 +46,7 @@ void Witness::NoteWrite(const Request& request, const Answer& answer, Instant no
 
 void Witness::NoteObject(const ObjectRef& object, Verb shown_by, Instant now) {
   if (object->kind == Kind::kControl) controls_.emplace_back(now, object);
-  if (object->kind == Kind::kPod) uids_.insert(object->uid);
+  if (object->kind == Kind::kPod) pods_.emplace(object->uid, shown_by);
   if (object->kind != Kind::kLease && object->kind != Kind::kNode) return;
   const std::optional<WallTime> heartbeat = object->heartbeat();
   // What a list showed is still news in a watch, if that list was never finished.

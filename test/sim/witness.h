@@ -5,7 +5,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -40,7 +39,11 @@ class Witness {
   Duration Uptime(Instant from, Instant to, Duration grace) const;
   // The control ConfigMap as it was last shown by then, if it was.
   ObjectRef Control(Instant by) const;
-  bool HasSeen(const std::string& uid) const { return uids_.contains(uid); }
+  bool HasSeen(const std::string& uid) const { return pods_.contains(uid); }
+  // Whether a list was the first to show it that pod.
+  bool FoundInList(const std::string& uid) const {
+    return HasSeen(uid) && pods_.at(uid) == kube::Verb::kList;
+  }
   // Whether the last that it was told of the election names another holder.
   bool deposed() const { return deposed_; }
   Instant started() const { return started_; }
@@ -68,7 +71,7 @@ class Witness {
   Instant lease_list_began_;
   std::map<std::tuple<bool /* listed */, Kind, std::string>, std::optional<WallTime>> heartbeats_;
   std::vector<std::pair<Instant, ObjectRef>> controls_;
-  std::set<std::string> uids_;
+  std::map<std::string, kube::Verb> pods_;  // what first showed each uid
   bool deposed_ = false;
 };
 
