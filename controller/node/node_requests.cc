@@ -28,9 +28,10 @@ void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outco
   const Instant now = cluster.now.instant;
   const model::FlagGrace flag = cluster.settings.grace();
   Attempt::Limits limits{flag.longest_retry(), flag.longest_retry_after()};
-  if (work.step == Step::kMarkUnknown)
+  if (work.step == Step::kMarkUnknown) {
     limits.longest_retry =
         model::NodeGrace{std::min(flag.period, grace().period)}.longest_verdict_retry();
+  }
   Attempt& attempt = attempts_.Open(work.task);
   attempt.OnOutcome(action, outcome, now, limits);
   if (work.step == Step::kMarkUnknown) OnVerdictOutcome(action, outcome, now, journal);
