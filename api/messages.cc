@@ -10,7 +10,6 @@
 
 #include "api/wording.h"
 #include "base/strings.h"
-#include "kube/objects/names.h"
 
 namespace nlc::api {
 
@@ -83,17 +82,9 @@ Instant ExpectedAt(const PendingStep& step, const NodeSnapshot& node, const Surv
 }  // namespace
 
 v1::Node::State StateOf(const kube::Node& node) {
-  switch (node.ready()) {
-    case kube::ConditionStatus::kTrue:
-      return v1::Node::READY;
-    case kube::ConditionStatus::kFalse:
-      return v1::Node::NOT_READY;
-    case kube::ConditionStatus::kUnknown:
-      return v1::Node::UNKNOWN;
-    case kube::ConditionStatus::kAbsent:
-      break;
-  }
-  return v1::Node::STARTING;
+  constexpr EnumArray<kube::ConditionStatus, v1::Node::State, 4> kStates = {
+      {v1::Node::STARTING, v1::Node::READY, v1::Node::NOT_READY, v1::Node::UNKNOWN}};
+  return kStates[node.ready()];
 }
 
 Duration GracePeriodOf(const NodeSnapshot& node) {

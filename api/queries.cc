@@ -25,8 +25,7 @@ constexpr std::string_view kTokenPrefix = "after/";
 
 absl::Status CheckNodeName(std::string_view field, std::string_view name) {
   if (name.empty()) return InvalidArgument("{}: a node's name is required", field);
-  const absl::Status status = kube::ValidateObjectName(name);
-  return status.ok() ? status : WithContext(status, field);
+  return WithContext(kube::ValidateObjectName(name), field);
 }
 
 absl::StatusOr<Filter> ParseFilter(const v1::NodeFilter& message) {
@@ -47,9 +46,8 @@ absl::StatusOr<Filter> ParseFilter(const v1::NodeFilter& message) {
   if (message.label_selector().size() > kLongestSelector) {
     return InvalidArgument("filter.label_selector: it is longer than {} bytes", kLongestSelector);
   }
-  absl::StatusOr<kube::Selector> selector = kube::ParseSelector(message.label_selector());
-  if (!selector.ok()) return WithContext(selector.status(), "filter.label_selector");
-  filter.selector = *std::move(selector);
+  NLC_ASSIGN_OR_RETURN(filter.selector, WithContext(kube::ParseSelector(message.label_selector()),
+                                                    "filter.label_selector"));
   return filter;
 }
 

@@ -1,7 +1,5 @@
 #include "api/watches.h"
 
-#include <algorithm>
-
 #include "api/messages.h"
 
 namespace nlc::api {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -171,32 +170,15 @@ std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
 }
 
 std::string DescribeTransition(const model::Transition& transition) {
-  using Kind = model::Transition::Kind;
-  const std::string detail = Printable(transition.detail);
-  const std::string aside = detail.empty() ? "" : fmt::format(" ({})", detail);
-  switch (transition.kind) {
-    case Kind::kFirstSeen:
-      return "First seen by this replica" + aside;
-    case Kind::kReady:
-      return "Became Ready" + aside;
-    case Kind::kNotReady:
-      return "Reported that it is not ready" + aside;
-    case Kind::kUnknown:
-      return "Marked Unknown" + aside;
-    case Kind::kTainted:
-      return "Tainted " + detail;
-    case Kind::kUntainted:
-      return "No longer tainted " + detail;
-    case Kind::kRebooted:
-      return "Rebooted" + aside;
-    case Kind::kReplaced:
-      return "Replaced by another machine" + aside;
-    case Kind::kNetworkGap:
-      return "A gap in the network or the kubelet" + aside;
-    case Kind::kDryRun:
-      return "Dry run: would " + detail;
-  }
-  return "";
+  using enum model::Transition::Kind;
+  constexpr EnumArray<model::Transition::Kind, std::string_view, 10> kOpenings = {
+      {"First seen by this replica", "Became Ready", "Reported that it is not ready",
+       "Marked Unknown", "Tainted", "No longer tainted", "Rebooted", "Replaced by another machine",
+       "A gap in the network or the kubelet", "Dry run: would"}};
+  const auto& [kind, time, detail] = transition;
+  const bool aside = kind != kTainted && kind != kUntainted && kind != kDryRun;
+  if (detail.empty()) return std::string(kOpenings[kind]);
+  return fmt::format(fmt::runtime(aside ? "{} ({})" : "{} {}"), kOpenings[kind], Printable(detail));
 }
 
 std::string DescribeZone(const ZoneSnapshot& zone, const ClusterSnapshot& cluster) {

@@ -21,9 +21,13 @@ absl::Status InvalidArgument(fmt::format_string<Args...> format, Args&&... args)
 
 inline std::string_view Message(const absl::Status& status) { return ToStd(status.message()); }
 
-// The same failure, with "<context>: " before its message.
+// The same failure, with "<context>: " before its message. A success stays as it is.
 inline absl::Status WithContext(const absl::Status& status, std::string_view context) {
   return {status.code(), fmt::format("{}: {}", context, Message(status))};
+}
+template <typename T>
+absl::StatusOr<T> WithContext(absl::StatusOr<T> result, std::string_view context) {
+  return result.ok() ? std::move(result) : WithContext(result.status(), context);
 }
 
 }  // namespace nlc

@@ -4,7 +4,6 @@
 #ifndef NLC_BASE_STRINGS_H_
 #define NLC_BASE_STRINGS_H_
 
-#include <cstddef>
 #include <string>
 #include <string_view>
 

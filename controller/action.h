@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/backoff.h"
 #include "base/time.h"
 #include "kube/objects/objects.h"
 #include "model/stats.h"
@@ -164,6 +165,10 @@ struct Outcome {
   };
 
   bool done() const { return result == Result::kDone; }
+  // Before the next try, after so many failures in a row.
+  Duration Pause(int failures, Duration first, Duration longest) const {
+    return FromSeconds(ToSeconds(Backoff(failures, first, longest)) * jitter);
+  }
 
   Result result;
   std::string error;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/backoff.h"
 #include "controller/journal.h"
 
 namespace nlc::controller {
@@ -19,8 +18,7 @@ void Attempt::OnOutcome(const Action& action, const Outcome& outcome, Instant no
   // Work can take two writes and lose a race or two. Any more, and something is undoing it.
   constexpr int kTriesWithoutPause = 3;
   const auto pause = [&](int failures) {
-    return FromSeconds(ToSeconds(Backoff(failures, model::kFirstRetry, limits.longest_retry)) *
-                       outcome.jitter);
+    return outcome.Pause(failures, model::kFirstRetry, limits.longest_retry);
   };
 
   in_flight_ = false;
@@ -67,11 +65,6 @@ bool Attempts::Order::operator()(const Task& a, const Task& b) const {
   return std::pair(a.pod_uid(), a.kind) < std::pair(b.pod_uid(), b.kind);
 }
 
-const Attempt* Attempts::Find(const Task& task) const {
-  const auto it = attempts_.find(task);
-  return it == attempts_.end() ? nullptr : &it->second;
-}
-
 void Attempts::ForgetAllBut(std::vector<Task> wanted) {
   std::ranges::sort(wanted, Order());
   std::erase_if(attempts_, [&](const auto& entry) {
@@ -81,8 +74,8 @@ void Attempts::ForgetAllBut(std::vector<Task> wanted) {
 
 const Attempt& Attempts::operator[](const Task& task) const {
   static const auto* const kUntried = new Attempt;
-  const Attempt* attempt = Find(task);
-  return attempt != nullptr ? *attempt : *kUntried;
+  const auto it = attempts_.find(task);
+  return it != attempts_.end() ? it->second : *kUntried;
 }
 
 bool Attempts::InFlightFor(const kube::PodRef& pod) const {

@@ -56,8 +56,7 @@ class Attempts {
  public:
   // Adds an entry if there is none.
   Attempt& Open(const Task& task) { return attempts_[task]; }
-  // Null if there is none.
-  const Attempt* Find(const Task& task) const;
+  bool contains(const Task& task) const { return attempts_.contains(task); }
   void Forget(const Task& task) { attempts_.erase(task); }
   // Work that is not wanted now starts with a clean slate on its next occasion.
   void ForgetAllBut(std::vector<Task> wanted);

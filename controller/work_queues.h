@@ -22,7 +22,8 @@ class WorkQueues {
       Instant retry_at = kNever;
       for (const Offer& offer : plan.offers) {
         if (static_cast<size_t>(offer.action.priority) != priority) continue;
-        offer.retry_at == kLongAgo ? due = offer.due : retry_at = offer.retry_at;
+        offer.retry_at == kLongAgo ? due = std::get<ForNode>(offer.action.purpose).due
+                                   : retry_at = offer.retry_at;
       }
       untried_[priority].Set(node, due);
       retries_[priority].Set(node, retry_at);

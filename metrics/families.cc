@@ -7,14 +7,6 @@
 
 namespace nlc::metrics {
 
-Families& Families::Gauge(std::string_view name, std::string_view help) {
-  return Begin(name, help, prometheus::MetricType::Gauge);
-}
-
-Families& Families::Counter(std::string_view name, std::string_view help) {
-  return Begin(name, help, prometheus::MetricType::Counter);
-}
-
 std::string Families::Text() const { return prometheus::TextSerializer().Serialize(families_); }
 
 Families& Families::Begin(std::string_view name, std::string_view help,

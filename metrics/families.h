@@ -25,8 +25,12 @@ using Labels = std::initializer_list<std::pair<std::string_view, std::string_vie
 // UTF-8, or Prometheus refuses the whole scrape.
 class Families {
  public:
-  Families& Gauge(std::string_view name, std::string_view help);
-  Families& Counter(std::string_view name, std::string_view help);
+  Families& Gauge(std::string_view name, std::string_view help) {
+    return Begin(name, help, prometheus::MetricType::Gauge);
+  }
+  Families& Counter(std::string_view name, std::string_view help) {
+    return Begin(name, help, prometheus::MetricType::Counter);
+  }
 
   template <typename Number>
   void Add(Number value, Labels labels = {}) {

@@ -18,6 +18,4 @@ void Roster::NoteProgress(int socket) {
   if (std::erase(sockets_, socket) > 0) sockets_.push_back(socket);
 }
 
-void Roster::Remove(int socket) { std::erase(sockets_, socket); }
-
 }  // namespace nlc::metrics

@@ -19,7 +19,7 @@ class Roster {
   void Admit(int socket, size_t places);
   void NoteProgress(int socket);
   // Call it before the socket is closed.
-  void Remove(int socket);
+  void Remove(int socket) { std::erase(sockets_, socket); }
 
  private:
   ShedReason reason_;

@@ -240,9 +240,7 @@ absl::StatusOr<PolicyFile> ParsePolicy(std::string_view text) {
 
 absl::StatusOr<PolicyFile> ReadPolicyFile(const std::string& path) {
   NLC_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxPolicyBytes));
-  absl::StatusOr<PolicyFile> file = ParsePolicy(text);
-  if (!file.ok()) return WithContext(file.status(), Printable(path));
-  return file;
+  return WithContext(ParsePolicy(text), Printable(path));
 }
 
 }  // namespace nlc::policy

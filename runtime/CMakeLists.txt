@@ -7,7 +7,6 @@ nlc_library(nlc_runtime
     lease_relay.cc
     limiter.cc
     outcomes.cc
-    relay_adapter.cc
     replica.cc
     requests.cc
     writer.cc

@@ -5,6 +5,7 @@
 #ifndef NLC_RUNTIME_LEASE_RELAY_H_
 #define NLC_RUNTIME_LEASE_RELAY_H_
 
+#include <atomic>
 #include <cstddef>
 #include <deque>
 #include <functional>
@@ -14,16 +15,18 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "base/event_loop.h"
 #include "base/scheduler.h"
 #include "base/time.h"
 #include "kube/client/client.h"
 #include "kube/objects/objects.h"
+#include "model/heartbeat_relay.h"
 
 namespace nlc::runtime {
 
 class LeaseRelay {
  public:
-  using Done = std::function<void(const absl::Status&)>;
+  using Done = model::HeartbeatRelay::Done;
   // The node tried to be heard and we let it down, so its silence is not its fault.
   using OnFailure = std::function<void(const std::string& node)>;
 
@@ -68,6 +71,19 @@ class LeaseRelay {
   size_t waiting_calls_ = 0;
   size_t writes_ = 0;
   Instant quiet_until_ = kLongAgo;  // for the log
+};
+
+// Carries heartbeats from gRPC's threads to the event loop, which must not run once this is gone.
+class RelayAdapter final : public model::HeartbeatRelay {
+ public:
+  RelayAdapter(EventLoop& loop, LeaseRelay& relay) : loop_(loop), relay_(relay) {}
+
+  void Relay(kube::NodeRef node, Done done) override;
+
+ private:
+  EventLoop& loop_;
+  LeaseRelay& relay_;
+  std::atomic<size_t> posted_ = 0;
 };
 
 }  // namespace nlc::runtime

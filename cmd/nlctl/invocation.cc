@@ -108,9 +108,8 @@ absl::StatusOr<Invocation> ParseInvocation(std::vector<std::string> arguments) {
   }
   if (invocation.command == Command::kPrint) return Invocation{.argument = app.help()};
 
-  const absl::StatusOr<Duration> parsed = ParseDuration(timeout);
-  if (!parsed.ok()) return WithContext(parsed.status(), "--request-timeout");
-  invocation.connection.timeout = *parsed;
+  NLC_ASSIGN_OR_RETURN(invocation.connection.timeout,
+                       WithContext(ParseDuration(timeout), "--request-timeout"));
   NLC_RETURN_IF_ERROR(CheckConnection(invocation.connection));
   return invocation;
 }

@@ -27,7 +27,6 @@
 #include "metrics/server.h"
 #include "policy/reloader.h"
 #include "runtime/lease_relay.h"
-#include "runtime/relay_adapter.h"
 #include "runtime/replica.h"
 
 namespace nlc::cmd {

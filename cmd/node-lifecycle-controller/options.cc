@@ -131,12 +131,11 @@ absl::Status CheckRanges(const CommandLine& line) {
 }
 
 absl::Status CheckElection(const election::ElectionSettings& election) {
-  if (const absl::Status name = kube::ValidateObjectName(election.name); !name.ok()) {
-    return WithContext(name, "--leader-elect-resource-name");
-  }
-  if (const absl::Status name_space = kube::ValidateNamespace(election.name_space);
-      !name_space.ok() && !election.name_space.empty()) {
-    return WithContext(name_space, "--leader-elect-resource-namespace");
+  NLC_RETURN_IF_ERROR(
+      WithContext(kube::ValidateObjectName(election.name), "--leader-elect-resource-name"));
+  if (!election.name_space.empty()) {
+    NLC_RETURN_IF_ERROR(WithContext(kube::ValidateNamespace(election.name_space),
+                                    "--leader-elect-resource-namespace"));
   }
   if (!election.enabled) return absl::OkStatus();
 
@@ -188,7 +187,6 @@ absl::StatusOr<std::variant<Options, std::string>> ParseOptions(int argc, const 
   }
 
   line.client = ResolveBudget(line.client);
-  line.controller.request_interval = FromSeconds(1 / line.client.qps);
   line.controller.unhealthy_zone_threshold = static_cast<float>(line.unhealthy_zone_threshold);
   line.log.json = line.logging_format == "json";
   return static_cast<const Options&>(line);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/backoff.h"
-
 namespace nlc::controller {
 namespace {
 
@@ -28,8 +26,7 @@ void ApiChecks::OnReadOutcome(const Outcome& outcome, const ApiHealth& health, I
   const model::ShortestGrace grace = GraceOf(health);
   const bool out = health.strictest().active();
   const Duration longest = out ? grace.outage_check_interval() : grace.longest_check_retry();
-  const Duration backoff = FromSeconds(
-      ToSeconds(Backoff(failed_reads_, grace.first_check_retry(), longest)) * outcome.jitter);
+  const Duration backoff = outcome.Pause(failed_reads_, grace.first_check_retry(), longest);
   no_read_before_ =
       After(now, out ? std::clamp(outcome.retry_after, backoff, grace.longest_check_retry_after())
                      : backoff);

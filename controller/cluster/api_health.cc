@@ -1,6 +1,5 @@
 #include "controller/cluster/api_health.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "controller/events.h"

@@ -1,7 +1,5 @@
 #include "controller/cluster/caches.h"
 
-#include <utility>
-
 #include "kube/objects/objects.h"
 
 namespace nlc::controller {
@@ -51,8 +49,6 @@ void Caches::OnVerdictBacklog(Instant now) {
   asked_for_backlog_ = now;
   Doubt(Cache::kLeases);
 }
-
-Relists Caches::TakeRelists() { return std::exchange(relists_, {}); }
 
 Instant Caches::NextRelistAfterOutage(Instant ended) const {
   if (ended <= asked_after_outage_) return kNever;

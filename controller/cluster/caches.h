@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/enum_array.h"
 #include "base/time.h"
@@ -37,7 +38,7 @@ class Caches {
   void NeedHeartbeatsAsOf(Instant needed, Instant now);
   void OnOutageEnded(Instant ended, Instant now);
   void OnVerdictBacklog(Instant now);
-  Relists TakeRelists();
+  Relists TakeRelists() { return std::exchange(relists_, {}); }
   // When OnOutageEnded will next ask for lists, or kNever.
   Instant NextRelistAfterOutage(Instant ended) const;
 

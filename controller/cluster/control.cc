@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <chrono>
 
-#include "kube/objects/names.h"
-
 namespace nlc::controller {
 
 void Control::OnChange(kube::ConfigMapRef config_map, const Now& now, Journal& journal) {
@@ -74,10 +72,6 @@ std::optional<PublishedHold> Control::Published() const {
   // Version 0.1.0 wrote only the limit.
   const Duration lead = settings_.hold_time_limit + settings_.grace_period;
   return PublishedHold{*limit - std::chrono::ceil<std::chrono::seconds>(lead), limit};
-}
-
-std::optional<std::string_view> Control::release() const {
-  return Annotation(kube::kReleaseHoldAnnotation);
 }
 
 std::optional<std::string_view> Control::Annotation(std::string_view key) const {

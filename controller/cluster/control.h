@@ -12,6 +12,7 @@
 #include "controller/attempt.h"
 #include "controller/cluster/hold.h"
 #include "controller/pause.h"
+#include "kube/objects/names.h"
 
 namespace nlc::controller {
 
@@ -43,7 +44,9 @@ class Control {
   bool loaded() const { return access_ != Access::kNotYetKnown; }
   const PauseState& pause() const { return pause_; }
   // An operator's reason for releasing the hold.
-  std::optional<std::string_view> release() const;
+  std::optional<std::string_view> release() const {
+    return Annotation(kube::kReleaseHoldAnnotation);
+  }
   Instant NextWake(const Now& now) const;
 
  private:

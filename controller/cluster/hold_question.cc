@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/timings.h"
-
 namespace nlc::controller {
 namespace {
 
@@ -45,10 +43,6 @@ std::vector<Symbol> HoldQuestion::OnRollCall(RollCall roll_call, double threshol
   std::vector<Symbol> answered;
   while (waiting_.first_time() <= heard_since_) answered.push_back(waiting_.Pop());
   return answered;
-}
-
-Instant HoldQuestion::next_roll_call() const {
-  return After(last_roll_call_, model::kRollCallInterval);
 }
 
 }  // namespace nlc::controller

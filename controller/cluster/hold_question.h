@@ -12,6 +12,7 @@
 #include "base/interned.h"
 #include "base/time.h"
 #include "controller/time_queue.h"
+#include "model/timings.h"
 
 namespace nlc::controller {
 
@@ -39,7 +40,7 @@ class HoldQuestion {
   bool is_awaited() const { return !waiting_.empty(); }
   // Whether a roll call could give a new answer, and from when one is allowed.
   bool is_outdated() const { return outdated_; }
-  Instant next_roll_call() const;
+  Instant next_roll_call() const { return After(last_roll_call_, model::kRollCallInterval); }
 
  private:
   Instant heard_since_ = kLongAgo;

@@ -1,7 +1,6 @@
 #include "controller/cluster/zones.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/strings.h"
 #include "controller/cluster/hold_question.h"

@@ -15,10 +15,8 @@ bool Differs(const Symbol& before, const Symbol& after) {
   return !before.empty() && !after.empty() && before != after;
 }
 
-}  // namespace
-
-void History::NoteMachine(const kube::Node& before, const kube::Node& after, WallTime now,
-                          Journal& journal) {
+void NoteMachine(History& history, const kube::Node& before, const kube::Node& after, WallTime now,
+                 Journal& journal) {
   using enum Transition::Kind;
   const kube::SystemInfo& was = before.system;
   const kube::SystemInfo& is = after.system;
@@ -27,12 +25,13 @@ void History::NoteMachine(const kube::Node& before, const kube::Node& after, Wal
     std::string detail = fmt::format("the {} changed from {} to {}", what, *from, *to);
     journal.Info(kind == kReplaced ? "A node's machine was replaced" : "A node rebooted",
                  {{"node", after.name}, {"reason", detail}});
-    Add({kind, now, std::move(detail)});
+    history.Add({kind, now, std::move(detail)});
   };
   const bool back =
       before.ready() == kube::ConditionStatus::kUnknown && after.ready() != before.ready();
   // A kubelet may post its new boot ID before it posts Ready.
-  const bool explained = entries_->back().kind == kRebooted || entries_->back().kind == kReplaced;
+  const Transition::Kind last = history.Share()->back().kind;
+  const bool explained = last == kRebooted || last == kReplaced;
   if (Differs(was.machine_id, is.machine_id)) {
     record_change(kReplaced, "machine ID", was.machine_id, is.machine_id);
   } else if (Differs(was.system_uuid, is.system_uuid)) {
@@ -40,12 +39,12 @@ void History::NoteMachine(const kube::Node& before, const kube::Node& after, Wal
   } else if (Differs(was.boot_id, is.boot_id)) {
     record_change(kRebooted, "boot ID", was.boot_id, is.boot_id);
   } else if (back && !explained && !is.boot_id.empty() && is.boot_id == was.boot_id) {
-    Add({kNetworkGap, now, "the boot ID is the same, so the machine kept running"});
+    history.Add({kNetworkGap, now, "the boot ID is the same, so the machine kept running"});
   }
 }
 
-void History::NoteReadiness(const kube::Node& before, const kube::Node& after, WallTime now,
-                            Journal& journal) {
+void NoteReadiness(History& history, const kube::Node& before, const kube::Node& after,
+                   WallTime now, Journal& journal) {
   using enum Transition::Kind;
   const kube::NodeCondition* ready = after.FindCondition(kube::kReady);
   if (ready == nullptr || ready->status == before.ready() ||
@@ -56,21 +55,24 @@ void History::NoteReadiness(const kube::Node& before, const kube::Node& after, W
                                                     {"to", kube::Name(ready->status)},
                                                     {"reason", ready->reason}});
   if (ready->status == kube::ConditionStatus::kTrue) {
-    Add({kReady, now, fmt::format("it was {}", kube::Name(before.ready()))});
+    history.Add({kReady, now, fmt::format("it was {}", kube::Name(before.ready()))});
   } else {
-    Add({ready->status == kube::ConditionStatus::kFalse ? kNotReady : kUnknown, now,
-         *ready->message});
+    history.Add({ready->status == kube::ConditionStatus::kFalse ? kNotReady : kUnknown, now,
+                 *ready->message});
   }
 }
 
-void History::NoteTaints(Transition::Kind kind, const kube::Node& these, const kube::Node& those,
-                         WallTime now) {
+// Notes each NoExecute taint that `these` has and `those` lacks.
+void NoteTaints(History& history, Transition::Kind kind, const kube::Node& these,
+                const kube::Node& those, WallTime now) {
   for (const kube::Taint& taint : these.taints) {
     if (*taint.effect == kube::kNoExecute && those.FindTaint(taint.key, taint.effect) == nullptr) {
-      Add({kind, now, Describe(taint)});
+      history.Add({kind, now, Describe(taint)});
     }
   }
 }
+
+}  // namespace
 
 void History::Add(Transition transition) {
   constexpr size_t kMostEntries = 16;
@@ -86,10 +88,10 @@ void History::OnFirstSight(const kube::Node& node, WallTime now) {
 
 void History::OnChange(const kube::Node& before, const kube::Node& after, WallTime now,
                        Journal& journal) {
-  NoteMachine(before, after, now, journal);
-  NoteReadiness(before, after, now, journal);
-  NoteTaints(Transition::Kind::kUntainted, before, after, now);
-  NoteTaints(Transition::Kind::kTainted, after, before, now);
+  NoteMachine(*this, before, after, now, journal);
+  NoteReadiness(*this, before, after, now, journal);
+  NoteTaints(*this, Transition::Kind::kUntainted, before, after, now);
+  NoteTaints(*this, Transition::Kind::kTainted, after, before, now);
 }
 
 }  // namespace nlc::controller

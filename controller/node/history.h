@@ -21,14 +21,6 @@ class History {
   const std::shared_ptr<const std::vector<model::Transition>>& Share() const { return entries_; }
 
  private:
-  void NoteMachine(const kube::Node& before, const kube::Node& after, WallTime now,
-                   Journal& journal);
-  void NoteReadiness(const kube::Node& before, const kube::Node& after, WallTime now,
-                     Journal& journal);
-  // Notes each NoExecute taint that `these` has and `those` lacks.
-  void NoteTaints(model::Transition::Kind kind, const kube::Node& these, const kube::Node& those,
-                  WallTime now);
-
   std::shared_ptr<const std::vector<model::Transition>> entries_;
 };
 

@@ -1,8 +1,7 @@
 // Whether a node is being heard.
 //
-//   kPresumed ── heartbeat ──▶ kHeard ◀── heartbeat, or no longer Unknown ──┐
-//       └──────────┬──────────────┘                                         │
-//                  └── Ready becomes Unknown ──▶ kSilentSinceVerdict ───────┘
+//   kHeard ── Ready becomes Unknown ──▶ kSilentSinceVerdict
+//     ▲──── a heartbeat, or no longer Unknown ────┘
 
 #ifndef NLC_CONTROLLER_NODE_LIVENESS_H_
 #define NLC_CONTROLLER_NODE_LIVENESS_H_
@@ -23,7 +22,7 @@ class Liveness {
   void OnFirstSight(const kube::Node& node, const kube::Lease* lease, Instant now) {
     heartbeats_.OnFirstSight(node, lease, now);
     state_ = node.ready() == kube::ConditionStatus::kUnknown ? State::kSilentSinceVerdict
-                                                             : State::kPresumed;
+                                                             : State::kHeard;
   }
   // These two return whether the node was heard.
   bool OnLease(const kube::Lease& lease, Instant now, bool watched) {
@@ -35,9 +34,7 @@ class Liveness {
   // A heartbeat reached us and we could not store it.
   void OnRelayFailed(Instant now) { relay_failed_at_ = now; }
   void OnVerdict() { state_ = State::kSilentSinceVerdict; }
-  void OnVerdictLifted() {
-    if (silent_since_verdict()) state_ = ever_heard() ? State::kHeard : State::kPresumed;
-  }
+  void OnVerdictLifted() { state_ = State::kHeard; }
 
   bool silent_since_verdict() const { return state_ == State::kSilentSinceVerdict; }
   bool ever_heard() const { return source() != leases::Source::kFirstSight; }
@@ -48,7 +45,7 @@ class Liveness {
   std::optional<Duration> pace() const { return heartbeats_.pace(); }
 
  private:
-  enum class State : uint8_t { kPresumed, kHeard, kSilentSinceVerdict };
+  enum class State : uint8_t { kHeard, kSilentSinceVerdict };
 
   bool Hear(bool heard) {
     if (heard) state_ = State::kHeard;
@@ -57,7 +54,7 @@ class Liveness {
 
   leases::Heartbeats heartbeats_;
   Instant relay_failed_at_ = kLongAgo;
-  State state_ = State::kPresumed;
+  State state_ = State::kHeard;
 };
 
 }  // namespace nlc::controller

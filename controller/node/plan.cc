@@ -60,7 +60,7 @@ bool Planner::Reached(Instant when) {
 }
 
 const Attempt& Planner::Want(const Task& task) {
-  if (node.attempts().Find(task) != nullptr) plan.retried.push_back(task);
+  if (node.attempts().contains(task)) plan.retried.push_back(task);
   return node.attempts()[task];
 }
 
@@ -85,8 +85,7 @@ bool Planner::Outranks(Priority priority, Instant retry_at) const {
 void Planner::Propose(Action action, Instant retry_at) {
   std::erase_if(plan.offers,
                 [&](const Offer& offer) { return offer.action.priority == action.priority; });
-  const Instant due = std::get<ForNode>(action.purpose).due;
-  plan.offers.push_back({std::move(action), due, retry_at});
+  plan.offers.push_back({std::move(action), retry_at});
 }
 
 }  // namespace nlc::controller

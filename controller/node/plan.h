@@ -29,7 +29,6 @@ struct Outlook {
 // An action that could be sent now.
 struct Offer {
   Action action;
-  Instant due;
   Instant retry_at;  // kLongAgo if it is untried, and so goes before every retry
 };
 

@@ -43,8 +43,4 @@ void Readiness::OnChange(kube::ConditionStatus ready, Instant deadline, Instant 
   if (is_ready()) state_ = State::kFailed;
 }
 
-void Readiness::OnRecovered() {
-  if (is_recovering()) state_ = State::kReady;
-}
-
 }  // namespace nlc::controller

@@ -26,7 +26,7 @@ class Readiness {
                     const Now& now);
   // The condition has a new status. A verdict was or would have been due at `deadline`.
   void OnChange(kube::ConditionStatus ready, Instant deadline, Instant now);
-  void OnRecovered();
+  void OnRecovered() { state_ = is_recovering() ? State::kReady : state_; }
 
   // A verdict that was sent may show up in the watch, whatever became of its answer.
   void OnVerdictSent() { verdict_may_land_ = true; }

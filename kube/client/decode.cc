@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "kube/client/wire_reader.h"
@@ -259,18 +258,31 @@ struct Parts {
   std::string_view status;
 };
 
-template <typename Object, typename Reader>
-absl::StatusOr<Object> DecodeWith(std::string_view kind, std::string_view bytes, Reader read) {
-  return CatchMalformed(kind, [&]() -> absl::StatusOr<Object> {
-    Object object;
-    read(Parts(bytes), object);
-    const Identity id = object.identity();
-    if (id.name.empty() || id.uid.empty() || id.version.empty()) {
-      return absl::DataLossError(fmt::format("a {} lacks its name, uid or version", kind));
-    }
-    return object;
-  });
+void Read(const Parts& parts, Node& node) {
+  node.created = ReadMetadata(parts.meta, node, &node.labels).created;
+  SortByKey(node.labels);
+  ReadNodeSpec(parts.spec, node);
+  ReadNodeStatus(parts.status, node);
 }
+
+void Read(const Parts& parts, Lease& lease) {
+  ReadMetadata(parts.meta, lease);
+  lease.holder = BytesOfField(parts.spec, wire::Lease::Spec::kHolderFieldNumber);
+  lease.renew_time = ReadTime(BytesOfField(parts.spec, wire::Lease::Spec::kRenewedFieldNumber));
+}
+
+void Read(const Parts& parts, Pod& pod) {
+  const MetaView meta = ReadMeta(parts.meta);
+  static_cast<PodText&>(pod) =
+      PodText(meta.identity.name, meta.identity.uid, meta.identity.version);
+  pod.name_space = meta.identity.name_space;
+  pod.generation = static_cast<uint32_t>(meta.generation);
+  pod.bound = meta.created;
+  pod.terminating = !meta.deleted.empty();
+  ReadPodStatus(parts.status, ReadPodSpec(parts.spec, pod), pod);
+}
+
+void Read(const Parts& parts, ConfigMap& config_map) { ReadMetadata(parts.meta, config_map); }
 
 }  // namespace
 
@@ -284,45 +296,21 @@ absl::StatusOr<std::string_view> Unwrap(std::string_view enveloped) {
   });
 }
 
-template <>
-absl::StatusOr<Node> Decode(std::string_view bytes) {
-  return DecodeWith<Node>("Node", bytes, [](const Parts& parts, Node& node) {
-    node.created = ReadMetadata(parts.meta, node, &node.labels).created;
-    SortByKey(node.labels);
-    ReadNodeSpec(parts.spec, node);
-    ReadNodeStatus(parts.status, node);
+template <typename Object>
+absl::StatusOr<Object> Decode(std::string_view bytes) {
+  return CatchMalformed("object", [&]() -> absl::StatusOr<Object> {
+    Object object;
+    Read(Parts(bytes), object);
+    const Identity id = object.identity();
+    if (id.name.empty() || id.uid.empty() || id.version.empty())
+      return absl::DataLossError("an object lacks its name, uid or version");
+    return object;
   });
 }
-
-template <>
-absl::StatusOr<Lease> Decode(std::string_view bytes) {
-  return DecodeWith<Lease>("Lease", bytes, [](const Parts& parts, Lease& lease) {
-    ReadMetadata(parts.meta, lease);
-    lease.holder = BytesOfField(parts.spec, wire::Lease::Spec::kHolderFieldNumber);
-    lease.renew_time = ReadTime(BytesOfField(parts.spec, wire::Lease::Spec::kRenewedFieldNumber));
-  });
-}
-
-template <>
-absl::StatusOr<Pod> Decode(std::string_view bytes) {
-  return DecodeWith<Pod>("Pod", bytes, [](const Parts& parts, Pod& pod) {
-    const MetaView meta = ReadMeta(parts.meta);
-    static_cast<PodText&>(pod) =
-        PodText(meta.identity.name, meta.identity.uid, meta.identity.version);
-    pod.name_space = meta.identity.name_space;
-    pod.generation = static_cast<uint32_t>(meta.generation);
-    pod.bound = meta.created;
-    pod.terminating = !meta.deleted.empty();
-    ReadPodStatus(parts.status, ReadPodSpec(parts.spec, pod), pod);
-  });
-}
-
-template <>
-absl::StatusOr<ConfigMap> Decode(std::string_view bytes) {
-  return DecodeWith<ConfigMap>("ConfigMap", bytes, [](const Parts& parts, ConfigMap& config_map) {
-    ReadMetadata(parts.meta, config_map);
-  });
-}
+template absl::StatusOr<Node> Decode(std::string_view bytes);
+template absl::StatusOr<Lease> Decode(std::string_view bytes);
+template absl::StatusOr<Pod> Decode(std::string_view bytes);
+template absl::StatusOr<ConfigMap> Decode(std::string_view bytes);
 
 absl::StatusOr<std::string_view> DecodeVersion(std::string_view bytes) {
   return CatchMalformed("object", [&]() -> absl::StatusOr<std::string_view> {

@@ -19,14 +19,6 @@ absl::StatusOr<std::string_view> Unwrap(std::string_view enveloped);
 // Defined for Node, Lease, Pod and ConfigMap.
 template <typename Object>
 absl::StatusOr<Object> Decode(std::string_view bytes);
-template <>
-absl::StatusOr<Node> Decode(std::string_view bytes);
-template <>
-absl::StatusOr<Lease> Decode(std::string_view bytes);
-template <>
-absl::StatusOr<Pod> Decode(std::string_view bytes);
-template <>
-absl::StatusOr<ConfigMap> Decode(std::string_view bytes);
 
 // The resourceVersion of any object, or of a bookmark.
 absl::StatusOr<std::string_view> DecodeVersion(std::string_view bytes);

@@ -38,25 +38,20 @@ std::string Target(const Request& request) {
 }
 
 absl::StatusCode CanonicalCode(int code) {
-  switch (code) {
-    case 400:
-    case 422:
-      return absl::StatusCode::kInvalidArgument;
-    case 401:
-      return absl::StatusCode::kUnauthenticated;
-    case 403:
-      return absl::StatusCode::kPermissionDenied;
-    case 404:
-      return absl::StatusCode::kNotFound;
-    case 409:
-      return absl::StatusCode::kAborted;
-    case 410:
-      return absl::StatusCode::kOutOfRange;
-    case 429:
-      return absl::StatusCode::kResourceExhausted;
-    default:
-      return code >= 500 ? absl::StatusCode::kInternal : absl::StatusCode::kUnknown;
+  using enum absl::StatusCode;
+  constexpr auto kCodes =
+      std::to_array<std::pair<int, absl::StatusCode>>({{400, kInvalidArgument},
+                                                       {401, kUnauthenticated},
+                                                       {403, kPermissionDenied},
+                                                       {404, kNotFound},
+                                                       {409, kAborted},
+                                                       {410, kOutOfRange},
+                                                       {422, kInvalidArgument},
+                                                       {429, kResourceExhausted}});
+  for (const auto& [http, canonical] : kCodes) {
+    if (http == code) return canonical;
   }
+  return code >= 500 ? kInternal : kUnknown;
 }
 
 }  // namespace

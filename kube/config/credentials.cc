@@ -69,9 +69,8 @@ void Credentials::ReloadFiles() {
 absl::Status Credentials::ReloadToken(Credential& credential) const {
   if (config_.token_file.empty()) return absl::OkStatus();
   NLC_ASSIGN_OR_RETURN(const std::string token, ReadFile(config_.token_file, kMaxSecretFileBytes));
-  auto authorization = BearerAuthorization(token);
-  if (!authorization.ok()) return WithContext(authorization.status(), Quoted(config_.token_file));
-  credential.authorization = *std::move(authorization);
+  NLC_ASSIGN_OR_RETURN(credential.authorization,
+                       WithContext(BearerAuthorization(token), Quoted(config_.token_file)));
   return absl::OkStatus();
 }
 
@@ -82,9 +81,9 @@ absl::Status Credentials::ReloadCertificate(Credential& credential) const {
   NLC_ASSIGN_OR_RETURN(files.key, ReadFile(config_.key_file, kMaxSecretFileBytes));
   if (files == credential.certificate) return absl::OkStatus();
   // Midway through a rotation the two do not match, and the old pair stays.
-  auto certificate = ParseClientCertificate(files.chain, files.key);
-  if (!certificate.ok()) return WithContext(certificate.status(), Quoted(config_.certificate_file));
-  credential.certificate = *std::move(certificate);
+  NLC_ASSIGN_OR_RETURN(credential.certificate,
+                       WithContext(ParseClientCertificate(files.chain, files.key),
+                                   Quoted(config_.certificate_file)));
   return absl::OkStatus();
 }
 

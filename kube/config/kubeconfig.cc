@@ -203,9 +203,7 @@ absl::StatusOr<std::string> ProxyFromEnvironment(const ServerUrl& server,
   const std::string name = server.tls ? "HTTPS_PROXY" : "HTTP_PROXY";
   const std::string text = in_either_case(name);
   if (text.empty() || BypassesProxy(server, in_either_case("NO_PROXY"))) return "";
-  auto proxy = ParseProxyUrl(text);
-  if (!proxy.ok()) return WithContext(proxy.status(), "$" + name);
-  return proxy;
+  return WithContext(ParseProxyUrl(text), "$" + name);
 }
 
 }  // namespace

@@ -49,9 +49,8 @@ absl::StatusOr<PemField> ReadPemField(const KubeconfigEntry& entry, const YamlFi
       return InvalidArgument("{0} must name a file; base64 of PEM goes in {0}-data", key);
     }
     field.origin = fmt::format("{} {}", key, Quoted(field.path));
-    auto content = sources.read_file(field.path, kMaxSecretFileBytes);
-    if (!content.ok()) return WithContext(content.status(), key);
-    field.content = *std::move(content);
+    NLC_ASSIGN_OR_RETURN(field.content,
+                         WithContext(sources.read_file(field.path, kMaxSecretFileBytes), key));
   }
   return field;
 }
@@ -65,9 +64,8 @@ absl::Status ReadTrust(const KubeconfigEntry& cluster, const YamlFields& fields,
     if (config.skip_tls_verify) {
       return InvalidArgument("insecure-skip-tls-verify contradicts {}", authority.origin);
     }
-    auto bundle = ParseCertificates(authority.content);
-    if (!bundle.ok()) return WithContext(bundle.status(), authority.origin);
-    config.ca_bundle = *std::move(bundle);
+    NLC_ASSIGN_OR_RETURN(config.ca_bundle,
+                         WithContext(ParseCertificates(authority.content), authority.origin));
   }
 
   config.tls_server_name = fields.Text("tls-server-name");
@@ -91,9 +89,7 @@ absl::Status ReadCluster(const KubeconfigEntry& cluster, const YamlFields& field
   config.server = url->ToString();
 
   if (const std::string text = fields.Text("proxy-url"); !text.empty()) {
-    auto proxy = ParseProxyUrl(text);
-    if (!proxy.ok()) return WithContext(proxy.status(), "proxy-url");
-    config.proxy_url = *std::move(proxy);
+    NLC_ASSIGN_OR_RETURN(config.proxy_url, WithContext(ParseProxyUrl(text), "proxy-url"));
   }
   return absl::OkStatus();
 }
@@ -112,9 +108,9 @@ absl::Status ReadAuthorization(const KubeconfigEntry& user, const YamlFields& fi
   } else if (!config.token_file.empty()) {
     const auto content = sources.read_file(config.token_file, kMaxSecretFileBytes);
     if (!content.ok() && token.empty()) return WithContext(content.status(), "tokenFile");
-    auto authorization = BearerAuthorization(content.value_or(token));
-    if (!authorization.ok()) return WithContext(authorization.status(), Quoted(config.token_file));
-    config.initial.authorization = *std::move(authorization);
+    NLC_ASSIGN_OR_RETURN(
+        config.initial.authorization,
+        WithContext(BearerAuthorization(content.value_or(token)), Quoted(config.token_file)));
   } else if (has_token) {
     NLC_ASSIGN_OR_RETURN(config.initial.authorization, BearerAuthorization(token));
   }
@@ -128,11 +124,9 @@ absl::Status ReadClientCertificate(const KubeconfigEntry& user, const YamlFields
   NLC_ASSIGN_OR_RETURN(const PemField key, ReadPemField(user, fields, "client-key", sources));
   if (!chain.given()) return absl::OkStatus();
   if (!key.given()) return InvalidArgument("a client certificate needs a client-key");
-  auto certificate = ParseClientCertificate(chain.content, key.content);
-  if (!certificate.ok()) {
-    return WithContext(certificate.status(), fmt::format("{} with {}", chain.origin, key.origin));
-  }
-  config.initial.certificate = *std::move(certificate);
+  NLC_ASSIGN_OR_RETURN(config.initial.certificate,
+                       WithContext(ParseClientCertificate(chain.content, key.content),
+                                   fmt::format("{} with {}", chain.origin, key.origin)));
   config.certificate_file = chain.path;
   config.key_file = key.path;
   return absl::OkStatus();

@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "base/enum_array.h"
 #include "base/strings.h"
 #include "base/time.h"
 
@@ -26,21 +27,8 @@ constexpr CurlLong kUploadBufferBytes = 16384;  // the least that libcurl takes
 // libcurl reads for as long as data comes, so at this much it is paused until the data is taken.
 constexpr size_t kMaxBufferedBytes = size_t{240} << 10U;
 
-const char* MethodVerb(Method method) {
-  switch (method) {
-    case Method::kGet:
-      return "GET";
-    case Method::kPost:
-      return "POST";
-    case Method::kPut:
-      return "PUT";
-    case Method::kPatch:
-      return "PATCH";
-    case Method::kDelete:
-      return "DELETE";
-  }
-  return "";
-}
+constexpr EnumArray<Method, const char*, 5> kMethodNames = {
+    {"GET", "POST", "PUT", "PATCH", "DELETE"}};
 
 // `content` is not copied, and libcurl does not write to it.
 void SetBlob(CURL* easy, CURLoption option, const std::string& content) {
@@ -135,7 +123,7 @@ void CurlTransfer::SetRequest(const CurlEndpoint& endpoint) {
   curl_easy_setopt(easy_, CURLOPT_URL, (endpoint.url + request_.target).c_str());
   curl_easy_setopt(easy_, CURLOPT_PATH_AS_IS, 1L);
   if (request_.method != Method::kGet) {
-    curl_easy_setopt(easy_, CURLOPT_CUSTOMREQUEST, MethodVerb(request_.method));
+    curl_easy_setopt(easy_, CURLOPT_CUSTOMREQUEST, kMethodNames[request_.method]);
     curl_easy_setopt(easy_, CURLOPT_POSTFIELDS, request_.body.data());
     curl_easy_setopt(easy_, CURLOPT_POSTFIELDSIZE_LARGE,
                      static_cast<curl_off_t>(request_.body.size()));

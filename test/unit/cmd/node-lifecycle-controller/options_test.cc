@@ -47,7 +47,6 @@ TEST(OptionsTest, StoresUpstreamsFlags) {
   EXPECT_EQ(options.controller.secondary_eviction_rate, 0);
   EXPECT_EQ(options.controller.large_zone_size, 7);
   EXPECT_EQ(options.controller.unhealthy_zone_threshold, 0.3F);
-  EXPECT_EQ(options.controller.request_interval, 50ms);
   EXPECT_EQ(options.client.burst, 30);
   EXPECT_EQ(options.election.lease_duration, 3s);
   EXPECT_EQ(options.election.renew_deadline, 2s);
