@@ -51,9 +51,12 @@ void DecodePod(benchmark::State& state) { TimeDecoding<kube::Pod>(state, EncodeP
 
 // Taking the earliest deadline, and giving its node a new one.
 void Deadline(benchmark::State& state) {
+  // The names exist before the queue does, as they do in the controller.
+  std::vector<Symbol> names(NodesOf(state));
+  for (size_t i = 0; i < names.size(); ++i) names[i] = std::to_string(i);
   controller::TimeQueue deadlines;
   Instant next;
-  for (int i = 0; i < NodesOf(state); ++i) deadlines.Set(std::to_string(i), next += 1ms);
+  for (const Symbol& name : names) deadlines.Set(name, next += 1ms);
   for ([[maybe_unused]] auto iteration : state) deadlines.Set(deadlines.first(), next += 1ms);
 }
 
