@@ -61,7 +61,7 @@ void Acceptor::Accept(const Listener& listener, const Handler& handler) {
     return;
   }
   // The kernel hands out the lowest free descriptor, so its number tells how many are in use.
-  if (socket.get() >= std::min(DescriptorShares::Now().grpc_ceiling, most_connections_)) {
+  if (socket.get() >= std::min(DescriptorShares::Now().ceiling, most_connections_)) {
     NoteShed(ShedReason::kGrpcConnections);
     return;
   }

@@ -30,7 +30,8 @@ constexpr ApiEnum Counterpart(Enum value) {
 static_assert(model::kStepNames.size() == v1::Action::Type_MAX);
 static_assert(model::kObstacleNames.size() == v1::Action::Obstacle_ARRAYSIZE);
 static_assert(leases::kSourceNames.size() == v1::HeartbeatStatus::Source_MAX);
-static_assert(Counterpart<int>(model::Transition::Kind::kDryRun) == v1::Transition::REHEARSED);
+static_assert(Counterpart<int>(model::Transition::Kind::kPodsKept) == v1::Transition::PODS_KEPT);
+static_assert(model::kSightNames.size() == v1::Sighting::Finding_MAX);
 static_assert(Counterpart<int>(model::ZoneState::kFullDisruption) == v1::Zone::FULL_DISRUPTION);
 
 google::protobuf::Timestamp ToTimestamp(WallTime time) {
@@ -63,6 +64,21 @@ void AddNotices(std::initializer_list<std::pair<v1::Notice::Type, std::string>> 
   }
 }
 
+void AddSightings(const model::MachineSnapshot& machine, v1::Node& node) {
+  const auto add = [&](model::Sight sight) {
+    v1::Sighting* sighting = node.add_machine();
+    sighting->set_finding(Counterpart<v1::Sighting::Finding>(sight));
+    sighting->set_description(std::string(DescribeSight(sight)));
+    return sighting;
+  };
+  add(machine.sight);
+  for (const model::Testimony& said : machine.others) {
+    v1::Sighting* sighting = add(said.lost ? model::Sight::kLost : model::Sight::kAnswers);
+    sighting->set_replica(Printable(said.replica));
+    sighting->set_replica_node(Printable(said.site));
+  }
+}
+
 // kNever if nobody can tell.
 Instant ExpectedAt(const PendingStep& step, const NodeSnapshot& node, const Survey& survey,
                    Instant now) {
@@ -72,9 +88,11 @@ Instant ExpectedAt(const PendingStep& step, const NodeSnapshot& node, const Surv
     const int ahead = std::max(survey.QueuePosition(node) - 1, 0);
     return After(std::max(zone.next_turn, now), FromSeconds(ahead / zone.rate));
   }
-  const bool timed = step.obstacle == Obstacle::kNone || step.obstacle == Obstacle::kFreshGrace ||
-                     step.obstacle == Obstacle::kResumePacing ||
-                     step.obstacle == Obstacle::kDisruptionBudget;
+  const bool timed =
+      step.obstacle == Obstacle::kNone || step.obstacle == Obstacle::kFreshGrace ||
+      step.obstacle == Obstacle::kResumePacing || step.obstacle == Obstacle::kDisruptionBudget ||
+      step.obstacle == Obstacle::kLastReadyPod || step.obstacle == Obstacle::kOrdinaryGrace ||
+      step.obstacle == Obstacle::kBeingChecked;
   if (!timed) return kNever;
   return step.due == kLongAgo ? now : step.due;
 }
@@ -133,6 +151,7 @@ v1::Replica Presenter::Replica(const ClusterSnapshot& cluster) const {
               {v1::Notice::VOID_PAUSE, DescribeVoidPause(cluster.void_pause)},
               {v1::Notice::ALL_ZONES_DOWN, DescribeAllZonesDown(cluster)},
               {v1::Notice::POLICY_REJECTED, DescribePolicy(cluster)},
+              {v1::Notice::PROBES, DescribeProbes(cluster)},
               {v1::Notice::DRY_RUN, DescribeDryRun(cluster)},
               {v1::Notice::STANDBY, DescribeStandby(cluster)}},
              message.mutable_notices());
@@ -220,6 +239,9 @@ v1::Node Presenter::Node(const NodeSnapshot& node, const Survey& survey) const {
     *entry->mutable_event_time() = ToTimestamp(transition.time);
     entry->set_description(DescribeTransition(transition));
   }
+  if (node.machine)
+    AddSightings(whole_cluster_ ? *node.machine : model::MachineSnapshot{node.machine->sight},
+                 message);
   *message.mutable_info() = Info(node, survey);
   message.set_pod_count(static_cast<int32_t>(node.pods->size()));
   return message;
@@ -255,6 +277,10 @@ google::protobuf::RepeatedPtrField<v1::BoundPod> Presenter::Pods(const NodeSnaps
     message->set_node(Printable(node.node->name));
     message->set_ready(pod.ready == kube::ConditionStatus::kTrue);
     message->set_marked_unready(pod.marked_by_us);
+    message->set_withdrawn(pod.withdrawn);
+    const auto spared = std::ranges::find(node.spared_pods, pod.uid(), &model::SparedPod::uid);
+    if (spared != node.spared_pods.end())
+      message->set_kept_because(static_cast<v1::Action::Obstacle>(spared->why));
     message->set_terminating(pod.terminating);
     if (const auto plan = model::PlanEviction(bound, node.countdowns)) {
       v1::BoundPod::Eviction* eviction = message->mutable_eviction();

@@ -99,11 +99,12 @@ const NodeSnapshot* PodsWatch::FindIn(const Survey& survey) const {
 void PodsWatch::Offer(const Batch& batch) {
   if (const NodeSnapshot* node = FindIn(*batch.survey)) {
     if (!unsent_ && node->pods == pods_ && node->countdowns == countdowns_ &&
-        node->blocked_pods == blocked_pods_)
+        node->blocked_pods == blocked_pods_ && node->spared_pods == spared_pods_)
       return;
     pods_ = node->pods;
     countdowns_ = node->countdowns;
     blocked_pods_ = node->blocked_pods;
+    spared_pods_ = node->spared_pods;
   }
   unsent_ = batch.survey;
   offered_at_ = std::min(offered_at_, MonotonicNow());

@@ -85,6 +85,7 @@ class PodsWatch {
   std::shared_ptr<const model::PodList> pods_;  // as last offered, like the next two
   std::vector<model::Countdown> countdowns_;
   std::vector<model::BlockedPod> blocked_pods_;
+  std::vector<model::SparedPod> spared_pods_;
   SurveyRef unsent_;
   Instant offered_at_ = kNever;
 };

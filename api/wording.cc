@@ -82,6 +82,8 @@ std::string DescribeState(const NodeSnapshot& node, Instant now) {
     case kube::ConditionStatus::kAbsent:
       return fmt::format("It has not posted a status yet. {}.", heard);
     case kube::ConditionStatus::kTrue:
+      if (node.machine && node.machine->sight == model::Sight::kLost)
+        return fmt::format("{}, and its machine has stopped answering since.", heard);
       return fmt::format("{}{}.", heard, node.overdue ? ", which is overdue" : "");
     case kube::ConditionStatus::kFalse:
       return fmt::format("Its kubelet reports that it is not ready{}", Cause(*ready));
@@ -95,6 +97,8 @@ std::string DescribeState(const NodeSnapshot& node, Instant now) {
     return fmt::format("It posted no status in its start-up grace period of {}.",
                        FormatAge(node.pool->startup_grace_period));
   }
+  if (*ready->message == kube::kEarlyVerdictMessage)
+    return fmt::format("It missed a heartbeat, and its machine was lost. {}.", heard);
   return fmt::format("It went silent for longer than its grace period of {}. {}.",
                      FormatAge(node.pool->grace_period), heard);
 }
@@ -122,7 +126,11 @@ std::string DescribeStep(const PendingStep& step, const NodeSnapshot& node) {
     case Step::kEvictPods:
       return fmt::format("Evict {}", Count(step.pods, "pod"));
     case Step::kRepairPods:
+    case Step::kUndoWithdrawal:
       return fmt::format("Mark {} ready again", Count(step.pods, "pod"));
+    case Step::kWithdrawPods:
+      return fmt::format("Withdraw {} from their Services, as the machine is lost",
+                         Count(step.pods, "pod"));
   }
   return "";
 }
@@ -165,20 +173,48 @@ std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
     case Obstacle::kHoldInQuestion:
       return "Most workers have not been heard since it fell silent. Until they are heard or "
              "overdue, it is not known whether the hold begins.";
+    case Obstacle::kManyLost:
+      return "So many workers are lost or silent that the fault may be in the network.";
+    case Obstacle::kLastReadyPod:
+      return "A workload's last ready pod stays in its Services until the grace period is over.";
+    case Obstacle::kOrdinaryGrace:
+      return "The verdict was early, so this waits until the grace period is over.";
+    case Obstacle::kPassesCheck:
+      return "The machine answers, so a pod is kept for as long as it passes its own readiness "
+             "check.";
+    case Obstacle::kBeingChecked:
+      return "The first readiness check is awaited. A pod that passes it is kept.";
+    case Obstacle::kMachineAnswers:
+      return "A connection to the machine has stayed open since before the proof, so it is not "
+             "off.";
   }
   return "";
 }
 
 std::string DescribeTransition(const model::Transition& transition) {
   using enum model::Transition::Kind;
-  constexpr EnumArray<model::Transition::Kind, std::string_view, 10> kOpenings = {
+  constexpr EnumArray<model::Transition::Kind, std::string_view, 13> kOpenings = {
       {"First seen by this replica", "Became Ready", "Reported that it is not ready",
        "Marked Unknown", "Tainted", "No longer tainted", "Rebooted", "Replaced by another machine",
-       "A gap in the network or the kubelet", "Dry run: would"}};
+       "A gap in the network or the kubelet", "Dry run: would", "Its machine stopped answering",
+       "Heard while its machine seemed lost, so its probe is ignored", "Pods were kept"}};
   const auto& [kind, time, detail] = transition;
   const bool aside = kind != kTainted && kind != kUntainted && kind != kDryRun;
   if (detail.empty()) return std::string(kOpenings[kind]);
   return fmt::format(fmt::runtime(aside ? "{} ({})" : "{} {}"), kOpenings[kind], Printable(detail));
+}
+
+std::string_view DescribeSight(model::Sight sight) {
+  constexpr EnumArray<model::Sight, std::string_view, model::kSightNames.size()> kWords = {
+      {"it answers", "it is lost: neither it nor its pods answer, while other workers do",
+       "not tried yet", "it has no address",
+       "its address is a loopback, link-local or other forbidden one",
+       "it has never answered, as behind a firewall or NAT",
+       "blind: no other worker answers either", "a proxy answers in its place",
+       "there are too few file descriptors", "it keeps closing idle connections",
+       "another Node or Pod has its address",
+       "it was heard while it seemed lost, so the path is at fault"}};
+  return kWords[sight];
 }
 
 std::string DescribeZone(const ZoneSnapshot& zone, const ClusterSnapshot& cluster) {
@@ -277,6 +313,30 @@ std::string DescribeDryRun(const ClusterSnapshot& cluster) {
       "This is a dry run, which changes nothing. Verdicts beside the controller that acts: {} "
       "agreed{}, {} only theirs, {} only ours.",
       agreed, lead, verdicts[Comparison::kOnlyTheirs], verdicts[Comparison::kOnlyOurs]);
+}
+
+std::string DescribeProbes(const ClusterSnapshot& cluster) {
+  if (!cluster.replica.probes) return "";
+  std::vector<std::string> sentences;
+  std::vector<std::string> reasons;
+  int unknown = 0;
+  for (size_t sight = static_cast<size_t>(model::Sight::kNotYetTried);
+       sight < model::kSightNames.size(); ++sight) {
+    if (cluster.sights[sight] == 0) continue;
+    unknown += cluster.sights[sight];
+    reasons.push_back(fmt::format("{} ({})", cluster.sights[sight],
+                                  DescribeSight(static_cast<model::Sight>(sight))));
+  }
+  if (unknown > 0)
+    sentences.push_back(fmt::format("This replica cannot probe {}: {}.", Count(unknown, "node"),
+                                    fmt::join(reasons, ", ")));
+  if (!cluster.findings_error.empty()) {
+    sentences.push_back(fmt::format("It cannot exchange findings, so nothing is done early: {}.",
+                                    Printable(cluster.findings_error)));
+  }
+  if (cluster.replica.dry_run)
+    sentences.emplace_back("A dry run exchanges no findings, and counts its own as two.");
+  return fmt::format("{}", fmt::join(sentences, " "));
 }
 
 std::string DescribeLoading(const ClusterSnapshot& cluster) {

@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "api/survey.h"
 #include "base/time.h"
@@ -15,6 +16,7 @@ namespace nlc::api {
 std::string DescribeState(const model::NodeSnapshot& node, Instant now);
 std::string DescribeStep(const model::PendingStep& step, const model::NodeSnapshot& node);
 std::string DescribeTransition(const model::Transition& transition);
+std::string_view DescribeSight(model::Sight sight);
 std::string DescribeZone(const model::ZoneSnapshot& zone, const model::ClusterSnapshot& cluster);
 
 // Each of these is empty if there is nothing to say.
@@ -32,6 +34,7 @@ std::string DescribePodsLeftUnready(const model::NodeSnapshot& node);
 
 std::string DescribeStandby(const model::ClusterSnapshot& cluster);
 std::string DescribeDryRun(const model::ClusterSnapshot& cluster);
+std::string DescribeProbes(const model::ClusterSnapshot& cluster);
 std::string DescribeLoading(const model::ClusterSnapshot& cluster);
 std::string DescribeStaleView(const model::ClusterSnapshot& cluster, Instant now);
 std::string DescribeOutage(const model::ClusterSnapshot& cluster, Instant now);

@@ -12,6 +12,8 @@ nlc_library(nlc_base
   PUBLIC absl::flat_hash_map absl::flat_hash_set absl::statusor fmt::fmt Threads::Threads
   PRIVATE absl::time utf8cpp)
 
+nlc_library(nlc_curl SOURCES curl_pool.cc PUBLIC nlc_base CURL::libcurl)
+
 nlc_library(nlc_pem SOURCES pem.cc PUBLIC nlc_base PRIVATE OpenSSL::Crypto)
 
 nlc_library(nlc_yaml

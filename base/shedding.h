@@ -33,12 +33,12 @@ inline constexpr std::array<std::string_view, 11> kShedReasonNames = {
 void NoteShed(ShedReason reason);
 uint64_t ShedCount(ShedReason reason);
 
-// Half of the descriptors, or 1,024 if that is less, are kept from the clients of gRPC. The
+// Half of the descriptors, or 1,024 if that is less, are kept from probes and gRPC. The
 // clients of the HTTP port get a quarter of those, and the rest is for the API server and files.
 struct DescriptorShares {
   static DescriptorShares Now();
 
-  int grpc_ceiling;  // a gRPC connection's descriptor is below this
+  int ceiling;  // the descriptor of a gRPC connection or a probe is below this
   int http_connections;
 };
 

@@ -5,6 +5,7 @@ nlc_library(nlc_controller
     controller.cc
     events.cc
     pause.cc
+    probing.cc
     publish.cc
     reconcile.cc
     rivals.cc
@@ -12,18 +13,26 @@ nlc_library(nlc_controller
     cluster/api_health.cc
     cluster/caches.cc
     cluster/control.cc
+    cluster/findings.cc
     cluster/hold.cc
     cluster/hold_question.cc
+    cluster/neighbours.cc
     cluster/zones.cc
     node/comparison.cc
     node/deadlines.cc
     node/edit.cc
     node/evictions.cc
     node/history.cc
+    node/keeping.cc
+    node/machine.cc
+    node/node_probes.cc
     node/node_requests.cc
     node/node_state.cc
     node/plan.cc
+    node/plan_evictions.cc
     node/plan_pods.cc
+    node/plan_probes.cc
+    node/plan_readiness.cc
     node/plan_taints.cc
     node/plan_verdict.cc
     node/pods.cc

@@ -21,16 +21,17 @@ namespace nlc::controller {
 using model::Obstacle;
 using model::Step;
 
-// The most urgent first. Every replica makes API checks; only one that acts sends the rest.
+// The most urgent first. Every replica sends the first two; only one that acts sends the rest.
 enum class Priority : uint8_t {
   kApiChecks,
+  kFindings,
   kVerdicts,
   kNodes,
   kPodReadiness,
   kEvictions,
   kControl
 };
-inline constexpr size_t kPriorityCount = 6;
+inline constexpr size_t kPriorityCount = 7;
 
 // Keys to set, or to remove where there is no value.
 using MapEdit = std::vector<std::pair<std::string_view, std::optional<std::string>>>;
@@ -57,6 +58,7 @@ struct ReadPod {
 };
 struct MarkUnknown {
   kube::NodeRef node;
+  bool early = false;  // on the word of probes
 };
 struct EditNode {
   kube::NodeRef node;
@@ -66,6 +68,7 @@ struct EditNode {
 };
 struct MarkPod {
   kube::PodRef pod;
+  bool withdraws = false;
 };
 struct RepairPod {
   kube::PodRef pod;
@@ -90,10 +93,15 @@ struct EditControl {
 };
 // To the control ConfigMap, to learn whether etcd takes writes.
 struct TrialWrite {};
+// To the findings ConfigMap. It has no guard, as each replica has a key of its own.
+struct PublishFindings {
+  bool creates = false;
+  std::vector<std::pair<std::string, std::optional<std::string>>> annotations;
+};
 
 using Request =
     std::variant<ReadLease, ReadNode, ReadPod, MarkUnknown, EditNode, MarkPod, RepairPod, TargetPod,
-                 DeletePod, EvictPod, CreateControl, EditControl, TrialWrite>;
+                 DeletePod, EvictPod, CreateControl, EditControl, TrialWrite, PublishFindings>;
 
 inline bool IsRead(const Request& request) {
   return std::holds_alternative<ReadLease>(request) || std::holds_alternative<ReadNode>(request) ||
@@ -129,6 +137,7 @@ struct Token {
 // Whom an action's outcome concerns.
 struct ForApiCheck {};
 struct ForControl {};
+struct ForFindings {};
 struct ForNode {
   kube::NodeRef node;
   Step step;
@@ -140,7 +149,7 @@ struct ForNode {
 
 struct Action {
   Request request;
-  std::variant<ForApiCheck, ForControl, ForNode> purpose;
+  std::variant<ForApiCheck, ForControl, ForFindings, ForNode> purpose;
   Priority priority;
   Instant began;
   Instant send_by = kNever;  // any later, and an outage may have voided its confirmation

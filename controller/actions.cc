@@ -13,6 +13,7 @@ std::optional<Action> Controller::NextAction(Priority priority) {
   Reconcile();
   if (priority == Priority::kApiChecks) return NextApiCheck();
   if (!cluster_.judging()) return std::nullopt;
+  if (priority == Priority::kFindings) return NextFindingsWrite();
   if (priority == Priority::kControl) return NextControlWrite();
   // A turn goes first, so that both of a failed node's taints arrive in one write.
   while (priority == Priority::kNodes && cluster_.zones.next_turn() <= cluster_.now.instant) {
@@ -96,6 +97,11 @@ void Controller::OnOutcome(const Action& action, const Outcome& outcome) {
                           cluster_.control.OnOutcome(action, outcome, now);
                           if (outcome.result == Outcome::Result::kConflict)
                             cluster_.caches.Doubt(Cache::kControl);
+                        },
+                        [&](ForFindings) {
+                          cluster_.findings.OnOutcome(action, outcome, now);
+                          if (outcome.result == Outcome::Result::kConflict)
+                            cluster_.caches.Doubt(Cache::kFindings);
                         },
                         [&](ForApiCheck) {
                           if (IsRead(action.request))

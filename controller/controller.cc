@@ -52,10 +52,12 @@ void Controller::SetPolicy(const model::Policy& policy) {
 void Controller::OnNode(const kube::Change<kube::Node>& change) {
   const auto& [before, after, watched] = change;
   Entry& entry = Touch((after != nullptr ? after : before)->name);
+  NodeState& node = entry.node;
+  if (after != nullptr && (before == nullptr || before->labels != after->labels))
+    Place(node, *after);
+  if (cluster_.settings.probe_nodes) FollowNode(change, node);
   if (after == nullptr) return Forget(entry);
 
-  NodeState& node = entry.node;
-  if (before == nullptr || before->labels != after->labels) Place(node, *after);
   if (before != nullptr) rivals_.OnNode(change, node, cluster_, journal_);
   if (before == nullptr && cluster_.leading()) journal_.Post(events::NodeRegistered(*after));
   if (std::ranges::any_of(after->taints, IsOurFence)) cluster_.caches.NeedConsistentPods();
@@ -85,6 +87,10 @@ void Controller::OnPod(const kube::Change<kube::Pod>& change) {
   if (name.empty()) return;
   NodeState& node = Touch(name).node;
   node.OnPod(change, cluster_, journal_);
+  if (cluster_.settings.probe_nodes) {
+    cluster_.neighbours.OnPod(change);
+    TouchAffectedNeighbours();
+  }
   // So that a standby keeps step with the leader's release of a backlog.
   if (after != nullptr && after->disruption_target && before != nullptr &&
       !before->disruption_target)
@@ -98,12 +104,13 @@ void Controller::OnControl(const kube::Change<kube::ConfigMap>& change) {
 void Controller::OnListed(Cache cache, Instant began, bool consistent) {
   if (consistent) OnConsistentRead(began);
   if (cache == Cache::kControl) cluster_.control.OnLoaded(/*readable=*/true, journal_);
+  if (cache == Cache::kFindings) return cluster_.findings.OnLoaded();
   cluster_.caches.OnListed(cache, {began, cluster_.now.instant}, consistent,
                            cluster_.api.for_flag().past.last_ended());
 }
 
 void Controller::OnRelayFailed(std::string_view node) {
-  Touch(node).node.OnRelayFailed(cluster_.now);
+  Touch(node).node.OnRelayFailed(cluster_.now, journal_);
 }
 
 void Controller::Place(NodeState& node, const kube::Node& object) {

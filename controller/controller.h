@@ -15,6 +15,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/container/node_hash_map.h"
@@ -60,6 +61,17 @@ class Controller {
   void OnEtcdRestored() { cluster_.api.OnEtcdRestored(journal_); }
   void AskForApiCheck() { api_checks_.AskForRead(); }
 
+  // Probes, in probing.cc. Orders are to be followed in sequence.
+  struct Orders {
+    std::vector<model::ProbeOrder> probes;
+    std::vector<model::CheckOrder> checks;
+  };
+  Orders TakeOrders() { return std::exchange(orders_, {}); }
+  std::vector<model::Endpoint> PodsToTry(const kube::Node& node, size_t most) const;
+  void OnFinding(const kube::Node& node, const model::Finding& finding);
+  void OnCheck(const kube::Pod& pod, model::CheckResult result);
+  void OnFindings(const kube::Change<kube::ConfigMap>& change);
+
   // Plans, in reconcile.cc. Reconcile brings them all up to date with the state and the time.
   void Reconcile();
   // When a plan next runs out. Work that could be sent now is not counted.
@@ -101,6 +113,8 @@ class Controller {
     bool pods_loaded = false;
     bool pods_consistent = false;
     bool all_zones_down = false;
+    bool share_is_silent = false;  // with probes, like the next
+    bool too_many_to_withdraw = false;
 
     bool operator==(const SharedInputs&) const = default;
   };
@@ -117,6 +131,10 @@ class Controller {
   void Hear(const NodeState& node);
   void ReleaseBacklog(NodeState& node);
 
+  void FollowNode(const kube::Change<kube::Node>& change, const NodeState& node);
+  void FollowPlan(const Symbol& node, const Outlook& before, const Outlook& after);
+  void TouchAffectedNeighbours();
+
   Plan Replan(Entry& entry);
   bool plans_are_current() const;
   void ReconcileCluster();
@@ -125,6 +143,7 @@ class Controller {
   void CallTheRoll();
 
   std::optional<Action> NextApiCheck();
+  std::optional<Action> NextFindingsWrite();
   std::optional<Action> NextControlWrite();
   Action Send(Entry& entry, Action action);
   void OnNodeOutcome(const Action& action, const ForNode& work, const Outcome& outcome);
@@ -139,6 +158,8 @@ class Controller {
   SharedInputs shared_inputs_;
   WorkQueues queues_;
   ApiChecks api_checks_;
+  Orders orders_;
+  model::SightCounts sights_{};
   Symbol last_heard_;  // the node whose heartbeat an API check reads
 
   std::deque<kube::NodeRef> to_announce_;

@@ -80,6 +80,36 @@ Event Fenced(const kube::Node& node, std::string_view proof) {
                               proof));
 }
 
+Event MachineLost(const kube::Node& node) {
+  return OfOurOwn(&node, /*warning=*/true, "MachineLost",
+                  "Neither the machine nor its pods answer, while other workers do.");
+}
+
+Event LossRefuted(const kube::Node& node) {
+  return OfOurOwn(&node, /*warning=*/true, "ProbeIgnored",
+                  "The node was heard while its machine seemed lost. Its probe is ignored until it "
+                  "has answered for a grace period, or has rebooted.");
+}
+
+Event PodsKept(const kube::Node& node) {
+  return OfOurOwn(&node, /*warning=*/false, "PodsKept",
+                  "The kubelet is silent, but the machine answers. Pods stay ready while they pass "
+                  "their readiness checks.");
+}
+
+Event PodWithdrawn(const kube::Pod& pod) {
+  Event event =
+      AboutPod(pod, kOurComponent, "Withdrawn",
+               "Taken out of its Services, as its node's machine is lost to two replicas.");
+  event.warning = true;
+  return event;
+}
+
+Event WithdrawalUndone(const kube::Pod& pod) {
+  return AboutPod(pod, kOurComponent, "WithdrawalUndone",
+                  "Ready again, as its node has been heard and has not rebooted.");
+}
+
 Event BudgetOverridden(const kube::Pod& pod, std::string_view why) {
   Event event = AboutPod(pod, kOurComponent, "DisruptionBudgetOverridden",
                          fmt::format("Deleted without its disruption budget's leave, as {}.", why));

@@ -19,6 +19,11 @@ Event PodNotReady(const kube::Pod& pod);
 Event EvictionBegun(const kube::Pod& pod);
 Event EvictionCancelled(const kube::Pod& pod);
 Event Fenced(const kube::Node& node, std::string_view proof);
+Event MachineLost(const kube::Node& node);
+Event LossRefuted(const kube::Node& node);
+Event PodsKept(const kube::Node& node);
+Event PodWithdrawn(const kube::Pod& pod);
+Event WithdrawalUndone(const kube::Pod& pod);
 Event BudgetOverridden(const kube::Pod& pod, std::string_view why);
 // `node` is null for the cluster's pause.
 Event PauseStarted(const kube::Node* node, const model::Pause& pause);

@@ -9,7 +9,19 @@
 namespace nlc::controller {
 namespace {
 
-model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook) {
+std::optional<model::MachineSnapshot> MachineOf(const NodeState& node,
+                                                const ClusterState& cluster) {
+  if (!cluster.settings.probe_nodes) return std::nullopt;
+  model::MachineSnapshot machine{.sight = node.machine().sight()};
+  for (const model::Testimony& said : cluster.findings.About(node.name())) {
+    if (said.replica != cluster.settings.identity && said.heartbeat == node.heartbeat_id())
+      machine.others.push_back(said);
+  }
+  return machine;
+}
+
+model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook,
+                               const ClusterState& cluster) {
   return {.node = node.object(),
           .zone = node.placement().zone,
           .pool = node.placement().pool,
@@ -27,13 +39,15 @@ model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook) {
           .pods = node.pods().Share(),
           .countdowns = node.evictions().countdowns(),
           .blocked_pods = outlook.blocked_pods,
-          .pods_left_unready = outlook.pods_left_unready};
+          .spared_pods = outlook.spared_pods,
+          .pods_left_unready = outlook.pods_left_unready,
+          .machine = MachineOf(node, cluster)};
 }
 
 auto AllButHeartbeat(const model::NodeSnapshot& s) {
   return std::tie(s.node, s.pool, s.overdue, s.waiting_since, s.steps, s.last_error, s.pause,
                   s.void_pause, s.void_proofs, s.history, s.pods, s.countdowns, s.blocked_pods,
-                  s.pods_left_unready);
+                  s.spared_pods, s.pods_left_unready, s.machine);
 }
 
 }  // namespace
@@ -60,9 +74,9 @@ std::vector<model::NodeChange> Controller::TakeNodeChanges() {
     if (it == entries_.end()) continue;
     Entry& entry = it->second;
     if (!std::exchange(entry.needs_publishing, false) || !entry.node.exists()) continue;
-    const model::NodeSnapshotRef before = std::exchange(
-        entry.published,
-        std::make_shared<const model::NodeSnapshot>(SnapshotOf(entry.node, entry.outlook)));
+    const model::NodeSnapshotRef before =
+        std::exchange(entry.published, std::make_shared<const model::NodeSnapshot>(
+                                           SnapshotOf(entry.node, entry.outlook, cluster_)));
     changes.push_back(
         {.snapshot = entry.published,
          .heartbeat_only =
@@ -85,6 +99,9 @@ model::ClusterSnapshot Controller::Snapshot() const {
           .policy_missing = cluster_.policy_missing,
           .rival_seen = rivals_.last_seen(),
           .rival_evidence = rivals_.evidence(),
+          .sights = sights_,
+          .findings_error =
+              std::string(cluster_.settings.exchanges_findings() ? cluster_.findings.error() : ""),
           .stats = journal_.stats};
 }
 

@@ -18,7 +18,8 @@ void Controller::Reconcile() {
       const NodeState& node = entry->second.node;
       entry->second.needs_plan = false;
       Replan(entry->second);
-      if (!node.exists() && node.lease() == nullptr && node.pods().list().empty())
+      if (!node.exists() && node.lease() == nullptr && node.pods().list().empty() &&
+          !entry->second.needs_plan)
         entries_.erase(entry);
     }
     ReconcileCluster();
@@ -32,8 +33,9 @@ Plan Controller::Replan(Entry& entry) {
 
   node.ForgetAttemptsBut(std::move(plan.retried));
   queues_.OnPlan(node.name(), plan);
-  cluster_.hold_question.OnNode(node.name(), plan.awaits_heard_since);
+  cluster_.hold_question.OnNode(node.name(), plan.awaits);
   cluster_.zones.OnMembership(node.name(), entry.outlook.membership, plan.outlook.membership);
+  if (cluster_.settings.probe_nodes) FollowPlan(node.name(), entry.outlook, plan.outlook);
   entry.outlook = std::move(plan.outlook);
   if (!std::exchange(entry.needs_publishing, true)) to_publish_.push_back(node.name());
   return plan;
@@ -64,14 +66,18 @@ void Controller::ReconcileCluster() {
 }
 
 void Controller::ReplanAllIfInputsChanged() {
-  const SharedInputs inputs{.outage_changes = cluster_.api.changes(),
-                            .shortest_grace_period = cluster_.api.common().grace.period,
-                            .hold = cluster_.hold.state(),
-                            .paused = cluster_.control.pause().active(),
-                            .control_loaded = cluster_.control.loaded(),
-                            .pods_loaded = cluster_.caches.pods_loaded(),
-                            .pods_consistent = cluster_.caches.pods_consistent(),
-                            .all_zones_down = cluster_.zones.all_down()};
+  const bool probes = cluster_.settings.probe_nodes;
+  const SharedInputs inputs{
+      .outage_changes = cluster_.api.changes(),
+      .shortest_grace_period = cluster_.api.common().grace.period,
+      .hold = cluster_.hold.state(),
+      .paused = cluster_.control.pause().active(),
+      .control_loaded = cluster_.control.loaded(),
+      .pods_loaded = cluster_.caches.pods_loaded(),
+      .pods_consistent = cluster_.caches.pods_consistent(),
+      .all_zones_down = cluster_.zones.all_down(),
+      .share_is_silent = probes && cluster_.zones.share_is_silent(),
+      .too_many_to_withdraw = probes && cluster_.zones.too_many_to_withdraw()};
   if (inputs == std::exchange(shared_inputs_, inputs)) return;
   for (Entry* entry : AllNodes()) Touch(*entry);
 }
@@ -90,16 +96,19 @@ Instant Controller::NextRollCall() const {
 }
 
 void Controller::CallTheRoll() {
+  const Instant now = cluster_.now.instant;
   HoldQuestion::RollCall roll_call;
+  HoldQuestion::RollCall or_answering;
   for (const auto& [name, entry] : entries_) {
     const NodeState& node = entry.node;
     if (!node.exists() || entry.outlook.leftover) continue;
     const Instant heard = node.liveness().ever_heard() ? node.liveness().last_heard() : kLongAgo;
-    roll_call.nodes.push_back(heard);
-    if (node.placement().worker) roll_call.workers_by_zone[node.placement().zone].push_back(heard);
+    const Placement& place = node.placement();
+    roll_call.Add(heard, place.worker, place.zone);
+    or_answering.Add(node.machine().answers() ? now : heard, place.worker, place.zone);
   }
   for (const Symbol& name : cluster_.hold_question.OnRollCall(
-           std::move(roll_call), cluster_.settings.hold_threshold, cluster_.now.instant))
+           std::move(roll_call), std::move(or_answering), cluster_.settings.hold_threshold, now))
     Touch(*name);
 }
 
@@ -110,7 +119,7 @@ Instant Controller::NextWake() const {
       {queues_.next_wake(), api.NextWake(), cluster_.control.NextWake(now),
        std::max(NextRollCall(), now.instant), now.IfFuture(api_checks_.NextRead(api)),
        now.IfFuture(api_checks_.NextTrialWrite(api)), now.IfFuture(cluster_.zones.next_turn()),
-       now.IfFuture(cluster_.hold.snapshot().until),
+       now.IfFuture(cluster_.hold.snapshot().until), now.IfFuture(cluster_.findings.next_write()),
        now.IfFuture(cluster_.caches.NextRelistAfterOutage(api.for_flag().past.last_ended()))});
 }
 

@@ -1,6 +1,7 @@
 #ifndef NLC_CONTROLLER_SETTINGS_H_
 #define NLC_CONTROLLER_SETTINGS_H_
 
+#include "base/interned.h"
 #include "base/time.h"
 #include "model/timings.h"
 
@@ -9,6 +10,7 @@ namespace nlc::controller {
 // What the flags tell the decisions. docs/configuration.md describes each.
 struct Settings {
   model::FlagGrace grace() const { return {grace_period}; }
+  bool exchanges_findings() const { return probe_nodes && !dry_run; }
 
   Duration grace_period = 50s;
   Duration startup_grace_period = 1min;
@@ -24,6 +26,9 @@ struct Settings {
 
   bool repair_pod_readiness = false;
   bool dry_run = false;
+  bool probe_nodes = false;
+  Symbol identity;  // of this replica
+  Symbol site;      // the node that it runs on
 
   // The time that the request budget needs for one request. A read must stay usable for long
   // enough that the write which it allows can follow it.

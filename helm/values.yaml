@@ -30,6 +30,11 @@ flags: {}
 policy:
   pools: []
 
+# Watches each node's machine, so that a dead pod leaves its Services within seconds and a serving
+# one stays. See docs/probes.md for the firewall rules. Withdrawal needs two replicas.
+probes:
+  enabled: false
+
 # Lets the controller start before the pod network. The namespace must allow privileged pods.
 hostNetwork: false
 

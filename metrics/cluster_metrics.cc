@@ -156,6 +156,35 @@ void AddOtherController(const ClusterSnapshot& cluster, Instant now, Families& o
       .Add(SecondsBetween(cluster.rival_seen, now));
 }
 
+void AddProbes(const ClusterSnapshot& cluster, Families& out) {
+  const std::optional<model::ProbeStats>& probes = cluster.replica.probes;
+  if (!probes) return;
+  const model::Stats& stats = cluster.stats;
+  out.Gauge("node_lifecycle_probe_nodes", "Nodes, by what this replica sees of their machines.")
+      .AddEach(cluster.sights, "finding", model::kSightNames);
+  out.Gauge("node_lifecycle_probe_exchange_failing", "Whether findings cannot be exchanged.")
+      .Add(!cluster.findings_error.empty());
+  out.Counter("node_lifecycle_probe_tries_total", "Connections that probes have tried to open.")
+      .Add(probes->tries);
+  out.Counter("node_lifecycle_machines_lost_total", "Machines that stopped answering.")
+      .Add(stats.machines_lost);
+  out.Counter("node_lifecycle_losses_refuted_total",
+              "Nodes that were heard while they seemed lost.")
+      .Add(stats.losses_refuted);
+  out.Counter("node_lifecycle_early_verdicts_total", "Verdicts that probes made early.")
+      .Add(stats.early_verdicts);
+  out.Counter("node_lifecycle_pods_kept_total",
+              "Pods left ready after a verdict, as they still serve.")
+      .Add(stats.pods_kept);
+  out.Gauge("node_lifecycle_checked_pods", "Pods whose readiness this replica is checking.")
+      .Add(probes->pods_being_checked);
+  out.Counter("node_lifecycle_readiness_checks_total", "Readiness checks made.")
+      .Add(probes->checks);
+  out.Counter("node_lifecycle_checks_given_up_total",
+              "Pods left unchecked, for want of room or time.")
+      .Add(probes->pods_given_up);
+}
+
 void AddZones(const ClusterSnapshot& cluster, Families& out) {
   const auto each_zone = [&](auto ZoneSnapshot::* field) {
     for (const ZoneSnapshot& zone : cluster.zones) {
@@ -223,6 +252,7 @@ void AddClusterMetrics(const ClusterSnapshot& cluster, Instant now, Families& ou
   AddDecisions(cluster.stats, out);
   AddHoldAndPause(cluster, now, out);
   AddOtherController(cluster, now, out);
+  AddProbes(cluster, out);
   AddZones(cluster, out);
   AddUpstream(cluster, out);
 }

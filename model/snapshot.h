@@ -16,6 +16,7 @@
 #include "leases/heartbeats.h"
 #include "model/countdown.h"
 #include "model/policy.h"
+#include "model/probes.h"
 #include "model/stats.h"
 
 namespace nlc::model {
@@ -40,6 +41,9 @@ struct Transition {
     kReplaced,    // a new machine ID or system UUID
     kNetworkGap,  // back from Unknown with the same boot ID
     kDryRun,      // in dry-run; `detail` says what would have been done
+    kMachineLost,
+    kLossRefuted,
+    kPodsKept,
   };
 
   Kind kind;
@@ -63,6 +67,21 @@ struct BlockedPod {
   Instant deleted_at;  // all the same; kNever if its pool has no maxWait
 
   bool operator==(const BlockedPod&) const = default;
+};
+
+// A pod that is left ready on a failing node, for a reason of its own.
+struct SparedPod {
+  std::string uid;
+  Obstacle why;
+
+  bool operator==(const SparedPod&) const = default;
+};
+
+struct MachineSnapshot {
+  Sight sight = Sight::kNotYetTried;
+  std::vector<Testimony> others;  // since the node's last heartbeat
+
+  bool operator==(const MachineSnapshot&) const = default;
 };
 
 using PodList = std::vector<BoundPod>;  // in order of namespace and name
@@ -90,7 +109,9 @@ struct NodeSnapshot {
   std::shared_ptr<const PodList> pods;                     // never null
   std::vector<Countdown> countdowns;                       // for PlanEviction
   std::vector<BlockedPod> blocked_pods;
+  std::vector<SparedPod> spared_pods;
   int pods_left_unready = 0;
+  std::optional<MachineSnapshot> machine;  // with probes
 };
 
 enum class ZoneState : uint8_t { kNormal, kPartialDisruption, kFullDisruption };
@@ -141,7 +162,8 @@ struct ReplicaSnapshot {
   std::vector<kube::CacheStats> caches;
   kube::RequestCounts requests;
   WriterStats writer;
-  std::string policy_error;  // why the policy file, as it now stands, is rejected
+  std::optional<ProbeStats> probes;  // if they are on
+  std::string policy_error;          // why the policy file, as it now stands, is rejected
 };
 
 struct ClusterSnapshot {
@@ -163,6 +185,8 @@ struct ClusterSnapshot {
   Instant rival_seen = kLongAgo;
   std::string rival_evidence;
 
+  SightCounts sights{};        // of nodes, with probes
+  std::string findings_error;  // why this replica cannot tell the others what its probes see
   Stats stats;
   ReplicaSnapshot replica;
 };

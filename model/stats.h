@@ -22,10 +22,12 @@ enum class Step : uint8_t {
   kMarkPods,
   kEvictPods,
   kRepairPods,
+  kWithdrawPods,
+  kUndoWithdrawal,
 };
-inline constexpr std::array<std::string_view, 9> kStepNames = {
-    "mark_unknown", "update_node", "taint",      "fence",      "unfence",
-    "end_recovery", "mark_pods",   "evict_pods", "repair_pods"};
+inline constexpr auto kStepNames = std::to_array<std::string_view>(
+    {"mark_unknown", "update_node", "taint", "fence", "unfence", "end_recovery", "mark_pods",
+     "evict_pods", "repair_pods", "withdraw_pods", "undo_withdrawal"});
 
 // What holds a step back, or has put it off. Not leading and dry-run are facts about a replica,
 // and are in ReplicaSnapshot instead.
@@ -46,23 +48,20 @@ enum class Obstacle : uint8_t {
   kOldPods,         // the fence stays while terminating pods remain
   kRequestFails,    // see NodeSnapshot::last_error
   kHoldInQuestion,  // too few workers have been heard since to rule a hold out
+  kManyLost,        // so many machines are lost that the fault may be ours
+  kLastReadyPod,    // of its workload, until the ordinary grace period is over
+  kOrdinaryGrace,   // the verdict was early, so the step is put off until `due`
+  kPassesCheck,     // the pod is kept, as it passes its own readiness check
+  kBeingChecked,    // its first check is awaited, until `due` at most
+  kMachineAnswers,  // on a connection that is older than the proof
 };
-inline constexpr std::array<std::string_view, 16> kObstacleNames = {"none",
-                                                                    "loading",
-                                                                    "outage",
-                                                                    "fresh_grace",
-                                                                    "hold",
-                                                                    "cluster_pause",
-                                                                    "node_pause",
-                                                                    "resume_pacing",
-                                                                    "policy_missing",
-                                                                    "policy_never",
-                                                                    "all_zones_down",
-                                                                    "zone_queue",
-                                                                    "disruption_budget",
-                                                                    "old_pods",
-                                                                    "request_fails",
-                                                                    "hold_in_question"};
+// clang-format off
+inline constexpr auto kObstacleNames = std::to_array<std::string_view>({
+    "none", "loading", "outage", "fresh_grace", "hold", "cluster_pause", "node_pause",
+    "resume_pacing", "policy_missing", "policy_never", "all_zones_down", "zone_queue",
+    "disruption_budget", "old_pods", "request_fails", "hold_in_question", "many_lost",
+    "last_ready_pod", "ordinary_grace", "passes_check", "being_checked", "machine_answers"});
+// clang-format on
 
 enum class OutageCause : uint8_t { kNoProof, kWritesFail, kEtcdRestored };
 inline constexpr std::array<std::string_view, 3> kOutageCauseNames = {"no_proof", "writes_fail",
@@ -103,6 +102,10 @@ struct Stats {
 
   EnumArray<OutageCause, uint64_t, kOutageCauseNames.size()> outages{};
   uint64_t holds = 0;
+  uint64_t machines_lost = 0;
+  uint64_t losses_refuted = 0;  // the node was heard while it was still lost
+  uint64_t early_verdicts = 0;  // like the next, also those of a dry run
+  uint64_t pods_kept = 0;
   uint64_t rival_writes = 0;
   uint64_t broken_invariants = 0;
 

@@ -20,6 +20,15 @@ inline constexpr Duration kWatchSkew = 1s;
 // Between two passes over all nodes for the HoldQuestion.
 inline constexpr Duration kRollCallInterval = 100ms;
 
+// For the other replicas to say that a machine which we have lost answers them.
+inline constexpr Duration kObjectionWithin = 1s;
+inline constexpr Duration kFindingsInterval = 100ms;
+// From a heartbeat to undoing a withdrawal. A kubelet that has just booted may renew its Lease
+// before it posts its new boot ID.
+inline constexpr Duration kBootIdWithin = 500ms;
+// How long a pod on an Unknown node may wait for its first check, as after a restart.
+inline constexpr Duration kFirstCheckWithin = 10s;
+
 // A node has missed a heartbeat when it has been silent for this long.
 constexpr Duration MissedAfter(Duration pace) { return pace + pace / 4; }
 
@@ -39,6 +48,8 @@ struct NodeGrace {
   Duration excused_for() const { return 2 * period; }
   // Between the heartbeats that we ask of a relayed node.
   Duration relay_interval() const { return std::min(kKubeletPace, period / 5); }
+  // For which a machine must answer, before a probe that was wrong about it counts again.
+  Duration distrust_lasts() const { return period; }
   Duration lately() const { return period / 2; }
   // From becoming Unknown, until a new silence no longer includes the node.
   Duration leftover_after() const { return 2 * period; }

@@ -7,8 +7,9 @@ nlc_library(nlc_runtime
     lease_relay.cc
     limiter.cc
     outcomes.cc
+    probing.cc
     replica.cc
     requests.cc
     writer.cc
-  PUBLIC nlc_controller nlc_election
+  PUBLIC nlc_controller nlc_election nlc_probes
   PRIVATE nlohmann_json::nlohmann_json)

@@ -29,7 +29,12 @@ Wording WordingOf(const controller::Request& request) {
           [](const EditNode&) {
             return Wording{"Could not update a node", "Updated a node", "Would update a node"};
           },
-          [](const MarkPod&) {
+          [](const PublishFindings&) {
+            return Wording{"Could not tell the other replicas what probes see"};
+          },
+          [](const MarkPod& mark) {
+            if (mark.withdraws)
+              return Wording{"Could not withdraw a pod", "Withdrew a pod", "Would withdraw a pod"};
             return Wording{"Could not mark a pod", "Marked a pod unready",
                            "Would mark a pod unready"};
           },

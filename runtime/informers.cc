@@ -23,26 +23,37 @@ informer::Pace WatchPace(model::FlagGrace grace) {
   return {grace.watch_period(), grace.watch_patience(), grace.longest_retry()};
 }
 
-Informers::Informers(Scheduler& scheduler, kube::Client& client, Core& core, model::FlagGrace grace,
-                     const Home& home, std::function<void()> on_listed)
+Informers::Informers(Scheduler& scheduler, kube::Client& client, Core& core,
+                     const controller::Settings& settings, const Home& home,
+                     std::function<void()> on_listed)
     : core_(core),
       on_listed_(std::move(on_listed)),
       nodes_(
-          scheduler, client, {kube::kNodes}, WatchPace(grace),
+          scheduler, client, {kube::kNodes}, WatchPace(settings.grace()),
           [this](const auto& change) { core_.Inform().OnNode(change); }, HooksFor(Cache::kNodes)),
       leases_(
           scheduler, client, {kube::kLeases, std::string(kube::kNodeLeaseNamespace)},
-          WatchPace(grace), [this](const auto& change) { core_.Inform().OnLease(change); },
-          HooksFor(Cache::kLeases)),
+          WatchPace(settings.grace()),
+          [this](const auto& change) { core_.Inform().OnLease(change); }, HooksFor(Cache::kLeases)),
       control_(
           scheduler, client, {kube::kConfigMaps, home.name_space, "metadata.name=" + home.name},
-          WatchPace(grace), [this](const auto& change) { core_.Inform().OnControl(change); },
+          WatchPace(settings.grace()),
+          [this](const auto& change) { core_.Inform().OnControl(change); },
           HooksFor(Cache::kControl)),
       // A consistent list of pods costs the server most.
       pods_(
           scheduler, client, {.resource = kube::kPods, .starts_from_cache = true},
-          PodWatchPace(grace), [this](const auto& change) { core_.Inform().OnPod(change); },
-          HooksFor(Cache::kPods)) {}
+          PodWatchPace(settings.grace()),
+          [this](const auto& change) { core_.Inform().OnPod(change); }, HooksFor(Cache::kPods)) {
+  if (!settings.exchanges_findings()) return;
+  findings_.emplace(
+      scheduler, client,
+      informer::Source{kube::kConfigMaps, home.name_space,
+                       "metadata.name=" + home.OfFindings().name},
+      WatchPace(settings.grace()),
+      [this](const auto& change) { core_.Inform().OnFindings(change); },
+      HooksFor(Cache::kFindings));
+}
 
 absl::Status Informers::Absorb(const controller::Request& request, std::string_view body) {
   using namespace controller;  // NOLINT(google-build-using-namespace): the kinds of request
@@ -61,6 +72,9 @@ absl::Status Informers::Absorb(const controller::Request& request, std::string_v
                  [&](const TargetPod& r) { return pod(r.pod); },
                  [&](const CreateControl&) { return control_.Absorb(body, ""); },
                  [&](const EditControl& r) { return control_.Absorb(body, r.control->version); },
+                 [&](const PublishFindings&) {
+                   return findings_ ? findings_->Absorb(body, "") : absl::OkStatus();
+                 },
                  // The watch shows what these did.
                  [](const DeletePod&) { return absl::OkStatus(); },
                  [](const EvictPod&) { return absl::OkStatus(); },
@@ -86,6 +100,7 @@ void Informers::Relist(const controller::Relists& relists) {
   if (relists[Cache::kLeases]) leases_.Reload();
   if (relists[Cache::kPods]) pods_.Reload();
   if (relists[Cache::kControl]) control_.Reload();
+  if (relists[Cache::kFindings] && findings_) findings_->Reload();
 }
 
 informer::ListHooks Informers::HooksFor(Cache cache) {
@@ -97,7 +112,7 @@ informer::ListHooks Informers::HooksFor(Cache cache) {
           .on_went_back =
               [this] {
                 core_.Inform().OnEtcdRestored();
-                Relist({{true, true, true, true}});
+                Relist({{true, true, true, true, true}});
               },
           .on_behind = [this, cache] { OnWatchBehind(cache); }};
 }
@@ -109,6 +124,7 @@ void Informers::OnWatchBehind(Cache cache) {
   nodes_.Reconnect();
   leases_.Reconnect();
   control_.Reconnect();
+  if (findings_) findings_->Reconnect();
   core_.Inform().OnServerLags();
 }
 

@@ -1,10 +1,11 @@
-// The four caches, each of which passes its news on to the controller. The answers to our own
+// The caches, each of which passes its news on to the controller. The answers to our own
 // requests go through them too, so that the controller has one source of truth.
 
 #ifndef NLC_RUNTIME_INFORMERS_H_
 #define NLC_RUNTIME_INFORMERS_H_
 
 #include <functional>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -21,8 +22,9 @@ informer::Pace WatchPace(model::FlagGrace grace);
 class Informers {
  public:
   // `on_listed` is called after each list of any of them.
-  Informers(Scheduler& scheduler, kube::Client& client, Core& core, model::FlagGrace grace,
-            const Home& home, std::function<void()> on_listed);
+  Informers(Scheduler& scheduler, kube::Client& client, Core& core,
+            const controller::Settings& settings, const Home& home,
+            std::function<void()> on_listed);
 
   // Takes the body of a successful answer.
   absl::Status Absorb(const controller::Request& request, std::string_view body);
@@ -45,6 +47,7 @@ class Informers {
   informer::Informer<kube::Lease> leases_;
   informer::Informer<kube::ConfigMap> control_;
   informer::Informer<kube::Pod> pods_;
+  std::optional<informer::Informer<kube::ConfigMap>> findings_;
 };
 
 }  // namespace nlc::runtime

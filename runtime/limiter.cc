@@ -9,8 +9,8 @@ using Places = EnumArray<controller::Priority, int, controller::kPriorityCount>;
 
 // In a zone outage the API server is the bottleneck, and each pod write in flight lengthens its
 // answer to a verdict. So pods have fewer places for as long as verdicts keep coming.
-constexpr Places kPlaces = {{4, 32, 8, 12, 8, 1}};
-constexpr Places kPlacesAmidVerdicts = {{4, 32, 8, 2, 2, 1}};
+constexpr Places kPlaces = {{4, 1, 32, 8, 12, 8, 1}};
+constexpr Places kPlacesAmidVerdicts = {{4, 1, 32, 8, 2, 2, 1}};
 constexpr Duration kVerdictLull = 250ms;
 constexpr int kMostHanging = 64;  // of each priority
 

@@ -56,7 +56,9 @@ void ReportHealth(const kube::Request& request, const kube::Response& response, 
   if (request.verb == kube::Verb::kGet && (status.ok() || absl::IsNotFound(status))) {
     core.Inform().OnConsistentRead(response.sent);
   } else if (request.verb == kube::Verb::kList && resource == kube::kConfigMaps.plural) {
-    if (absl::IsPermissionDenied(status) || response.code == 404)
+    const bool of_control = std::ranges::count(request.query, "metadata.name=" + home.name,
+                                               [](const auto& entry) { return entry.second; }) > 0;
+    if (of_control && (absl::IsPermissionDenied(status) || response.code == 404))
       core.Inform().OnControlUnreadable();
   } else if (kube::IsWrite(request.verb) && resource != kube::kEvents.plural) {
     // Events often live in an etcd of their own.

@@ -15,6 +15,7 @@ constexpr Duration kLongestPublishInterval = 900ms;
 controller::Settings SettingsOf(const Replica::Options& options) {
   controller::Settings settings = options.controller;
   settings.request_interval = FromSeconds(1 / options.client.qps);
+  settings.identity = options.identity;
   return settings;
 }
 
@@ -29,11 +30,14 @@ Replica::Replica(Scheduler& scheduler, kube::Transport& transport, model::Snapsh
       client_(scheduler, transport, gate_, options_.client),
       core_(scheduler, client_, SettingsOf(options_), options_.awaits_policy,
             [this] { writer_.Wake(); }),
-      informers_(scheduler, client_, core_, options_.controller.grace(), home(),
-                 [this] { Campaign(); }),
+      informers_(scheduler, client_, core_, options_.controller, home(), [this] { Campaign(); }),
       writer_(scheduler, client_, gate_, core_, informers_, options_.controller, home(),
-              [this] { publish_.ArmBy(After(published_at_, kShortestPublishInterval)); }),
-      publish_(scheduler, [this] { Publish(); }) {}
+              [this] { OnPass(); }),
+      publish_(scheduler, [this] { Publish(); }) {
+  if (!options_.controller.probe_nodes) return;
+  probing_.emplace(scheduler, *options_.probe_network, client_, core_,
+                   probes::Prober::Options{*options_.controller.site, options_.probe_loopback});
+}
 
 void Replica::SetPolicy(const absl::StatusOr<model::Policy>& policy) {
   policy_error_ = Message(policy.status());
@@ -74,6 +78,11 @@ void Replica::SetLeading(bool leading) {
                   .message = options_.identity + " became leader"});
 }
 
+void Replica::OnPass() {
+  if (probing_) probing_->Follow();
+  publish_.ArmBy(After(published_at_, kShortestPublishInterval));
+}
+
 void Replica::Publish() {
   published_at_ = scheduler_.Now();
   const bool published = board_.TryPublish([this] {
@@ -89,6 +98,7 @@ void Replica::Publish() {
                         .caches = informers_.stats(),
                         .requests = client_.counts(),
                         .writer = writer_.stats(),
+                        .probes = probing_ ? std::optional(probing_->stats()) : std::nullopt,
                         .policy_error = policy_error_};
     return model::SnapshotBoard::Update{std::move(cluster), controller.TakeNodeChanges()};
   });

@@ -18,6 +18,7 @@
 #include "model/snapshot_board.h"
 #include "runtime/core.h"
 #include "runtime/informers.h"
+#include "runtime/probing.h"
 #include "runtime/writer.h"
 
 namespace nlc::runtime {
@@ -30,6 +31,8 @@ class Replica {
     controller::Settings controller;
     election::ElectionSettings election;  // with its namespace filled in
     bool awaits_policy = false;
+    probes::Network* probe_network = nullptr;  // needed if the controller probes nodes
+    bool probe_loopback = false;
   };
 
   // It starts on the scheduler's next turn.
@@ -50,6 +53,7 @@ class Replica {
   Home home() const { return {options_.election.name_space, options_.election.name}; }
   void Campaign();
   void SetLeading(bool leading);
+  void OnPass();
   void Publish();
 
   Scheduler& scheduler_;
@@ -60,6 +64,7 @@ class Replica {
   Core core_;
   Informers informers_;
   Writer writer_;
+  std::optional<Probing> probing_;
   std::optional<election::Election> election_;
   bool may_campaign_ = true;
 

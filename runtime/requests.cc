@@ -49,7 +49,9 @@ kube::Request OfPod(const kube::Pod& pod, std::string_view subresource = "") {
           .subresource = subresource};
 }
 
-kube::Request UnknownConditions(const kube::Node& node, WallTime now) {
+kube::Request UnknownConditions(const kube::Node& node, bool early, WallTime now) {
+  const std::string_view why =
+      early ? kube::kEarlyVerdictMessage : "Kubelet stopped posting node status.";
   // Without the full order, the server would move the patched conditions around.
   Json order = Json::array();
   for (const kube::NodeCondition& condition : node.conditions)
@@ -69,8 +71,7 @@ kube::Request UnknownConditions(const kube::Node& node, WallTime now) {
     if (std::ranges::find(affected, *condition.type) == affected.end() ||
         condition.status == kube::ConditionStatus::kUnknown)
       continue;
-    changes.push_back(
-        unknown(condition.type, kube::kNodeStatusUnknown, "Kubelet stopped posting node status."));
+    changes.push_back(unknown(condition.type, kube::kNodeStatusUnknown, why));
   }
   for (const std::string_view type : affected) {
     if (node.FindCondition(type) != nullptr) continue;
@@ -106,13 +107,15 @@ kube::Request SetPodCondition(const kube::Pod& pod, const Json& condition) {
                   {"status", {{"conditions", Json::array({condition})}}}});
 }
 
-kube::Request SetPodReady(const kube::Pod& pod, bool ready, WallTime now) {
-  return SetPodCondition(
-      pod, {{"type", kube::kReady},
-            {"status", ready ? "True" : "False"},
-            {"reason", ready ? Json() : Json(kube::kPodMarkReason)},
-            {"message", ready ? Json() : Json("The pod's node stopped sending heartbeats.")},
-            {"lastTransitionTime", FormatTime(now)}});
+// It is ready unless there is a reason why not.
+kube::Request SetPodReady(const kube::Pod& pod, std::string_view reason, std::string_view message,
+                          WallTime now) {
+  const bool ready = reason.empty();
+  return SetPodCondition(pod, {{"type", kube::kReady},
+                               {"status", ready ? "True" : "False"},
+                               {"reason", ready ? Json() : Json(reason)},
+                               {"message", ready ? Json() : Json(message)},
+                               {"lastTransitionTime", FormatTime(now)}});
 }
 
 kube::Request DisruptionTarget(const kube::Pod& pod, WallTime now) {
@@ -150,7 +153,7 @@ kube::Request EvictionOf(const kube::Pod& pod) {
   return request;
 }
 
-kube::Request ControlCreation(const Home& home, const controller::MapEdit& annotations) {
+kube::Request ConfigMapCreation(const Home& home, const controller::MapEdit& annotations) {
   Json metadata = {{"name", home.name}};
   AddEdit(metadata, "annotations", annotations);
   return {.verb = Verb::kCreate,
@@ -159,10 +162,18 @@ kube::Request ControlCreation(const Home& home, const controller::MapEdit& annot
           .body = Text({{"apiVersion", "v1"}, {"kind", "ConfigMap"}, {"metadata", metadata}})};
 }
 
-kube::Request ControlPatch(const Home& home, Json guard, const controller::MapEdit& annotations) {
+kube::Request ConfigMapPatch(const Home& home, Json guard, const controller::MapEdit& annotations) {
   AddEdit(guard, "annotations", annotations);
   return Patched({.resource = kube::kConfigMaps, .name_space = home.name_space, .name = home.name},
                  kube::kMergePatch, {{"metadata", guard}});
+}
+
+kube::Request FindingsWrite(const Home& home, const controller::PublishFindings& write) {
+  const controller::MapEdit annotations(write.annotations.begin(), write.annotations.end());
+  kube::Request request = write.creates ? ConfigMapCreation(home, annotations)
+                                        : ConfigMapPatch(home, Json::object(), annotations);
+  request.authority = kube::Authority::kAnyReplica;
+  return request;
 }
 
 kube::Request OfEvent(const Event& event) {
@@ -182,21 +193,28 @@ kube::Request RequestFor(const controller::Request& request, const Home& home, W
                  },
                  [](const ReadNode& r) { return OfNode(*r.node); },
                  [](const ReadPod& r) { return OfPod(*r.pod); },
-                 [&](const MarkUnknown& r) { return UnknownConditions(*r.node, now); },
+                 [&](const MarkUnknown& r) { return UnknownConditions(*r.node, r.early, now); },
                  [](const EditNode& r) { return NodePatch(*r.node, r.edit); },
-                 [&](const MarkPod& r) { return SetPodReady(*r.pod, /*ready=*/false, now); },
-                 [&](const RepairPod& r) { return SetPodReady(*r.pod, /*ready=*/true, now); },
+                 [&](const MarkPod& r) {
+                   return r.withdraws
+                              ? SetPodReady(*r.pod, kube::kWithdrawalReason,
+                                            "The machine of the pod's node stopped answering.", now)
+                              : SetPodReady(*r.pod, kube::kPodMarkReason,
+                                            "The pod's node stopped sending heartbeats.", now);
+                 },
+                 [&](const RepairPod& r) { return SetPodReady(*r.pod, "", "", now); },
                  [&](const TargetPod& r) { return DisruptionTarget(*r.pod, now); },
                  [](const DeletePod& r) { return Deletion(*r.pod); },
                  [](const EvictPod& r) { return EvictionOf(*r.pod); },
-                 [&](const CreateControl& r) { return ControlCreation(home, r.annotations); },
+                 [&](const CreateControl& r) { return ConfigMapCreation(home, r.annotations); },
                  [&](const EditControl& r) {
-                   return ControlPatch(home, Guard(r.control->identity()), r.annotations);
+                   return ConfigMapPatch(home, Guard(r.control->identity()), r.annotations);
                  },
+                 [&](const PublishFindings& r) { return FindingsWrite(home.OfFindings(), r); },
                  // A patch that changes nothing would never reach etcd.
                  [&](const TrialWrite&) {
-                   return ControlPatch(home, Json::object(),
-                                       {{kube::kWriteCheckAnnotation, FormatMicroTime(now)}});
+                   return ConfigMapPatch(home, Json::object(),
+                                         {{kube::kWriteCheckAnnotation, FormatMicroTime(now)}});
                  }},
       request);
 }

@@ -19,6 +19,8 @@ using controller::Event;
 struct Home {
   std::string name_space;
   std::string name;
+
+  Home OfFindings() const { return {name_space, name.substr(0, 200) + "-findings"}; }
 };
 
 kube::Request RequestFor(const controller::Request& request, const Home& home, WallTime now);

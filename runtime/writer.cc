@@ -62,6 +62,7 @@ void Writer::Pass() {
   informers_.Relist(controller.TakeRelists());
   TendSlowRequests(controller);
   bool all_served = Serve(Priority::kApiChecks, controller);
+  Serve(Priority::kFindings, controller);
   // In a dry run every replica goes through the motions, and the gate stops the writes.
   if (dry_run_ || gate_.Leads(began)) {
     for (const Priority priority : {Priority::kVerdicts, Priority::kNodes, Priority::kPodReadiness,

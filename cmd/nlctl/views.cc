@@ -186,6 +186,26 @@ Lines NoticeLines(const v1::Node& node) {
   return lines;
 }
 
+// "Lost", or "Answers/Lost" if the replicas disagree.
+std::string MachineCell(const v1::Node& node) {
+  Lines findings;
+  for (const v1::Sighting& sighting : node.machine()) {
+    const std::string finding = CamelCase(v1::Sighting::Finding_Name(sighting.finding()));
+    if (findings.empty() || findings.back() != finding) findings.push_back(finding);
+  }
+  return Join(findings, "/");
+}
+
+Lines SightingLines(const v1::Node& node) {
+  Lines lines;
+  for (const v1::Sighting& sighting : node.machine()) {
+    const std::string who =
+        sighting.replica().empty() ? "This replica" : "The replica on " + sighting.replica_node();
+    Wrap("", fmt::format("{}: {}", who, sighting.description()), lines);
+  }
+  return lines;
+}
+
 Lines HistoryLines(const v1::Node& node) {
   Lines lines;
   size_t width = 0;
@@ -231,6 +251,10 @@ Cell StatusCell(const v1::Node& node) {
     cell.colour = Colour::kRed;
   }
   if (overdue) cell.text += ",Overdue";
+  // A machine that answers is news only if its node is silent.
+  if (const std::string machine = MachineCell(node);
+      !machine.empty() && (machine != "Answers" || node.heartbeat().overdue()))
+    cell.text += fmt::format(",Machine:{}", machine);
   if (node.unschedulable()) cell.text += ",SchedulingDisabled";
   for (const v1::Notice& notice : node.notices()) {
     if (notice.type() == v1::Notice::PAUSE) cell.text += ",Paused";
@@ -264,7 +288,10 @@ Row PodHeader(bool wide) {
 
 Row PodRow(const v1::BoundPod& pod, const v1::Replica& replica, bool wide) {
   Cell status{pod.marked_unready() ? "NodeUnreachable" : "NotReady", Colour::kRed};
+  if (pod.withdrawn()) status.text = "Withdrawn";
   if (pod.ready()) status = {"Ready", Colour::kGreen};
+  if (pod.kept_because() != v1::Action::OBSTACLE_UNSPECIFIED)
+    status = {"Ready," + CamelCase(v1::Action::Obstacle_Name(pod.kept_because())), Colour::kYellow};
   if (pod.terminating()) status = {"Terminating", Colour::kYellow};
   std::string when;
   std::string taint;
@@ -328,6 +355,7 @@ void Explain(const v1::Node& node, bool wide, Table& table) {
   field("Next:", ActionLines(node));
   field("Note:", NoticeLines(node), Colour::kYellow);
   field("Heartbeat:", {HeartbeatLine(node)});
+  field("Probes:", SightingLines(node));
   field("Zone:", {Join({node.region(), node.zone()}, "/")});
   field("Pool:", {node.pool()});
   field("Taints:", TaintLines(node));

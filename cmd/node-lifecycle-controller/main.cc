@@ -26,6 +26,7 @@
 #include "kube/transport/curl_transport.h"
 #include "metrics/server.h"
 #include "policy/reloader.h"
+#include "probes/sockets.h"
 #include "runtime/lease_relay.h"
 #include "runtime/replica.h"
 
@@ -36,27 +37,36 @@ namespace {
 // waits is only ever heard later, so this can make a verdict late by as much, but never early.
 constexpr Duration kWatchBatch = 80ms;
 
-// The host's name and a random UUID, as client-go has it. Two processes never share an identity.
-std::string NewIdentity() {
+std::string HostName() {
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), host.size() - 1);
+  return Printable(host.data());
+}
+
+// The host's name and a random UUID, as client-go has it. Two processes never share an identity.
+std::string NewIdentity() {
   std::array<unsigned char, sizeof(uuid_t)> uuid{};
   uuid_generate_random(uuid.data());
   std::array<char, UUID_STR_LEN> text{};
   uuid_unparse_lower(uuid.data(), text.data());
-  return fmt::format("{}_{}", Printable(host.data()), text.data());
+  return fmt::format("{}_{}", HostName(), text.data());
 }
 
 runtime::Replica::Options ReplicaOptions(const Options& options,
-                                         const kube::ConnectionConfig& connection) {
+                                         const kube::ConnectionConfig& connection,
+                                         probes::Network* probe_network) {
+  controller::Settings settings = options.controller;
+  if (settings.site.empty()) settings.site = HostName();
   election::ElectionSettings election = options.election;
   if (election.name_space.empty()) election.name_space = connection.pod_namespace;
   if (election.name_space.empty()) election.name_space = "kube-system";
   return {.identity = NewIdentity(),
           .client = options.client,
-          .controller = options.controller,
+          .controller = std::move(settings),
           .election = std::move(election),
-          .awaits_policy = !options.policy_file.empty()};
+          .awaits_policy = !options.policy_file.empty(),
+          .probe_network = probe_network,
+          .probe_loopback = options.probe_loopback};
 }
 
 absl::Status Run(const Options& options) {
@@ -78,7 +88,10 @@ absl::Status Run(const Options& options) {
   const Logging logging(options.log);
 
   model::SnapshotBoard board;
-  const runtime::Replica::Options replica_options = ReplicaOptions(options, connection);
+  const auto probe_network =
+      options.controller.probe_nodes ? probes::MakeSocketNetwork(loop) : nullptr;
+  const runtime::Replica::Options replica_options =
+      ReplicaOptions(options, connection, probe_network.get());
   runtime::Replica replica(loop, *transport, board, replica_options);
   stop = [&] { replica.Stop([&loop] { loop.Stop(); }); };
   runtime::LeaseRelay relay(loop, replica.client(),

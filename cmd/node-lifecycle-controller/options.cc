@@ -18,6 +18,7 @@ namespace {
 struct CommandLine : Options {
   double unhealthy_zone_threshold = controller.unhealthy_zone_threshold;
   Duration monitor_period = 5s;
+  std::string node_name;
   std::string resource_lock = "leases";
   std::string logging_format = "text";
   bool help = false;
@@ -59,6 +60,17 @@ void DeclareDecisions(CommandLine& line, FlagSet& flags) {
             "Undo our Ready=False on pods that keep it after their node has recovered");
   flags.Add("--policy-file", line.policy_file, "A YAML file of pools, reloaded when it changes");
   flags.Add("--dry-run", settings.dry_run, "Write nothing, and report what would have been done");
+}
+
+void DeclareProbes(CommandLine& line, FlagSet& flags) {
+  flags.Group("Probes");
+  flags.Add(
+      "--probe-nodes", line.controller.probe_nodes,
+      "Watch each node's machine, to take dead pods out of Services sooner and keep serving ones");
+  flags.Add("--node-name", line.node_name,
+            "The node that this replica runs on; else the host's name");
+  flags.Add("--probe-loopback", line.probe_loopback,
+            "Probe loopback addresses too, for a cluster on one machine");
 }
 
 void DeclareElection(CommandLine& line, FlagSet& flags) {
@@ -173,6 +185,7 @@ absl::StatusOr<std::variant<Options, std::string>> ParseOptions(int argc, const 
                 "Marks Kubernetes nodes whose heartbeats stop, taints them and evicts their pods.");
   DeclareConnection(line, flags);
   DeclareDecisions(line, flags);
+  DeclareProbes(line, flags);
   DeclareElection(line, flags);
   DeclareServing(line, flags);
   const std::span arguments(argv, static_cast<size_t>(argc));
@@ -186,6 +199,9 @@ absl::StatusOr<std::variant<Options, std::string>> ParseOptions(int argc, const 
     return InvalidArgument("--enable-heartbeat writes Leases, which --dry-run forbids");
   }
 
+  if (!line.node_name.empty())
+    NLC_RETURN_IF_ERROR(WithContext(kube::ValidateObjectName(line.node_name), "--node-name"));
+  line.controller.site = line.node_name;
   line.client = ResolveBudget(line.client);
   line.controller.unhealthy_zone_threshold = static_cast<float>(line.unhealthy_zone_threshold);
   line.log.json = line.logging_format == "json";

@@ -40,7 +40,8 @@ void Caches::NeedHeartbeatsAsOf(Instant needed, Instant now) {
 void Caches::OnOutageEnded(Instant ended, Instant now) {
   if (NextRelistAfterOutage(ended) > now) return;
   asked_after_outage_ = now;
-  for (const Cache cache : {Cache::kNodes, Cache::kLeases, Cache::kControl}) Doubt(cache);
+  for (const Cache cache : {Cache::kNodes, Cache::kLeases, Cache::kControl, Cache::kFindings})
+    Doubt(cache);
 }
 
 // One list costs less than a read for each. Whatever it does not confirm is read.

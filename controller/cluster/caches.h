@@ -15,8 +15,8 @@
 
 namespace nlc::controller {
 
-enum class Cache : uint8_t { kNodes, kLeases, kPods, kControl };
-using Relists = EnumArray<Cache, bool, 4>;
+enum class Cache : uint8_t { kNodes, kLeases, kPods, kControl, kFindings };
+using Relists = EnumArray<Cache, bool, 5>;
 
 // A consistent read, or a write whose answer served as one.
 struct Read {

@@ -8,8 +8,10 @@
 #include "controller/cluster/api_health.h"
 #include "controller/cluster/caches.h"
 #include "controller/cluster/control.h"
+#include "controller/cluster/findings.h"
 #include "controller/cluster/hold.h"
 #include "controller/cluster/hold_question.h"
+#include "controller/cluster/neighbours.h"
 #include "controller/cluster/zones.h"
 #include "controller/now.h"
 #include "controller/settings.h"
@@ -37,6 +39,8 @@ struct ClusterState {
   Zones zones{settings};
   HoldQuestion hold_question;
   Hold hold{settings};
+  Findings findings{settings};
+  Neighbours neighbours;
 };
 
 }  // namespace nlc::controller

@@ -31,17 +31,22 @@ int FewestToHold(int workers, double threshold) {
   return static_cast<int>(std::ceil(workers * threshold - kRoundingError));
 }
 
-void HoldQuestion::OnNode(const Symbol& node, Instant awaited) {
+void HoldQuestion::OnNode(const Symbol& node, Wait wait) {
   outdated_ = true;
-  waiting_.Set(node, awaited);
+  awaiting_heard_.Set(node, wait.heard_since);
+  awaiting_settled_.Set(node, wait.settled_since);
 }
 
-std::vector<Symbol> HoldQuestion::OnRollCall(RollCall roll_call, double threshold, Instant now) {
+std::vector<Symbol> HoldQuestion::OnRollCall(RollCall heard, RollCall or_answering,
+                                             double threshold, Instant now) {
   last_roll_call_ = now;
   outdated_ = false;
-  heard_since_ = std::max(heard_since_, HeardSince(roll_call, threshold, now));
+  heard_since_ = std::max(heard_since_, HeardSince(heard, threshold, now));
+  settled_since_ = std::max(settled_since_, HeardSince(or_answering, threshold, now));
   std::vector<Symbol> answered;
-  while (waiting_.first_time() <= heard_since_) answered.push_back(waiting_.Pop());
+  while (awaiting_heard_.first_time() <= heard_since_) answered.push_back(awaiting_heard_.Pop());
+  while (awaiting_settled_.first_time() <= settled_since_)
+    answered.push_back(awaiting_settled_.Pop());
   return answered;
 }
 

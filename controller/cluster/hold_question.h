@@ -27,26 +27,42 @@ class HoldQuestion {
   struct RollCall {
     std::vector<Instant> nodes;
     std::map<std::string_view, std::vector<Instant>> workers_by_zone;
+
+    void Add(Instant heard, bool worker, std::string_view zone) {
+      nodes.push_back(heard);
+      if (worker) workers_by_zone[zone].push_back(heard);
+    }
   };
 
-  // The node has changed, and now waits for heard_since() to reach `awaited`, unless that is
-  // kNever.
-  void OnNode(const Symbol& node, Instant awaited);
-  // Returns the nodes whose wait is over.
-  std::vector<Symbol> OnRollCall(RollCall roll_call, double threshold, Instant now);
+  // What a node waits for. kNever is no wait.
+  struct Wait {
+    Instant heard_since = kNever;
+    Instant settled_since = kNever;
+  };
+
+  // The node has changed.
+  void OnNode(const Symbol& node, Wait wait);
+  // In `or_answering`, a machine that answers a probe counts as heard just now. Returns the nodes
+  // whose wait is over.
+  std::vector<Symbol> OnRollCall(RollCall heard, RollCall or_answering, double threshold,
+                                 Instant now);
 
   // So many have been heard since then that the rest could make no hold. It only ever grows.
   Instant heard_since() const { return heard_since_; }
-  bool is_awaited() const { return !waiting_.empty(); }
+  // The same for those that were heard or answer, which is enough for a node to stop waiting.
+  Instant settled_since() const { return settled_since_; }
+  bool is_awaited() const { return !awaiting_heard_.empty() || !awaiting_settled_.empty(); }
   // Whether a roll call could give a new answer, and from when one is allowed.
   bool is_outdated() const { return outdated_; }
   Instant next_roll_call() const { return After(last_roll_call_, model::kRollCallInterval); }
 
  private:
   Instant heard_since_ = kLongAgo;
+  Instant settled_since_ = kLongAgo;
   Instant last_roll_call_ = kLongAgo;
   bool outdated_ = false;
-  TimeQueue waiting_;
+  TimeQueue awaiting_heard_;
+  TimeQueue awaiting_settled_;
 };
 
 }  // namespace nlc::controller

@@ -27,9 +27,9 @@ std::string_view TopologyLabel(const kube::Node& node, std::string_view beta,
 }  // namespace
 
 void Tally::Add(const Tally& other, int sign) {
-  for (int Tally::* const count :
-       {&Tally::nodes, &Tally::waiting, &Tally::counted, &Tally::not_ready,
-        &Tally::ready_but_overdue, &Tally::silent, &Tally::workers, &Tally::silent_workers}) {
+  for (int Tally::* const count : {&Tally::nodes, &Tally::waiting, &Tally::counted,
+                                   &Tally::not_ready, &Tally::ready_but_overdue, &Tally::silent,
+                                   &Tally::workers, &Tally::silent_workers, &Tally::lost_workers}) {
     this->*count += sign * (other.*count);
   }
 }
@@ -193,8 +193,7 @@ double Zones::RateFor(const Zone& zone) const {
 }
 
 MassSilence Zones::silence() const {
-  return {.mass = totals_.with_workers > 0 && totals_.silent == totals_.with_workers &&
-                  cluster_.silent >= kFewestNodesToHold,
+  return {.mass = share_is_silent() && cluster_.silent >= kFewestNodesToHold,
           .overdue_workers = cluster_.silent_workers,
           .workers = cluster_.workers};
 }

@@ -5,6 +5,7 @@
 #ifndef NLC_CONTROLLER_CLUSTER_ZONES_H_
 #define NLC_CONTROLLER_CLUSTER_ZONES_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -36,6 +37,7 @@ struct Tally {
   int silent = 0;
   int workers = 0;
   int silent_workers = 0;
+  int lost_workers = 0;  // or in doubt, and not yet Unknown
 
   void Add(const Tally& other, int sign);
   bool operator==(const Tally&) const = default;
@@ -74,6 +76,13 @@ class Zones {
   Instant next_release(const Symbol& zone) const { return zones_.at(zone).next_release; }
   bool all_down() const { return all_down_; }  // as of the last Update
   MassSilence silence() const;
+  // Whether the hold's share of every zone's workers is silent, however few they are.
+  bool share_is_silent() const {
+    return totals_.with_workers > 0 && totals_.silent == totals_.with_workers;
+  }
+  bool too_many_to_withdraw() const {
+    return cluster_.lost_workers > std::max(1, cluster_.workers / 10);
+  }
   std::vector<model::ZoneSnapshot> snapshot() const;
 
  private:

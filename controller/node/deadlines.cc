@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "controller/node/steps.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {
@@ -9,11 +10,6 @@ namespace {
 
 Instant SilentSince(const NodeState& node, const ClusterState& cluster) {
   return std::max(node.liveness().silent_since(), cluster.caches.judging_since());
-}
-
-Instant SilentForTooLong(const NodeState& node, const ClusterState& cluster) {
-  return cluster.api.For(node.grace())
-      .past.SilentFor(SilentSince(node, cluster), AllowedSilence(node));
 }
 
 Duration PaceOf(const NodeState& node) {
@@ -26,7 +22,15 @@ Instant OverdueAtPace(Duration pace, const NodeState& node, const ClusterState& 
   const Duration wait =
       std::max(model::ShortestGrace{common.grace.period}.overdue_after(), model::MissedAfter(pace));
   return std::min(common.past.SilentFor(SilentSince(node, cluster), wait),
-                  SilentForTooLong(node, cluster));
+                  OrdinaryVerdictDue(node, cluster));
+}
+
+Instant EarlyVerdictDue(const NodeState& node, const ClusterState& cluster) {
+  const Instant lost = node.machine().lost_unopposed_from();
+  if (lost == kNever || ObstacleToHaste(node, cluster) != Obstacle::kNone) return kNever;
+  return std::max(
+      lost, cluster.api.For(node.grace())
+                .past.SilentFor(SilentSince(node, cluster), model::MissedAfter(PaceOf(node))));
 }
 
 }  // namespace
@@ -37,7 +41,26 @@ Duration AllowedSilence(const NodeState& node) {
 }
 
 Instant VerdictDue(const NodeState& node, const ClusterState& cluster) {
-  return node.is_unknown() ? kNever : SilentForTooLong(node, cluster);
+  if (node.is_unknown()) return kNever;
+  return std::min(OrdinaryVerdictDue(node, cluster), EarlyVerdictDue(node, cluster));
+}
+
+Instant OrdinaryVerdictDue(const NodeState& node, const ClusterState& cluster) {
+  return cluster.api.For(node.grace())
+      .past.SilentFor(SilentSince(node, cluster), AllowedSilence(node));
+}
+
+bool HadEarlyVerdict(const NodeState& node) {
+  return node.is_unknown() &&
+         *node.object()->FindCondition(kube::kReady)->message == kube::kEarlyVerdictMessage;
+}
+
+Instant OrdinaryGraceEnds(const NodeState& node, const ClusterState& cluster) {
+  if (!HadEarlyVerdict(node)) return kLongAgo;
+  // A replica that started after the verdict knows only that the silence began before it.
+  const Instant silent_since =
+      std::min(SilentSince(node, cluster), node.readiness().unknown_since());
+  return cluster.api.For(node.grace()).past.SilentFor(silent_since, node.grace().period);
 }
 
 Instant OverdueAt(const NodeState& node, const ClusterState& cluster) {
@@ -77,7 +100,8 @@ Instant RecoveryEnds(const NodeState& node, const ClusterState& cluster) {
 }
 
 Instant PodsRestoredBy(const NodeState& node) {
-  return After(node.readiness().ready_since(), node.grace().pods_restored_within());
+  return After(std::max(node.readiness().ready_since(), node.pods().last_withdrawn()),
+               node.grace().pods_restored_within());
 }
 
 }  // namespace nlc::controller

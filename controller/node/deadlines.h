@@ -13,6 +13,11 @@ namespace nlc::controller {
 Duration AllowedSilence(const NodeState& node);
 
 Instant VerdictDue(const NodeState& node, const ClusterState& cluster);
+// The same without probes, and whether or not it has been given.
+Instant OrdinaryVerdictDue(const NodeState& node, const ClusterState& cluster);
+bool HadEarlyVerdict(const NodeState& node);
+// When the grace period that an early verdict cut short would have ended. Otherwise kLongAgo.
+Instant OrdinaryGraceEnds(const NodeState& node, const ClusterState& cluster);
 
 // On one clock for all pools, so that a slow pool cannot put off the hold.
 Instant OverdueAt(const NodeState& node, const ClusterState& cluster);

@@ -46,6 +46,10 @@ void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outco
          fmt::format("{}: {}", work.step == Step::kMarkUnknown ? "mark it Unknown" : "update it",
                      action.reason)});
   }
+  if (outcome.result == Outcome::Result::kDryRun && work.step == Step::kWithdrawPods) {
+    history_.AddOnce({model::Transition::Kind::kDryRun, cluster.now.wall.latest,
+                      "withdraw its pods: " + action.reason});
+  }
   if (!outcome.done()) return;
 
   // The answer to a patch is as good as a read.
@@ -65,7 +69,14 @@ void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outco
                           if (edit.fences_on)
                             journal.Post(events::Fenced(*edit.node, *edit.fences_on));
                         },
-                        [&](const MarkPod& mark) { journal.Post(events::PodNotReady(*mark.pod)); },
+                        [&](const MarkPod& mark) {
+                          journal.Post(mark.withdraws ? events::PodWithdrawn(*mark.pod)
+                                                      : events::PodNotReady(*mark.pod));
+                        },
+                        [&](const RepairPod& repair) {
+                          if (work.step == Step::kUndoWithdrawal)
+                            journal.Post(events::WithdrawalUndone(*repair.pod));
+                        },
                         [&](const EvictPod&) { removed(); },
                         [&](const DeletePod& deletion) {
                           removed();
@@ -89,6 +100,8 @@ void NodeState::OnVerdictOutcome(const Action& action, const Outcome& outcome, I
     return journal.Write(log::Level::kDebug, "The confirming read found a heartbeat",
                          {{"node", *name_}});
   }
+  if (std::get<MarkUnknown>(action.request).early && (outcome.done() || outcome.result == kDryRun))
+    ++journal.stats.early_verdicts;
   // A conflict may be with an earlier try of our own, whose answer was lost.
   const bool earlier_try =
       outcome.result == kConflict && attempts_[{Task::Kind::kVerdict}].has_failed();

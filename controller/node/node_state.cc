@@ -65,6 +65,7 @@ NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
 
   news.heard = liveness_.OnStatus(*object_, now.instant, change.watched);
   if (news.heard) OnHeard(/*lease=*/nullptr, now, journal);
+  if (object_->system.boot_id != change.before->system.boot_id) machine_.OnReboot();
   if (object_->ready() != change.before->ready())
     OnReadinessChanged(change.before->ready(), deadline, cluster, journal);
   history_.OnChange(*change.before, *object_, now.wall.latest, journal);
@@ -122,9 +123,11 @@ bool NodeState::OnLease(const kube::Change<kube::Lease>& change, const ClusterSt
 void NodeState::OnHeard(const kube::Lease* lease, const Now& now, Journal& journal) {
   proofs_.OnHeartbeat(lease, now);
   comparison_.OnHeard(name_, journal);
+  OnSignOfLife(now, journal);
 }
 
-void NodeState::OnRelayFailed(const Now& now) {
+void NodeState::OnRelayFailed(const Now& now, Journal& journal) {
+  if (exists()) OnSignOfLife(now, journal);
   liveness_.OnRelayFailed(now.instant);
   proofs_.OnHeartbeat(/*lease=*/nullptr, now);
 }
@@ -136,6 +139,13 @@ void NodeState::OnPod(const kube::Change<kube::Pod>& change, const ClusterState&
     return pods_.Add(after, cluster.caches.pods_loaded()
                                 ? cluster.now.instant
                                 : cluster.now.InstantOfStamp(after->bound));
+  }
+  if (after != nullptr && exists()) {
+    if (after->withdrawn && !before->withdrawn) pods_.OnWithdrawn(cluster.now.instant);
+    // Its kubelet may be quicker than its next heartbeat, and must not be fought.
+    if (before->withdrawn && after->ready == kube::ConditionStatus::kTrue &&
+        machine_.has_been_lost())
+      OnSignOfLife(cluster.now, journal);
   }
   const auto counts_down = [this](const kube::Pod& pod) {
     return !evictions_.countdowns().empty() &&
@@ -159,6 +169,7 @@ void NodeState::OnTime(const ClusterState& cluster, Journal& journal) {
                  "a node's state follows its Ready condition");
   pause_.Expire({object_.get()}, cluster.now, journal);
   if (RecoveryEnds(*this, cluster) <= now) readiness_.OnRecovered();
+  if (cluster.settings.probe_nodes) UpdateMachine(cluster, journal);
   if (!cluster.caches.pods_loaded()) return;
   pods_.ReportLeftUnready(PodsRestoredBy(*this) <= now, name_, journal);
   if (!taints_.clocks().empty() || !evictions_.countdowns().empty())

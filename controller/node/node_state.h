@@ -17,6 +17,7 @@
 #include "controller/node/evictions.h"
 #include "controller/node/history.h"
 #include "controller/node/liveness.h"
+#include "controller/node/machine.h"
 #include "controller/node/pods.h"
 #include "controller/node/proofs.h"
 #include "controller/node/readiness.h"
@@ -53,9 +54,13 @@ class NodeState {
   bool OnLease(const kube::Change<kube::Lease>& change, const ClusterState& cluster,
                Journal& journal);
   void OnPod(const kube::Change<kube::Pod>& change, const ClusterState& cluster, Journal& journal);
-  void OnRelayFailed(const Now& now);
+  void OnRelayFailed(const Now& now, Journal& journal);
   // Time has passed, or the cluster's state has changed.
   void OnTime(const ClusterState& cluster, Journal& journal);
+
+  // What probes show, in node_probes.cc.
+  void OnFinding(const model::Finding& finding, const Now& now, Journal& journal);
+  void OnCheck(std::string_view uid, model::CheckResult result) { pods_.OnCheck(uid, result); }
 
   // Requests, in node_requests.cc.
   void OnSent(const Action& action, const ForNode& work, Journal& journal);
@@ -77,6 +82,9 @@ class NodeState {
   const model::Pool& pool() const { return *placement_.pool; }
   model::NodeGrace grace() const { return {pool().grace_period}; }
   const Liveness& liveness() const { return liveness_; }
+  // Every replica that has heard the same heartbeats has the same number.
+  int64_t heartbeat_id() const;
+  const Machine& machine() const { return machine_; }
   const Readiness& readiness() const { return readiness_; }
   const Taints& taints() const { return taints_; }
   const Proofs& proofs() const { return proofs_; }
@@ -92,6 +100,10 @@ class NodeState {
   void OnHeard(const kube::Lease* lease, const Now& now, Journal& journal);
   void OnReadinessChanged(kube::ConditionStatus before, Instant deadline,
                           const ClusterState& cluster, Journal& journal);
+  void OnSignOfLife(const Now& now, Journal& journal);
+  void UpdateMachine(const ClusterState& cluster, Journal& journal);
+  void NoteRefutation(const Now& now, Journal& journal);
+  void NoteKeptPods(const ClusterState& cluster, Journal& journal);
   void UpdateEvictions(const ClusterState& cluster, Journal& journal);
   void NoteCancelled(const kube::Pod& pod, std::string_view why, Journal& journal) const;
   void OnVerdictOutcome(const Action& action, const Outcome& outcome, Instant now,
@@ -106,6 +118,7 @@ class NodeState {
   Instant changed_at_;
   Placement placement_;
   Liveness liveness_;
+  Machine machine_;
   Readiness readiness_;
   Taints taints_;
   Proofs proofs_;

@@ -14,17 +14,19 @@ void PlanStanding(Planner& planner) {
   const NodeState& node = planner.node;
   const ClusterState& cluster = planner.cluster;
   Outlook& outlook = planner.plan.outlook;
-  outlook.overdue = planner.Reached(OverdueAt(node, cluster));
-  const bool silent = outlook.overdue && planner.Reached(SurelyOverdueAt(node, cluster));
-  if (outlook.overdue) {
+  const bool unheard = planner.Reached(OverdueAt(node, cluster));
+  const bool lost = node.machine().has_been_lost();
+  outlook.overdue = unheard || lost;
+  const bool silent = (unheard && planner.Reached(SurelyOverdueAt(node, cluster))) || lost;
+  if (unheard) {
     const Instant missed = MissedHeartbeatAt(node, cluster);
     const Instant left_over_at =
         After(node.readiness().unknown_since(), node.grace().leftover_after() + 1ns);
     outlook.leftover = left_over_at <= cluster.SilenceBegan();
-    if (missed > cluster.hold_question.heard_since()) {
-      planner.plan.awaits_heard_since = missed;
+    if (missed > cluster.hold_question.settled_since()) {
+      planner.plan.awaits.settled_since = missed;
     } else if (!outlook.leftover && !cluster.hold.engaged() && planner.Reached(left_over_at)) {
-      planner.plan.awaits_heard_since = left_over_at;
+      planner.plan.awaits.heard_since = left_over_at;
     }
   }
 
@@ -39,7 +41,9 @@ void PlanStanding(Planner& planner) {
                                   .ready_but_overdue = one_if(counted && ready && outlook.overdue),
                                   .silent = one_if(silent && !outlook.leftover),
                                   .workers = one_if(worker),
-                                  .silent_workers = one_if(worker && silent)}};
+                                  .silent_workers = one_if(worker && silent),
+                                  .lost_workers = one_if(worker && !node.is_unknown() &&
+                                                         node.machine().is_missing())}};
 }
 
 }  // namespace
@@ -47,10 +51,12 @@ void PlanStanding(Planner& planner) {
 Plan PlanNode(const NodeState& node, const ClusterState& cluster) {
   Planner planner{node, cluster};
   planner.Reached(node.pause().NextWake(cluster.now));
+  planner.Reached(OrdinaryGraceEnds(node, cluster));
   PlanStanding(planner);
   PlanVerdict(planner);
   PlanTaints(planner);
   PlanPods(planner);
+  if (cluster.settings.probe_nodes) PlanProbes(planner);
   return std::move(planner.plan);
 }
 
@@ -67,7 +73,7 @@ const Attempt& Planner::Want(const Task& task) {
 Action Planner::ActionFor(Request request, Step step, Task task, Instant due,
                           std::string reason) const {
   const StepRule& rule = kSteps[step];
-  const bool outage_stops_it = rule.held_by >= HeldBy::kOutage;
+  const bool outage_stops_it = (rule.held_by & kOutage) != 0;
   return {.request = std::move(request),
           .purpose = ForNode{node.object(), step, std::move(task), due},
           .priority = rule.priority,

@@ -4,6 +4,7 @@
 #ifndef NLC_CONTROLLER_NODE_PLAN_H_
 #define NLC_CONTROLLER_NODE_PLAN_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,13 @@ struct Outlook {
   Membership membership;
   std::vector<model::PendingStep> steps;
   std::vector<model::BlockedPod> blocked_pods;
+  std::vector<model::SparedPod> spared_pods;
   int pods_left_unready = 0;
+  // With probes.
+  std::optional<model::Sight> sight;
+  std::optional<Statement> statement;
+  std::vector<kube::PodRef> to_check;
+  Ties ties;
 };
 
 // An action that could be sent now.
@@ -36,9 +43,9 @@ struct Plan {
   Outlook outlook;
   std::vector<Offer> offers;  // one of each priority at most
   std::vector<Task> retried;  // those whose attempts are still wanted
-  // The plan holds until this time, or until HoldQuestion::heard_since() reaches the next.
+  // The plan holds until this time, or until the HoldQuestion has the answer that it waits for.
   Instant wake = kNever;
-  Instant awaits_heard_since = kNever;
+  HoldQuestion::Wait awaits;
 };
 
 Plan PlanNode(const NodeState& node, const ClusterState& cluster);
@@ -75,10 +82,11 @@ inline Obstacle OrFailure(Obstacle obstacle, const Attempt& attempt) {
   return obstacle == Obstacle::kNone && attempt.has_failed() ? Obstacle::kRequestFails : obstacle;
 }
 
-// The three parts of PlanNode, each in a file of its own.
+// The parts of PlanNode, each in a file of its own.
 void PlanVerdict(Planner& planner);
 void PlanTaints(Planner& planner);
 void PlanPods(Planner& planner);
+void PlanProbes(Planner& planner);
 
 }  // namespace nlc::controller
 

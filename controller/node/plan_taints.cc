@@ -32,6 +32,11 @@ Obstacle ObstacleToUnfencing(const NodeState& node, const ClusterState& cluster)
   return old_pods ? Obstacle::kOldPods : Obstacle::kNone;
 }
 
+// Unlike the fence's other obstacles, this one does not hold back the failure taint.
+bool IsVetoed(const NodeState& node, const ClusterState& cluster) {
+  return ObstacleOf(kOpenConnection, node, cluster) != Obstacle::kNone;
+}
+
 // All that takes no turn of the zone.
 TaintOrders RoutineOrders(const NodeState& node, const ClusterState& cluster) {
   return {.swap_failure = !node.readiness().is_ready() &&
@@ -103,9 +108,11 @@ void PlanWaitForTurn(Planner& planner) {
   Outlook& outlook = planner.plan.outlook;
   const bool needs_taint = NeedsFailureTaint(*node.object());
   const Instant fence_due = FenceDue(node, cluster);
-  const bool needs_fence = planner.Reached(fence_due);
+  const bool vetoed = IsVetoed(node, cluster);
+  const bool needs_fence = planner.Reached(fence_due) && !vetoed;
   if (!needs_fence && fence_due != kNever)
-    outlook.steps.push_back({Step::kFence, fence_due, Obstacle::kFreshGrace});
+    outlook.steps.push_back(
+        {Step::kFence, fence_due, vetoed ? Obstacle::kMachineAnswers : Obstacle::kFreshGrace});
   if (!needs_taint && !needs_fence) return;
 
   const Instant failed_at = node.readiness().failed_at();
@@ -125,7 +132,9 @@ void PlanWaitForTurn(Planner& planner) {
   }
   obstacle = OrFailure(obstacle, attempt);
   if (obstacle == Obstacle::kNone) obstacle = Obstacle::kZoneQueue;
-  if (needs_taint) outlook.steps.push_back({Step::kTaint, failed_at, obstacle});
+  if (needs_taint)
+    outlook.steps.push_back(
+        {Step::kTaint, std::max(failed_at, OrdinaryGraceEnds(node, cluster)), obstacle});
   if (needs_fence) outlook.steps.push_back({Step::kFence, failed_at, obstacle});
 }
 
@@ -151,7 +160,7 @@ Action PlanTurn(const NodeState& node, const ClusterState& cluster) {
   const Instant fence_due = FenceDue(node, cluster);
   TaintOrders orders = RoutineOrders(node, cluster);
   orders.add_failure = NeedsFailureTaint(*node.object());
-  orders.add_fence = fence_due <= cluster.now.instant;
+  orders.add_fence = fence_due <= cluster.now.instant && !IsVetoed(node, cluster);
   const Step step = StepOf(orders, node);
   Require((orders.add_failure || orders.add_fence) &&
               ObstacleTo(step, node, cluster) == Obstacle::kNone,

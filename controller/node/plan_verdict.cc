@@ -22,11 +22,13 @@ Action NextAction(const Planner& planner, Instant due, const Attempt& verdict) {
     return planner.ActionFor(ReadNode{node.object()}, Step::kMarkUnknown, {Task::Kind::kVerdict},
                              due);
   }
+  const bool early = due < OrdinaryVerdictDue(node, cluster);
   return planner.ActionFor(
-      MarkUnknown{node.object()}, Step::kMarkUnknown, {Task::Kind::kVerdict}, due,
-      fmt::format("no heartbeat for {}, with a grace period of {}",
+      MarkUnknown{node.object(), early}, Step::kMarkUnknown, {Task::Kind::kVerdict}, due,
+      fmt::format("no heartbeat for {}, {}",
                   FormatDuration(cluster.now.instant - node.liveness().last_heard()),
-                  FormatDuration(AllowedSilence(node))));
+                  early ? "and its machine is lost"
+                        : "with a grace period of " + FormatDuration(AllowedSilence(node))));
 }
 
 }  // namespace

@@ -51,6 +51,16 @@ void Pods::ReportLeftUnready(bool due, std::string_view node, Journal& journal) 
   }
 }
 
+void Pods::OnCheck(std::string_view uid, model::CheckResult result) {
+  checks_.erase(std::string(uid));
+  if (result != model::CheckResult::kPending) checks_.emplace(uid, result);
+}
+
+model::CheckResult Pods::CheckOf(const kube::Pod& pod) const {
+  const auto it = checks_.find(pod.uid());
+  return it != checks_.end() ? it->second : model::CheckResult::kPending;
+}
+
 const model::BoundPod& Pods::Find(const kube::Pod& pod) const {
   const auto place = PlaceOf(*list_, pod);
   Require(place != list_->end() && place->pod->uid() == pod.uid(),

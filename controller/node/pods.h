@@ -3,6 +3,7 @@
 #ifndef NLC_CONTROLLER_NODE_PODS_H_
 #define NLC_CONTROLLER_NODE_PODS_H_
 
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -25,6 +26,15 @@ class Pods {
   // Warns once of each. `due` is whether the kubelet has had its time to undo our marks.
   void ReportLeftUnready(bool due, std::string_view node, Journal& journal);
 
+  void OnWithdrawn(Instant now) { last_withdrawn_ = now; }
+  // kPending forgets the pod's result.
+  void OnCheck(std::string_view uid, model::CheckResult result);
+  // Returns whether that is news.
+  bool OnKept(const kube::Pod& pod) { return kept_.emplace(pod.uid()).second; }
+  void OnNoneKept() { kept_.clear(); }
+
+  model::CheckResult CheckOf(const kube::Pod& pod) const;
+  Instant last_withdrawn() const { return last_withdrawn_; }
   const model::PodList& list() const { return *list_; }
   // For a snapshot. It will not change.
   std::shared_ptr<const model::PodList> Share() const { return list_; }
@@ -37,7 +47,10 @@ class Pods {
 
   std::shared_ptr<model::PodList> list_ = std::make_shared<model::PodList>();
   int marked_ = 0;
-  std::set<std::string, std::less<>> reported_;  // uids
+  std::set<std::string, std::less<>> reported_;  // uids, like the keys of the next two
+  std::set<std::string, std::less<>> kept_;
+  std::map<std::string, model::CheckResult, std::less<>> checks_;
+  Instant last_withdrawn_ = kLongAgo;
 };
 
 }  // namespace nlc::controller

@@ -41,6 +41,7 @@ class Proofs {
   // `lease` is null unless the heartbeat came in one.
   void OnHeartbeat(const kube::Lease* lease, const Now& now);
 
+  bool any() const { return !proofs_.empty(); }
   // Null if there is none.
   const Proof* fresh() const;
   // As the annotation on the Node should have them.

@@ -8,20 +8,49 @@
 namespace nlc::controller {
 namespace {
 
-Obstacle FirstOf(HeldBy held_by, const NodeState& node, const ClusterState& cluster) {
-  if (held_by >= HeldBy::kPause) {
-    if (const Obstacle pause = PauseOf(node, cluster); pause != Obstacle::kNone) return pause;
+Obstacle FirstOf(Guards guards, const NodeState& node, const ClusterState& cluster) {
+  // In the order in which an operator would want to hear of them.
+  for (const Guard guard : {kPause, kOutage, kHold, kOrdinaryGrace, kHoldQuestion, kHoldsShare,
+                            kManyLost, kOpenConnection}) {
+    const Obstacle obstacle =
+        (guards & guard) != 0 ? ObstacleOf(guard, node, cluster) : Obstacle::kNone;
+    if (obstacle != Obstacle::kNone) return obstacle;
   }
-  if (held_by >= HeldBy::kOutage && cluster.api.For(node.grace()).active())
-    return Obstacle::kOutage;
-  if (held_by < HeldBy::kHold) return Obstacle::kNone;
-  if (cluster.hold.holding()) return Obstacle::kHold;
-  const bool in_question = cluster.settings.hold && !cluster.hold.engaged() &&
-                           MissedHeartbeatAt(node, cluster) > cluster.hold_question.heard_since();
-  return in_question ? Obstacle::kHoldInQuestion : Obstacle::kNone;
+  return Obstacle::kNone;
 }
 
 }  // namespace
+
+Obstacle ObstacleOf(Guard guard, const NodeState& node, const ClusterState& cluster) {
+  const auto when = [](bool applies, Obstacle obstacle) {
+    return applies ? obstacle : Obstacle::kNone;
+  };
+  switch (guard) {
+    case kPause:
+      return PauseOf(node, cluster);
+    case kOutage:
+      return when(cluster.api.For(node.grace()).active(), Obstacle::kOutage);
+    case kHold:
+      return when(cluster.hold.holding(), Obstacle::kHold);
+    case kHoldQuestion:
+      return when(cluster.settings.hold && !cluster.hold.engaged() &&
+                      MissedHeartbeatAt(node, cluster) > cluster.hold_question.settled_since(),
+                  Obstacle::kHoldInQuestion);
+    case kHoldsShare:
+      return when(cluster.zones.share_is_silent(), Obstacle::kManyLost);
+    case kManyLost:
+      return when(cluster.zones.too_many_to_withdraw(), Obstacle::kManyLost);
+    case kOrdinaryGrace:
+      return when(OrdinaryGraceEnds(node, cluster) > cluster.now.instant, Obstacle::kOrdinaryGrace);
+    case kOpenConnection:
+      return when(node.proofs().fresh() != nullptr &&
+                      node.machine().connected_since() < node.proofs().fresh()->since,
+                  Obstacle::kMachineAnswers);
+    case kNothing:
+      break;
+  }
+  return Obstacle::kNone;
+}
 
 bool IsEnabled(Step step, const Settings& settings) {
   return kSteps[step].mode != Mode::kRepairingPods || settings.repair_pod_readiness;
@@ -31,9 +60,13 @@ Obstacle ObstacleTo(Step step, const NodeState& node, const ClusterState& cluste
   return FirstOf(kSteps[step].held_by, node, cluster);
 }
 
+Obstacle ObstacleToHaste(const NodeState& node, const ClusterState& cluster) {
+  return FirstOf(kHaste, node, cluster);
+}
+
 Obstacle ObstacleToEviction(const kube::Taint& taint, const NodeState& node,
                             const ClusterState& cluster) {
-  return FirstOf(IsOurs(taint) ? kSteps[Step::kEvictPods].held_by : HeldBy::kPause, node, cluster);
+  return FirstOf(IsOurs(taint) ? kSteps[Step::kEvictPods].held_by : Guards{kPause}, node, cluster);
 }
 
 Obstacle PauseOf(const NodeState& node, const ClusterState& cluster) {
@@ -76,6 +109,7 @@ bool IsStillWanted(Step step, Instant began, const NodeState& node, const Cluste
                                });
   }
   if (step == Step::kMarkPods && !node.is_unknown()) return false;
+  if (step == Step::kWithdrawPods && !node.machine().has_been_lost()) return false;
   const bool refuted = kSteps[step].confirmation == Confirmation::kLeaseIsSilent &&
                        node.liveness().last_heard() >= began;
   return !refuted && ObstacleTo(step, node, cluster) == Obstacle::kNone;

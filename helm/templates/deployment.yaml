@@ -57,6 +57,10 @@ spec:
             {{- if .Values.grpc.heartbeat }}
             - --enable-heartbeat
             {{- end }}
+            {{- if (.Values.probes).enabled }}
+            - --probe-nodes
+            - --node-name=$(NODE_NAME)
+            {{- end }}
             {{- range $flag, $value := .Values.flags }}
             - {{ printf "--%s=%s" $flag (kindIs "string" $value | ternary $value (toJson $value)) | quote }}
             {{- end }}
@@ -65,6 +69,12 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: status.hostIP
+            {{- if (.Values.probes).enabled }}
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+            {{- end }}
             {{- if .Values.apiServer.host }}
             - name: KUBERNETES_SERVICE_HOST
               value: {{ .Values.apiServer.host | quote }}

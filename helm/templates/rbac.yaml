@@ -91,6 +91,12 @@ rules:
     resources: [leases]
     resourceNames: [{{ $election }}]
     verbs: [get, list, watch, update]
+  {{- if (.Values.probes).enabled }}
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ printf "%s-findings" (include "nlc.electionName" . | trunc 200) | quote }}]
+    verbs: [get, list, watch, patch]
+  {{- end }}
   # RBAC cannot limit `create` to a name.
   - apiGroups: [""]
     resources: [configmaps]

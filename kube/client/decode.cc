@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
+#include "kube/client/decode_container.h"
 #include "kube/client/wire_reader.h"
 #include "kube/objects/names.h"
 #include "kubewire/wire.pb.h"
@@ -35,6 +36,9 @@ struct MetaView {
   int64_t generation = 0;
   WallTime created;
   std::string_view deleted;
+  std::string_view owner_kind;  // of its controlling owner
+  std::string_view owner_name;
+  std::string_view template_hash;
 };
 
 // Labels, and our own annotations, are read only if the caller passes a map for them.
@@ -49,13 +53,25 @@ MetaView ReadMeta(std::string_view bytes, StringMap* annotations = nullptr,
   using Wire = wire::Meta;
   MetaView meta;
   std::string_view created;
+  const auto read_label = [&](std::string_view pair) {
+    add(labels, pair, "");
+    if (BytesOfField(pair, wire::Pair::kKeyFieldNumber) == "pod-template-hash")
+      meta.template_hash = BytesOfField(pair, wire::Pair::kValueFieldNumber);
+  };
+  const auto read_owner = [&](std::string_view owner) {
+    bool controls = false;
+    Unpack(owner, Field<Wire::Owner::kControllerFieldNumber>(controls));
+    if (!controls) return;
+    Unpack(owner, Field<Wire::Owner::kKindFieldNumber>(meta.owner_kind),
+           Field<Wire::Owner::kNameFieldNumber>(meta.owner_name));
+  };
   Unpack(bytes, Field<Wire::kNameFieldNumber>(meta.identity.name),
          Field<Wire::kNameSpaceFieldNumber>(meta.identity.name_space),
          Field<Wire::kUidFieldNumber>(meta.identity.uid),
          Field<Wire::kVersionFieldNumber>(meta.identity.version),
          Field<Wire::kGenerationFieldNumber>(meta.generation),
          Field<Wire::kCreatedFieldNumber>(created), Field<Wire::kDeletedFieldNumber>(meta.deleted),
-         Field<Wire::kLabelsFieldNumber>([&](std::string_view pair) { add(labels, pair, ""); }),
+         Field<Wire::kOwnersFieldNumber>(read_owner), Field<Wire::kLabelsFieldNumber>(read_label),
          Field<Wire::kAnnotationsFieldNumber>(
              [&](std::string_view pair) { add(annotations, pair, kOurPrefix); }));
   meta.created = ReadTime(created).value_or(WallTime());
@@ -164,10 +180,22 @@ void ReadNodeStatus(std::string_view bytes, Node& node) {
   StringMap capacity;
   StringMap allocatable;
   std::string_view system;
+  std::string_view daemons;
+  bool is_internal = false;
+  const auto read_address = [&](std::string_view entry) {
+    const std::string_view type = BytesOfField(entry, wire::Node::Address::kTypeFieldNumber);
+    if (type == "InternalIP" ? std::exchange(is_internal, true)
+                             : type != "ExternalIP" || !node.address.empty())
+      return;
+    node.address = BytesOfField(entry, wire::Node::Address::kAddressFieldNumber);
+  };
   Unpack(bytes, Field<Wire::kCapacityFieldNumber>(AppendTo(capacity, ReadResource)),
          Field<Wire::kAllocatableFieldNumber>(AppendTo(allocatable, ReadResource)),
          Field<Wire::kConditionsFieldNumber>(AppendTo(node.conditions, ReadNodeCondition)),
-         Field<Wire::kSystemFieldNumber>(system));
+         Field<Wire::kAddressesFieldNumber>(read_address),
+         Field<Wire::kDaemonsFieldNumber>(daemons), Field<Wire::kSystemFieldNumber>(system));
+  Unpack(BytesOfField(daemons, wire::Node::Daemons::kKubeletFieldNumber),
+         Field<wire::Node::Daemons::Endpoint::kPortFieldNumber>(node.kubelet_port));
   node.system = ReadSystemInfo(system);
   SortByKey(capacity);
   SortByKey(allocatable);
@@ -203,18 +231,34 @@ ReadinessGates ReadPodSpec(std::string_view bytes, Pod& pod) {
   const auto read_gate = [](std::string_view gate) {
     return BytesOfField(gate, wire::Pod::ReadinessGate::kConditionTypeFieldNumber);
   };
+  bool host_network = false;
+  bool has_exec = false;
+  const auto read_container = [&](std::string_view field) {
+    const auto [check, first_port] = ReadContainer(field);
+    if (pod.port == 0) pod.port = first_port;
+    if (!check) return;
+    has_exec |= check->port == 0;
+    if (check->port != 0 && !pod.checkable) pod.port = check->port;
+    pod.checkable |= check->port != 0;
+  };
   Unpack(bytes, Field<Wire::kNodeFieldNumber>(pod.node),
+         Field<Wire::kHostNetworkFieldNumber>(host_network),
+         Field<Wire::kContainersFieldNumber>(read_container),
+         Field<Wire::kInitContainersFieldNumber>(read_container),
          Field<Wire::kTolerationsFieldNumber>(AppendTo(tolerations, ReadToleration)),
          Field<Wire::kReadinessGatesFieldNumber>(AppendTo(gates, read_gate)));
   pod.tolerations = Interned<std::vector<Toleration>>(tolerations);
+  pod.host_network = host_network;
+  pod.checkable &= !has_exec;
   return gates;
 }
 
-void ReadPodStatus(std::string_view bytes, ReadinessGates unmet, Pod& pod) {
+// Returns the pod's address.
+std::string_view ReadPodStatus(std::string_view bytes, ReadinessGates unmet, Pod& pod) {
+  using Wire = wire::Pod::Status;
   absl::InlinedVector<std::string_view, 8> types;
-  ForEachField(bytes, [&](const WireField& field) {
-    if (field.number != wire::Pod::Status::kConditionsFieldNumber) return;
-    const ConditionView condition = ReadCondition(field.bytes);
+  const auto read_condition = [&](std::string_view field) {
+    const ConditionView condition = ReadCondition(field);
     // A status may repeat a type. Kubernetes reads, and our patches change, only the first.
     const bool matters = condition.type == kReady || condition.type == kContainersReady ||
                          condition.type == kDisruptionTarget;
@@ -224,7 +268,9 @@ void ReadPodStatus(std::string_view bytes, ReadinessGates unmet, Pod& pod) {
     if (is_true) unmet.erase(std::remove(unmet.begin(), unmet.end(), condition.type), unmet.end());
     if (condition.type == kReady) {
       pod.ready = condition.status;
-      pod.marked_by_us = pod.ready == ConditionStatus::kFalse && condition.reason == kPodMarkReason;
+      const bool unready = pod.ready == ConditionStatus::kFalse;
+      pod.withdrawn = unready && condition.reason == kWithdrawalReason;
+      pod.marked_by_us = pod.withdrawn || (unready && condition.reason == kPodMarkReason);
     } else if (condition.type == kContainersReady) {
       pod.containers_ready = is_true;
     } else if (condition.type == kPodScheduled && is_true) {
@@ -233,8 +279,28 @@ void ReadPodStatus(std::string_view bytes, ReadinessGates unmet, Pod& pod) {
       pod.disruption_target = true;
       pod.taint_eviction_target = condition.reason == kDeletionByTaintManager;
     }
-  });
+  };
+  std::string_view phase;
+  std::string_view address;
+  Unpack(bytes, Field<Wire::kConditionsFieldNumber>(read_condition),
+         Field<Wire::kPhaseFieldNumber>(phase), Field<Wire::kAddressFieldNumber>(address));
   pod.readiness_gates_pass = unmet.empty();
+  return phase == "Succeeded" || phase == "Failed" ? "" : address;
+}
+
+// A Deployment's ReplicaSet is named after it and the hash in its pods' labels. A static pod's
+// owner is its Node, which makes it no replica of the node's other static pods.
+Symbol WorkloadOf(const MetaView& meta) {
+  std::string_view kind = meta.owner_kind;
+  std::string_view name = meta.owner_name;
+  if (kind.empty() || kind == "Node") return {};
+  const size_t dash = name.rfind('-');
+  if (kind == "ReplicaSet" && dash != std::string_view::npos && !meta.template_hash.empty() &&
+      name.substr(dash + 1) == meta.template_hash) {
+    kind = "Deployment";
+    name = name.substr(0, dash);
+  }
+  return fmt::format("{}/{}/{}", meta.identity.name_space, kind, name);
 }
 
 ApiStatus::Cause ReadCause(std::string_view bytes) {
@@ -273,13 +339,14 @@ void Read(const Parts& parts, Lease& lease) {
 
 void Read(const Parts& parts, Pod& pod) {
   const MetaView meta = ReadMeta(parts.meta);
-  static_cast<PodText&>(pod) =
-      PodText(meta.identity.name, meta.identity.uid, meta.identity.version);
+  pod.workload = WorkloadOf(meta);
   pod.name_space = meta.identity.name_space;
   pod.generation = static_cast<uint32_t>(meta.generation);
   pod.bound = meta.created;
   pod.terminating = !meta.deleted.empty();
-  ReadPodStatus(parts.status, ReadPodSpec(parts.spec, pod), pod);
+  const std::string_view address = ReadPodStatus(parts.status, ReadPodSpec(parts.spec, pod), pod);
+  static_cast<PodText&>(pod) =
+      PodText(meta.identity.name, meta.identity.uid, meta.identity.version, address);
 }
 
 void Read(const Parts& parts, ConfigMap& config_map) { ReadMetadata(parts.meta, config_map); }
@@ -311,6 +378,21 @@ template absl::StatusOr<Node> Decode(std::string_view bytes);
 template absl::StatusOr<Lease> Decode(std::string_view bytes);
 template absl::StatusOr<Pod> Decode(std::string_view bytes);
 template absl::StatusOr<ConfigMap> Decode(std::string_view bytes);
+
+absl::StatusOr<std::vector<ReadinessCheck>> DecodeReadinessChecks(std::string_view pod,
+                                                                  std::string_view uid) {
+  return CatchMalformed("Pod", [&]() -> absl::StatusOr<std::vector<ReadinessCheck>> {
+    const Parts parts(pod);
+    if (ReadMeta(parts.meta).identity.uid != uid) return absl::NotFoundError("it is a namesake");
+    std::vector<ReadinessCheck> checks;
+    const auto read = [&](std::string_view bytes) {
+      if (auto check = ReadContainer(bytes).check) checks.push_back(*std::move(check));
+    };
+    Unpack(parts.spec, Field<wire::Pod::Spec::kContainersFieldNumber>(read),
+           Field<wire::Pod::Spec::kInitContainersFieldNumber>(read));
+    return checks;
+  });
+}
 
 absl::StatusOr<std::string_view> DecodeVersion(std::string_view bytes) {
   return CatchMalformed("object", [&]() -> absl::StatusOr<std::string_view> {

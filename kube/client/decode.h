@@ -10,6 +10,7 @@
 
 #include "base/status.h"
 #include "kube/objects/objects.h"
+#include "kube/objects/readiness_check.h"
 
 namespace nlc::kube {
 
@@ -19,6 +20,10 @@ absl::StatusOr<std::string_view> Unwrap(std::string_view enveloped);
 // Defined for Node, Lease, Pod and ConfigMap.
 template <typename Object>
 absl::StatusOr<Object> Decode(std::string_view bytes);
+
+// Of all the pod's containers. kNotFound if it has another uid.
+absl::StatusOr<std::vector<ReadinessCheck>> DecodeReadinessChecks(std::string_view pod,
+                                                                  std::string_view uid);
 
 // The resourceVersion of any object, or of a bookmark.
 absl::StatusOr<std::string_view> DecodeVersion(std::string_view bytes);

@@ -7,7 +7,7 @@
 
 namespace nlc::kube {
 
-// Who may make a write. Only election and relayed-heartbeat Leases are open to any replica.
+// Who may make a write. Only the election, relayed heartbeats and findings are open to any replica.
 enum class Authority : uint8_t { kLeader, kAnyReplica };
 
 // Every write passes here as it leaves. Leadership is a time, not a flag, so that it lapses even

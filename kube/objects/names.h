@@ -55,6 +55,13 @@ inline constexpr std::string_view kOurPrefix = "node-lifecycle-controller/";
 
 // The reason of the Ready=False that we put on a pod.
 inline constexpr std::string_view kPodMarkReason = "NodeUnreachable";
+// The same before the verdict, when the pod is withdrawn.
+inline constexpr std::string_view kWithdrawalReason = "MachineLost";
+// The message of a verdict that came before the grace period was over, because of probes.
+inline constexpr std::string_view kEarlyVerdictMessage =
+    "Kubelet missed a heartbeat, and its machine stopped answering.";
+// With a suffix for each replica, on the findings ConfigMap: what its probes see.
+inline constexpr std::string_view kFindingsAnnotation = "node-lifecycle-controller/findings-";
 // A NoSchedule taint that lasts for a pool's recovery delay.
 inline constexpr std::string_view kRecoveringTaint = "node-lifecycle-controller/recovering";
 // The value that tells our out-of-service taint from an administrator's.

@@ -55,9 +55,10 @@ bool Toleration::Tolerates(const Taint& taint) const {
          (op == Operator::kExists || (op == Operator::kEqual && value == taint.value));
 }
 
-PodText::PodText(std::string_view name, std::string_view uid, std::string_view version) {
+PodText::PodText(std::string_view name, std::string_view uid, std::string_view version,
+                 std::string_view address) {
   const std::array parts = {name.substr(0, UCHAR_MAX), uid.substr(0, UCHAR_MAX),
-                            version.substr(0, UCHAR_MAX)};
+                            version.substr(0, UCHAR_MAX), address.substr(0, UCHAR_MAX)};
   size_t size = 0;
   for (const std::string_view part : parts) size += 1 + part.size();
   bytes_ = std::make_unique_for_overwrite<char[]>(size);  // NOLINT(modernize-avoid-c-arrays)
@@ -75,7 +76,8 @@ std::string_view PodText::Part(int index) const {
 }
 
 bool PodText::operator==(const PodText& other) const {
-  return version() == other.version() && uid() == other.uid() && name() == other.name();
+  return version() == other.version() && uid() == other.uid() && name() == other.name() &&
+         address() == other.address();
 }
 
 std::string FullName(const Pod& pod) { return *pod.name_space + "/" + std::string(pod.name()); }

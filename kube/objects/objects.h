@@ -93,6 +93,8 @@ struct Node : Metadata {
   Interned<StringMap> capacity;
   Interned<StringMap> allocatable;
   SystemInfo system;
+  std::string address;  // its first internal one, or else its first external one
+  uint16_t kubelet_port = 0;
 
   const NodeCondition* FindCondition(std::string_view type) const;
   ConditionStatus StatusOf(std::string_view type) const;
@@ -131,14 +133,16 @@ struct Toleration {
   }
 };
 
-// A pod's name, uid and resourceVersion in one allocation. Three std::strings would nearly double
-// what a pod costs.
+// A pod's name, uid, resourceVersion and address in one allocation. Four std::strings would nearly
+// double what a pod costs.
 class PodText {
  public:
   PodText() : PodText("", "", "") {}
   // Each part is cut at 255 bytes, which is more than Kubernetes allows.
-  PodText(std::string_view name, std::string_view uid, std::string_view version);
-  PodText(const PodText& other) : PodText(other.name(), other.uid(), other.version()) {}
+  PodText(std::string_view name, std::string_view uid, std::string_view version,
+          std::string_view address = "");
+  PodText(const PodText& other)
+      : PodText(other.name(), other.uid(), other.version(), other.address()) {}
   PodText(PodText&&) = default;
   PodText& operator=(PodText other) noexcept {
     bytes_.swap(other.bytes_);
@@ -149,6 +153,8 @@ class PodText {
   std::string_view name() const { return Part(0); }
   std::string_view uid() const { return Part(1); }
   std::string_view version() const { return Part(2); }
+  // Empty once the pod has finished, as its address is then free for another.
+  std::string_view address() const { return Part(3); }
 
   bool operator==(const PodText& other) const;
 
@@ -161,11 +167,16 @@ class PodText {
 struct Pod : PodText {
   Symbol name_space;
   Symbol node;
+  Symbol workload;  // "namespace/Kind/name" of its controlling owner; empty if it has none
   Interned<std::vector<Toleration>> tolerations;
   WallTime bound;  // when it was created or scheduled, whichever is later
   uint32_t generation = 0;
+  uint16_t port = 0;  // of its readiness probe, or else any that it declares
   ConditionStatus ready = ConditionStatus::kAbsent;
-  bool marked_by_us : 1 = false;  // Ready is False with our reason
+  bool marked_by_us : 1 = false;  // Ready is False with a reason of ours
+  bool withdrawn : 1 = false;     // with that of a withdrawal
+  bool checkable : 1 = false;     // it has readiness probes, and all are made over the network
+  bool host_network : 1 = false;
   bool containers_ready : 1 = false;
   bool readiness_gates_pass : 1 = true;
   bool terminating : 1 = false;

@@ -1,7 +1,6 @@
 nlc_library(nlc_kube_transport
   SOURCES
-    curl_pool.cc
     curl_transfer.cc
     curl_transport.cc
   PUBLIC nlc_kube_config
-  PRIVATE CURL::libcurl)
+  PRIVATE nlc_curl)

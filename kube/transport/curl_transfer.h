@@ -16,9 +16,9 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "base/curl_pool.h"
 #include "kube/client/transport.h"
 #include "kube/config/connection_config.h"
-#include "kube/transport/curl_pool.h"
 
 namespace nlc::kube {
 

@@ -7,11 +7,11 @@
 #include <utility>
 #include <vector>
 
+#include "base/curl_pool.h"
 #include "base/scheduler.h"
 #include "base/status.h"
 #include "kube/config/credentials.h"
 #include "kube/config/server_url.h"
-#include "kube/transport/curl_pool.h"
 #include "kube/transport/curl_transfer.h"
 
 namespace nlc::kube {

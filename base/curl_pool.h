@@ -2,8 +2,8 @@
 // libcurl cannot be told to avoid a connection, so the transport makes a new pool to stop using
 // one.
 
-#ifndef NLC_KUBE_TRANSPORT_CURL_POOL_H_
-#define NLC_KUBE_TRANSPORT_CURL_POOL_H_
+#ifndef NLC_BASE_CURL_POOL_H_
+#define NLC_BASE_CURL_POOL_H_
 
 #include <curl/curl.h>
 
@@ -16,7 +16,7 @@
 #include "base/scheduler.h"
 #include "base/time.h"
 
-namespace nlc::kube {
+namespace nlc {
 
 class CurlPool {
  public:
@@ -77,6 +77,6 @@ class CurlPool {
   Instant bulk_until_ = kLongAgo;
 };
 
-}  // namespace nlc::kube
+}  // namespace nlc
 
-#endif  // NLC_KUBE_TRANSPORT_CURL_POOL_H_
+#endif  // NLC_BASE_CURL_POOL_H_

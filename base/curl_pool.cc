@@ -1,10 +1,10 @@
-#include "kube/transport/curl_pool.h"
+#include "base/curl_pool.h"
 
 #include <poll.h>
 
 #include <chrono>
 
-namespace nlc::kube {
+namespace nlc {
 namespace {
 
 // Reading a batch yields to the loop at either limit, and goes on in its next turn.
@@ -138,4 +138,4 @@ bool CurlPool::InBulk(size_t new_bytes) {
   return now < bulk_until_;
 }
 
-}  // namespace nlc::kube
+}  // namespace nlc

@@ -1,0 +1,116 @@
+#include "controller/cluster/findings.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "base/strings.h"
+#include "kube/objects/names.h"
+
+namespace nlc::controller {
+namespace {
+
+using ByNode = std::map<std::string, std::vector<model::Testimony>, std::less<>>;
+
+// Annotations may have 256 KiB in all. Objections have the most, so that every loss that another
+// replica has room for can be answered.
+constexpr EnumArray<Statement::Kind, size_t, 3> kRoom = {{64 << 10, 48 << 10, 16 << 10}};
+
+// A line that makes no sense is skipped.
+void ReadReport(std::string_view text, ByNode& by_node) {
+  const std::vector<absl::string_view> lines = absl::StrSplit(ToAbsl(text), '\n');
+  if (lines.size() < 2) return;
+  model::Testimony testimony{.replica = ToStd(lines[0]), .site = ToStd(lines[1])};
+  for (const absl::string_view line : std::span(lines).subspan(2)) {
+    const std::vector<absl::string_view> words = absl::StrSplit(line, ' ');
+    if (words.size() != 3 || (words[0] != "lost" && words[0] != "answers") ||
+        !absl::SimpleAtoi(words[2], &testimony.heartbeat))
+      continue;
+    testimony.lost = words[0] == "lost";
+    by_node[std::string(words[1])].push_back(testimony);
+  }
+}
+
+}  // namespace
+
+Findings::Findings(const Settings& settings)
+    : settings_(settings),
+      key_(fmt::format("{}{:x}", kube::kFindingsAnnotation,
+                       std::hash<std::string>()(*settings.identity))) {}
+
+std::vector<Symbol> Findings::OnChange(kube::ConfigMapRef config_map) {
+  config_map_ = std::move(config_map);
+  outdated_ = true;
+  const ByNode before = std::exchange(by_node_, {});
+  for (const auto& [key, text] :
+       config_map_ != nullptr ? config_map_->annotations : kube::StringMap()) {
+    if (key->starts_with(kube::kFindingsAnnotation)) ReadReport(text, by_node_);
+  }
+  std::vector<Symbol> changed;
+  for (const auto& [node, said] : before) {
+    if (!std::ranges::equal(said, About(node))) changed.emplace_back(node);
+  }
+  for (const auto& [node, said] : by_node_) {
+    if (!before.contains(node)) changed.emplace_back(node);
+  }
+  return changed;
+}
+
+void Findings::OnStatement(const Symbol& node, const std::optional<Statement>& statement) {
+  outdated_ = true;
+  statements_.erase(*node);
+  if (statement) statements_.emplace(*node, *statement);
+}
+
+std::span<const model::Testimony> Findings::About(std::string_view node) const {
+  const auto it = by_node_.find(node);
+  return it != by_node_.end() ? std::span(it->second) : std::span<const model::Testimony>();
+}
+
+std::optional<PublishFindings> Findings::TakeWrite(Instant now) {
+  if (next_write() > now) return std::nullopt;
+  PublishFindings write{.creates = config_map_ == nullptr};
+  const kube::StringMap stored = write.creates ? kube::StringMap() : config_map_->annotations;
+  if (std::optional<std::string> report = Report(); report != kube::Find(stored, key_))
+    write.annotations.emplace_back(key_, std::move(report));
+  for (const auto& [key, text] : stored) {
+    if (!has_swept_ && *key != key_ && key->starts_with(kube::kFindingsAnnotation))
+      write.annotations.emplace_back(*key, std::nullopt);
+  }
+  if (!write.annotations.empty()) return write;
+  has_swept_ = true;
+  outdated_ = false;
+  attempt_ = {};
+  return std::nullopt;
+}
+
+void Findings::OnOutcome(const Action& action, const Outcome& outcome, Instant now) {
+  const model::FlagGrace grace = settings_.grace();
+  attempt_.OnOutcome(action, outcome, now, {grace.longest_retry(), grace.longest_retry_after()});
+  not_before_ = action.began + model::kFindingsInterval;
+  if (!outcome.done()) return;
+  has_swept_ = true;
+  attempt_ = {};
+}
+
+Instant Findings::next_write() const {
+  return loaded_ && outdated_ ? std::max(not_before_, attempt_.next_try()) : kNever;
+}
+
+std::optional<std::string> Findings::Report() const {
+  using enum Statement::Kind;
+  if (statements_.empty()) return std::nullopt;
+  std::string text = fmt::format("{}\n{}\n", *settings_.identity, *settings_.site);
+  for (const Statement::Kind kind : {kObjection, kLoss, kRemark}) {
+    for (const auto& [node, statement] : statements_) {
+      if (statement.kind != kind || text.size() > kRoom[kind]) continue;
+      text +=
+          fmt::format("{} {} {}\n", statement.lost ? "lost" : "answers", node, statement.heartbeat);
+    }
+  }
+  return text;
+}
+
+}  // namespace nlc::controller

@@ -1,0 +1,24 @@
+#include "controller/node/keeping.h"
+
+#include "controller/node/deadlines.h"
+#include "kube/objects/names.h"
+
+namespace nlc::controller {
+
+Keeping KeepingOf(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
+  const Machine& machine = node.machine();
+  const bool untried = machine.sight() == model::Sight::kNotYetTried;
+  const bool runs = (machine.sight() == model::Sight::kAnswers || untried) &&
+                    !machine.has_been_lost() && !HadEarlyVerdict(node);
+  const bool said_to_be_off =
+      node.proofs().any() || node.object()->HasTaintKey(kube::kOutOfServiceTaint);
+  if (!cluster.settings.probe_nodes || !runs || said_to_be_off || !pod.checkable ||
+      pod.ready != kube::ConditionStatus::kTrue || cluster.neighbours.IsShared(pod.address()))
+    return Keeping::kImpossible;
+  const model::CheckResult result = node.pods().CheckOf(pod);
+  if (result == model::CheckResult::kPending) return Keeping::kUndecided;
+  if (result != model::CheckResult::kPassing) return Keeping::kFailing;
+  return untried ? Keeping::kUndecided : Keeping::kKept;
+}
+
+}  // namespace nlc::controller

@@ -1,0 +1,98 @@
+// When and how a node's pods are evicted.
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "controller/node/edit.h"
+#include "controller/node/plan_pods.h"
+#include "controller/node/steps.h"
+
+namespace nlc::controller {
+namespace {
+
+using model::Eviction;
+
+bool AsksBudget(Planner& planner, const Attempt& asking, Instant wait_ends) {
+  const NodeState& node = planner.node;
+  if (node.pool().eviction != model::EvictionMode::kEvict || IsFenced(*node.object())) return false;
+  // However late it is, the budget is asked. A pod under two budgets only ever gets an error.
+  constexpr int kErrorsForAnAnswer = 5;
+  const bool asked = asking.refused_by_budget() || asking.tries() >= kErrorsForAnAnswer;
+  return !asked || !planner.Reached(wait_ends);
+}
+
+// Only the leader hears the refusal. A standby sees the pod stay for longer than an eviction takes.
+bool IsBlocked(Planner& planner, const Eviction& eviction, const Attempt& asking) {
+  if (planner.cluster.leading() || planner.cluster.settings.dry_run)
+    return asking.refused_by_budget();
+  return planner.Reached(After(eviction.due, model::kHangsAfter));
+}
+
+void ProposeRemoval(const PodPlanner& pods, const Task& task, const Eviction& eviction,
+                    bool budget_objects) {
+  const kube::PodRef& pod = task.pod;
+  Request write = EvictPod{pod};
+  std::string reason =
+      fmt::format("it does not tolerate {} any longer", Describe(eviction.cause->taint));
+  if (task.kind == Task::Kind::kDeletion && !pod->taint_eviction_target) {
+    write = TargetPod{pod};
+  } else if (task.kind == Task::Kind::kDeletion) {
+    const bool overrides =
+        budget_objects && pods.node.pool().eviction == model::EvictionMode::kEvict;
+    write = DeletePod{pod, overrides};
+    if (overrides)
+      reason = IsFenced(*pods.node.object()) ? "its node is fenced" : "its pool's maxWait is over";
+  }
+  pods.Propose(std::move(write), Step::kEvictPods, task, eviction.due, std::move(reason));
+}
+
+}  // namespace
+
+void NoteSparedByPolicy(const PodPlanner& pods) {
+  if (pods.node.readiness().is_ready() || pods.cluster.zones.all_down()) return;
+  std::vector<model::Countdown> ours = pods.node.taints().clocks();
+  std::erase_if(ours, [](const model::Countdown& clock) { return !IsFailureTaint(clock.taint); });
+  for (const model::BoundPod& bound : pods.node.pods().list()) {
+    if (model::PlanEviction(bound, ours))
+      pods.Note(Step::kEvictPods, kNever, Obstacle::kPolicyNever);
+  }
+}
+
+// By an Eviction while its budget has a say, and otherwise by a deletion.
+void PlanRemoval(const PodPlanner& pods, const model::BoundPod& bound) {
+  const auto& [planner, node, cluster, outlook] = pods;
+  const std::optional<Eviction> eviction =
+      model::PlanEviction(bound, node.evictions().countdowns());
+  if (!eviction) return;
+  const kube::PodRef& pod = bound.pod;
+  const Attempt& asking = planner.Want({Task::Kind::kEviction, pod});
+  const Attempt& deleting = planner.Want({Task::Kind::kDeletion, pod});
+  const bool due = planner.Reached(eviction->due);
+  // maxWait runs from the end of the toleration, whatever has put the eviction off since.
+  const std::optional<Duration> max_wait = node.pool().max_eviction_wait;
+  const Instant wait_ends = max_wait ? After(eviction->tolerated_until, *max_wait) : kNever;
+  const bool asks = AsksBudget(planner, asking, wait_ends);
+
+  Obstacle obstacle = Obstacle::kNone;
+  if (eviction->cause->held) {
+    obstacle = ObstacleToEviction(eviction->cause->taint, node, cluster);
+  } else if (!due && eviction->due > eviction->tolerated_until) {
+    obstacle = eviction->due == node.evictions().release_at() ? Obstacle::kResumePacing
+                                                              : Obstacle::kFreshGrace;
+  } else if (asks && !cluster.caches.pods_consistent()) {
+    obstacle = Obstacle::kLoading;
+  }
+  if (obstacle == Obstacle::kNone && asks && IsBlocked(planner, *eviction, asking)) {
+    outlook.blocked_pods.push_back({std::string(pod->uid()), wait_ends});
+    pods.Note(Step::kEvictPods, wait_ends, Obstacle::kDisruptionBudget);
+  } else {
+    pods.Note(Step::kEvictPods, eviction->due, OrFailure(obstacle, asks ? asking : deleting));
+  }
+
+  const Task task{asks ? Task::Kind::kEviction : Task::Kind::kDeletion, pod};
+  if (due && obstacle == Obstacle::kNone && pods.IsNext(Step::kEvictPods, task))
+    ProposeRemoval(pods, task, *eviction, /*budget_objects=*/asking.has_failed());
+}
+
+}  // namespace nlc::controller

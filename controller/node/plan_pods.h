@@ -1,0 +1,33 @@
+// What the planning of a pod's readiness and of its eviction share.
+
+#ifndef NLC_CONTROLLER_NODE_PLAN_PODS_H_
+#define NLC_CONTROLLER_NODE_PLAN_PODS_H_
+
+#include <string>
+
+#include "controller/node/plan.h"
+
+namespace nlc::controller {
+
+struct PodPlanner {
+  // Lists the step for `explain`. Pods with the same step and obstacle make one entry.
+  void Note(Step step, Instant due, Obstacle obstacle) const;
+  // Whether this is the best of its priority so far. A pod has one request in flight at most.
+  bool IsNext(Step step, const Task& task) const;
+  // Offers the write, or the read that has to come before it.
+  void Propose(Request write, Step step, const Task& task, Instant due, std::string reason) const;
+
+  Planner& planner;
+  const NodeState& node = planner.node;
+  const ClusterState& cluster = planner.cluster;
+  Outlook& outlook = planner.plan.outlook;
+};
+
+// Each in a file of its own.
+void PlanReadiness(const PodPlanner& pods, const kube::PodRef& pod);
+void PlanRemoval(const PodPlanner& pods, const model::BoundPod& bound);
+void NoteSparedByPolicy(const PodPlanner& pods);
+
+}  // namespace nlc::controller
+
+#endif  // NLC_CONTROLLER_NODE_PLAN_PODS_H_

@@ -1,0 +1,99 @@
+// Which of a node's pods are taken out of their Services, which stay in, and which go back in.
+
+#include <algorithm>
+#include <utility>
+
+#include "controller/node/deadlines.h"
+#include "controller/node/keeping.h"
+#include "controller/node/plan_pods.h"
+#include "controller/node/steps.h"
+
+namespace nlc::controller {
+namespace {
+
+// Plans a write of the pod's Ready condition, if nothing holds it back.
+void PlanWrite(const PodPlanner& pods, const kube::PodRef& pod, Request write, Step step,
+               Instant due, std::string_view reason) {
+  const Task task{Task::Kind::kPodReadiness, pod};
+  const Obstacle obstacle = ObstacleTo(step, pods.node, pods.cluster);
+  pods.Note(step, due, OrFailure(obstacle, pods.planner.Want(task)));
+  if (obstacle == Obstacle::kNone && pods.planner.Reached(due) && pods.IsNext(step, task))
+    pods.Propose(std::move(write), step, task, due, std::string(reason));
+}
+
+void Spare(const PodPlanner& pods, const kube::Pod& pod, Step step, Instant until, Obstacle why) {
+  pods.Note(step, until, why);
+  pods.outlook.spared_pods.push_back({std::string(pod.uid()), why});
+}
+
+// While only probes say that the machine is dead, a wrong mark must not take a workload down.
+bool SparesAsTheLast(const PodPlanner& pods, const kube::Pod& pod, Step step, Instant until) {
+  if (!pods.cluster.neighbours.IsLastReadyPod(pod)) return false;
+  pods.outlook.ties.depends_on.push_back(Neighbours::KeyOfWorkload(pod));
+  Spare(pods, pod, step, until, Obstacle::kLastReadyPod);
+  return true;
+}
+
+void PlanMark(const PodPlanner& pods, const kube::PodRef& pod) {
+  const NodeState& node = pods.node;
+  const Instant grace_ends = OrdinaryGraceEnds(node, pods.cluster);
+  if (!pods.planner.Reached(grace_ends) && SparesAsTheLast(pods, *pod, Step::kMarkPods, grace_ends))
+    return;
+
+  const Keeping keeping = KeepingOf(*pod, node, pods.cluster);
+  if (keeping == Keeping::kKept)
+    return Spare(pods, *pod, Step::kMarkPods, kNever, Obstacle::kPassesCheck);
+  const Instant patience_ends =
+      After(std::max(node.readiness().unknown_since(), pods.cluster.caches.loaded_at()),
+            model::kFirstCheckWithin);
+  if (keeping == Keeping::kUndecided && !pods.planner.Reached(patience_ends))
+    return Spare(pods, *pod, Step::kMarkPods, patience_ends, Obstacle::kBeingChecked);
+
+  PlanWrite(pods, pod, MarkPod{pod}, Step::kMarkPods, node.readiness().failed_at(),
+            keeping == Keeping::kFailing
+                ? "its node is Unknown, and it does not pass its readiness check"
+                : "its node is Unknown");
+}
+
+void PlanWithdrawal(const PodPlanner& pods, const kube::PodRef& pod) {
+  if (SparesAsTheLast(pods, *pod, Step::kWithdrawPods, OrdinaryVerdictDue(pods.node, pods.cluster)))
+    return;
+  PlanWrite(pods, pod, MarkPod{pod, /*withdraws=*/true}, Step::kWithdrawPods,
+            pods.node.machine().lost_to_two_since(),
+            pods.cluster.settings.dry_run
+                ? "its machine is lost, to a dry run that counts as two replicas"
+                : "its machine is lost to two replicas");
+}
+
+// For a pod that only our mark keeps unready.
+void PlanRestoration(const PodPlanner& pods, const kube::PodRef& pod) {
+  const NodeState& node = pods.node;
+  const bool safe = pod->readiness_gates_pass && !pods.outlook.overdue;
+  const Instant void_from = node.machine().withdrawal_void_from();
+  if (pod->withdrawn && safe && node.readiness().is_ready() && void_from != kNever)
+    return PlanWrite(pods, pod, RepairPod{pod}, Step::kUndoWithdrawal, void_from,
+                     "its node was heard, and has not rebooted");
+
+  if (!pods.planner.Reached(PodsRestoredBy(node))) return;
+  ++pods.outlook.pods_left_unready;
+  if (safe && IsEnabled(Step::kRepairPods, pods.cluster.settings)) {
+    PlanWrite(pods, pod, RepairPod{pod}, Step::kRepairPods, node.readiness().ready_since(),
+              "its node and its containers are ready");
+  }
+}
+
+}  // namespace
+
+void PlanReadiness(const PodPlanner& pods, const kube::PodRef& pod) {
+  const NodeState& node = pods.node;
+  if (IsLeftUnready(*pod)) return PlanRestoration(pods, pod);
+  if (pod->ready != kube::ConditionStatus::kTrue && pod->ready != kube::ConditionStatus::kUnknown)
+    return;
+  if (pods.cluster.settings.probe_nodes &&
+      node.attempts()[{Task::Kind::kPodReadiness, pod}].has_written())
+    pods.outlook.ties.marking.push_back(pod);
+  if (node.is_unknown()) return PlanMark(pods, pod);
+  if (node.machine().lost_to_two_since() != kNever) PlanWithdrawal(pods, pod);
+}
+
+}  // namespace nlc::controller

@@ -1,0 +1,88 @@
+// What passes between the decisions and the probes: orders one way, and findings the other.
+
+#ifndef NLC_MODEL_PROBES_H_
+#define NLC_MODEL_PROBES_H_
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/enum_array.h"
+#include "base/time.h"
+#include "kube/objects/objects.h"
+
+namespace nlc::model {
+
+// What a replica sees of a machine. All but the first two are reasons for not knowing, which is
+// evidence of nothing.
+enum class Sight : uint8_t {
+  kAnswers,  // even with a refusal
+  kLost,     // it answered before, and now neither it nor its pods do, while other workers do
+  kNotYetTried,
+  kNoAddress,
+  kForbiddenAddress,
+  kNeverAnswered,
+  kBlind,    // no other worker answers either
+  kProxy,    // a port on which no node listens has opened
+  kNoRoom,   // for another connection
+  kHangsUp,  // and each new connection would put a line in its kubelet's log
+  kSharedAddress,
+  kPathAtFault,  // it was heard while it seemed lost
+};
+inline constexpr auto kSightNames = std::to_array<std::string_view>(
+    {"answers", "lost", "not_yet_tried", "no_address", "forbidden_address", "never_answered",
+     "blind", "proxy", "no_room", "hangs_up", "shared_address", "path_at_fault"});
+
+using SightCounts = EnumArray<Sight, int, kSightNames.size()>;
+
+struct Finding {
+  Sight sight = Sight::kNotYetTried;
+  Instant since = kLongAgo;  // for a loss, when the try that went unanswered began
+  bool in_doubt = false;     // it has stopped answering, and a fresh try is under way
+  Instant connected_since = kNever;
+
+  bool operator==(const Finding&) const = default;
+};
+
+// What a replica has told the others about a node.
+struct Testimony {
+  Symbol replica;
+  Symbol site;            // the node that the replica runs on
+  bool lost = false;      // otherwise it answers
+  int64_t heartbeat = 0;  // identifies the node's last one, so that the next makes this stale
+
+  bool operator==(const Testimony&) const = default;
+};
+
+struct Endpoint {
+  std::string address;
+  uint16_t port = 0;
+};
+
+struct ProbeOrder {
+  kube::NodeRef node;
+  Symbol zone;
+  bool worker = false;
+  bool deleted = false;
+};
+
+// The pods of a node whose readiness is to be checked from now on, in place of any before.
+struct CheckOrder {
+  Symbol node;
+  std::vector<kube::PodRef> pods;
+};
+
+enum class CheckResult : uint8_t { kPending, kPassing, kFailing, kCannotCheck };
+
+struct ProbeStats {
+  uint64_t tries = 0;
+  uint64_t checks = 0;
+  size_t pods_being_checked = 0;
+  uint64_t pods_given_up = 0;  // for want of room or time
+};
+
+}  // namespace nlc::model
+
+#endif  // NLC_MODEL_PROBES_H_

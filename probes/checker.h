@@ -1,0 +1,75 @@
+// Makes pods' own readiness checks in place of a silent kubelet. It runs on the event loop.
+
+#ifndef NLC_PROBES_CHECKER_H_
+#define NLC_PROBES_CHECKER_H_
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/scheduler.h"
+#include "base/token_bucket.h"
+#include "model/probes.h"
+#include "probes/network.h"
+
+namespace nlc::probes {
+
+class Checker {
+ public:
+  // It must not call the Checker.
+  using OnResult = std::function<void(const kube::Pod&, model::CheckResult)>;
+
+  static constexpr size_t kMostInFlight = 256;
+  // A check that cannot begin within this of its time is given up, so that overload keeps no pod.
+  static constexpr Duration kMostLate = 3s;
+  static constexpr Duration kLongestTimeout = 30s;
+
+  Checker(Scheduler& scheduler, Network& network, bool allow_loopback, OnResult on_result);
+
+  // The pod passes once each check has, and for as long as none reaches its failure threshold.
+  void Start(const kube::PodRef& pod, std::vector<kube::ReadinessCheck> checks);
+  void Stop(const std::string& uid);
+
+  size_t pods() const { return pods_.size(); }
+  uint64_t checks_made() const { return checks_made_; }
+  uint64_t pods_given_up() const { return pods_given_up_; }
+
+ private:
+  struct Watched;
+  struct Check {
+    Check(Checker& checker, Watched& watched, kube::ReadinessCheck what);
+
+    const kube::ReadinessCheck spec;
+    model::CheckResult result = model::CheckResult::kPending;
+    int run = 0;  // of outcomes in a row that contradict the result
+    Instant due;
+    std::unique_ptr<Connection> connection;
+    Timer timer;  // for the next check, or the timeout of this one
+  };
+  struct Watched {
+    kube::PodRef pod;
+    IpAddress address;
+    std::list<Check> checks;
+  };
+
+  void Begin(Watched& watched, Check& check);
+  void End(Watched& watched, Check& check, bool passed);
+
+  Scheduler& scheduler_;
+  Network& network_;
+  const bool allow_loopback_;
+  const OnResult on_result_;
+  std::map<std::string, Watched> pods_;  // by uid
+  TokenBucket budget_{/*per_second=*/1000, /*burst=*/250};
+  size_t in_flight_ = 0;
+  uint64_t checks_made_ = 0;
+  uint64_t pods_given_up_ = 0;
+};
+
+}  // namespace nlc::probes
+
+#endif  // NLC_PROBES_CHECKER_H_

@@ -1,0 +1,56 @@
+// The seam between the probes and the network. Everything here runs on the event loop.
+
+#ifndef NLC_PROBES_NETWORK_H_
+#define NLC_PROBES_NETWORK_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "base/address.h"
+#include "base/time.h"
+#include "kube/objects/readiness_check.h"
+
+namespace nlc::probes {
+
+// An open connection sends a keep-alive whenever it has heard nothing for this long, and times out
+// when so many in a row go unanswered.
+inline constexpr Duration kKeepAliveInterval = 1s;
+inline constexpr int kKeepAliveTries = 2;
+
+// Destroying it closes it, and its callback is then called no more.
+class Connection {
+ public:
+  virtual ~Connection() = default;
+};
+
+// No callback is called before the method that was given it has returned, and any of them may
+// destroy its Connection.
+class Network {
+ public:
+  enum class Event : uint8_t {
+    kOpened,
+    kRefused,
+    kCouldNotTry,  // for a reason of our own, such as a lack of descriptors
+    // After kOpened.
+    kClosed,  // by the other end
+    kTimedOut,
+  };
+
+  virtual ~Network() = default;
+
+  // Opens a connection, on which nothing is ever sent. An unreachable machine gives no event.
+  [[nodiscard]] virtual std::unique_ptr<Connection> Connect(
+      const IpAddress& address, uint16_t port, std::function<void(Event)> on_event) = 0;
+  // Makes a readiness check once, on a connection of its own. The caller keeps the time.
+  [[nodiscard]] virtual std::unique_ptr<Connection> Check(
+      const IpAddress& address, const kube::ReadinessCheck& check,
+      std::function<void(bool passed)> on_done) = 0;
+  // How many connections may be kept open.
+  virtual size_t capacity() const = 0;
+};
+
+}  // namespace nlc::probes
+
+#endif  // NLC_PROBES_NETWORK_H_

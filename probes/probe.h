@@ -1,0 +1,103 @@
+// What this replica sees of one machine. It keeps an idle connection to the kubelet's port, or
+// polls while there can be none, and makes a fresh try when either goes unanswered.
+//
+//   not yet tried ── an answer ──▶ answers ── silence ──▶ in doubt ── witnesses answer ──▶ lost
+//         │                           ▲                      └── they do not ──▶ blind ──┘ │
+//         └──▶ never answered ────────┴───────────────────── an answer ──────────────────────┘
+
+#ifndef NLC_PROBES_PROBE_H_
+#define NLC_PROBES_PROBE_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/scheduler.h"
+#include "base/token_bucket.h"
+#include "model/probes.h"
+#include "probes/network.h"
+
+namespace nlc::probes {
+
+inline constexpr Duration kTryTakes = 1s;
+
+// Fresh tries of a few other workers, which show whether this replica can see at all.
+struct Witnesses {
+  Instant began;
+  bool answered = false;
+  std::vector<std::unique_ptr<Connection>> tries;
+};
+
+class Probe {
+ public:
+  // What the probes of a replica share.
+  class Owner {
+   public:
+    virtual ~Owner() = default;
+    // Books so many tries, and returns when they may begin.
+    virtual Instant Book(int tries, bool urgent) = 0;
+    virtual std::unique_ptr<Connection> Try(const IpAddress& address, uint16_t port,
+                                            std::function<void(Network::Event)> on_event) = 0;
+    virtual std::vector<std::unique_ptr<Connection>> TryPods(
+        const Probe& probe, const std::function<void(Network::Event)>& on_event) = 0;
+    virtual std::shared_ptr<const Witnesses> AskWitnesses(const Probe& probe) = 0;
+    virtual void OnFinding(const Probe& probe) = 0;
+  };
+
+  static constexpr int kMostPods = 3;
+
+  Probe(Scheduler& scheduler, Owner& owner, model::ProbeOrder order, IpAddress address);
+
+  // The node's address and port must be the same.
+  void set_order(model::ProbeOrder order) { order_ = std::move(order); }
+  const model::ProbeOrder& order() const { return order_; }
+  const IpAddress& address() const { return address_; }
+  uint16_t port() const;
+  const model::Finding& finding() const { return finding_; }
+  bool ever_answered() const { return ever_answered_; }
+
+ private:
+  // Whom a try goes to. Each includes those before it.
+  enum class Reach : uint8_t { kNode, kPods, kWitnesses };
+  enum class Phase : uint8_t { kResting, kBooked, kTrying, kConnected };
+
+  struct Round {
+    Instant began;
+    bool pod_answered = false;
+    bool could_not_try = false;
+    std::vector<std::unique_ptr<Connection>> pods;
+    std::shared_ptr<const Witnesses> witnesses;
+  };
+
+  void OnTimer();
+  void Begin();
+  void OnNodeEvent(Network::Event event);
+  void OnPodEvent(Network::Event event);
+  void OnHangUp();
+  void OnSilence();
+  void Doubt();
+  // Ends whatever is under way, and tries again after a pause.
+  void Rest(Duration pause, Reach next);
+  void Report(model::Sight sight, Instant connected_since = kNever);
+
+  Scheduler& scheduler_;
+  Owner& owner_;
+  model::ProbeOrder order_;
+  const IpAddress address_;
+  model::Finding finding_;
+  Phase phase_ = Phase::kResting;
+  Reach reach_ = Reach::kNode;
+  bool ever_answered_ = false;
+  bool was_blind_ = false;
+  bool hung_up_ = false;  // and has not refused since
+  int silences_ = 0;      // of a machine that has never answered
+  TokenBucket reopenings_{/*per_second=*/1.0 / 3600, /*burst=*/3};
+  std::unique_ptr<Connection> connection_;
+  std::unique_ptr<Round> round_;
+  Timer timer_;  // ends the phase
+};
+
+}  // namespace nlc::probes
+
+#endif  // NLC_PROBES_PROBE_H_

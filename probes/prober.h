@@ -1,0 +1,80 @@
+// A replica's probes of all nodes, and what they share: the budget of tries, the witnesses, and
+// the test for a proxy that answers in the nodes' place. It runs on the event loop.
+
+#ifndef NLC_PROBES_PROBER_H_
+#define NLC_PROBES_PROBER_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/scheduler.h"
+#include "base/token_bucket.h"
+#include "model/probes.h"
+#include "probes/network.h"
+#include "probes/probe.h"
+
+namespace nlc::probes {
+
+class Prober final : private Probe::Owner {
+ public:
+  struct Options {
+    std::string own_node;  // it answers even when this replica is cut off, so it is no witness
+    bool allow_loopback = false;
+  };
+  struct Hooks {
+    std::function<void(const kube::Node&, const model::Finding&)> on_finding;
+    // Up to so many of a node's pods, those likeliest to answer first.
+    std::function<std::vector<model::Endpoint>(const kube::Node&, size_t most)> pods_of;
+  };
+
+  Prober(Scheduler& scheduler, Network& network, Options options, Hooks hooks);
+
+  // Begins, changes or ends the probe of a node.
+  void Follow(const model::ProbeOrder& order);
+
+  uint64_t tries() const { return tries_; }
+
+ private:
+  enum class Path : uint8_t { kUntested, kDirect, kProxied };
+
+  Instant Book(int tries, bool urgent) override;
+  std::unique_ptr<Connection> Try(const IpAddress& address, uint16_t port,
+                                  std::function<void(Network::Event)> on_event) override;
+  std::vector<std::unique_ptr<Connection>> TryPods(
+      const Probe& probe, const std::function<void(Network::Event)>& on_event) override;
+  std::shared_ptr<const Witnesses> AskWitnesses(const Probe& probe) override;
+  void OnFinding(const Probe& probe) override;
+
+  void Admit(const model::ProbeOrder& order);
+  std::vector<const Probe*> ChooseWitnesses(const Probe& suspect);
+  void TestPath();
+  void OnPathTested(Path path);
+
+  Scheduler& scheduler_;
+  Network& network_;
+  const Options options_;
+  const Hooks hooks_;
+  std::map<std::string, Probe> probes_;
+  std::map<std::string, model::ProbeOrder> without_room_;
+
+  // Machines in doubt have a budget of their own, so that routine tries cannot delay theirs.
+  TokenBucket urgent_{/*per_second=*/2000, /*burst=*/200};
+  TokenBucket routine_{/*per_second=*/1000, /*burst=*/200};
+  uint64_t tries_ = 0;
+
+  std::map<std::string, std::weak_ptr<Witnesses>> witnesses_by_zone_;  // of the suspect
+  std::string last_witness_;
+
+  Path path_ = Path::kUntested;
+  std::string last_path_tested_;
+  std::unique_ptr<Connection> path_test_;
+  Timer path_timer_;
+};
+
+}  // namespace nlc::probes
+
+#endif  // NLC_PROBES_PROBER_H_

@@ -1,0 +1,118 @@
+#include "runtime/probing.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+#include "base/status.h"
+#include "kube/client/decode.h"
+
+namespace nlc::runtime {
+namespace {
+
+using model::CheckResult;
+
+absl::StatusOr<std::vector<kube::ReadinessCheck>> ChecksIn(const kube::Response& response,
+                                                           const kube::Pod& pod) {
+  NLC_RETURN_IF_ERROR(response.status);
+  NLC_ASSIGN_OR_RETURN(const std::string_view bytes, kube::Unwrap(response.body));
+  return kube::DecodeReadinessChecks(bytes, pod.uid());
+}
+
+}  // namespace
+
+Probing::Probing(Scheduler& scheduler, probes::Network& network, kube::Client& client, Core& core,
+                 const probes::Prober::Options& options)
+    : scheduler_(scheduler),
+      client_(client),
+      core_(core),
+      prober_(scheduler, network, options,
+              {.on_finding =
+                   [this](const kube::Node& node, const model::Finding& finding) {
+                     core_.Inform().OnFinding(node, finding);
+                   },
+               .pods_of = [this](const kube::Node& node,
+                                 size_t most) { return core_.Get().PodsToTry(node, most); }}),
+      checker_(scheduler, network, options.allow_loopback,
+               [this](const kube::Pod& pod, CheckResult result) {
+                 core_.Inform().OnCheck(pod, result);
+               }),
+      read_next_(scheduler, [this] { ReadNext(); }) {}
+
+void Probing::Follow() {
+  const controller::Controller::Orders orders = core_.Get().TakeOrders();
+  for (const model::ProbeOrder& order : orders.probes) prober_.Follow(order);
+  for (const model::CheckOrder& order : orders.checks) Follow(order);
+  if (!orders.checks.empty())
+    std::erase_if(unread_, [this](const kube::PodRef& pod) { return !IsWanted(*pod); });
+  ReadNext();
+}
+
+void Probing::Follow(const model::CheckOrder& order) {
+  Pods& wanted = wanted_[*order.node];
+  Pods ended = std::exchange(wanted, {});
+  for (const kube::PodRef& pod : order.pods) {
+    const auto known = ended.find(pod->uid());
+    if (known != ended.end() && known->second->address() == pod->address())
+      wanted.insert(ended.extract(known));
+  }
+  for (const auto& [uid, pod] : ended) {
+    checker_.Stop(uid);
+    reads_.erase(uid);
+    core_.Inform().OnCheck(*pod, CheckResult::kPending);
+  }
+  for (const kube::PodRef& pod : order.pods) {
+    if (!wanted.emplace(pod->uid(), pod).second) continue;
+    if (checker_.pods() + unread_.size() + reads_.size() < kMostPods) {
+      unread_.push_back(pod);
+      continue;
+    }
+    if (turned_away_++ % kMostPods == 0)
+      log::Warning("Too many pods are on silent nodes, so some are not checked or kept",
+                   {{"limit", kMostPods}});
+    core_.Inform().OnCheck(*pod, CheckResult::kCannotCheck);
+  }
+  if (wanted.empty()) wanted_.erase(*order.node);
+}
+
+void Probing::ReadNext() {
+  while (!unread_.empty() && reads_.size() < kMostReads) {
+    if (const Instant from = std::max(client_.SpareBudgetReadyAt(), no_read_before_);
+        from > scheduler_.Now())
+      return read_next_.ArmAt(from);
+    const kube::PodRef pod = std::move(unread_.front());
+    unread_.pop_front();
+    reads_[std::string(pod->uid())] = client_.Send(
+        {.resource = kube::kPods, .name_space = *pod->name_space, .name = std::string(pod->name())},
+        [this, pod](const kube::Response& response) { OnRead(pod, response); });
+  }
+}
+
+void Probing::OnRead(const kube::PodRef& pod, const kube::Response& response) {
+  reads_.erase(std::string(pod->uid()));
+  absl::StatusOr<std::vector<kube::ReadinessCheck>> checks = ChecksIn(response, *pod);
+  if (checks.ok()) {
+    checker_.Start(pod, *std::move(checks));
+  } else if (absl::IsNotFound(checks.status())) {
+    core_.Inform().OnCheck(*pod, CheckResult::kCannotCheck);
+  } else {
+    unread_.push_back(pod);
+    no_read_before_ = After(scheduler_.Now(),
+                            std::clamp<Duration>(response.retry_after.value_or(0s), 250ms, 10s));
+  }
+  ReadNext();
+}
+
+bool Probing::IsWanted(const kube::Pod& pod) const {
+  const auto pods = wanted_.find(*pod.node);
+  return pods != wanted_.end() && pods->second.contains(pod.uid());
+}
+
+model::ProbeStats Probing::stats() const {
+  return {.tries = prober_.tries(),
+          .checks = checker_.checks_made(),
+          .pods_being_checked = checker_.pods(),
+          .pods_given_up = turned_away_ + checker_.pods_given_up()};
+}
+
+}  // namespace nlc::runtime
