@@ -4,6 +4,7 @@ nlc_library(nlc_api
     access.cc
     backlog.cc
     certificates.cc
+    companion_wording.cc
     credentials.cc
     endpoint.cc
     feed.cc

@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "api/companion_wording.h"
 #include "api/wording.h"
 #include "base/strings.h"
 
@@ -92,7 +93,7 @@ Instant ExpectedAt(const PendingStep& step, const NodeSnapshot& node, const Surv
       step.obstacle == Obstacle::kNone || step.obstacle == Obstacle::kFreshGrace ||
       step.obstacle == Obstacle::kResumePacing || step.obstacle == Obstacle::kDisruptionBudget ||
       step.obstacle == Obstacle::kLastReadyPod || step.obstacle == Obstacle::kOrdinaryGrace ||
-      step.obstacle == Obstacle::kBeingChecked;
+      step.obstacle == Obstacle::kBeingChecked || step.obstacle == Obstacle::kBuiltIn;
   if (!timed) return kNever;
   return step.due == kLongAgo ? now : step.due;
 }
@@ -128,6 +129,7 @@ v1::Replica Presenter::Replica(const ClusterSnapshot& cluster) const {
   message.set_identity(Printable(replica.identity));
   message.set_role(replica.leading ? v1::Replica::LEADER : v1::Replica::STANDBY);
   if (replica.dry_run) message.set_role(v1::Replica::DRY_RUN);
+  message.set_companion(replica.companion);
   message.set_leader(Printable(replica.leader));
   *message.mutable_read_time() = Time(now_);
   for (const kube::CacheStats& stats : replica.caches) {
@@ -142,7 +144,8 @@ v1::Replica Presenter::Replica(const ClusterSnapshot& cluster) const {
     }
   }
   if (!whole_cluster_) return message;
-  AddNotices({{v1::Notice::RIVAL_CONTROLLER, DescribeRival(cluster, now_)},
+  AddNotices({{v1::Notice::NOBODY_ACTS, DescribeNobodyActs(cluster)},
+              {v1::Notice::RIVAL_CONTROLLER, DescribeRival(cluster, now_)},
               {v1::Notice::LOADING, DescribeLoading(cluster)},
               {v1::Notice::OUTAGE, DescribeOutage(cluster, now_)},
               {v1::Notice::STALE_VIEW, DescribeStaleView(cluster, now_)},
@@ -151,6 +154,9 @@ v1::Replica Presenter::Replica(const ClusterSnapshot& cluster) const {
               {v1::Notice::VOID_PAUSE, DescribeVoidPause(cluster.void_pause)},
               {v1::Notice::ALL_ZONES_DOWN, DescribeAllZonesDown(cluster)},
               {v1::Notice::POLICY_REJECTED, DescribePolicy(cluster)},
+              {v1::Notice::POLICY_IGNORED, DescribeIgnoredPolicy(cluster)},
+              {v1::Notice::NOT_PERMITTED, DescribeRefusals(cluster)},
+              {v1::Notice::BUILT_IN_GRACE_PERIOD, DescribeContradiction(cluster)},
               {v1::Notice::PROBES, DescribeProbes(cluster)},
               {v1::Notice::DRY_RUN, DescribeDryRun(cluster)},
               {v1::Notice::STANDBY, DescribeStandby(cluster)}},
@@ -227,6 +233,7 @@ v1::Node Presenter::Node(const NodeSnapshot& node, const Survey& survey) const {
     *message.add_next_actions() = Action(step, node, survey);
   AddNotices({{v1::Notice::PAUSE, DescribeNodePause(node)},
               {v1::Notice::VOID_PAUSE, DescribeVoidPause(node.void_pause)},
+              {v1::Notice::SHIELD, DescribeShield(node)},
               {v1::Notice::VOID_PROOF, DescribeVoidProofs(node)},
               {v1::Notice::ZONE_BRAKE, whole_cluster_ ? DescribeBrake(node, survey) : ""},
               {v1::Notice::POOL, DescribePool(*node.pool)},
@@ -288,6 +295,7 @@ google::protobuf::RepeatedPtrField<v1::BoundPod> Presenter::Pods(const NodeSnaps
       *eviction->mutable_due_time() = Time(plan->due);
       const auto blocked = std::ranges::find(node.blocked_pods, pod.uid(), &model::BlockedPod::uid);
       eviction->set_held(plan->cause->held || blocked != node.blocked_pods.end());
+      if (plan->cause->theirs) eviction->set_obstacle(v1::Action::BUILT_IN);
       if (blocked == node.blocked_pods.end()) continue;
       eviction->set_obstacle(v1::Action::DISRUPTION_BUDGET);
       if (blocked->deleted_at != kNever)

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/companion_wording.h"
 #include "base/strings.h"
 #include "kube/objects/names.h"
 #include "model/timings.h"
@@ -121,6 +122,10 @@ std::string DescribeStep(const PendingStep& step, const NodeSnapshot& node) {
     case Step::kEndRecovery:
       return fmt::format("Let pods be scheduled again, after {} of good health",
                          FormatAge(node.pool->recovery_delay));
+    case Step::kShield:
+      return node.shield == model::ShieldReason::kNone ? "Shield it from the built-in controller"
+                                                       : "Renew its shield";
+    case Step::kMarkPodsFirst:
     case Step::kMarkPods:
       return fmt::format("Mark {} not ready", Count(step.pods, "pod"));
     case Step::kEvictPods:
@@ -173,6 +178,13 @@ std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
     case Obstacle::kHoldInQuestion:
       return "Most workers have not been heard since it fell silent. Until they are heard or "
              "overdue, it is not known whether the hold begins.";
+    case Obstacle::kBuiltIn:
+      return "The built-in controller does this, at its own pace.";
+    case Obstacle::kPodsFirst:
+      return "Its pods are marked first, as the built-in controller would not mark them "
+             "afterwards.";
+    case Obstacle::kNotPermitted:
+      return DescribeRefusals(cluster);
     case Obstacle::kManyLost:
       return "So many workers are lost or silent that the fault may be in the network.";
     case Obstacle::kLastReadyPod:

@@ -4,11 +4,11 @@ nlc_library(nlc_controller
     attempt.cc
     controller.cc
     events.cc
+    other_controller.cc
     pause.cc
     probing.cc
     publish.cc
     reconcile.cc
-    rivals.cc
     cluster/api_checks.cc
     cluster/api_health.cc
     cluster/caches.cc
@@ -17,6 +17,7 @@ nlc_library(nlc_controller
     cluster/hold.cc
     cluster/hold_question.cc
     cluster/neighbours.cc
+    cluster/permissions.cc
     cluster/zones.cc
     node/comparison.cc
     node/deadlines.cc
@@ -29,6 +30,7 @@ nlc_library(nlc_controller
     node/node_requests.cc
     node/node_state.cc
     node/plan.cc
+    node/plan_built_in.cc
     node/plan_evictions.cc
     node/plan_pods.cc
     node/plan_probes.cc

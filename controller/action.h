@@ -66,6 +66,10 @@ struct EditNode {
   bool adds_failure_taint = false;
   std::optional<std::string> fences_on;  // the name of the proof
 };
+// Moves the Lease's renewTime on by a microsecond.
+struct ShieldLease {
+  kube::LeaseRef lease;
+};
 struct MarkPod {
   kube::PodRef pod;
   bool withdraws = false;
@@ -93,15 +97,23 @@ struct EditControl {
 };
 // To the control ConfigMap, to learn whether etcd takes writes.
 struct TrialWrite {};
+// A server-side dry run of a write that needs this permission. It has only the object that it
+// needs.
+struct AskPermission {
+  model::Permission permission;
+  kube::NodeRef node;
+  kube::LeaseRef lease;
+  kube::PodRef pod;
+};
 // To the findings ConfigMap. It has no guard, as each replica has a key of its own.
 struct PublishFindings {
   bool creates = false;
   std::vector<std::pair<std::string, std::optional<std::string>>> annotations;
 };
 
-using Request =
-    std::variant<ReadLease, ReadNode, ReadPod, MarkUnknown, EditNode, MarkPod, RepairPod, TargetPod,
-                 DeletePod, EvictPod, CreateControl, EditControl, TrialWrite, PublishFindings>;
+using Request = std::variant<ReadLease, ReadNode, ReadPod, MarkUnknown, EditNode, MarkPod,
+                             RepairPod, TargetPod, DeletePod, EvictPod, CreateControl, EditControl,
+                             TrialWrite, PublishFindings, ShieldLease, AskPermission>;
 
 inline bool IsRead(const Request& request) {
   return std::holds_alternative<ReadLease>(request) || std::holds_alternative<ReadNode>(request) ||
@@ -113,6 +125,7 @@ struct Task {
   enum class Kind : uint8_t {
     kReadLease,  // before a verdict
     kVerdict,
+    kShield,
     kEdit,
     kTurn,      // only remembers that a dry run has had its turn; the request is a kEdit's
     kReadNode,  // before any write to a pod
@@ -138,6 +151,7 @@ struct Token {
 struct ForApiCheck {};
 struct ForControl {};
 struct ForFindings {};
+struct ForPermission {};
 struct ForNode {
   kube::NodeRef node;
   Step step;
@@ -149,7 +163,7 @@ struct ForNode {
 
 struct Action {
   Request request;
-  std::variant<ForApiCheck, ForControl, ForFindings, ForNode> purpose;
+  std::variant<ForApiCheck, ForControl, ForFindings, ForPermission, ForNode> purpose;
   Priority priority;
   Instant began;
   Instant send_by = kNever;  // any later, and an outage may have voided its confirmation
@@ -182,6 +196,7 @@ struct Outcome {
   Result result;
   std::string error;
   bool routine = false;  // a failure that is not worth a warning
+  bool denied = false;   // by authorization or admission, so that a retry would be too
   Duration retry_after{};
   double jitter = 1;  // a random factor from 2/3 to 1 for the pause before a retry
 };

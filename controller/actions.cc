@@ -14,7 +14,10 @@ std::optional<Action> Controller::NextAction(Priority priority) {
   if (priority == Priority::kApiChecks) return NextApiCheck();
   if (!cluster_.judging()) return std::nullopt;
   if (priority == Priority::kFindings) return NextFindingsWrite();
-  if (priority == Priority::kControl) return NextControlWrite();
+  if (priority == Priority::kControl) {
+    std::optional<Action> write = NextControlWrite();
+    return write ? std::move(write) : NextPermissionCheck();
+  }
   // A turn goes first, so that both of a failed node's taints arrive in one write.
   while (priority == Priority::kNodes && cluster_.zones.next_turn() <= cluster_.now.instant) {
     // Its plan may have aged in the queue: the hold's question moves on with the time.
@@ -90,6 +93,32 @@ std::optional<Action> Controller::NextControlWrite() {
   return action;
 }
 
+std::optional<Action> Controller::NextPermissionCheck() {
+  using model::Permission;
+  const Instant now = cluster_.now.instant;
+  Permissions& permissions = cluster_.permissions;
+  if (!asks_permissions() || !cluster_.caches.pods_loaded()) return std::nullopt;
+  while (const std::optional<Permission> permission = permissions.Next(now)) {
+    const std::vector<Entry*> nodes = AllNodes();
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      const NodeState& node = nodes[(permissions.asked() + i) % nodes.size()]->node;
+      // Some providers refuse every write in kube-system, and no other.
+      const auto pod = std::ranges::find_if(node.pods().list(), [](const model::BoundPod& bound) {
+        return *bound.pod->name_space != "kube-system" && !bound.pod->terminating;
+      });
+      const bool has_pod = pod != node.pods().list().end();
+      if (*permission == Permission::kPodStatus && !has_pod) continue;
+      if (*permission == Permission::kNodeLeases && node.lease() == nullptr) continue;
+      permissions.OnSent();
+      return Action{
+          AskPermission{*permission, node.object(), node.lease(), has_pod ? pod->pod : nullptr},
+          ForPermission{}, Priority::kControl, now};
+    }
+    permissions.OnNothingToAskAbout(*permission, now);
+  }
+  return std::nullopt;
+}
+
 void Controller::OnOutcome(const Action& action, const Outcome& outcome) {
   const Instant now = cluster_.now.instant;
   std::visit(Overloaded{[&](const ForNode& work) { OnNodeOutcome(action, work, outcome); },
@@ -102,6 +131,11 @@ void Controller::OnOutcome(const Action& action, const Outcome& outcome) {
                           cluster_.findings.OnOutcome(action, outcome, now);
                           if (outcome.result == Outcome::Result::kConflict)
                             cluster_.caches.Doubt(Cache::kFindings);
+                        },
+                        [&](ForPermission) {
+                          cluster_.permissions.OnOutcome(
+                              std::get<AskPermission>(action.request).permission, outcome, now,
+                              journal_);
                         },
                         [&](ForApiCheck) {
                           if (IsRead(action.request))

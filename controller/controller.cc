@@ -12,6 +12,17 @@
 
 namespace nlc::controller {
 
+namespace {
+
+// Those of Policy::unfit_for_companion.
+void IgnoreUnfitKeys(model::Pool& pool) {
+  pool.eviction = model::EvictionMode::kDelete;
+  pool.max_eviction_wait.reset();
+  pool.startup_grace_period = 0s;
+}
+
+}  // namespace
+
 Controller::Controller(const Settings& settings, bool awaits_policy, const Now& now)
     : cluster_(settings, now), api_checks_(now.instant) {
   SetPolicy({});
@@ -27,6 +38,11 @@ void Controller::SetLeading(bool leading) {
   cluster_.leading_since = leading ? cluster_.now.instant : kNever;
   to_announce_.clear();
   if (!leading) return;
+  // A shield that it inherits is renewed at once.
+  for (Entry* entry : AllNodes()) {
+    if (entry->node.liveness().shielded_at()) Touch(*entry);
+  }
+  if (!announces_nodes()) return;
   for (const Entry* entry : AllNodes()) to_announce_.push_back(entry->node.object());
 }
 
@@ -35,7 +51,14 @@ void Controller::SetPolicy(const model::Policy& policy) {
   std::vector<model::Pool> pools = policy.pools;
   pools.emplace_back();
   pools_.clear();
+  const bool beside_built_in = !IsOurs(Step::kEvictPods, settings);
+  ignored_policy_ = beside_built_in ? policy.unfit_for_companion : std::vector<std::string>();
+  for (const std::string& problem : ignored_policy_)
+    journal_.Warn("A key of the policy is ignored", {{"problem", problem}});
   for (model::Pool& pool : pools) {
+    pool.has_own_grace =
+        pool.grace_period > 0s || settings.grace_period != settings.built_in_grace_period;
+    if (beside_built_in) IgnoreUnfitKeys(pool);
     if (pool.grace_period == 0s) pool.grace_period = settings.grace_period;
     if (pool.startup_grace_period == 0s) pool.startup_grace_period = settings.startup_grace_period;
     if (pool.eviction == model::EvictionMode::kEvict) cluster_.caches.NeedConsistentPods();
@@ -58,8 +81,9 @@ void Controller::OnNode(const kube::Change<kube::Node>& change) {
   if (cluster_.settings.probe_nodes) FollowNode(change, node);
   if (after == nullptr) return Forget(entry);
 
-  if (before != nullptr) rivals_.OnNode(change, node, cluster_, journal_);
-  if (before == nullptr && cluster_.leading()) journal_.Post(events::NodeRegistered(*after));
+  if (before != nullptr) other_.OnNode(change, node, cluster_, journal_);
+  if (before == nullptr && cluster_.leading() && announces_nodes())
+    journal_.Post(events::NodeRegistered(*after));
   if (std::ranges::any_of(after->taints, IsOurFence)) cluster_.caches.NeedConsistentPods();
   const NodeState::News news = node.OnNode(change, cluster_, journal_);
   // So that a new leader, or a restarted one, keeps to the same budget.
@@ -127,7 +151,7 @@ void Controller::Place(NodeState& node, const kube::Node& object) {
 }
 
 void Controller::Forget(Entry& entry) {
-  journal_.Post(events::NodeRemoved(*entry.node.object()));
+  if (announces_nodes()) journal_.Post(events::NodeRemoved(*entry.node.object()));
   journal_.Info("A node was deleted", {{"node", *entry.node.name()}});
   cluster_.api.RemoveNode(entry.node.grace());
   entry.node.OnDeleted();

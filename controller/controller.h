@@ -25,7 +25,8 @@
 #include "controller/journal.h"
 #include "controller/node/node_state.h"
 #include "controller/node/plan.h"
-#include "controller/rivals.h"
+#include "controller/node/steps.h"
+#include "controller/other_controller.h"
 #include "controller/work_queues.h"
 #include "model/policy.h"
 #include "model/snapshot.h"
@@ -106,6 +107,7 @@ class Controller {
   // What every node's plan depends on. When it changes, all are planned again.
   struct SharedInputs {
     uint64_t outage_changes = 0;
+    uint64_t permission_changes = 0;
     Duration shortest_grace_period{};
     Hold::State hold = Hold::State::kOff;
     bool paused = false;
@@ -126,6 +128,8 @@ class Controller {
   const Entry* Find(const kube::Node& object) const;
   // The nodes that exist, in order of name, so that a run can be repeated.
   std::vector<Entry*> AllNodes();
+  // Upstream's controller posts these Events, if it runs.
+  bool announces_nodes() const { return IsOurs(Step::kUpdateNode, cluster_.settings); }
   void Place(NodeState& node, const kube::Node& object);
   void Forget(Entry& entry);
   void Hear(const NodeState& node);
@@ -145,6 +149,8 @@ class Controller {
   std::optional<Action> NextApiCheck();
   std::optional<Action> NextFindingsWrite();
   std::optional<Action> NextControlWrite();
+  std::optional<Action> NextPermissionCheck();
+  bool asks_permissions() const { return cluster_.leading() && cluster_.settings.companion; }
   Action Send(Entry& entry, Action action);
   void OnNodeOutcome(const Action& action, const ForNode& work, const Outcome& outcome);
 
@@ -152,7 +158,8 @@ class Controller {
   absl::node_hash_map<std::string, Entry> entries_;
   std::vector<std::shared_ptr<const model::Pool>> pools_;  // the last one matches every node
   Journal journal_;
-  Rivals rivals_;
+  OtherController other_;
+  std::vector<std::string> ignored_policy_;
 
   std::vector<Symbol> to_plan_;
   SharedInputs shared_inputs_;

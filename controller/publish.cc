@@ -41,13 +41,15 @@ model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook,
           .blocked_pods = outlook.blocked_pods,
           .spared_pods = outlook.spared_pods,
           .pods_left_unready = outlook.pods_left_unready,
-          .machine = MachineOf(node, cluster)};
+          .machine = MachineOf(node, cluster),
+          .shield = outlook.shield,
+          .beyond_shield = outlook.beyond_shield};
 }
 
 auto AllButHeartbeat(const model::NodeSnapshot& s) {
   return std::tie(s.node, s.pool, s.overdue, s.waiting_since, s.steps, s.last_error, s.pause,
                   s.void_pause, s.void_proofs, s.history, s.pods, s.countdowns, s.blocked_pods,
-                  s.spared_pods, s.pods_left_unready, s.machine);
+                  s.spared_pods, s.pods_left_unready, s.machine, s.shield, s.beyond_shield);
 }
 
 }  // namespace
@@ -86,6 +88,13 @@ std::vector<model::NodeChange> Controller::TakeNodeChanges() {
 }
 
 model::ClusterSnapshot Controller::Snapshot() const {
+  model::BuiltInSnapshot built_in{.grace_period = cluster_.settings.built_in_grace_period,
+                                  .contradiction = other_.contradiction(),
+                                  .unattended_nodes = cluster_.zones.total().unattended,
+                                  .shielded_nodes = cluster_.zones.total().shielded,
+                                  .ignored_policy = ignored_policy_};
+  for (size_t i = 0; i < built_in.refusals.size(); ++i)
+    built_in.refusals[i] = cluster_.permissions.refusal(static_cast<model::Permission>(i));
   return {.published_at = cluster_.now.instant,
           .published_wall = cluster_.now.wall.latest,
           .loaded = cluster_.caches.loaded_at() != kNever,
@@ -97,8 +106,9 @@ model::ClusterSnapshot Controller::Snapshot() const {
           .pause = cluster_.control.pause().in_force(),
           .void_pause = cluster_.control.pause().voided(),
           .policy_missing = cluster_.policy_missing,
-          .rival_seen = rivals_.last_seen(),
-          .rival_evidence = rivals_.evidence(),
+          .rival_seen = other_.rival_seen(),
+          .rival_evidence = other_.rival_evidence(),
+          .built_in = std::move(built_in),
           .sights = sights_,
           .findings_error =
               std::string(cluster_.settings.exchanges_findings() ? cluster_.findings.error() : ""),

@@ -55,6 +55,7 @@ void Controller::ReconcileCluster() {
   if (plans_are_current() && NextRollCall() <= cluster_.now.instant) CallTheRoll();
   if (!plans_are_current()) return;
   cluster_.zones.Update(cluster_.now.instant, journal_);
+  other_.OnUnattendedNodes(cluster_.zones.total().unattended, journal_);
   cluster_.hold.Update({.silence = cluster_.zones.silence(),
                         .heard_since = cluster_.hold_question.heard_since(),
                         .judging_since = cluster_.caches.judging_since(),
@@ -69,6 +70,7 @@ void Controller::ReplanAllIfInputsChanged() {
   const bool probes = cluster_.settings.probe_nodes;
   const SharedInputs inputs{
       .outage_changes = cluster_.api.changes(),
+      .permission_changes = cluster_.permissions.changes(),
       .shortest_grace_period = cluster_.api.common().grace.period,
       .hold = cluster_.hold.state(),
       .paused = cluster_.control.pause().active(),
@@ -120,6 +122,7 @@ Instant Controller::NextWake() const {
        std::max(NextRollCall(), now.instant), now.IfFuture(api_checks_.NextRead(api)),
        now.IfFuture(api_checks_.NextTrialWrite(api)), now.IfFuture(cluster_.zones.next_turn()),
        now.IfFuture(cluster_.hold.snapshot().until), now.IfFuture(cluster_.findings.next_write()),
+       now.IfFuture(cluster_.permissions.NextWake()),
        now.IfFuture(cluster_.caches.NextRelistAfterOutage(api.for_flag().past.last_ended()))});
 }
 

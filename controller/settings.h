@@ -10,6 +10,7 @@ namespace nlc::controller {
 // What the flags tell the decisions. docs/configuration.md describes each.
 struct Settings {
   model::FlagGrace grace() const { return {grace_period}; }
+  model::BuiltInGrace built_in_grace() const { return {built_in_grace_period}; }
   bool exchanges_findings() const { return probe_nodes && !dry_run; }
 
   Duration grace_period = 50s;
@@ -26,6 +27,8 @@ struct Settings {
 
   bool repair_pod_readiness = false;
   bool dry_run = false;
+  bool companion = false;
+  Duration built_in_grace_period = 40s;
   bool probe_nodes = false;
   Symbol identity;  // of this replica
   Symbol site;      // the node that it runs on

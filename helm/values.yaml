@@ -30,6 +30,12 @@ flags: {}
 policy:
   pools: []
 
+# Works beside the built-in controllers, not in their place; values-companion.yaml is the usual way.
+companion:
+  enabled: false
+  # Theirs, or less. The default suits every known provider.
+  builtInGracePeriod: 40s
+
 # Watches each node's machine, so that a dead pod leaves its Services within seconds and a serving
 # one stays. See docs/probes.md for the firewall rules. Withdrawal needs two replicas.
 probes:

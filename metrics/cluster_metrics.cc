@@ -156,6 +156,28 @@ void AddOtherController(const ClusterSnapshot& cluster, Instant now, Families& o
       .Add(SecondsBetween(cluster.rival_seen, now));
 }
 
+void AddBuiltIn(const ClusterSnapshot& cluster, Families& out) {
+  const model::BuiltInSnapshot& built_in = cluster.built_in;
+  out.Gauge("node_lifecycle_companion",
+            "Whether this replica works beside the built-in controller.")
+      .Add(cluster.replica.companion);
+  out.Gauge("node_lifecycle_unattended_nodes",
+            "Nodes on which the other controller should long have acted.")
+      .Add(built_in.unattended_nodes);
+  if (!cluster.replica.companion) return;
+  out.Gauge("node_lifecycle_shielded_nodes",
+            "Nodes from which the built-in controller is held back.")
+      .Add(built_in.shielded_nodes);
+  out.Gauge("node_lifecycle_built_in_grace_contradicted",
+            "Whether its last verdict contradicted --built-in-grace-period.")
+      .Add(built_in.contradiction.has_value());
+  out.Gauge("node_lifecycle_policy_keys_ignored", "Keys of the policy that cannot work beside it.")
+      .Add(built_in.ignored_policy.size());
+  out.Gauge("node_lifecycle_write_refused", "Whether the cluster refuses this kind of write.");
+  for (size_t i = 0; i < model::kPermissionNames.size(); ++i)
+    out.Add(!built_in.refusals[i].empty(), {{"write", model::kPermissionNames[i]}});
+}
+
 void AddProbes(const ClusterSnapshot& cluster, Families& out) {
   const std::optional<model::ProbeStats>& probes = cluster.replica.probes;
   if (!probes) return;
@@ -252,6 +274,7 @@ void AddClusterMetrics(const ClusterSnapshot& cluster, Instant now, Families& ou
   AddDecisions(cluster.stats, out);
   AddHoldAndPause(cluster, now, out);
   AddOtherController(cluster, now, out);
+  AddBuiltIn(cluster, out);
   AddProbes(cluster, out);
   AddZones(cluster, out);
   AddUpstream(cluster, out);

@@ -65,7 +65,7 @@ void AddPendingSteps(const std::vector<NodeSnapshotRef>& nodes, Families& out) {
   const auto add_pod_steps = [&](const ByStep& pods) {
     using enum model::Step;
     for (const model::Step step :
-         {kMarkPods, kEvictPods, kRepairPods, kWithdrawPods, kUndoWithdrawal}) {
+         {kMarkPods, kEvictPods, kRepairPods, kWithdrawPods, kUndoWithdrawal, kMarkPodsFirst}) {
       const auto index = static_cast<size_t>(step);
       out.Add(pods[index], {{"step", kStepNames[index]}});
     }

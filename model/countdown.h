@@ -24,6 +24,7 @@ struct Countdown {
   // The end of a grace period after a start, or a zone's next release.
   Instant not_before = kLongAgo;
   OutageHistory outages;  // empty unless the taint is ours
+  bool theirs = false;    // the built-in controller runs it
   bool held = false;      // by a hold, a pause or an outage
 
   bool operator==(const Countdown&) const = default;

@@ -34,10 +34,13 @@ struct Pool {
   EvictionMode eviction = EvictionMode::kDelete;
   std::optional<Duration> max_eviction_wait;  // for kEvict: after this long, delete
   Fencing fencing;
+  bool has_own_grace = false;  // and not the built-in controller's; the controller fills it in
 };
 
 struct Policy {
   std::vector<Pool> pools;  // the first that matches a node wins
+  // The keys that cannot work beside the built-in controller, each with its line and the reason.
+  std::vector<std::string> unfit_for_companion;
 };
 
 }  // namespace nlc::model

@@ -112,6 +112,8 @@ struct NodeSnapshot {
   std::vector<SparedPod> spared_pods;
   int pods_left_unready = 0;
   std::optional<MachineSnapshot> machine;  // with probes
+  ShieldReason shield = ShieldReason::kNone;
+  bool beyond_shield = false;  // it is paused or held, but the built-in controller goes on
 };
 
 enum class ZoneState : uint8_t { kNormal, kPartialDisruption, kFullDisruption };
@@ -159,11 +161,23 @@ struct ReplicaSnapshot {
   std::string leader;    // as last seen; empty if there is none
   bool leading = false;  // true without an election, but false in dry-run
   bool dry_run = false;
+  bool companion = false;
   std::vector<kube::CacheStats> caches;
   kube::RequestCounts requests;
   WriterStats writer;
   std::optional<ProbeStats> probes;  // if they are on
   std::string policy_error;          // why the policy file, as it now stands, is rejected
+};
+
+// What is known of the built-in controller, and of what the cluster allows beside it.
+struct BuiltInSnapshot {
+  Duration grace_period{};
+  // The silence before its last verdict, if that contradicts the grace period.
+  std::optional<Duration> contradiction;
+  int unattended_nodes = 0;  // on which it should have acted long ago
+  int shielded_nodes = 0;
+  EnumArray<Permission, std::string, kPermissionNames.size()> refusals;  // empty if allowed
+  std::vector<std::string> ignored_policy;
 };
 
 struct ClusterSnapshot {
@@ -185,6 +199,7 @@ struct ClusterSnapshot {
   Instant rival_seen = kLongAgo;
   std::string rival_evidence;
 
+  BuiltInSnapshot built_in;
   SightCounts sights{};        // of nodes, with probes
   std::string findings_error;  // why this replica cannot tell the others what its probes see
   Stats stats;

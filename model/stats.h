@@ -24,10 +24,12 @@ enum class Step : uint8_t {
   kRepairPods,
   kWithdrawPods,
   kUndoWithdrawal,
+  kMarkPodsFirst,  // before a verdict, after which the built-in controller would not
+  kShield,
 };
 inline constexpr auto kStepNames = std::to_array<std::string_view>(
     {"mark_unknown", "update_node", "taint", "fence", "unfence", "end_recovery", "mark_pods",
-     "evict_pods", "repair_pods", "withdraw_pods", "undo_withdrawal"});
+     "evict_pods", "repair_pods", "withdraw_pods", "undo_withdrawal", "mark_pods_first", "shield"});
 
 // What holds a step back, or has put it off. Not leading and dry-run are facts about a replica,
 // and are in ReplicaSnapshot instead.
@@ -54,14 +56,26 @@ enum class Obstacle : uint8_t {
   kPassesCheck,     // the pod is kept, as it passes its own readiness check
   kBeingChecked,    // its first check is awaited, until `due` at most
   kMachineAnswers,  // on a connection that is older than the proof
+  kBuiltIn,         // the built-in controller takes this step, at about `due`
+  kPodsFirst,       // the verdict waits until the node's pods are marked
+  kNotPermitted,    // the cluster refuses a write that the step needs
 };
 // clang-format off
 inline constexpr auto kObstacleNames = std::to_array<std::string_view>({
     "none", "loading", "outage", "fresh_grace", "hold", "cluster_pause", "node_pause",
     "resume_pacing", "policy_missing", "policy_never", "all_zones_down", "zone_queue",
     "disruption_budget", "old_pods", "request_fails", "hold_in_question", "many_lost",
-    "last_ready_pod", "ordinary_grace", "passes_check", "being_checked", "machine_answers"});
+    "last_ready_pod", "ordinary_grace", "passes_check", "being_checked", "machine_answers",
+    "built_in", "pods_first", "not_permitted"});
 // clang-format on
+
+// The writes that a managed cluster may refuse.
+enum class Permission : uint8_t { kNodeStatus, kTaints, kPodStatus, kNodeLeases };
+inline constexpr auto kPermissionNames =
+    std::to_array<std::string_view>({"node_status", "taints", "pod_status", "node_leases"});
+
+// Why the built-in controller is held back from a node.
+enum class ShieldReason : uint8_t { kNone, kPause, kHold, kHoldInQuestion, kLongerGrace };
 
 enum class OutageCause : uint8_t { kNoProof, kWritesFail, kEtcdRestored };
 inline constexpr std::array<std::string_view, 3> kOutageCauseNames = {"no_proof", "writes_fail",

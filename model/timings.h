@@ -1,4 +1,4 @@
-// The timings of the decisions, and every fraction of a grace period. There are three grace
+// The timings of the decisions, and every fraction of a grace period. There are four grace
 // periods, so each has a type of its own.
 
 #ifndef NLC_MODEL_TIMINGS_H_
@@ -26,6 +26,9 @@ inline constexpr Duration kFindingsInterval = 100ms;
 // From a heartbeat to undoing a withdrawal. A kubelet that has just booted may renew its Lease
 // before it posts its new boot ID.
 inline constexpr Duration kBootIdWithin = 500ms;
+// Between dry-run writes that ask for a permission, if it was granted, and otherwise.
+inline constexpr Duration kPermissionLasts = 10min;
+inline constexpr Duration kRefusalLasts = 1min;
 // How long a pod on an Unknown node may wait for its first check, as after a restart.
 inline constexpr Duration kFirstCheckWithin = 10s;
 
@@ -75,6 +78,23 @@ struct ShortestGrace {
   Duration outage_check_interval() const { return period / 10; }
   Duration longest_check_retry_after() const { return period / 5; }
   Duration trial_write_interval() const { return period / 10; }
+
+  Duration period;
+};
+
+// --built-in-grace-period: that of the controller that we run beside.
+struct BuiltInGrace {
+  // A node's silence until its first shield. That leaves time for a change of leader.
+  Duration shield_after(Duration pace) const {
+    return std::clamp(MissedAfter(pace), period / 2, last_moment());
+  }
+  Duration last_moment() const { return period * 3 / 4; }
+  Duration shield_interval() const { return period / 4; }
+  // A verdict of theirs after a silence outside these shows that the setting is wrong.
+  Duration shortest_silence() const { return period * 9 / 10; }
+  Duration longest_silence() const { return period * 3 / 2; }
+  // Beyond a grace period, until something that is still undone shows that nobody acts.
+  Duration idle_after() const { return std::max<Duration>(period, 20s); }
 
   Duration period;
 };

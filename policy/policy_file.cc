@@ -44,7 +44,7 @@ constexpr auto kTaintsOfRunningNodes = std::to_array<std::string_view>(
     {kube::kNotReadyTaint, kube::kUnreachableTaint, kube::kMemoryPressureTaint,
      kube::kDiskPressureTaint, kube::kPidPressureTaint, kube::kNetworkUnavailableTaint,
      kube::kUnschedulableTaint, kube::kOutOfServiceTaint, kube::kRecoveringTaint,
-     kube::kControlPlaneLabel, kube::kMasterLabel,
+     kube::kShieldedTaint, kube::kControlPlaneLabel, kube::kMasterLabel,
      "node.cloudprovider.kubernetes.io/uninitialized"});
 constexpr std::array kConditionsOfRunningNodes = {kube::kReady, kube::kMemoryPressure,
                                                   kube::kDiskPressure, kube::kPidPressure,
@@ -172,6 +172,19 @@ absl::StatusOr<Pool> ReadPool(const Field& field, Warnings& warnings) {
   return pool;
 }
 
+void NoteUnfitForCompanion(const Field& field, const Pool& pool, Warnings& unfit) {
+  if (pool.eviction != EvictionMode::kDelete) {
+    unfit.push_back(field["eviction"]["mode"].Describe(fmt::format(
+        "{} cannot work in companion mode, as the built-in controller deletes the pods anyway",
+        kModeNames.at(static_cast<size_t>(pool.eviction)))));
+  }
+  if (pool.startup_grace_period > 0s) {
+    unfit.push_back(field["startupGracePeriod"].Describe(
+        "it cannot work in companion mode, where a node that has never been Ready is left to the "
+        "built-in controller"));
+  }
+}
+
 size_t CountTerms(const Pool& pool) {
   size_t terms = pool.fencing.taints.size() + pool.fencing.conditions.size();
   for (const Requirement& requirement : pool.selector.requirements) {
@@ -207,6 +220,7 @@ absl::StatusOr<PolicyFile> ReadPools(const Field& field) {
     } else if (pool.selector.requirements.empty()) {
       catch_all = pool.name;
     }
+    NoteUnfitForCompanion(item, pool, file.policy.unfit_for_companion);
     file.policy.pools.push_back(std::move(pool));
   }
   return file;

@@ -29,6 +29,13 @@ Wording WordingOf(const controller::Request& request) {
           [](const EditNode&) {
             return Wording{"Could not update a node", "Updated a node", "Would update a node"};
           },
+          [](const ShieldLease& shield) {
+            // Only the first of a silence is news.
+            return Wording{
+                "Could not shield a node",
+                shield.lease->shield_time ? "" : "Shielded a node from the built-in controller",
+                "Would shield a node"};
+          },
           [](const PublishFindings&) {
             return Wording{"Could not tell the other replicas what probes see"};
           },
@@ -78,7 +85,8 @@ void ActionLog::Write(const controller::Action& action, const controller::Outcom
   // Races are routine, and an outage has a line of its own.
   const bool routine = outcome.routine || outcome.result == kConflict || outcome.result == kGone ||
                        outcome.result == kNotSent ||
-                       std::holds_alternative<controller::ForApiCheck>(action.purpose);
+                       std::holds_alternative<controller::ForApiCheck>(action.purpose) ||
+                       std::holds_alternative<controller::ForPermission>(action.purpose);
   log::Write(!routine && warnings_.TryTake(now) ? log::Level::kWarning : log::Level::kDebug,
              wording.failed, fields);
 }

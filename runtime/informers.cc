@@ -75,6 +75,9 @@ absl::Status Informers::Absorb(const controller::Request& request, std::string_v
                  [&](const PublishFindings&) {
                    return findings_ ? findings_->Absorb(body, "") : absl::OkStatus();
                  },
+                 [&](const ShieldLease& r) { return leases_.Absorb(body, r.lease->version); },
+                 // Its answer shows an object that was never stored.
+                 [](const AskPermission&) { return absl::OkStatus(); },
                  // The watch shows what these did.
                  [](const DeletePod&) { return absl::OkStatus(); },
                  [](const EvictPod&) { return absl::OkStatus(); },

@@ -9,6 +9,14 @@ namespace nlc::runtime {
 
 using kube::Refusal;
 
+namespace {
+
+bool HasInQuery(const kube::Request& request, std::string_view key, const std::string& value) {
+  return std::ranges::find(request.query, std::pair(key, value)) != request.query.end();
+}
+
+}  // namespace
+
 controller::Outcome OutcomeOf(const controller::Request& request, const kube::Response& response,
                               const absl::Status& status, bool dry_run) {
   using enum controller::Outcome::Result;
@@ -26,6 +34,7 @@ controller::Outcome OutcomeOf(const controller::Request& request, const kube::Re
     case Refusal::kNamespaceTerminating:
       return {.result = kRejected, .error = error, .routine = true};
     case Refusal::kNoPermission:
+      return {.result = kRejected, .error = error, .denied = true};
     case Refusal::kAdmissionFailed:
       return {kRejected, error};
     case Refusal::kOther:
@@ -39,11 +48,12 @@ controller::Outcome OutcomeOf(const controller::Request& request, const kube::Re
     case absl::StatusCode::kFailedPrecondition:
       return {dry_run ? kDryRun : kNotSent};
     case absl::StatusCode::kNotFound:
-    case absl::StatusCode::kInvalidArgument:
     case absl::StatusCode::kResourceExhausted:
     case absl::StatusCode::kUnauthenticated:
-    case absl::StatusCode::kPermissionDenied:
       return {kRejected, error};
+    case absl::StatusCode::kInvalidArgument:
+    case absl::StatusCode::kPermissionDenied:
+      return {.result = kRejected, .error = error, .denied = true};
     default:
       return {kUncertain, error};
   }
@@ -56,12 +66,12 @@ void ReportHealth(const kube::Request& request, const kube::Response& response, 
   if (request.verb == kube::Verb::kGet && (status.ok() || absl::IsNotFound(status))) {
     core.Inform().OnConsistentRead(response.sent);
   } else if (request.verb == kube::Verb::kList && resource == kube::kConfigMaps.plural) {
-    const bool of_control = std::ranges::count(request.query, "metadata.name=" + home.name,
-                                               [](const auto& entry) { return entry.second; }) > 0;
+    const bool of_control = HasInQuery(request, "fieldSelector", "metadata.name=" + home.name);
     if (of_control && (absl::IsPermissionDenied(status) || response.code == 404))
       core.Inform().OnControlUnreadable();
-  } else if (kube::IsWrite(request.verb) && resource != kube::kEvents.plural) {
-    // Events often live in an etcd of their own.
+  } else if (kube::IsWrite(request.verb) && resource != kube::kEvents.plural &&
+             !HasInQuery(request, "dryRun", "All")) {
+    // Events often live in an etcd of their own, and a dry run does not reach any.
     if (status.ok()) core.Inform().OnWriteStored();
     if ((absl::IsInternal(status) || absl::IsDeadlineExceeded(status)) &&
         response.refusal != Refusal::kAdmissionFailed) {

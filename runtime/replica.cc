@@ -95,6 +95,7 @@ void Replica::Publish() {
                         .leader = election_ ? election_->leader() : "",
                         .leading = gate_.Leads(published_at_),
                         .dry_run = options_.controller.dry_run,
+                        .companion = options_.controller.companion,
                         .caches = informers_.stats(),
                         .requests = client_.counts(),
                         .writer = writer_.stats(),

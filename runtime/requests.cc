@@ -176,6 +176,38 @@ kube::Request FindingsWrite(const Home& home, const controller::PublishFindings&
   return request;
 }
 
+kube::Request Shield(const kube::Lease& lease) {
+  const WallTime renewed = lease.renew_time.value_or(WallTime());
+  // From the Lease's own time and not from ours, or a node whose clock is behind could not be
+  // heard.
+  const std::string next = FormatMicroTime(lease.shield_time.value_or(renewed) + 1us);
+  Json metadata = Guard(lease.identity());
+  AddEdit(metadata, "annotations",
+          {{kube::kShieldAnnotation, FormatMicroTime(renewed) + "/" + next}});
+  return Patched({.resource = kube::kLeases,
+                  .name_space = std::string(kube::kNodeLeaseNamespace),
+                  .name = lease.name},
+                 kube::kMergePatch, {{"metadata", metadata}, {"spec", {{"renewTime", next}}}});
+}
+
+// The real write, so that admission judges what it would later be sent.
+kube::Request TrialOf(const controller::AskPermission& ask, WallTime now) {
+  using enum model::Permission;
+  kube::Request request;
+  if (ask.permission == kNodeStatus) request = UnknownConditions(*ask.node, /*early=*/false, now);
+  if (ask.permission == kPodStatus)
+    request = SetPodReady(*ask.pod, kube::kPodMarkReason, "A dry run.", now);
+  if (ask.permission == kNodeLeases) request = Shield(*ask.lease);
+  if (ask.permission == kTaints) {
+    std::vector<kube::Taint> taints = ask.node->taints;
+    if (!ask.node->HasTaintKey(kube::kShieldedTaint))
+      taints.push_back({.key = kube::kShieldedTaint, .effect = kube::kNoSchedule});
+    request = NodePatch(*ask.node, {.taints = std::move(taints)});
+  }
+  request.query.emplace_back("dryRun", "All");
+  return request;
+}
+
 kube::Request OfEvent(const Event& event) {
   return {.resource = kube::kEvents,
           .name_space = event.name_space.empty() ? "default" : event.name_space};
@@ -211,6 +243,8 @@ kube::Request RequestFor(const controller::Request& request, const Home& home, W
                    return ConfigMapPatch(home, Guard(r.control->identity()), r.annotations);
                  },
                  [&](const PublishFindings& r) { return FindingsWrite(home.OfFindings(), r); },
+                 [](const ShieldLease& r) { return Shield(*r.lease); },
+                 [&](const AskPermission& r) { return TrialOf(r, now); },
                  // A patch that changes nothing would never reach etcd.
                  [&](const TrialWrite&) {
                    return ConfigMapPatch(home, Json::object(),

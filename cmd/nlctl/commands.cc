@@ -280,10 +280,16 @@ class Inquiry {
   std::set<int> warned_;
 };
 
-Exit CheckPolicy(const std::string& path, const Terminal& terminal) {
+Exit CheckPolicy(const Invocation& invocation, const Terminal& terminal) {
+  const std::string& path = invocation.argument;
   const absl::StatusOr<policy::PolicyFile> file = policy::ReadPolicyFile(path);
   if (!file.ok()) {
     Tell(terminal, "error: ", Message(file.status()));
+    return Exit::kRefused;
+  }
+  if (invocation.companion && !file->policy.unfit_for_companion.empty()) {
+    for (const std::string& problem : file->policy.unfit_for_companion)
+      Tell(terminal, "error: ", fmt::format("{}: {}", path, problem));
     return Exit::kRefused;
   }
   for (const std::string& warning : file->warnings) Tell(terminal, "Warning: ", warning);
@@ -298,8 +304,7 @@ Exit Dispatch(const Invocation& invocation, const Terminal& terminal) {
     terminal.out << invocation.argument;
     return Exit::kDone;
   }
-  if (invocation.command == Command::kCheckPolicy)
-    return CheckPolicy(invocation.argument, terminal);
+  if (invocation.command == Command::kCheckPolicy) return CheckPolicy(invocation, terminal);
   absl::StatusOr<Client> client = Client::Create(invocation.connection);
   if (!client.ok()) {
     Tell(terminal, "error: ", Message(client.status()));

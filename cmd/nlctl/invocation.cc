@@ -56,9 +56,11 @@ void DeclareCommands(CLI::App& app, Invocation& invocation) {
 
   CLI::App* policy = app.add_subcommand("policy", "Work with policy files");
   policy->require_subcommand(1);
-  declare(*policy, "check", Command::kCheckPolicy, "Check a policy file; it needs no server")
-      ->add_option("FILE", invocation.argument, "The file")
-      ->required();
+  CLI::App* check =
+      declare(*policy, "check", Command::kCheckPolicy, "Check a policy file; it needs no server");
+  check->add_option("FILE", invocation.argument, "The file")->required();
+  check->add_flag("--companion", invocation.companion,
+                  "Refuse what cannot work beside the built-in controller");
 }
 
 absl::Status CheckConnection(const Connection& connection) {

@@ -33,6 +33,7 @@ struct Invocation {
   Connection connection;
   std::string output;   // empty, "wide" or "json"
   bool follow = false;  // --watch or --repeat
+  bool companion = false;
   std::vector<std::string> states;
   std::string zone;
   std::string selector;

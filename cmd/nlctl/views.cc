@@ -15,6 +15,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/strings.h"
+#include "kube/objects/names.h"
 
 namespace nlc::nlctl {
 namespace {
@@ -149,7 +150,8 @@ std::string HeartbeatLine(const v1::Node& node) {
 
 std::string ActionTime(const v1::Action& action, const v1::Replica& replica) {
   if (action.obstacle() == v1::Action::POLICY_NEVER) return "never";
-  if (!action.has_due_time()) return "held back";
+  if (!action.has_due_time())
+    return action.obstacle() == v1::Action::BUILT_IN ? "not by us" : "held back";
   const bool several = action.type() == v1::Action::EVICT_PODS && action.pod_count() > 1;
   const std::string when = (several ? "the first " : "") + When(action.due_time(), replica);
   return action.obstacle() == v1::Action::DISRUPTION_BUDGET ? when + ", when maxWait ends" : when;
@@ -255,6 +257,8 @@ Cell StatusCell(const v1::Node& node) {
   if (const std::string machine = MachineCell(node);
       !machine.empty() && (machine != "Answers" || node.heartbeat().overdue()))
     cell.text += fmt::format(",Machine:{}", machine);
+  if (std::ranges::count(node.taints(), kube::kShieldedTaint, &v1::Taint::key) > 0)
+    cell.text += ",Shielded";
   if (node.unschedulable()) cell.text += ",SchedulingDisabled";
   for (const v1::Notice& notice : node.notices()) {
     if (notice.type() == v1::Notice::PAUSE) cell.text += ",Paused";
@@ -333,9 +337,10 @@ std::string DescribeReplica(const v1::Replica& replica) {
   const std::string view =
       replica.has_view_age() ? fmt::format("view {} old", FormatAge(ToDuration(replica.view_age())))
                              : "no view yet";
-  return Join({replica.identity(),
-               fmt::format("({}, {})", Words(v1::Replica::Role_Name(replica.role())), view)},
-              " ");
+  return Join(
+      {replica.identity(), fmt::format("({}{}, {})", replica.companion() ? "companion, " : "",
+                                       Words(v1::Replica::Role_Name(replica.role())), view)},
+      " ");
 }
 
 void Explain(const v1::Node& node, bool wide, Table& table) {

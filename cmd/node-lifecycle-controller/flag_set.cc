@@ -127,6 +127,8 @@ absl::Status FlagSet::Parse(std::span<const char* const> arguments) {
   return absl::OkStatus();
 }
 
+bool FlagSet::WasGiven(const std::string& name) const { return app_->count(name) > 0; }
+
 std::string FlagSet::Help() const { return app_->help(); }
 
 }  // namespace nlc::cmd

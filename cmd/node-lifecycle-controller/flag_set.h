@@ -39,6 +39,7 @@ class FlagSet {
 
   absl::Status Parse(std::span<const char* const> arguments);
 
+  bool WasGiven(const std::string& name) const;
   std::string Help() const;
 
  private:

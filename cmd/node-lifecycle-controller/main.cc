@@ -105,6 +105,7 @@ absl::Status Run(const Options& options) {
                          {"commit", Commit()},
                          {"identity", replica_options.identity},
                          {"dry_run", options.controller.dry_run},
+                         {"companion", options.controller.companion},
                          {"metrics_port", metrics_server->port()}});
 
   std::optional<policy::Reloader> reloader;

@@ -62,6 +62,15 @@ void DeclareDecisions(CommandLine& line, FlagSet& flags) {
   flags.Add("--dry-run", settings.dry_run, "Write nothing, and report what would have been done");
 }
 
+void DeclareCompanion(CommandLine& line, FlagSet& flags) {
+  flags.Group("Beside the built-in controller");
+  flags.Add("--companion", line.controller.companion,
+            "Work beside the built-in controller, going earlier than it or holding it back");
+  flags.Add(
+      "--built-in-grace-period", line.controller.built_in_grace_period,
+      "That controller's grace period, or less. With --companion it is also the default for ours");
+}
+
 void DeclareProbes(CommandLine& line, FlagSet& flags) {
   flags.Group("Probes");
   flags.Add(
@@ -122,6 +131,7 @@ absl::Status CheckRanges(const CommandLine& line) {
   const std::initializer_list<Rule> rules = {
       {"--node-monitor-grace-period", settings.grace_period >= 1s, "at least 1s"},
       {"--node-startup-grace-period", settings.startup_grace_period >= 1s, "at least 1s"},
+      {"--built-in-grace-period", settings.built_in_grace_period >= 1s, "at least 1s"},
       {"--node-eviction-rate", settings.eviction_rate >= 0, "0 or more"},
       {"--secondary-node-eviction-rate", settings.secondary_eviction_rate >= 0, "0 or more"},
       {"--large-cluster-size-threshold", settings.large_zone_size >= 0, "0 or more"},
@@ -185,6 +195,7 @@ absl::StatusOr<std::variant<Options, std::string>> ParseOptions(int argc, const 
                 "Marks Kubernetes nodes whose heartbeats stop, taints them and evicts their pods.");
   DeclareConnection(line, flags);
   DeclareDecisions(line, flags);
+  DeclareCompanion(line, flags);
   DeclareProbes(line, flags);
   DeclareElection(line, flags);
   DeclareServing(line, flags);
@@ -201,6 +212,8 @@ absl::StatusOr<std::variant<Options, std::string>> ParseOptions(int argc, const 
 
   if (!line.node_name.empty())
     NLC_RETURN_IF_ERROR(WithContext(kube::ValidateObjectName(line.node_name), "--node-name"));
+  if (line.controller.companion && !flags.WasGiven("--node-monitor-grace-period"))
+    line.controller.grace_period = line.controller.built_in_grace_period;
   line.controller.site = line.node_name;
   line.client = ResolveBudget(line.client);
   line.controller.unhealthy_zone_threshold = static_cast<float>(line.unhealthy_zone_threshold);

@@ -12,6 +12,7 @@
 #include "controller/cluster/hold.h"
 #include "controller/cluster/hold_question.h"
 #include "controller/cluster/neighbours.h"
+#include "controller/cluster/permissions.h"
 #include "controller/cluster/zones.h"
 #include "controller/now.h"
 #include "controller/settings.h"
@@ -41,6 +42,7 @@ struct ClusterState {
   Hold hold{settings};
   Findings findings{settings};
   Neighbours neighbours;
+  Permissions permissions;
 };
 
 }  // namespace nlc::controller

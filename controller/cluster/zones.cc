@@ -27,9 +27,10 @@ std::string_view TopologyLabel(const kube::Node& node, std::string_view beta,
 }  // namespace
 
 void Tally::Add(const Tally& other, int sign) {
-  for (int Tally::* const count : {&Tally::nodes, &Tally::waiting, &Tally::counted,
-                                   &Tally::not_ready, &Tally::ready_but_overdue, &Tally::silent,
-                                   &Tally::workers, &Tally::silent_workers, &Tally::lost_workers}) {
+  for (int Tally::* const count :
+       {&Tally::nodes, &Tally::waiting, &Tally::shielded, &Tally::unattended, &Tally::counted,
+        &Tally::not_ready, &Tally::ready_but_overdue, &Tally::silent, &Tally::workers,
+        &Tally::silent_workers, &Tally::lost_workers}) {
     this->*count += sign * (other.*count);
   }
 }

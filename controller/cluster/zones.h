@@ -28,6 +28,8 @@ struct Tally {
   int nodes = 0;
   int waiting = 0;
 
+  int shielded = 0;
+  int unattended = 0;  // by the controller that should act on them
   // Without the nodes that are labelled exclude-disruption.
   int counted = 0;
   int not_ready = 0;
@@ -75,6 +77,7 @@ class Zones {
   const Symbol& next_in_turn() const { return zones_.at(turns_.first()).queue.first(); }
   Instant next_release(const Symbol& zone) const { return zones_.at(zone).next_release; }
   bool all_down() const { return all_down_; }  // as of the last Update
+  const Tally& total() const { return cluster_; }
   MassSilence silence() const;
   // Whether the hold's share of every zone's workers is silent, however few they are.
   bool share_is_silent() const {

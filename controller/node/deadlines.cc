@@ -12,10 +12,6 @@ Instant SilentSince(const NodeState& node, const ClusterState& cluster) {
   return std::max(node.liveness().silent_since(), cluster.caches.judging_since());
 }
 
-Duration PaceOf(const NodeState& node) {
-  return node.liveness().pace().value_or(node.grace().assumed_pace());
-}
-
 Instant OverdueAtPace(Duration pace, const NodeState& node, const ClusterState& cluster) {
   if (node.liveness().silent_since_verdict()) return kLongAgo;
   const Outages& common = cluster.api.common();
@@ -35,6 +31,10 @@ Instant EarlyVerdictDue(const NodeState& node, const ClusterState& cluster) {
 
 }  // namespace
 
+Duration PaceOf(const NodeState& node) {
+  return node.liveness().pace().value_or(node.grace().assumed_pace());
+}
+
 Duration AllowedSilence(const NodeState& node) {
   const bool has_reported = node.object()->ready() != kube::ConditionStatus::kAbsent;
   return has_reported ? node.pool().grace_period : node.pool().startup_grace_period;
@@ -48,6 +48,13 @@ Instant VerdictDue(const NodeState& node, const ClusterState& cluster) {
 Instant OrdinaryVerdictDue(const NodeState& node, const ClusterState& cluster) {
   return cluster.api.For(node.grace())
       .past.SilentFor(SilentSince(node, cluster), AllowedSilence(node));
+}
+
+bool HasVerdictOfItsOwn(const NodeState& node, const ClusterState& cluster) {
+  if (node.object()->ready() == kube::ConditionStatus::kAbsent) return false;
+  // After a shield, the built-in controller would wait its whole grace period again.
+  return node.pool().has_own_grace || node.liveness().shielded_at() ||
+         VerdictDue(node, cluster) < OrdinaryVerdictDue(node, cluster);
 }
 
 bool HadEarlyVerdict(const NodeState& node) {

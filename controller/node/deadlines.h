@@ -9,12 +9,15 @@
 
 namespace nlc::controller {
 
+Duration PaceOf(const NodeState& node);
 // The start-up grace period until it has posted a status.
 Duration AllowedSilence(const NodeState& node);
 
 Instant VerdictDue(const NodeState& node, const ClusterState& cluster);
 // The same without probes, and whether or not it has been given.
 Instant OrdinaryVerdictDue(const NodeState& node, const ClusterState& cluster);
+// Whether it is due at another time than the built-in controller would give it.
+bool HasVerdictOfItsOwn(const NodeState& node, const ClusterState& cluster);
 bool HadEarlyVerdict(const NodeState& node);
 // When the grace period that an early verdict cut short would have ended. Otherwise kLongAgo.
 Instant OrdinaryGraceEnds(const NodeState& node, const ClusterState& cluster);

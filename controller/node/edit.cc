@@ -69,6 +69,15 @@ void CopyLabel(const kube::Node& node, std::string_view from, std::string_view t
   if (value && value != kube::Find(node.labels, to)) labels.emplace_back(to, *value);
 }
 
+void FollowConditions(const kube::Node& node, WallTime now, TaintList& taints, MapEdit& labels) {
+  for (const auto& [type, status, key] : kConditionTaints) {
+    SetTaint(taints, key, kube::kNoSchedule, node.StatusOf(type) == status, now);
+  }
+  SetTaint(taints, kube::kUnschedulableTaint, kube::kNoSchedule, node.unschedulable, now);
+  CopyLabel(node, kube::kOsLabel, kube::kBetaOsLabel, labels);
+  CopyLabel(node, kube::kArchLabel, kube::kBetaArchLabel, labels);
+}
+
 }  // namespace
 
 bool IsFailureTaint(const kube::Taint& taint) {
@@ -105,17 +114,16 @@ std::optional<WallTime> FirstAdded(const kube::Node& node, const kube::Taint& ta
 
 Edit EditFor(const kube::Node& node, const TaintOrders& orders, WallTime now) {
   TaintList taints = node.taints;
-  for (const auto& [type, status, key] : kConditionTaints) {
-    SetTaint(taints, key, kube::kNoSchedule, node.StatusOf(type) == status, now);
-  }
-  SetTaint(taints, kube::kUnschedulableTaint, kube::kNoSchedule, node.unschedulable, now);
+  Edit edit;
+  if (orders.follow_conditions) FollowConditions(node, now, taints, edit.labels);
   SetTaint(taints, kube::kRecoveringTaint, kube::kNoSchedule, orders.recovering, now);
-  const std::optional<WallTime> swapped_from = SetFailureTaint(node, orders, now, taints);
+  SetTaint(taints, kube::kShieldedTaint, kube::kNoSchedule, orders.shielded, now);
+  const std::optional<WallTime> swapped_from =
+      orders.follow_conditions ? SetFailureTaint(node, orders, now, taints) : std::nullopt;
   if (orders.remove_fence) std::erase_if(taints, IsOurFence);
   if (orders.add_fence)
     taints.push_back({kube::kOutOfServiceTaint, kube::kFenceValue, kube::kNoExecute, now});
 
-  Edit edit;
   if (swapped_from) {
     edit.annotations.emplace_back(kube::kTaintedSinceAnnotation,
                                   fmt::format("{}/{}", FormatTime(*swapped_from), FormatTime(now)));
@@ -124,8 +132,6 @@ Edit EditFor(const kube::Node& node, const TaintOrders& orders, WallTime now) {
     edit.annotations.emplace_back(kube::kTaintedSinceAnnotation, std::nullopt);
   }
   if (taints != node.taints) edit.taints = std::move(taints);
-  CopyLabel(node, kube::kOsLabel, kube::kBetaOsLabel, edit.labels);
-  CopyLabel(node, kube::kArchLabel, kube::kBetaArchLabel, edit.labels);
   return edit;
 }
 

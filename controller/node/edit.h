@@ -30,12 +30,15 @@ std::optional<WallTime> FirstAdded(const kube::Node& node, const kube::Taint& ta
 
 // The decisions that depend on more than the Node itself.
 struct TaintOrders {
+  bool follow_conditions =
+      true;  // with taints and labels; if not, they are the built-in controller's
   bool add_failure = false;
   bool swap_failure = false;
   bool remove_failure = false;
   bool add_fence = false;
   bool remove_fence = false;
   bool recovering = false;
+  bool shielded = false;
 };
 
 // Everything in one edit, so that no reader sees half of a change. Other writers' taints keep

@@ -24,7 +24,8 @@ RanOut Survey(const std::vector<model::Countdown>& countdowns, const model::PodL
   if (countdowns.empty()) return ran_out;
   for (const model::BoundPod& bound : pods) {
     const std::optional<model::Eviction> eviction = model::PlanEviction(bound, countdowns);
-    if (!eviction || eviction->tolerated_until > conditions.now) continue;
+    if (!eviction || eviction->cause->theirs || eviction->tolerated_until > conditions.now)
+      continue;
     const bool before_start = eviction->tolerated_until <= conditions.loaded_at;
     ran_out.any = true;
     ran_out.held |= eviction->cause->held;
@@ -61,6 +62,7 @@ void Evictions::OnCountdowns(std::vector<model::Countdown> countdowns, const mod
       ran_out_before_start_ ? After(conditions.loaded_at, conditions.grace_period) : kLongAgo;
   countdowns_ = std::move(countdowns);
   for (model::Countdown& countdown : countdowns_) {
+    if (countdown.theirs) continue;
     countdown.not_before =
         std::max(release_at_, IsOurs(countdown.taint) ? start_up_ends : kLongAgo);
   }

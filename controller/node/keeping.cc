@@ -1,6 +1,7 @@
 #include "controller/node/keeping.h"
 
 #include "controller/node/deadlines.h"
+#include "controller/node/steps.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {
@@ -12,7 +13,9 @@ Keeping KeepingOf(const kube::Pod& pod, const NodeState& node, const ClusterStat
                     !machine.has_been_lost() && !HadEarlyVerdict(node);
   const bool said_to_be_off =
       node.proofs().any() || node.object()->HasTaintKey(kube::kOutOfServiceTaint);
-  if (!cluster.settings.probe_nodes || !runs || said_to_be_off || !pod.checkable ||
+  // The built-in controller marks every pod at its own verdict, so beside it none can be kept.
+  const bool ours_alone = !IsOurs(Step::kMarkPodsFirst, cluster.settings);
+  if (!cluster.settings.probe_nodes || !ours_alone || !runs || said_to_be_off || !pod.checkable ||
       pod.ready != kube::ConditionStatus::kTrue || cluster.neighbours.IsShared(pod.address()))
     return Keeping::kImpossible;
   const model::CheckResult result = node.pods().CheckOf(pod);

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "base/time.h"
 #include "kube/objects/objects.h"
@@ -21,12 +22,17 @@ class Liveness {
   // First sight counts as hearing the node.
   void OnFirstSight(const kube::Node& node, const kube::Lease* lease, Instant now) {
     heartbeats_.OnFirstSight(node, lease, now);
+    shielded_at_.reset();
+    shield_time_.reset();
+    if (lease != nullptr) NoteShield(*lease, /*when=*/kLongAgo);
     state_ = node.ready() == kube::ConditionStatus::kUnknown ? State::kSilentSinceVerdict
                                                              : State::kHeard;
   }
   // These two return whether the node was heard.
   bool OnLease(const kube::Lease& lease, Instant now, bool watched) {
-    return Hear(heartbeats_.OnLease(lease, now, watched));
+    const bool heard = Hear(heartbeats_.OnLease(lease, now, watched));
+    NoteShield(lease, now);
+    return heard;
   }
   bool OnStatus(const kube::Node& node, Instant now, bool watched) {
     return Hear(heartbeats_.OnStatus(node, now, watched));
@@ -42,18 +48,31 @@ class Liveness {
   Instant last_heard() const { return heartbeats_.last_heard(); }
   // From when its silence is its own fault, outages aside.
   Instant silent_since() const { return std::max(last_heard(), relay_failed_at_); }
+  // When it was last shielded, if it has been since it was heard. kLongAgo is before we saw it.
+  std::optional<Instant> shielded_at() const { return shielded_at_; }
+  // When the built-in controller last had reason to think it alive.
+  Instant lease_moved_at() const { return std::max(last_heard(), shielded_at_.value_or(kLongAgo)); }
   std::optional<Duration> pace() const { return heartbeats_.pace(); }
 
  private:
   enum class State : uint8_t { kHeard, kSilentSinceVerdict };
 
   bool Hear(bool heard) {
-    if (heard) state_ = State::kHeard;
-    return heard;
+    if (!heard) return false;
+    state_ = State::kHeard;
+    shielded_at_.reset();
+    return true;
+  }
+
+  void NoteShield(const kube::Lease& lease, Instant when) {
+    if (lease.shield_time && lease.shield_time != std::exchange(shield_time_, lease.shield_time))
+      shielded_at_ = when;
   }
 
   leases::Heartbeats heartbeats_;
   Instant relay_failed_at_ = kLongAgo;
+  std::optional<WallTime> shield_time_;
+  std::optional<Instant> shielded_at_;
   State state_ = State::kHeard;
 };
 

@@ -86,7 +86,9 @@ void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outco
                         [](const auto&) {}},
              action.request);
   // A confirming read backs off apart from its write, so that the failures of both do not add up.
-  if (work.task.kind == Task::Kind::kReadLease || work.task.kind == Task::Kind::kReadNode)
+  // Each shield is a piece of work of its own.
+  if (work.task.kind == Task::Kind::kReadLease || work.task.kind == Task::Kind::kReadNode ||
+      work.task.kind == Task::Kind::kShield)
     attempts_.Forget(work.task);
 }
 

@@ -20,7 +20,9 @@ Proofs::LastHeartbeat LastHeartbeatOf(const NodeState& node, const kube::Change<
   const std::string& version = change.after->version;
   const bool seen_since =
       std::max(node.changed_at(), node.node_read().began) > liveness.last_heard();
-  return {.came_later = kube::CompareVersions(cluster.caches.first_lease_version(), version) < 0 &&
+  // A shield gives the Lease a new version, but is no heartbeat.
+  return {.came_later = !node.lease()->shield_time &&
+                        kube::CompareVersions(cluster.caches.first_lease_version(), version) < 0 &&
                         kube::CompareVersions(version, node.lease()->version) < 0,
           .in_doubt = change.watched || seen_since
                           ? kLongAgo
@@ -28,11 +30,21 @@ Proofs::LastHeartbeat LastHeartbeatOf(const NodeState& node, const kube::Change<
                                      cluster.now.InstantOfStamp(node.lease()->renew_time))};
 }
 
+bool WeEvict(const model::BoundPod& bound, const std::vector<model::Countdown>& countdowns) {
+  const std::optional<model::Eviction> eviction = model::PlanEviction(bound, countdowns);
+  return eviction && !eviction->cause->theirs;
+}
+
 // The NoExecute taints that still justify an eviction.
 std::vector<model::Countdown> CountdownsOf(const NodeState& node, const ClusterState& cluster) {
   std::vector<model::Countdown> countdowns;
   for (model::Countdown countdown : node.taints().clocks()) {
     const bool ours = IsOurs(countdown.taint);
+    if (!IsOurs(Step::kEvictPods, cluster.settings)) {
+      countdown.theirs = true;
+      countdowns.push_back(std::move(countdown));
+      continue;
+    }
     const bool spared =
         cluster.zones.all_down() || node.pool().eviction == model::EvictionMode::kNever;
     if ((ours && node.readiness().is_ready()) || (IsFailureTaint(countdown.taint) && spared))
@@ -141,15 +153,15 @@ void NodeState::OnPod(const kube::Change<kube::Pod>& change, const ClusterState&
                                 : cluster.now.InstantOfStamp(after->bound));
   }
   if (after != nullptr && exists()) {
-    if (after->withdrawn && !before->withdrawn) pods_.OnWithdrawn(cluster.now.instant);
+    if (after->marked_by_us && !before->marked_by_us && !is_unknown())
+      pods_.OnWithdrawn(cluster.now.instant);
     // Its kubelet may be quicker than its next heartbeat, and must not be fought.
     if (before->withdrawn && after->ready == kube::ConditionStatus::kTrue &&
         machine_.has_been_lost())
       OnSignOfLife(cluster.now, journal);
   }
   const auto counts_down = [this](const kube::Pod& pod) {
-    return !evictions_.countdowns().empty() &&
-           model::PlanEviction(pods_.Find(pod), evictions_.countdowns());
+    return !evictions_.countdowns().empty() && WeEvict(pods_.Find(pod), evictions_.countdowns());
   };
   const bool counted_down = counts_down(*before);
   after != nullptr ? pods_.Replace(after) : pods_.Remove(*before);
@@ -181,8 +193,7 @@ void NodeState::UpdateEvictions(const ClusterState& cluster, Journal& journal) {
   const auto taint = &model::Countdown::taint;
   if (!std::ranges::equal(countdowns, evictions_.countdowns(), {}, taint, taint)) {
     for (const model::BoundPod& bound : pods_.list()) {
-      if (model::PlanEviction(bound, evictions_.countdowns()) &&
-          !model::PlanEviction(bound, countdowns))
+      if (WeEvict(bound, evictions_.countdowns()) && !model::PlanEviction(bound, countdowns))
         NoteCancelled(*bound.pod, "no taint evicts it any more", journal);
     }
   }

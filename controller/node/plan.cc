@@ -53,6 +53,7 @@ Plan PlanNode(const NodeState& node, const ClusterState& cluster) {
   planner.Reached(node.pause().NextWake(cluster.now));
   planner.Reached(OrdinaryGraceEnds(node, cluster));
   PlanStanding(planner);
+  PlanBuiltIn(planner);
   PlanVerdict(planner);
   PlanTaints(planner);
   PlanPods(planner);

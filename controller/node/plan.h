@@ -26,6 +26,8 @@ struct Outlook {
   std::vector<model::BlockedPod> blocked_pods;
   std::vector<model::SparedPod> spared_pods;
   int pods_left_unready = 0;
+  model::ShieldReason shield = model::ShieldReason::kNone;
+  bool beyond_shield = false;
   // With probes.
   std::optional<model::Sight> sight;
   std::optional<Statement> statement;
@@ -47,6 +49,9 @@ struct Plan {
   Instant wake = kNever;
   HoldQuestion::Wait awaits;
 };
+
+// Why the built-in controller is being held back from the node, if it is.
+model::ShieldReason ShieldOf(const NodeState& node, const ClusterState& cluster);
 
 Plan PlanNode(const NodeState& node, const ClusterState& cluster);
 
@@ -83,6 +88,7 @@ inline Obstacle OrFailure(Obstacle obstacle, const Attempt& attempt) {
 }
 
 // The parts of PlanNode, each in a file of its own.
+void PlanBuiltIn(Planner& planner);
 void PlanVerdict(Planner& planner);
 void PlanTaints(Planner& planner);
 void PlanPods(Planner& planner);

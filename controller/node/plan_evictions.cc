@@ -65,6 +65,8 @@ void PlanRemoval(const PodPlanner& pods, const model::BoundPod& bound) {
   const std::optional<Eviction> eviction =
       model::PlanEviction(bound, node.evictions().countdowns());
   if (!eviction) return;
+  if (eviction->cause->theirs)
+    return pods.Note(Step::kEvictPods, eviction->due, Obstacle::kBuiltIn);
   const kube::PodRef& pod = bound.pod;
   const Attempt& asking = planner.Want({Task::Kind::kEviction, pod});
   const Attempt& deleting = planner.Want({Task::Kind::kDeletion, pod});

@@ -17,7 +17,7 @@ void PlanPods(Planner& planner) {
   }
   const PodPlanner pods{planner};
   if (node.pool().eviction == model::EvictionMode::kNever) NoteSparedByPolicy(pods);
-  if (!node.is_unknown() && !node.machine().has_been_lost() &&
+  if (!node.is_unknown() && !planner.plan.outlook.overdue &&
       node.evictions().countdowns().empty() && !node.pods().any_marked())
     return;
   planner.Want({Task::Kind::kReadNode});
@@ -48,15 +48,18 @@ bool PodPlanner::IsNext(Step step, const Task& task) const {
 void PodPlanner::Propose(Request write, Step step, const Task& task, Instant due,
                          std::string reason) const {
   const Attempt& attempt = node.attempts()[task];
-  const Task read_node{Task::Kind::kReadNode};
+  const Confirmation missing = MissingConfirmation(step, due, node, cluster);
+  const bool of_lease = missing == Confirmation::kLeaseIsSilent;
+  const Task read{of_lease ? Task::Kind::kReadLease : Task::Kind::kReadNode};
   if (attempt.must_read()) {
     planner.Propose(planner.ActionFor(ReadPod{task.pod}, step, task, due), RetryTime(attempt));
-  } else if (IsConfirmed(step, due, node, cluster)) {
+  } else if (missing == Confirmation::kNone) {
     planner.Propose(planner.ActionFor(std::move(write), step, task, due, std::move(reason)),
                     RetryTime(attempt));
-  } else if (planner.MayTry(node.attempts()[read_node])) {
-    planner.Propose(planner.ActionFor(ReadNode{node.object()}, step, read_node, due),
-                    RetryTime(attempt));
+  } else if (planner.MayTry(planner.Want(read))) {
+    Request request =
+        of_lease ? Request(ReadLease{node.name(), node.lease()}) : ReadNode{node.object()};
+    planner.Propose(planner.ActionFor(std::move(request), step, read, due), RetryTime(attempt));
   }
 }
 

@@ -55,6 +55,23 @@ void PlanMark(const PodPlanner& pods, const kube::PodRef& pod) {
                 : "its node is Unknown");
 }
 
+// The built-in controller never marks the pods of a node that we marked, so they go first, and a
+// crash in between leaves it a node to judge.
+void PlanMarkFirst(const PodPlanner& pods, const kube::PodRef& pod) {
+  const Instant grace_ends = OrdinaryVerdictDue(pods.node, pods.cluster);
+  if (!pods.planner.Reached(grace_ends) &&
+      SparesAsTheLast(pods, *pod, Step::kMarkPodsFirst, grace_ends))
+    return;
+  PlanWrite(pods, pod, MarkPod{pod}, Step::kMarkPodsFirst, pods.outlook.deadline,
+            "its node's verdict is due");
+}
+
+bool AwaitsItsPods(const PodPlanner& pods) {
+  return IsOurs(Step::kMarkPodsFirst, pods.cluster.settings) &&
+         pods.planner.Reached(pods.outlook.deadline) &&
+         ObstacleTo(Step::kMarkUnknown, pods.node, pods.cluster) == Obstacle::kNone;
+}
+
 void PlanWithdrawal(const PodPlanner& pods, const kube::PodRef& pod) {
   if (SparesAsTheLast(pods, *pod, Step::kWithdrawPods, OrdinaryVerdictDue(pods.node, pods.cluster)))
     return;
@@ -76,7 +93,7 @@ void PlanRestoration(const PodPlanner& pods, const kube::PodRef& pod) {
 
   if (!pods.planner.Reached(PodsRestoredBy(node))) return;
   ++pods.outlook.pods_left_unready;
-  if (safe && IsEnabled(Step::kRepairPods, pods.cluster.settings)) {
+  if (safe && IsOurs(Step::kRepairPods, pods.cluster.settings)) {
     PlanWrite(pods, pod, RepairPod{pod}, Step::kRepairPods, node.readiness().ready_since(),
               "its node and its containers are ready");
   }
@@ -87,12 +104,12 @@ void PlanRestoration(const PodPlanner& pods, const kube::PodRef& pod) {
 void PlanReadiness(const PodPlanner& pods, const kube::PodRef& pod) {
   const NodeState& node = pods.node;
   if (IsLeftUnready(*pod)) return PlanRestoration(pods, pod);
-  if (pod->ready != kube::ConditionStatus::kTrue && pod->ready != kube::ConditionStatus::kUnknown)
-    return;
+  if (!IsUnmarked(*pod)) return;
   if (pods.cluster.settings.probe_nodes &&
       node.attempts()[{Task::Kind::kPodReadiness, pod}].has_written())
     pods.outlook.ties.marking.push_back(pod);
   if (node.is_unknown()) return PlanMark(pods, pod);
+  if (AwaitsItsPods(pods)) return PlanMarkFirst(pods, pod);
   if (node.machine().lost_to_two_since() != kNever) PlanWithdrawal(pods, pod);
 }
 

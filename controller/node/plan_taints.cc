@@ -39,12 +39,14 @@ bool IsVetoed(const NodeState& node, const ClusterState& cluster) {
 
 // All that takes no turn of the zone.
 TaintOrders RoutineOrders(const NodeState& node, const ClusterState& cluster) {
-  return {.swap_failure = !node.readiness().is_ready() &&
+  return {.follow_conditions = IsOurs(Step::kUpdateNode, cluster.settings),
+          .swap_failure = !node.readiness().is_ready() &&
                           ObstacleTo(Step::kTaint, node, cluster) == Obstacle::kNone,
           .remove_failure = cluster.zones.all_down(),
           .remove_fence =
               IsBackButFenced(node) && ObstacleToUnfencing(node, cluster) == Obstacle::kNone,
-          .recovering = RecoveryEnds(node, cluster) > cluster.now.instant};
+          .recovering = RecoveryEnds(node, cluster) > cluster.now.instant,
+          .shielded = ShieldOf(node, cluster) != model::ShieldReason::kNone};
 }
 
 // The most notable thing that an edit by these orders does.
@@ -92,6 +94,8 @@ void PlanRoutineEdit(Planner& planner) {
   Edit edit = WholeEdit(orders, node, planner.cluster.now);
   if (edit.empty()) return;
   const Step step = StepOf(orders, node);
+  if (!IsPermitted(step, planner.cluster))
+    return planner.plan.outlook.steps.push_back({step, node.changed_at(), Obstacle::kNotPermitted});
   const Attempt& attempt = planner.Want({Task::Kind::kEdit});
   planner.plan.outlook.steps.push_back(
       {step, node.changed_at(), OrFailure(Obstacle::kNone, attempt)});
@@ -106,7 +110,10 @@ void PlanWaitForTurn(Planner& planner) {
   const NodeState& node = planner.node;
   const ClusterState& cluster = planner.cluster;
   Outlook& outlook = planner.plan.outlook;
-  const bool needs_taint = NeedsFailureTaint(*node.object());
+  const bool needs_taint =
+      NeedsFailureTaint(*node.object()) && IsOurs(Step::kTaint, cluster.settings);
+  if (NeedsFailureTaint(*node.object()) && !needs_taint)
+    outlook.steps.push_back({Step::kTaint, kNever, Obstacle::kBuiltIn});
   const Instant fence_due = FenceDue(node, cluster);
   const bool vetoed = IsVetoed(node, cluster);
   const bool needs_fence = planner.Reached(fence_due) && !vetoed;
@@ -159,7 +166,7 @@ void PlanTaints(Planner& planner) {
 Action PlanTurn(const NodeState& node, const ClusterState& cluster) {
   const Instant fence_due = FenceDue(node, cluster);
   TaintOrders orders = RoutineOrders(node, cluster);
-  orders.add_failure = NeedsFailureTaint(*node.object());
+  orders.add_failure = NeedsFailureTaint(*node.object()) && IsOurs(Step::kTaint, cluster.settings);
   orders.add_fence = fence_due <= cluster.now.instant && !IsVetoed(node, cluster);
   const Step step = StepOf(orders, node);
   Require((orders.add_failure || orders.add_fence) &&

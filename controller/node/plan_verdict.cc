@@ -31,6 +31,22 @@ Action NextAction(const Planner& planner, Instant due, const Attempt& verdict) {
                         : "with a grace period of " + FormatDuration(AllowedSilence(node))));
 }
 
+// Where pods go first, so does whatever holds them back.
+Obstacle ObstacleToVerdict(const NodeState& node, const ClusterState& cluster, bool due) {
+  const Obstacle own = ObstacleTo(Step::kMarkUnknown, node, cluster);
+  if (own != Obstacle::kNone || !IsOurs(Step::kMarkPodsFirst, cluster.settings)) return own;
+  if (!cluster.caches.pods_loaded()) return Obstacle::kLoading;
+  if (const Obstacle theirs = ObstacleTo(Step::kMarkPodsFirst, node, cluster);
+      theirs != Obstacle::kNone)
+    return theirs;
+  const bool waits =
+      due && std::ranges::any_of(node.pods().list(), [&](const model::BoundPod& bound) {
+        return IsUnmarked(*bound.pod) &&
+               !node.attempts()[{Task::Kind::kPodReadiness, bound.pod}].stopped_by_dry_run();
+      });
+  return waits ? Obstacle::kPodsFirst : Obstacle::kNone;
+}
+
 }  // namespace
 
 void PlanVerdict(Planner& planner) {
@@ -41,7 +57,7 @@ void PlanVerdict(Planner& planner) {
 
   const Attempt& read = planner.Want({Task::Kind::kReadLease});
   const Attempt& verdict = planner.Want({Task::Kind::kVerdict});
-  Obstacle obstacle = ObstacleTo(Step::kMarkUnknown, node, planner.cluster);
+  Obstacle obstacle = ObstacleToVerdict(node, planner.cluster, planner.Reached(due));
   if (!planner.Reached(due)) {
     const bool put_off = due > After(node.liveness().last_heard(), AllowedSilence(node));
     if (obstacle == Obstacle::kNone && put_off) obstacle = Obstacle::kFreshGrace;

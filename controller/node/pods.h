@@ -15,6 +15,10 @@
 
 namespace nlc::controller {
 
+// Whether a verdict on its node calls for a mark.
+inline bool IsUnmarked(const kube::Pod& pod) {
+  return pod.ready == kube::ConditionStatus::kTrue || pod.ready == kube::ConditionStatus::kUnknown;
+}
 // Whether our mark is all that keeps the pod unready.
 bool IsLeftUnready(const kube::Pod& pod);
 

@@ -8,6 +8,10 @@
 namespace nlc::controller {
 namespace {
 
+Duty DutyOf(Step step, const Settings& settings) {
+  return settings.companion ? kSteps[step].companion : kSteps[step].alone;
+}
+
 Obstacle FirstOf(Guards guards, const NodeState& node, const ClusterState& cluster) {
   // In the order in which an operator would want to hear of them.
   for (const Guard guard : {kPause, kOutage, kHold, kOrdinaryGrace, kHoldQuestion, kHoldsShare,
@@ -52,11 +56,27 @@ Obstacle ObstacleOf(Guard guard, const NodeState& node, const ClusterState& clus
   return Obstacle::kNone;
 }
 
-bool IsEnabled(Step step, const Settings& settings) {
-  return kSteps[step].mode != Mode::kRepairingPods || settings.repair_pod_readiness;
+bool IsOurs(Step step, const Settings& settings) {
+  const Duty duty = DutyOf(step, settings);
+  return duty == Duty::kOurs || (duty == Duty::kOursIfRepairing && settings.repair_pod_readiness);
+}
+
+bool IsPermitted(Step step, const ClusterState& cluster) {
+  for (size_t i = 0; i < model::kPermissionNames.size(); ++i) {
+    const auto permission = static_cast<model::Permission>(i);
+    if ((kSteps[step].needs & Need(permission)) != 0 &&
+        !cluster.permissions.refusal(permission).empty())
+      return false;
+  }
+  return true;
 }
 
 Obstacle ObstacleTo(Step step, const NodeState& node, const ClusterState& cluster) {
+  const Duty duty = DutyOf(step, cluster.settings);
+  if (duty == Duty::kTheirs ||
+      (duty == Duty::kOursIfItDiffers && !HasVerdictOfItsOwn(node, cluster)))
+    return Obstacle::kBuiltIn;
+  if (!IsPermitted(step, cluster)) return Obstacle::kNotPermitted;
   return FirstOf(kSteps[step].held_by, node, cluster);
 }
 
@@ -77,28 +97,32 @@ Obstacle PauseOf(const NodeState& node, const ClusterState& cluster) {
   return Obstacle::kNone;
 }
 
-bool IsConfirmed(Step step, Instant due, const NodeState& node, const ClusterState& cluster) {
+Confirmation MissingConfirmation(Step step, Instant due, const NodeState& node,
+                                 const ClusterState& cluster) {
+  using enum Confirmation;
   const model::NodeGrace grace = node.grace();
   const Outages& outages = cluster.api.For(grace);
-  // At a low request rate, a read must last until the write that it allows can follow.
-  const Duration lifetime =
-      std::max(step == Step::kMarkUnknown ? grace.verdict_read_lifetime() : grace.read_lifetime(),
-               3 * cluster.settings.request_interval);
-  const auto confirms = [&](const Read& read) {
+  const auto confirms = [&](const Read& read, Duration lifetime) {
+    // At a low request rate, a read must last until the write that it allows can follow.
+    lifetime = std::max(lifetime, 3 * cluster.settings.request_interval);
     return !outages.active() && read.began != kLongAgo &&
            read.began >= std::max(due, outages.past.last_ended()) &&
            read.ended - read.began <= grace.slowest_read() &&
            cluster.now.instant <= After(read.ended, lifetime);
   };
-  switch (kSteps[step].confirmation) {
-    case Confirmation::kLeaseIsSilent:
-      return confirms(node.lease_read()) || confirms(cluster.caches.lease_list());
-    case Confirmation::kNodeIsAsCached:
-      return confirms(node.node_read());
-    case Confirmation::kNone:
-      break;
-  }
-  return true;
+  const Duration lease_lifetime =
+      step == Step::kFence ? grace.read_lifetime() : grace.verdict_read_lifetime();
+  const bool lease_is_silent = confirms(node.lease_read(), lease_lifetime) ||
+                               confirms(cluster.caches.lease_list(), lease_lifetime);
+  const bool node_is_as_cached = confirms(node.node_read(), grace.read_lifetime());
+  const Confirmation needed = kSteps[step].confirmation;
+  if ((needed == kLeaseIsSilent || needed == kBoth) && !lease_is_silent) return kLeaseIsSilent;
+  if ((needed == kNodeIsAsCached || needed == kBoth) && !node_is_as_cached) return kNodeIsAsCached;
+  return kNone;
+}
+
+bool IsConfirmed(Step step, Instant due, const NodeState& node, const ClusterState& cluster) {
+  return MissingConfirmation(step, due, node, cluster) == Confirmation::kNone;
 }
 
 bool IsStillWanted(Step step, Instant began, const NodeState& node, const ClusterState& cluster) {
@@ -110,7 +134,8 @@ bool IsStillWanted(Step step, Instant began, const NodeState& node, const Cluste
   }
   if (step == Step::kMarkPods && !node.is_unknown()) return false;
   if (step == Step::kWithdrawPods && !node.machine().has_been_lost()) return false;
-  const bool refuted = kSteps[step].confirmation == Confirmation::kLeaseIsSilent &&
+  const Confirmation needed = kSteps[step].confirmation;
+  const bool refuted = (needed == Confirmation::kLeaseIsSilent || needed == Confirmation::kBoth) &&
                        node.liveness().last_heard() >= began;
   return !refuted && ObstacleTo(step, node, cluster) == Obstacle::kNone;
 }

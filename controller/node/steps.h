@@ -1,5 +1,5 @@
 // The one table that guards every step: how urgent it is, the confirmation that it needs, what
-// holds it back, and in which mode it is ours.
+// holds it back, in which mode it is ours, and the permissions that it needs.
 
 #ifndef NLC_CONTROLLER_NODE_STEPS_H_
 #define NLC_CONTROLLER_NODE_STEPS_H_
@@ -14,7 +14,7 @@
 namespace nlc::controller {
 
 // The consistent read that must have begun since the step fell due, and be recent.
-enum class Confirmation : uint8_t { kNone, kLeaseIsSilent, kNodeIsAsCached };
+enum class Confirmation : uint8_t { kNone, kLeaseIsSilent, kNodeIsAsCached, kBoth };
 
 // What can hold a step back. They combine with `|`.
 enum Guard : uint16_t {
@@ -33,32 +33,61 @@ inline constexpr Guards kAnyDoubt = kOutage | kPause | kHold | kHoldQuestion;
 // For whatever probes make earlier.
 inline constexpr Guards kHaste = kOutage | kPause | kHold | kHoldsShare;
 
-enum class Mode : uint8_t { kAlways, kRepairingPods };
+// Whose a step is, when we act alone and when we are the built-in controller's companion.
+enum class Duty : uint8_t {
+  kNobody,
+  kOurs,
+  kOursIfRepairing,  // with --repair-pod-readiness
+  kTheirs,
+  kOursIfItDiffers,  // for a node whose policy, probe or shield gives it a time of its own
+};
+
+// A set of model::Permission.
+using Needs = unsigned;
+constexpr Needs Need(model::Permission permission) {
+  return 1U << static_cast<unsigned>(permission);
+}
+inline constexpr Needs kStatus = Need(model::Permission::kNodeStatus);
+inline constexpr Needs kTaints = Need(model::Permission::kTaints);
+inline constexpr Needs kPodStatus = Need(model::Permission::kPodStatus);
+inline constexpr Needs kLeases = Need(model::Permission::kNodeLeases);
 
 struct StepRule {
   Priority priority;
   Confirmation confirmation;
   Guards held_by;
-  Mode mode;
+  Duty alone;
+  Duty companion;
+  Needs needs;
 };
 
 // clang-format off
-inline constexpr EnumArray<Step, StepRule, model::kStepNames.size()> kSteps = {{{
-    /* kMarkUnknown    */ {Priority::kVerdicts,     Confirmation::kLeaseIsSilent,  kOutage,                     Mode::kAlways},
-    /* kUpdateNode     */ {Priority::kNodes,        Confirmation::kNone,           kNothing,                    Mode::kAlways},
-    /* kTaint          */ {Priority::kNodes,        Confirmation::kNone,           kAnyDoubt | kOrdinaryGrace,  Mode::kAlways},
-    /* kFence          */ {Priority::kNodes,        Confirmation::kLeaseIsSilent,  kAnyDoubt | kOpenConnection, Mode::kAlways},
-    /* kUnfence        */ {Priority::kNodes,        Confirmation::kNone,           kNothing,                    Mode::kAlways},
-    /* kEndRecovery    */ {Priority::kNodes,        Confirmation::kNone,           kNothing,                    Mode::kAlways},
-    /* kMarkPods       */ {Priority::kPodReadiness, Confirmation::kNodeIsAsCached, kAnyDoubt,                   Mode::kAlways},
-    /* kEvictPods      */ {Priority::kEvictions,    Confirmation::kNodeIsAsCached, kAnyDoubt,                   Mode::kAlways},
-    /* kRepairPods     */ {Priority::kPodReadiness, Confirmation::kNodeIsAsCached, kOutage,                     Mode::kRepairingPods},
-    /* kWithdrawPods   */ {Priority::kPodReadiness, Confirmation::kNodeIsAsCached, kHaste | kManyLost,          Mode::kAlways},
-    /* kUndoWithdrawal */ {Priority::kPodReadiness, Confirmation::kNodeIsAsCached, kOutage,                     Mode::kAlways},
-}}};
+inline constexpr EnumArray<Step, StepRule, model::kStepNames.size()> kSteps = [] {
+  using enum Priority;
+  using enum Confirmation;
+  using enum Duty;
+  return EnumArray<Step, StepRule, model::kStepNames.size()>{{{
+    //                     priority       confirmation     held by                      alone             companion         needs
+    /* kMarkUnknown    */ {kVerdicts,     kLeaseIsSilent,  kOutage,                     kOurs,            kOursIfItDiffers, kStatus | kPodStatus},
+    /* kUpdateNode     */ {kNodes,        kNone,           kNothing,                    kOurs,            kTheirs,          kTaints},
+    /* kTaint          */ {kNodes,        kNone,           kAnyDoubt | kOrdinaryGrace,  kOurs,            kTheirs,          kTaints},
+    /* kFence          */ {kNodes,        kLeaseIsSilent,  kAnyDoubt | kOpenConnection, kOurs,            kOurs,            kTaints},
+    /* kUnfence        */ {kNodes,        kNone,           kNothing,                    kOurs,            kOurs,            kTaints},
+    /* kEndRecovery    */ {kNodes,        kNone,           kNothing,                    kOurs,            kOurs,            kTaints},
+    /* kMarkPods       */ {kPodReadiness, kNodeIsAsCached, kAnyDoubt,                   kOurs,            kOurs,            kPodStatus},
+    /* kEvictPods      */ {kEvictions,    kNodeIsAsCached, kAnyDoubt,                   kOurs,            kTheirs,          kPodStatus},
+    /* kRepairPods     */ {kPodReadiness, kNodeIsAsCached, kOutage,                     kOursIfRepairing, kOursIfRepairing, kPodStatus},
+    /* kWithdrawPods   */ {kPodReadiness, kNodeIsAsCached, kHaste | kManyLost,          kOurs,            kOurs,            kPodStatus},
+    /* kUndoWithdrawal */ {kPodReadiness, kNodeIsAsCached, kOutage,                     kOurs,            kOurs,            kPodStatus},
+    /* kMarkPodsFirst  */ {kPodReadiness, kBoth,           kAnyDoubt,                   kNobody,          kOurs,            kPodStatus},
+    /* kShield         */ {kVerdicts,     kNone,           kNothing,                    kNobody,          kOurs,            kLeases},
+  }}};
+}();
 // clang-format on
 
-bool IsEnabled(Step step, const Settings& settings);
+// Whether the step is ours on every node. ObstacleTo tells of one that is so only on some.
+bool IsOurs(Step step, const Settings& settings);
+bool IsPermitted(Step step, const ClusterState& cluster);
 
 Obstacle ObstacleOf(Guard guard, const NodeState& node, const ClusterState& cluster);
 Obstacle ObstacleTo(Step step, const NodeState& node, const ClusterState& cluster);
@@ -69,6 +98,9 @@ Obstacle ObstacleToEviction(const kube::Taint& taint, const NodeState& node,
 // What an operator has done, or may have done, to stop us.
 Obstacle PauseOf(const NodeState& node, const ClusterState& cluster);
 
+// Which of the step's reads is still to be made, the Lease's first.
+Confirmation MissingConfirmation(Step step, Instant due, const NodeState& node,
+                                 const ClusterState& cluster);
 bool IsConfirmed(Step step, Instant due, const NodeState& node, const ClusterState& cluster);
 
 // Whether what justified a write that is in flight still holds.

@@ -72,5 +72,14 @@ subjects:
 {{- fail (printf "policy.pools has two pools named %q" .name) -}}
 {{- end -}}
 {{- $_ := set $seen .name true -}}
+{{- if ($.Values.companion).enabled -}}
+{{- $mode := dig "eviction" "mode" "Delete" . -}}
+{{- if ne $mode "Delete" -}}
+{{- fail (printf "pool %q: eviction.mode %s cannot work in companion mode, as the built-in controller deletes the pods anyway" .name $mode) -}}
+{{- end -}}
+{{- if .startupGracePeriod -}}
+{{- fail (printf "pool %q: startupGracePeriod cannot work in companion mode, where a node that has never been Ready is left to the built-in controller" .name) -}}
+{{- end -}}
+{{- end -}}
 {{- end -}}
 {{- end -}}

@@ -13,12 +13,19 @@ topologySpreadConstraints:
 tolerations: {{- toYaml .Values.tolerations | nindent 2 }}
 {{- else }}
 tolerations:
+  {{- if (.Values.companion).enabled }}
+  # Only this controller lifts its own taints, so they must not keep it from starting.
+  - {operator: Exists, effect: NoSchedule, key: node-lifecycle-controller/shielded}
+  - {operator: Exists, effect: NoSchedule, key: node-lifecycle-controller/recovering}
+  - {operator: Exists, effect: NoExecute, key: node.kubernetes.io/not-ready, tolerationSeconds: 60}
+  {{- else }}
   # Only this controller lifts the taints of a node that is new, uncordoned or well again, so none
   # of them may keep it from starting.
   - {operator: Exists, effect: NoSchedule}
   - {operator: Exists, effect: NoExecute, key: node.kubernetes.io/not-ready}
   - {operator: Exists, effect: NoExecute, key: CriticalAddonsOnly}
-  # The surviving replica evicts the one on a dead node, so that it is replaced.
+  {{- end }}
+  # A replica on a dead node is evicted, so that it is replaced.
   - {operator: Exists, effect: NoExecute, key: node.kubernetes.io/unreachable, tolerationSeconds: 60}
   {{- with .Values.tolerations }}
   {{- toYaml . | nindent 2 }}

@@ -57,6 +57,12 @@ spec:
             {{- if .Values.grpc.heartbeat }}
             - --enable-heartbeat
             {{- end }}
+            {{- if (.Values.companion).enabled }}
+            - --companion
+            {{- with .Values.companion.builtInGracePeriod }}
+            - --built-in-grace-period={{ . }}
+            {{- end }}
+            {{- end }}
             {{- if (.Values.probes).enabled }}
             - --probe-nodes
             - --node-name=$(NODE_NAME)

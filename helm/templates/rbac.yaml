@@ -3,6 +3,8 @@
 {{- $global := printf "%s:%s" .Release.Namespace $name | quote -}}
 {{- $election := include "nlc.electionName" . | quote -}}
 {{- $acts := not .Values.dryRun -}}
+{{- $companion := (.Values.companion).enabled -}}
+{{- $deletes := not $companion -}}
 {{- $evicts := false -}}
 {{- range .Values.policy.pools -}}
 {{- $evicts = or $evicts (eq (dig "eviction" "mode" "" .) "Evict") -}}
@@ -27,9 +29,11 @@ rules:
   - apiGroups: [""]
     resources: [nodes, nodes/status, pods/status]
     verbs: [patch]
+  {{- if $deletes }}
   - apiGroups: [""]
     resources: [pods]
     verbs: [delete]
+  {{- end }}
   {{- if $evicts }}
   - apiGroups: [""]
     resources: [pods/eviction]
@@ -60,7 +64,7 @@ metadata:
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, list, watch{{ if .Values.grpc.heartbeat }}, create, patch{{ end }}]
+    verbs: [get, list, watch{{ if .Values.grpc.heartbeat }}, create, patch{{ else if and $companion $acts }}, patch{{ end }}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

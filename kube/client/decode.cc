@@ -325,7 +325,9 @@ struct Parts {
 };
 
 void Read(const Parts& parts, Node& node) {
-  node.created = ReadMetadata(parts.meta, node, &node.labels).created;
+  const MetaView meta = ReadMetadata(parts.meta, node, &node.labels);
+  node.created = meta.created;
+  node.terminating = !meta.deleted.empty();
   SortByKey(node.labels);
   ReadNodeSpec(parts.spec, node);
   ReadNodeStatus(parts.status, node);
@@ -335,6 +337,13 @@ void Read(const Parts& parts, Lease& lease) {
   ReadMetadata(parts.meta, lease);
   lease.holder = BytesOfField(parts.spec, wire::Lease::Spec::kHolderFieldNumber);
   lease.renew_time = ReadTime(BytesOfField(parts.spec, wire::Lease::Spec::kRenewedFieldNumber));
+  // Seen through here, so that nothing above can take a shield for a heartbeat.
+  const std::string_view shield = Find(lease.annotations, kShieldAnnotation).value_or("");
+  const size_t slash = shield.find('/');
+  if (slash == std::string_view::npos || ParseTime(shield.substr(slash + 1)) != lease.renew_time)
+    return;
+  if (const std::optional<WallTime> renewed = ParseTime(shield.substr(0, slash)))
+    lease.shield_time = std::exchange(lease.renew_time, renewed);
 }
 
 void Read(const Parts& parts, Pod& pod) {

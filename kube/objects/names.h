@@ -4,6 +4,7 @@
 #ifndef NLC_KUBE_OBJECTS_NAMES_H_
 #define NLC_KUBE_OBJECTS_NAMES_H_
 
+#include <array>
 #include <string_view>
 
 namespace nlc::kube {
@@ -37,6 +38,9 @@ inline constexpr std::string_view kNetworkUnavailableTaint =
     "node.kubernetes.io/network-unavailable";
 inline constexpr std::string_view kUnschedulableTaint = "node.kubernetes.io/unschedulable";
 inline constexpr std::string_view kOutOfServiceTaint = "node.kubernetes.io/out-of-service";
+// Those of autoscalers, on a node that they are removing.
+inline constexpr std::array<std::string_view, 3> kScaleDownTaints = {
+    "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"};
 
 // Labels.
 inline constexpr std::string_view kZoneLabel = "topology.kubernetes.io/zone";
@@ -72,6 +76,11 @@ inline constexpr std::string_view kTaintedSinceAnnotation =
 // On a Node: the proofs of power-off that a later heartbeat made void, such as
 // "taint/KEY,condition/TYPE".
 inline constexpr std::string_view kVoidProofsAnnotation = "node-lifecycle-controller/void-proofs";
+// On a Lease that we have shielded: "<the kubelet's last renewTime>/<the one that we wrote>". The
+// kubelet keeps it, so it counts only while the second is the Lease's.
+inline constexpr std::string_view kShieldAnnotation = "node-lifecycle-controller/shield";
+// A NoSchedule taint that lasts as long as a shield.
+inline constexpr std::string_view kShieldedTaint = "node-lifecycle-controller/shielded";
 // On a Lease that is renewed through the Heartbeat RPC.
 inline constexpr std::string_view kRelayedAnnotation = "node-lifecycle-controller/relayed";
 

@@ -88,6 +88,7 @@ struct Node : Metadata {
   WallTime created;
   StringMap labels;
   bool unschedulable = false;
+  bool terminating = false;
   std::vector<Taint> taints;
   std::vector<NodeCondition> conditions;
   Interned<StringMap> capacity;
@@ -107,7 +108,8 @@ struct Node : Metadata {
 
 struct Lease : Metadata {
   std::string holder;
-  std::optional<WallTime> renew_time;
+  std::optional<WallTime> renew_time;   // as its holder last wrote it
+  std::optional<WallTime> shield_time;  // what the Lease says instead, if a shield came after that
 
   bool operator==(const Lease&) const = default;
 };
