@@ -5,9 +5,11 @@ nlc_library(nlc_sim
     encoding.cc
     faults.cc
     kubelet.cc
+    machines.cc
     network.cc
     object.cc
     process.cc
+    sockets.cc
     store.cc
     world.cc
   PUBLIC nlc_runtime

@@ -131,6 +131,11 @@ Request ParseRequest(const kube::HttpRequest& http) {
     plural = TakeUntil(path, '/');
   }
   request.kind = KindOf(plural, name_space);
+  const auto names_findings = [](std::string_view text) {
+    return text.find(kFindingsName) != std::string_view::npos;
+  };
+  if (request.kind == Kind::kControl && (names_findings(http.target) || names_findings(http.body)))
+    request.kind = Kind::kFindings;
   request.name = TakeUntil(path, '/');
   request.subresource = path;
   request.verb = VerbOf(http, !request.name.empty());

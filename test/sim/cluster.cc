@@ -9,6 +9,17 @@
 #include "kube/objects/names.h"
 
 namespace nlc::sim {
+namespace {
+
+Object ReadyPod(const std::string& name, const std::string& node,
+                std::vector<Toleration> tolerations, WallTime now) {
+  Object pod{.kind = Kind::kPod, .name = name, .node = node, .tolerations = std::move(tolerations)};
+  for (const std::string_view type : {kube::kReady, kube::kContainersReady})
+    pod.SetCondition(type, "True", "", now);
+  return pod;
+}
+
+}  // namespace
 
 std::vector<Toleration> DefaultTolerations(int64_t seconds) {
   std::vector<Toleration> tolerations;
@@ -21,16 +32,26 @@ Cluster::Cluster(const Options& options)
     : flags_(options.flags),
       world_(options.seed, options.keeps_timeline),
       server_(world_, store_, faults_, options.page_size),
-      network_(world_, store_, server_, faults_, options.longest_latency) {}
+      network_(world_, store_, server_, faults_, options.longest_latency) {
+  store_.AddListener([this](const Change& change, const Author& author) {
+    const Object& pod = change.subject();
+    const Condition* ready = pod.FindCondition(kube::kReady);
+    if (author.request != nullptr && ready != nullptr && ready->reason == kube::kWithdrawalReason)
+      kubelet(pod.node).OnWithdrawal(pod.name);
+  });
+}
 
 void Cluster::AddNode(const std::string& name, const NodeSpec& spec) {
   RemoveNode(name);
+  machines_.Put(name, Machine{.address = spec.address});
   store_.Put({.kind = Kind::kNode,
               .name = name,
               .labels = spec.labels,
+              .address = machines_.machine(name).address,
               .taints = {{.key = std::string(kube::kNotReadyTaint), .effect = "NoSchedule"}}},
              {kByOperator});
-  all_kubelets_.push_back(std::make_unique<Kubelet>(world_, store_, faults_, name, spec.kubelet));
+  all_kubelets_.push_back(
+      std::make_unique<Kubelet>(world_, store_, faults_, machines_, name, spec.kubelet));
   kubelets_[name] = all_kubelets_.back().get();
   if (spec.started) kubelet(name).Start();
 }
@@ -48,13 +69,55 @@ void Cluster::RemoveNode(const std::string& name) {
   store_.Remove(Kind::kLease, name, {kByOperator});
 }
 
+void Cluster::PowerOff(const std::string& node) {
+  kubelet(node).Stop();
+  machines_.EditMachine(node, [](Machine& machine) {
+    machine.on = machine.listens = false;
+    ++machine.run;
+  });
+  for (const auto& [name, process] : replicas_) {
+    if (process->place().node == node) KillReplica(name);
+  }
+}
+
+void Cluster::PowerOn(const std::string& node) {
+  if (machines_.machine(node).on) return;
+  machines_.EditMachine(node, [this](Machine& machine) {
+    machine.on = true;
+    machine.containers_start = world_.now() + 10s;
+  });
+  world_.In(3s, [this, node, run = machines_.machine(node).run] {
+    if (machines_.machine(node).run != run) return;
+    machines_.EditMachine(node, [](Machine& machine) { machine.listens = true; });
+    kubelet(node).Reboot();
+  });
+}
+
+void Cluster::CrashKubelet(const std::string& node) {
+  kubelet(node).Stop();
+  machines_.EditMachine(
+      node, [](Machine& machine) { machine.run += std::exchange(machine.listens, false) ? 1 : 0; });
+}
+
+void Cluster::StartKubelet(const std::string& node) {
+  machines_.EditMachine(node, [](Machine& machine) { machine.listens = true; });
+  kubelet(node).Start();
+}
+
+void Cluster::AddServer(const std::string& name, const ServerSpec& spec) {
+  RemovePod(name);
+  machines_.Put(name, spec.container);
+  Object pod = ReadyPod(name, spec.container.node, DefaultTolerations(), world_.wall());
+  pod.address = machines_.container(name).address;
+  pod.workload = spec.workload;
+  pod.probe = spec.probe;
+  store_.Put(std::move(pod), {kByOperator});
+}
+
 void Cluster::AddPod(const std::string& name, const std::string& node,
                      std::vector<Toleration> tolerations) {
   RemovePod(name);
-  Object pod{.kind = Kind::kPod, .name = name, .node = node, .tolerations = std::move(tolerations)};
-  for (const std::string_view type : {kube::kReady, kube::kContainersReady})
-    pod.SetCondition(type, "True", "", world_.wall());
-  store_.Put(std::move(pod), {kByOperator});
+  store_.Put(ReadyPod(name, node, std::move(tolerations), world_.wall()), {kByOperator});
 }
 
 void Cluster::Edit(Kind kind, const std::string& name, const std::function<void(Object&)>& edit) {
@@ -71,6 +134,20 @@ void Cluster::AnnotateControl(std::string_view key, std::optional<std::string> v
   store_.Put(std::move(control), {kByOperator});
 }
 
+void Cluster::Forge(const std::string& replica, std::string_view finding, const std::string& node) {
+  int64_t heartbeat = 0;
+  for (const Kind kind : {Kind::kNode, Kind::kLease}) {
+    if (const ObjectRef object = store_.Find(kind, node))
+      heartbeat += object->heartbeat().value_or(WallTime()).time_since_epoch().count();
+  }
+  const ObjectRef stored = store_.Find(Kind::kFindings, kFindingsName);
+  Object findings =
+      stored != nullptr ? *stored : Object{Kind::kFindings, std::string(kFindingsName)};
+  findings.annotations[std::string(kube::kFindingsAnnotation) + replica] =
+      fmt::format("{0}\n{0}\n{1} {2} {3}\n", replica, finding, node, heartbeat);
+  store_.Put(std::move(findings), {kByOperator});
+}
+
 void Cluster::SetPolicy(const absl::StatusOr<model::Policy>& policy) {
   policy_ = policy;
   for (const auto& process : processes_) process->SetPolicy(policy);
@@ -83,7 +160,7 @@ Process& Cluster::StartReplica(const std::string& name, Flags flags) {
   Say("start " + identity);
   flags.has_policy_file |= policy_.has_value();
   Process& process = *processes_.emplace_back(std::make_unique<Process>(
-      world_, network_, faults_, name, identity, flags, clock_errors_[name]));
+      world_, network_, machines_, faults_, name, identity, flags, clock_errors_[name]));
   replicas_[name] = &process;
   if (policy_) process.SetPolicy(*policy_);
   return process;

@@ -26,6 +26,7 @@
 #include "test/sim/api_server.h"
 #include "test/sim/faults.h"
 #include "test/sim/kubelet.h"
+#include "test/sim/machines.h"
 #include "test/sim/network.h"
 #include "test/sim/process.h"
 #include "test/sim/store.h"
@@ -40,6 +41,14 @@ struct NodeSpec {
   Strings labels;
   Kubelet::Options kubelet;
   bool started = true;  // if not, the Node has no status until its kubelet is started
+  std::string address;  // a new one if empty
+};
+
+// A pod with a container behind it, which probes can reach.
+struct ServerSpec {
+  Container container;
+  std::string workload;
+  ReadinessProbe probe = ReadinessProbe::kTcp;
 };
 
 class Cluster {
@@ -64,15 +73,26 @@ class Cluster {
   void RemoveNode(const std::string& name);
   Kubelet& kubelet(const std::string& node) { return *kubelets_.at(node); }
 
+  // Replicas that run on the node die with it.
+  void PowerOff(const std::string& node);
+  // Its kubelet starts 3s later, and its containers 10s later.
+  void PowerOn(const std::string& node);
+  void CrashKubelet(const std::string& node);
+  void StartKubelet(const std::string& node);
+
   // Running and ready. A namesake replaces the old one.
   void AddPod(const std::string& name, const std::string& node,
               std::vector<Toleration> tolerations = DefaultTolerations());
+  void AddServer(const std::string& name, const ServerSpec& spec);
   void RemovePod(const std::string& name) { store_.Remove(Kind::kPod, name, {kByOperator}); }
 
   // As kubectl would, for taints, tolerations, labels, annotations, conditions and the rest.
   void Edit(Kind kind, const std::string& name, const std::function<void(Object&)>& edit);
   // Sets or removes an annotation of the control ConfigMap, which is created if need be.
   void AnnotateControl(std::string_view key, std::optional<std::string> value);
+
+  // Publishes "lost" or "answers" about the node, as a replica of that name would.
+  void Forge(const std::string& replica, std::string_view finding, const std::string& node);
 
   // For every replica, present and future, as if they shared a file. An error is a rejected file.
   void SetPolicy(const absl::StatusOr<model::Policy>& policy);
@@ -97,13 +117,15 @@ class Cluster {
   World& world() { return world_; }
   Store& store() { return store_; }
   Network& network() { return network_; }
+  Machines& machines() { return machines_; }
   const Faults& faults() const { return faults_; }
   const Flags& flags() const { return flags_; }
   const std::vector<Event>& events() const { return server_.events(); }
   const std::vector<std::unique_ptr<Process>>& processes() const { return processes_; }
 
- private:
   void Say(std::string text) { world_.Note(Line::Kind::kScript, "*", std::move(text)); }
+
+ private:
   void OnFaultEnded(Fault fault);
   void KeepLagging();
 
@@ -111,6 +133,7 @@ class Cluster {
   World world_;
   Store store_{world_};
   Faults faults_{world_};
+  Machines machines_{world_};
   ApiServer server_;
   Network network_;
   std::optional<absl::StatusOr<model::Policy>> policy_;

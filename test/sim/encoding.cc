@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "kubewire/wire.pb.h"
+#include "test/sim/machines.h"
 
 namespace nlc::sim {
 namespace {
@@ -30,6 +31,21 @@ void Fill(const Object& object, wire::Meta* out) {
   if (object.deleted) Fill(*object.deleted, out->mutable_deleted());
   Fill(object.labels, out->mutable_labels());
   Fill(object.annotations, out->mutable_annotations());
+  if (object.workload.empty()) return;
+  wire::Meta::Owner* owner = out->add_owners();
+  owner->set_kind("StatefulSet");
+  owner->set_name(object.workload);
+  owner->set_controller(true);
+}
+
+void Fill(ReadinessProbe probe, wire::Container* out) {
+  out->add_ports()->set_number(kPodPort);
+  if (probe == ReadinessProbe::kNone) return;
+  wire::Probe* check = out->mutable_readiness_probe();
+  check->set_period_seconds(kReadinessPeriod / 1s);
+  check->set_failure_threshold(kFailureThreshold);
+  if (probe == ReadinessProbe::kExec) return check->mutable_handler()->set_exec("");
+  check->mutable_handler()->mutable_tcp()->mutable_port()->set_number(kPodPort);
 }
 
 void Fill(const Condition& condition, wire::Condition* out) {
@@ -55,6 +71,9 @@ std::string NodeBytes(const Object& node) {
   for (const Condition& condition : node.conditions)
     Fill(condition, out.mutable_status()->add_conditions());
   out.mutable_status()->mutable_system()->set_boot_id(node.boot_id);
+  wire::Node::Address* address = out.mutable_status()->add_addresses();
+  address->set_type("InternalIP");
+  address->set_address(node.address);
   return out.SerializeAsString();
 }
 
@@ -72,6 +91,10 @@ std::string PodBytes(const Object& pod) {
   }
   for (const std::string& gate : pod.readiness_gates)
     out.mutable_spec()->add_readiness_gates()->set_condition_type(gate);
+  if (!pod.address.empty()) {
+    out.mutable_status()->set_address(pod.address);
+    Fill(pod.probe, out.mutable_spec()->add_containers());
+  }
   for (const Condition& condition : pod.conditions)
     Fill(condition, out.mutable_status()->add_conditions());
   return out.SerializeAsString();

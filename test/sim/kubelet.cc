@@ -10,9 +10,14 @@
 
 namespace nlc::sim {
 
-Kubelet::Kubelet(World& world, Store& store, const Faults& faults, std::string node,
-                 Options options)
-    : world_(world), store_(store), faults_(faults), node_(std::move(node)), options_(options) {
+Kubelet::Kubelet(World& world, Store& store, const Faults& faults, const Machines& machines,
+                 std::string node, Options options)
+    : world_(world),
+      store_(store),
+      faults_(faults),
+      machines_(machines),
+      node_(std::move(node)),
+      options_(options) {
   conditions_.emplace(kube::kReady, "True");
   for (const auto type : {kube::kMemoryPressure, kube::kDiskPressure, kube::kPidPressure})
     conditions_.emplace(type, "False");
@@ -36,11 +41,20 @@ void Kubelet::Stop() {
 
 void Kubelet::Report(std::string_view type, std::string_view status) {
   conditions_[std::string(type)] = status;
-  if (running_ && faults_.KubeletsCanWrite()) PostStatus(/*due=*/false);
+  if (running_ && CanWrite()) PostStatus(/*due=*/false);
 }
 
+void Kubelet::OnWithdrawal(const std::string& pod) {
+  withdrawn_at_[pod] = world_.now();
+  world_.In(options_.undoes_withdrawal_after, [this] {
+    if (running_ && CanWrite()) SyncPods();
+  });
+}
+
+bool Kubelet::CanWrite() const { return faults_.KubeletsCanWrite() && machines_.ReachesApi(node_); }
+
 void Kubelet::Beat() {
-  const bool can_write = faults_.KubeletsCanWrite();
+  const bool can_write = CanWrite();
   if (can_write && store_.Find(Kind::kNode, node_) != nullptr) {
     if (options_.has_lease) RenewLease();
     PostStatus(!options_.has_lease || beats_++ % options_.status_every == 0);
@@ -85,12 +99,30 @@ void Kubelet::SyncPods() {
     const Condition* ready = pod->FindCondition(kube::kReady);
     if (pod->deleted) {
       store_.Remove(Kind::kPod, pod->name, {kByKubelet});
+    } else if (!pod->address.empty()) {
+      SyncReadiness(*pod);
     } else if (options_.restores_pods && ready != nullptr &&
                ready->reason == kube::kPodMarkReason) {
       store_.Edit(Kind::kPod, pod->name, {kByKubelet},
                   [&](Object& edited) { edited.SetCondition(kube::kReady, "True", "", Clock()); });
     }
   }
+}
+
+void Kubelet::SyncReadiness(const Object& pod) {
+  const std::string_view status =
+      machines_.Serves(machines_.container(pod.name)) ? "True" : "False";
+  const Condition& ready = *pod.FindCondition(kube::kReady);
+  if (pod.StatusOf(kube::kContainersReady) == status) {
+    const bool unnoticed =
+        ready.reason == kube::kWithdrawalReason &&
+        world_.now() < withdrawn_at_[pod.name] + options_.undoes_withdrawal_after;
+    if (ready.status == status || !options_.restores_pods || unnoticed) return;
+  }
+  store_.Edit(Kind::kPod, pod.name, {kByKubelet}, [&](Object& edited) {
+    for (const std::string_view type : {kube::kReady, kube::kContainersReady})
+      edited.SetCondition(type, status, "", Clock());
+  });
 }
 
 WallTime Kubelet::Clock() const {

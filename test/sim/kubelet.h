@@ -3,10 +3,12 @@
 #ifndef NLC_TEST_SIM_KUBELET_H_
 #define NLC_TEST_SIM_KUBELET_H_
 
+#include <map>
 #include <string>
 #include <string_view>
 
 #include "test/sim/faults.h"
+#include "test/sim/machines.h"
 #include "test/sim/store.h"
 
 namespace nlc::sim {
@@ -19,9 +21,11 @@ class Kubelet {
     int status_every = 30;    // with one, every so many intervals, and whenever it is wrong
     // A real kubelet may fail to notice that its pods were marked unready.
     bool restores_pods = true;
+    Duration undoes_withdrawal_after = 4500ms;
   };
 
-  Kubelet(World& world, Store& store, const Faults& faults, std::string node, Options options);
+  Kubelet(World& world, Store& store, const Faults& faults, const Machines& machines,
+          std::string node, Options options);
 
   // The first heartbeat is at once.
   void Start();
@@ -29,6 +33,7 @@ class Kubelet {
   void Stop();
   // What it says from now on. If it is running, it says so at once.
   void Report(std::string_view type, std::string_view status);
+  void OnWithdrawal(const std::string& pod);
   void set_clock_error(Duration error) { clock_error_ = error; }
 
   bool running() const { return running_; }
@@ -40,14 +45,18 @@ class Kubelet {
   void RenewLease();
   void PostStatus(bool due);
   void SyncPods();
+  void SyncReadiness(const Object& pod);
+  bool CanWrite() const;
   WallTime Clock() const;
 
   World& world_;
   Store& store_;
   const Faults& faults_;
+  const Machines& machines_;
   const std::string node_;
   const Options options_;
   Strings conditions_;
+  std::map<std::string, Instant> withdrawn_at_;  // by pod
   Duration clock_error_{};
   bool running_ = false;
   int boots_ = 1;

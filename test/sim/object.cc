@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_split.h"
 #include "base/enum_array.h"
 #include "kube/objects/names.h"
 
@@ -48,11 +49,25 @@ void DescribeTolerations(const Object& pod, std::string& text) {
   }
 }
 
+// Such as " a: lost n1, answers n2".
+void DescribeFindings(const Strings& before, const Strings& after, std::string& text) {
+  for (const auto& [key, report] : after) {
+    if (const auto was = before.find(key); was != before.end() && was->second == report) continue;
+    const std::vector<std::string> lines = absl::StrSplit(report, '\n', absl::SkipEmpty());
+    text += fmt::format(" {}:", report.substr(0, report.find('\n')));
+    for (size_t i = 2; i < lines.size(); ++i)
+      text += fmt::format("{} {}", i > 2 ? "," : "", lines[i].substr(0, lines[i].rfind(' ')));
+  }
+  for (const auto& [key, report] : before) {
+    if (!after.contains(key)) text += fmt::format(" {}: none", report.substr(0, report.find('\n')));
+  }
+}
+
 }  // namespace
 
 std::string_view Name(Kind kind) {
   constexpr EnumArray<Kind, std::string_view, kKindCount> kNames = {
-      {"node", "lease", "pod", "configmap", "election", "event"}};
+      {"node", "lease", "pod", "configmap", "election", "event", "findings"}};
   return kNames[kind];
 }
 
@@ -103,6 +118,11 @@ std::string DescribeChange(const Object* before, const Object* after) {
   if (after == nullptr) return heading + " deleted";
   const Object nothing;
   const Object& was = before != nullptr ? *before : nothing;
+  if (subject.kind == Kind::kFindings) {
+    std::string findings = "findings of";
+    DescribeFindings(was.annotations, after->annotations, findings);
+    return findings;
+  }
   std::string text = before == nullptr ? " created" : "";
   if (was.node != after->node) text += " on " + after->node;
   if (was.holder != after->holder)

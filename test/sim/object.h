@@ -18,11 +18,12 @@ namespace nlc::sim {
 
 inline constexpr std::string_view kHomeNamespace = "kube-system";
 inline constexpr std::string_view kHomeName = "node-lifecycle-controller";
+inline constexpr std::string_view kFindingsName = "node-lifecycle-controller-findings";
 inline constexpr std::string_view kPodNamespace = "default";
 
 // Each kind lives in one namespace, so a kind and a name identify an object.
-enum class Kind : uint8_t { kNode, kLease, kPod, kControl, kElection, kEvent };
-inline constexpr size_t kKindCount = 6;
+enum class Kind : uint8_t { kNode, kLease, kPod, kControl, kElection, kEvent, kFindings };
+inline constexpr size_t kKindCount = 7;
 
 std::string_view Name(Kind kind);
 
@@ -58,6 +59,10 @@ struct Toleration {
   bool operator==(const Toleration&) const = default;
 };
 
+enum class ReadinessProbe : uint8_t { kNone, kExec, kTcp };
+inline constexpr Duration kReadinessPeriod = 2s;
+inline constexpr int kFailureThreshold = 3;
+
 struct Object {
   const Condition* FindCondition(std::string_view type) const;
   // Empty if there is no such condition.
@@ -82,6 +87,7 @@ struct Object {
   Strings labels;
   Strings annotations;
   std::vector<Condition> conditions;
+  std::string address;  // of a node, or of a pod that has a container
 
   // Nodes.
   bool unschedulable = false;
@@ -92,6 +98,8 @@ struct Object {
   std::string node;
   std::vector<Toleration> tolerations;
   std::vector<std::string> readiness_gates;
+  std::string workload;  // the StatefulSet that owns it
+  ReadinessProbe probe = ReadinessProbe::kNone;
 
   // Leases.
   std::string holder;

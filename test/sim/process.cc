@@ -9,8 +9,8 @@
 
 namespace nlc::sim {
 
-Process::Process(World& world, Network& network, const Faults& faults, std::string name,
-                 std::string identity, const Flags& flags, Duration clock_error)
+Process::Process(World& world, Network& network, Machines& machines, const Faults& faults,
+                 std::string name, std::string identity, const Flags& flags, Duration clock_error)
     : Scheduler(world.random().Next()),
       world_(world),
       network_(network),
@@ -20,9 +20,15 @@ Process::Process(World& world, Network& network, const Faults& faults, std::stri
       started_(world.now()),
       // From a machine that has just booted to one that has been up for a year.
       origin_(world.random().OneOf<Duration>({1s, 1h, 9000h}) - (world.now() - kStart)),
-      clock_error_(clock_error) {
+      clock_error_(clock_error),
+      // Without a node it has a host of its own.
+      sockets_(world, machines,
+               {name_, flags.controller.site.empty() ? name_ : *flags.controller.site},
+               [this](std::function<void()> task) { Post(std::move(task)); }) {
   runtime::Replica::Options options{identity_, flags.client, flags.controller, flags.election,
                                     flags.has_policy_file};
+  options.probe_network = &sockets_;
+  options.controller.site = place().node;
   options.election.name_space = kHomeNamespace;
   options.election.name = kHomeName;
   if (!flags.has_policy_file) policy_ = std::make_shared<model::Policy>();

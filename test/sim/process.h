@@ -17,6 +17,7 @@
 #include "model/policy.h"
 #include "model/snapshot_board.h"
 #include "test/sim/network.h"
+#include "test/sim/sockets.h"
 
 namespace nlc::controller {
 class Controller;
@@ -36,8 +37,8 @@ struct Flags {
 
 class Process final : public Scheduler, private kube::Transport {
  public:
-  Process(World& world, Network& network, const Faults& faults, std::string name,
-          std::string identity, const Flags& flags, Duration clock_error);
+  Process(World& world, Network& network, Machines& machines, const Faults& faults,
+          std::string name, std::string identity, const Flags& flags, Duration clock_error);
   ~Process() override;
 
   Instant Now() const override { return world_.now() + origin_; }
@@ -60,6 +61,7 @@ class Process final : public Scheduler, private kube::Transport {
   bool running() const { return replica_ != nullptr; }
   const std::string& name() const { return name_; }
   const std::string& identity() const { return identity_; }
+  const Place& place() const { return sockets_.place(); }
   Instant started() const { return started_; }
   const model::SnapshotBoard& board() const { return board_; }
   // Null while it awaits its first.
@@ -86,6 +88,7 @@ class Process final : public Scheduler, private kube::Transport {
   bool stopping_ = false;
   std::shared_ptr<const model::Policy> policy_;
   model::SnapshotBoard board_;
+  Sockets sockets_;
   std::unique_ptr<runtime::Replica> replica_;
 };
 

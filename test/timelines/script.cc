@@ -118,8 +118,7 @@ std::vector<std::string> Script::Run(const std::string& command) {
   if (verb == "at" || verb == "by") return RunUntil(words.at(0), /*with_times=*/verb == "at");
   if (verb == "explain") return Explain(Newest(), words.at(0));
   if (verb == "zones") return DescribeZones(Newest());
-  if (verb == "count" && words.at(0) == "lists") return {CountLists()};
-  if (verb == "count") return DescribeCounts(Newest(), words.at(0));
+  if (verb == "count") return Count(words.at(0));
   if (verb == "begin") {
     StartReplica("a", words);
     RunUntil("1s", /*with_times=*/false);
@@ -135,7 +134,7 @@ std::vector<std::string> Script::Run(const std::string& command) {
     const Words details = Rest(words);
     for (const std::string& name : Names(words.at(0))) {
       if (!ChangeObjects(verb, name, details) && !DriveKubelet(verb, name, details) &&
-          !DriveReplica(verb, name, details))
+          !DriveMachine(verb, name, details) && !DriveReplica(verb, name, details))
         throw std::invalid_argument("there is no such command");
     }
   }
@@ -159,6 +158,8 @@ bool Script::ChangeObjects(const std::string& verb, const std::string& name, con
     AddNode(name, details);
   } else if (verb == "pod") {
     cluster_.AddPod(name, details.at(0), Tolerations(Rest(details)));
+  } else if (verb == "serve") {
+    AddServer(name, details);
   } else if (verb == "delete") {
     is_pod ? cluster_.RemovePod(name) : cluster_.RemoveNode(name);
   } else if (verb == "tolerate") {
@@ -194,15 +195,61 @@ void Script::AddNode(const std::string& name, const Words& details) {
   spec.kubelet.has_lease = std::erase(labels, "leaseless") == 0;
   spec.kubelet.restores_pods = std::erase(labels, "forgetful") == 0;
   const bool leftover = std::erase(labels, "leftover") > 0;
+  spec.address = AddressOf(WordAfter(labels, "at"));
+  labels.erase(std::ranges::find(labels, "at"), labels.end());
   EditMap(spec.labels, labels);
   leftover ? cluster_.AddLeftoverNode(name, spec.labels) : cluster_.AddNode(name, spec);
+}
+
+void Script::AddServer(const std::string& name, const Words& details) {
+  const auto is = [&](std::string_view word) { return std::ranges::count(details, word) > 0; };
+  sim::ServerSpec spec{.container = {.node = details.at(0),
+                                     .address = AddressOf(WordAfter(details, "at")),
+                                     .isolated = is("isolated")},
+                       .workload = name.substr(0, name.find_first_of("0123456789"))};
+  if (is("exec")) spec.probe = sim::ReadinessProbe::kExec;
+  if (is("unchecked")) spec.probe = sim::ReadinessProbe::kNone;
+  if (is("bare")) spec.workload.clear();
+  cluster_.AddServer(name, spec);
+}
+
+std::string Script::AddressOf(const std::optional<std::string>& name) {
+  if (!name) return "";
+  const bool is_pod = cluster_.store().Find(sim::Kind::kPod, *name) != nullptr;
+  return is_pod ? cluster_.machines().container(*name).address
+                : cluster_.machines().machine(*name).address;
+}
+
+bool Script::DriveMachine(const std::string& verb, const std::string& name, const Words& details) {
+  sim::Machines& machines = cluster_.machines();
+  if (verb == "power") {
+    details.at(0) == "on" ? cluster_.PowerOn(name) : cluster_.PowerOff(name);
+  } else if (verb == "firewall") {
+    machines.EditMachine(name, [&](sim::Machine& it) { it.firewalled = details.at(0) == "on"; });
+  } else if (verb == "break" || verb == "repair") {
+    machines.EditContainer(name, [&](sim::Container& it) { it.healthy = verb == "repair"; });
+  } else if (verb == "cut" || verb == "drop" || verb == "join") {
+    for (const std::string& other : Names(details.at(0))) {
+      machines.SetDropped(name, other, verb != "join");
+      machines.SetDropped(other, name, verb == "cut");
+    }
+  } else if (verb == "proxy") {
+    machines.SetProxied(name == "on");
+  } else if (verb == "forge") {
+    cluster_.Forge(name, details.at(0), details.at(1));
+  } else {
+    return false;
+  }
+  return true;
 }
 
 bool Script::DriveKubelet(const std::string& verb, const std::string& node, const Words& details) {
   if (verb == "silence") {
     cluster_.kubelet(node).Stop();
   } else if (verb == "revive") {
-    cluster_.kubelet(node).Start();
+    cluster_.StartKubelet(node);
+  } else if (verb == "crash") {
+    cluster_.CrashKubelet(node);
   } else if (verb == "report") {
     const auto [type, status] = Split(details.at(0), '=');
     cluster_.kubelet(node).Report(type, status);
@@ -268,13 +315,16 @@ Script::Script() {
   cluster_.network().set_on_start([this](const sim::Request& request) {
     if (request.verb == kube::Verb::kList && !request.query.contains("continue"))
       ++lists_[std::string(sim::Name(request.kind))];
+    if (kube::IsWrite(request.verb) && request.kind != sim::Kind::kElection)
+      ++writes_[std::string(sim::Name(request.kind))];
   });
 }
 
-std::string Script::CountLists() {
-  const std::string counts =
-      absl::StrJoin(std::exchange(lists_, {}), " ", absl::PairFormatter("="));
-  return "lists: " + (counts.empty() ? "none" : counts);
+std::vector<std::string> Script::Count(const std::string& what) {
+  if (what != "lists" && what != "sent") return DescribeCounts(Newest(), what);
+  const std::string counts = absl::StrJoin(std::exchange(what == "lists" ? lists_ : writes_, {}),
+                                           " ", absl::PairFormatter("="));
+  return {fmt::format("{}: {}", what, counts.empty() ? "none" : counts)};
 }
 
 const sim::Process& Script::Newest() const {

@@ -99,6 +99,10 @@ std::vector<std::string> Explain(const sim::Process& replica, std::string_view n
   const model::NodeSnapshotRef snapshot = replica.board().One(node).nodes.at(0);
   std::vector<std::string> result;
   if (!snapshot->pool->name.empty()) result.push_back("pool " + snapshot->pool->name);
+  if (snapshot->machine) {
+    result.push_back(fmt::format(
+        "machine: {}", model::kSightNames.at(static_cast<size_t>(snapshot->machine->sight))));
+  }
   for (const model::PendingStep& step : snapshot->steps) {
     std::string& text = result.emplace_back(model::kStepNames.at(static_cast<size_t>(step.step)));
     if (step.obstacle == model::Obstacle::kPolicyNever) text += fmt::format(" ({})", step.pods);

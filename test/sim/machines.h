@@ -1,0 +1,101 @@
+// The machines behind the Nodes, the containers behind the Pods, and the wires between them and the
+// replicas: what is so, whatever the API server says.
+
+#ifndef NLC_TEST_SIM_MACHINES_H_
+#define NLC_TEST_SIM_MACHINES_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "test/sim/world.h"
+
+namespace nlc::sim {
+
+inline constexpr uint16_t kKubeletPort = 10250;
+inline constexpr uint16_t kPodPort = 8080;
+
+// A party to a partition is one of these, a node or a replica.
+inline constexpr std::string_view kApiParty = "api";  // for kubelets; replicas have kPartitioned
+inline constexpr std::string_view kAnyParty = "*";    // but the API server
+
+struct Machine {
+  std::string address;
+  bool on = true;
+  bool listens = true;      // its kubelet does, even while frozen
+  bool firewalled = false;  // packets for the kubelet's port are dropped
+  int run = 0;              // a connection that was opened under another number is dead
+  Instant containers_start = kLongAgo;
+};
+
+struct Container {
+  std::string node;
+  std::string address;
+  bool healthy = true;
+  bool isolated = false;  // by a NetworkPolicy that keeps the replicas out
+};
+
+// Where a replica is.
+struct Place {
+  std::string replica;
+  std::string node;
+};
+
+class Machines {
+ public:
+  enum class Reply : uint8_t { kNothing, kRefusal, kAcceptance };
+
+  explicit Machines(const World& world) : world_(world) {}
+
+  // Each gets a new address unless it has one. Packets for an address go to its latest holder.
+  void Put(const std::string& node, Machine machine);
+  void Put(const std::string& pod, Container container);
+  void EditMachine(const std::string& node, const std::function<void(Machine&)>& edit);
+  void EditContainer(const std::string& pod, const std::function<void(Container&)>& edit);
+  // In one direction.
+  void SetDropped(std::string_view from, std::string_view to, bool dropped);
+  // A proxy accepts each of the replicas' connections, whatever it is for.
+  void SetProxied(bool proxied);
+  void AddListener(std::function<void()> on_change) { listeners_.push_back(std::move(on_change)); }
+
+  const Machine& machine(const std::string& node) const { return machines_.at(node); }
+  const Container& container(const std::string& pod) const { return containers_.at(pod); }
+  bool proxied() const { return proxied_; }
+  bool Serves(const Container& container) const;
+  bool ReachesApi(std::string_view node) const;
+  bool Carries(const Place& from, std::string_view node) const;
+  bool Carries(std::string_view node, const Place& to) const;
+
+  // The node whose machine has this address itself. Empty if there is none.
+  std::string NodeAt(const std::string& address) const;
+  Reply ReplyTo(const Place& from, const std::string& address, uint16_t port) const;
+
+ private:
+  struct Holder {
+    std::string node;
+    std::string pod;  // empty for the machine itself
+  };
+
+  bool Drops(std::initializer_list<std::string_view> senders,
+             std::initializer_list<std::string_view> receivers) const;
+  std::string NewAddress();
+  void Changed();
+
+  const World& world_;
+  std::map<std::string, Machine> machines_;
+  std::map<std::string, Container> containers_;
+  std::map<std::string, Holder> holders_;  // by address
+  std::set<std::pair<std::string, std::string>> dropped_;
+  bool proxied_ = false;
+  int addresses_ = 0;
+  std::vector<std::function<void()>> listeners_;
+};
+
+}  // namespace nlc::sim
+
+#endif  // NLC_TEST_SIM_MACHINES_H_

@@ -1,0 +1,112 @@
+#include "test/sim/sockets.h"
+
+#include <fmt/core.h>
+
+#include <string>
+#include <utility>
+
+namespace nlc::sim {
+namespace {
+
+constexpr Duration kRoundTrip = 2ms;
+constexpr Duration kRetransmission = 1s;
+
+}  // namespace
+
+struct Sockets::Socket {
+  std::string address;
+  uint16_t port = 0;
+  std::function<void(Event)> on_event;  // null once its owner has closed it
+
+  // Once it is open to a kubelet.
+  std::string node;
+  int run = 0;
+  Instant opened;
+  bool ended = false;
+  bool keeping_alive = false;
+};
+
+class Sockets::Handle final : public probes::Connection {
+ public:
+  explicit Handle(SocketRef socket) : socket_(std::move(socket)) {}
+  ~Handle() override { socket_->on_event = nullptr; }
+
+ private:
+  SocketRef socket_;
+};
+
+Sockets::Sockets(World& world, Machines& machines, Place place, Post post)
+    : world_(world), machines_(machines), place_(std::move(place)), post_(std::move(post)) {
+  machines.AddListener([this] { OnMachinesChanged(); });
+}
+
+std::unique_ptr<probes::Connection> Sockets::Connect(const IpAddress& address, uint16_t port,
+                                                     std::function<void(Event)> on_event) {
+  const auto& bytes = address.bytes;
+  const auto socket = std::make_shared<Socket>(
+      Socket{fmt::format("{}.{}.{}.{}", bytes[0], bytes[1], bytes[2], bytes[3]), port,
+             std::move(on_event)});
+  world_.In(kRoundTrip, [this, socket] { Knock(socket); });
+  return std::make_unique<Handle>(socket);
+}
+
+std::unique_ptr<probes::Connection> Sockets::Check(const IpAddress& address,
+                                                   const kube::ReadinessCheck& check,
+                                                   std::function<void(bool passed)> on_done) {
+  return Connect(address, check.port,
+                 [done = std::move(on_done)](Event event) { done(event == Event::kOpened); });
+}
+
+void Sockets::Knock(const SocketRef& socket) {
+  if (!socket->on_event) return;
+  const Machines::Reply reply = machines_.ReplyTo(place_, socket->address, socket->port);
+  if (reply == Machines::Reply::kNothing)
+    return world_.In(kRetransmission, [this, socket] { Knock(socket); });
+  if (reply == Machines::Reply::kRefusal) return Tell(socket, Event::kRefused);
+  socket->node = machines_.NodeAt(socket->address);
+  if (!socket->node.empty() && !machines_.proxied()) {
+    socket->run = machines_.machine(socket->node).run;
+    socket->opened = world_.now();
+    open_.push_back(socket);
+  }
+  Tell(socket, Event::kOpened);
+}
+
+// Keep-alives are played out only after a change, as until then each would be answered.
+void Sockets::OnMachinesChanged() {
+  std::erase_if(open_, [](const SocketRef& socket) { return !socket->on_event || socket->ended; });
+  for (const SocketRef& socket : open_) {
+    const Machine& machine = machines_.machine(socket->node);
+    if (machine.on && !machine.firewalled && machine.run != socket->run &&
+        machine.containers_start <= world_.now() && machines_.Carries(socket->node, place_)) {
+      socket->ended = true;
+      world_.In(kRoundTrip, [this, socket] { Tell(socket, Event::kClosed); });
+    } else if (!std::exchange(socket->keeping_alive, true)) {
+      const Duration idle = (world_.now() - socket->opened) % probes::kKeepAliveInterval;
+      world_.In(probes::kKeepAliveInterval - idle, [this, socket] { KeepAlive(socket, 0); });
+    }
+  }
+}
+
+void Sockets::KeepAlive(const SocketRef& socket, int unanswered) {
+  if (!socket->on_event || socket->ended) return;
+  const bool times_out = unanswered == probes::kKeepAliveTries;
+  if (!times_out &&
+      machines_.ReplyTo(place_, socket->address, socket->port) == Machines::Reply::kNothing) {
+    return world_.In(probes::kKeepAliveInterval,
+                     [this, socket, unanswered] { KeepAlive(socket, unanswered + 1); });
+  }
+  socket->keeping_alive = false;
+  socket->ended = times_out || machines_.NodeAt(socket->address) != socket->node ||
+                  machines_.machine(socket->node).run != socket->run;
+  if (socket->ended) Tell(socket, times_out ? Event::kTimedOut : Event::kClosed);
+}
+
+void Sockets::Tell(const SocketRef& socket, Event event) {
+  post_([socket, event] {
+    // A copy, as the callback may close the socket.
+    if (const auto on_event = socket->on_event) on_event(event);
+  });
+}
+
+}  // namespace nlc::sim
