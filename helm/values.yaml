@@ -12,7 +12,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Acting replicas never share a node, so use 1 if you have one control-plane node.
+# Acting replicas never share a node, so use 1 if there is only one node for them.
 replicas: 2
 
 # The program's flags, without their dashes: see docs/configuration.md. For example:
@@ -33,8 +33,11 @@ policy:
 # Works beside the built-in controllers, not in their place; values-companion.yaml is the usual way.
 companion:
   enabled: false
-  # Theirs, or less. The default suits every known provider.
+  # Theirs, or less. Kubernetes' default is 40s before 1.32, and 50s since.
   builtInGracePeriod: 40s
+  # Grants the deletion of pods, which evacuating a node needs. A policy that uses eviction.after,
+  # eviction.removeStuckPods or fencing.urgent is granted it anyway.
+  evictions: false
 
 # Watches each node's machine, so that a dead pod leaves its Services within seconds and a serving
 # one stays. See docs/probes.md for the firewall rules. Withdrawal needs two replicas.
@@ -93,7 +96,8 @@ dashboard:
   labels:
     grafana_dashboard: "1"
 
-# Admits only these NetworkPolicy peers to each port. An empty list admits nobody.
+# Admits only these NetworkPolicy peers to each port. An empty list admits nobody. It does not limit
+# what goes out, such as probes.
 networkPolicy:
   enabled: false
   metricsFrom: []

@@ -15,6 +15,8 @@ groups:
           max by (namespace, job) (node_lifecycle_leading{job="node-lifecycle-controller"}) == 0
           and
           min by (namespace, job) (node_lifecycle_dry_run{job="node-lifecycle-controller"}) == 0
+          unless
+          min by (namespace, job) (node_lifecycle_companion{job="node-lifecycle-controller"}) == 1
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -123,3 +125,76 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A node has been paused for over a day.
+
+      - alert: NodeLifecycleEvictionsBlocked
+        expr: |
+          max by (namespace, job) (
+            node_lifecycle_withheld_nodes{job="node-lifecycle-controller", step="evict_pods", obstacle="disruption_budget"}
+          ) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Disruption budgets refuse the eviction of pods from {{ $value }} nodes.
+
+      - alert: NodeLifecycleProbesBlind
+        expr: |
+          max by (namespace, job) (
+            sum without (finding) (node_lifecycle_probe_nodes{job="node-lifecycle-controller", finding!~"answers|lost"})
+            /
+            sum without (finding) (node_lifecycle_probe_nodes{job="node-lifecycle-controller"})
+          ) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A replica cannot probe {{ $value | humanizePercentage }} of the nodes, so their dead pods stay in Services for longer.
+
+      - alert: NodeLifecycleFindingsNotExchanged
+        expr: |
+          max by (namespace, job) (node_lifecycle_probe_exchange_failing{job="node-lifecycle-controller"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A replica cannot tell the others what its probes see, so dead pods stay in Services for longer.
+
+      - alert: NodeLifecycleNobodyActs
+        expr: |
+          max by (namespace, job) (node_lifecycle_unattended_nodes{job="node-lifecycle-controller"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The built-in controller has not acted on {{ $value }} nodes, and this release does not take its place.
+
+      - alert: NodeLifecycleCompanionNoLeader
+        expr: |
+          max by (namespace, job) (node_lifecycle_leading{job="node-lifecycle-controller"}) == 0
+          and
+          min by (namespace, job) (node_lifecycle_dry_run{job="node-lifecycle-controller"}) == 0
+          and
+          min by (namespace, job) (node_lifecycle_companion{job="node-lifecycle-controller"}) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: No replica leads, so the built-in controller acts alone, and ignores pauses and holds.
+
+      - alert: NodeLifecycleWriteRefused
+        expr: |
+          max by (namespace, job, write) (node_lifecycle_write_refused{job="node-lifecycle-controller"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The cluster refuses writes of {{ $labels.write }}, so the features that need them are off.
+
+      - alert: NodeLifecycleGracePeriodContradicted
+        expr: |
+          max by (namespace, job) (node_lifecycle_built_in_grace_contradicted{job="node-lifecycle-controller"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: The built-in controller's last verdict does not fit --built-in-grace-period.
+
+      - alert: NodeLifecycleLongShield
+        expr: |
+          max by (namespace, job) (node_lifecycle_shielded_nodes{job="node-lifecycle-controller"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: For half an hour, shields have kept silent nodes Ready, and so from the provider's repair.

@@ -73,13 +73,27 @@ subjects:
 {{- end -}}
 {{- $_ := set $seen .name true -}}
 {{- if ($.Values.companion).enabled -}}
-{{- $mode := dig "eviction" "mode" "Delete" . -}}
+{{- include "nlc.validateCompanionPool" . -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{/* A duration in whole seconds. Helm can read one only by adding it to a date. */}}
+{{- define "nlc.seconds" -}}
+{{- $start := toDate "2006" "2000" -}}
+{{- sub (mustDateModify . $start | unixEpoch) (unixEpoch $start) -}}
+{{- end -}}
+
+{{/* The keys that `nlctl policy check --companion` refuses. */}}
+{{- define "nlc.validateCompanionPool" -}}
+{{- $mode := (.eviction).mode | default "Delete" -}}
 {{- if ne $mode "Delete" -}}
 {{- fail (printf "pool %q: eviction.mode %s cannot work in companion mode, as the built-in controller deletes the pods anyway" .name $mode) -}}
 {{- end -}}
 {{- if .startupGracePeriod -}}
 {{- fail (printf "pool %q: startupGracePeriod cannot work in companion mode, where a node that has never been Ready is left to the built-in controller" .name) -}}
 {{- end -}}
-{{- end -}}
+{{- if ge ((.eviction).after | default "0s" | include "nlc.seconds" | int) 300 -}}
+{{- fail (printf "pool %q: eviction.after %s cannot work in companion mode, as the built-in controller deletes the pods after 300s" .name .eviction.after) -}}
 {{- end -}}
 {{- end -}}

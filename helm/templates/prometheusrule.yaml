@@ -9,7 +9,8 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- toYaml $labels | nindent 4 }}
 spec: {{- .Files.Get "files/alerts.yaml" | replace `job="node-lifecycle-controller"` $matchers | nindent 2 }}
-{{- if not .Values.dryRun }}
+{{- /* Only a release that has replaced the built-in controller leaves a gap when it goes. */}}
+{{- if not (or .Values.dryRun (.Values.companion).enabled) }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule

@@ -4,10 +4,11 @@
 {{- $election := include "nlc.electionName" . | quote -}}
 {{- $acts := not .Values.dryRun -}}
 {{- $companion := (.Values.companion).enabled -}}
-{{- $deletes := not $companion -}}
+{{- $deletes := or (not $companion) (.Values.companion).evictions -}}
 {{- $evicts := false -}}
 {{- range .Values.policy.pools -}}
 {{- $evicts = or $evicts (eq (dig "eviction" "mode" "" .) "Evict") -}}
+{{- $deletes = or $deletes (.eviction).after (.eviction).removeStuckPods (.fencing).urgent -}}
 {{- end -}}
 apiVersion: v1
 kind: ServiceAccount

@@ -305,3 +305,181 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: Neither node-lifecycle-controller nor the built-in controller is acting.
+
+  - name: a budget that delays an eviction is quiet, as is a pause, and one that blocks it is not
+    interval: 1m
+    input_series:
+      - series: node_lifecycle_withheld_nodes{job="node-lifecycle-controller", instance="a", step="evict_pods", obstacle="disruption_budget"}
+        values: 1x7 0 2x15
+      - series: node_lifecycle_withheld_nodes{job="node-lifecycle-controller", instance="b", step="evict_pods", obstacle="disruption_budget"}
+        values: 1x7 0 2x15
+      - series: node_lifecycle_withheld_nodes{job="node-lifecycle-controller", instance="a", step="evict_pods", obstacle="node_pause"}
+        values: 3x24
+    alert_rule_test:
+      - {eval_time: 7m, alertname: NodeLifecycleEvictionsBlocked, exp_alerts: []}
+      - {eval_time: 15m, alertname: NodeLifecycleEvictionsBlocked, exp_alerts: []}
+      - eval_time: 20m
+        alertname: NodeLifecycleEvictionsBlocked
+        exp_alerts:
+          - exp_labels: {severity: warning, job: node-lifecycle-controller}
+            exp_annotations:
+              summary: Disruption budgets refuse the eviction of pods from 2 nodes.
+
+  - name: lost machines and a few hidden ones are not blindness, but one replica that sees little is
+    interval: 1m
+    input_series:
+      - series: node_lifecycle_probe_nodes{job="node-lifecycle-controller", instance="a", finding="answers"}
+        values: 4x30
+      - series: node_lifecycle_probe_nodes{job="node-lifecycle-controller", instance="a", finding="lost"}
+        values: 5x30
+      - series: node_lifecycle_probe_nodes{job="node-lifecycle-controller", instance="a", finding="never_answered"}
+        values: 1x30
+      - series: node_lifecycle_probe_nodes{job="node-lifecycle-controller", instance="b", finding="answers"}
+        values: 10x14 6x15
+      - series: node_lifecycle_probe_nodes{job="node-lifecycle-controller", instance="b", finding="blind"}
+        values: 0x14 2x15
+      - series: node_lifecycle_probe_nodes{job="node-lifecycle-controller", instance="b", finding="no_room"}
+        values: 0x14 2x15
+    alert_rule_test:
+      - {eval_time: 14m, alertname: NodeLifecycleProbesBlind, exp_alerts: []}
+      - {eval_time: 20m, alertname: NodeLifecycleProbesBlind, exp_alerts: []}
+      - eval_time: 26m
+        alertname: NodeLifecycleProbesBlind
+        exp_alerts:
+          - exp_labels: {severity: warning, job: node-lifecycle-controller}
+            exp_annotations:
+              summary: A replica cannot probe 40% of the nodes, so their dead pods stay in Services for longer.
+
+  - name: a passing failure to exchange findings is quiet, and a lasting one is not
+    interval: 1m
+    input_series:
+      - series: node_lifecycle_probe_exchange_failing{job="node-lifecycle-controller", instance="a"}
+        values: 0x15
+      - series: node_lifecycle_probe_exchange_failing{job="node-lifecycle-controller", instance="b"}
+        values: 1 1 1 0 1x11
+    alert_rule_test:
+      - {eval_time: 6m, alertname: NodeLifecycleFindingsNotExchanged, exp_alerts: []}
+      - eval_time: 10m
+        alertname: NodeLifecycleFindingsNotExchanged
+        exp_alerts:
+          - exp_labels: {severity: warning, job: node-lifecycle-controller}
+            exp_annotations:
+              summary: A replica cannot tell the others what its probes see, so dead pods stay in Services for longer.
+
+  - name: the built-in controller restarts, and later stays off
+    interval: 1m
+    input_series:
+      - series: node_lifecycle_unattended_nodes{job="node-lifecycle-controller", instance="a"}
+        values: 0 1 0 0 3x5
+      - series: node_lifecycle_unattended_nodes{job="node-lifecycle-controller", instance="b"}
+        values: 0 1 0 0 3x5
+    alert_rule_test:
+      - {eval_time: 1m, alertname: NodeLifecycleNobodyActs, exp_alerts: []}
+      - {eval_time: 3m, alertname: NodeLifecycleNobodyActs, exp_alerts: []}
+      - eval_time: 7m
+        alertname: NodeLifecycleNobodyActs
+        exp_alerts:
+          - exp_labels: {severity: critical, job: node-lifecycle-controller}
+            exp_annotations:
+              summary: The built-in controller has not acted on 3 nodes, and this release does not take its place.
+
+  - name: a companion without a leader is only a warning
+    interval: 1m
+    input_series:
+      - series: node_lifecycle_leading{job="node-lifecycle-controller", instance="a"}
+        values: 1x4 0x9
+      - series: node_lifecycle_dry_run{job="node-lifecycle-controller", instance="a"}
+        values: 0x14
+      - series: node_lifecycle_companion{job="node-lifecycle-controller", instance="a"}
+        values: 1x14
+    alert_rule_test:
+      - {eval_time: 4m, alertname: NodeLifecycleCompanionNoLeader, exp_alerts: []}
+      - {eval_time: 8m, alertname: NodeLifecycleNoLeader, exp_alerts: []}
+      - eval_time: 8m
+        alertname: NodeLifecycleCompanionNoLeader
+        exp_alerts:
+          - exp_labels: {severity: warning, job: node-lifecycle-controller}
+            exp_annotations:
+              summary: No replica leads, so the built-in controller acts alone, and ignores pauses and holds.
+
+  - name: nobody leads a companion in dry-run
+    interval: 1m
+    input_series:
+      - series: node_lifecycle_leading{job="node-lifecycle-controller", instance="a"}
+        values: 0x9
+      - series: node_lifecycle_dry_run{job="node-lifecycle-controller", instance="a"}
+        values: 1x9
+      - series: node_lifecycle_companion{job="node-lifecycle-controller", instance="a"}
+        values: 1x9
+    alert_rule_test:
+      - {eval_time: 8m, alertname: NodeLifecycleCompanionNoLeader, exp_alerts: []}
+
+  - name: a release that acts alone and has no leader is no companion
+    interval: 1m
+    input_series:
+      - series: node_lifecycle_leading{job="node-lifecycle-controller", instance="a"}
+        values: 0x9
+      - series: node_lifecycle_dry_run{job="node-lifecycle-controller", instance="a"}
+        values: 0x9
+      - series: node_lifecycle_companion{job="node-lifecycle-controller", instance="a"}
+        values: 0x9
+    alert_rule_test:
+      - {eval_time: 8m, alertname: NodeLifecycleCompanionNoLeader, exp_alerts: []}
+      - eval_time: 8m
+        alertname: NodeLifecycleNoLeader
+        exp_alerts:
+          - exp_labels: {severity: critical, job: node-lifecycle-controller}
+            exp_annotations:
+              summary: No replica leads, so failed nodes go unmarked and new ones keep their taint.
+
+  - name: only the write that stays refused is named
+    interval: 1m
+    input_series:
+      - series: node_lifecycle_write_refused{job="node-lifecycle-controller", instance="a", write="node_leases"}
+        values: 1x9
+      - series: node_lifecycle_write_refused{job="node-lifecycle-controller", instance="b", write="node_leases"}
+        values: 0x9
+      - series: node_lifecycle_write_refused{job="node-lifecycle-controller", instance="a", write="taints"}
+        values: 1 1 0x7
+    alert_rule_test:
+      - {eval_time: 1m, alertname: NodeLifecycleWriteRefused, exp_alerts: []}
+      - eval_time: 6m
+        alertname: NodeLifecycleWriteRefused
+        exp_alerts:
+          - exp_labels: {severity: warning, job: node-lifecycle-controller, write: node_leases}
+            exp_annotations:
+              summary: The cluster refuses writes of node_leases, so the features that need them are off.
+
+  - name: a verdict contradicts the grace period, and the next agrees with it
+    interval: 1m
+    input_series:
+      - series: node_lifecycle_built_in_grace_contradicted{job="node-lifecycle-controller", instance="a"}
+        values: 0 0 1 1 0 0
+      - series: node_lifecycle_built_in_grace_contradicted{job="node-lifecycle-controller", instance="b"}
+        values: 0x5
+    alert_rule_test:
+      - {eval_time: 1m, alertname: NodeLifecycleGracePeriodContradicted, exp_alerts: []}
+      - eval_time: 2m
+        alertname: NodeLifecycleGracePeriodContradicted
+        exp_alerts:
+          - exp_labels: {severity: warning, job: node-lifecycle-controller}
+            exp_annotations:
+              summary: The built-in controller's last verdict does not fit --built-in-grace-period.
+      - {eval_time: 5m, alertname: NodeLifecycleGracePeriodContradicted, exp_alerts: []}
+
+  - name: a hold's shields are quiet, and a forgotten pause's is not
+    interval: 1m
+    input_series:
+      - series: node_lifecycle_shielded_nodes{job="node-lifecycle-controller", instance="a"}
+        values: 100x15 0 1x40
+      - series: node_lifecycle_shielded_nodes{job="node-lifecycle-controller", instance="b"}
+        values: 100x15 0 1x40
+    alert_rule_test:
+      - {eval_time: 15m, alertname: NodeLifecycleLongShield, exp_alerts: []}
+      - {eval_time: 40m, alertname: NodeLifecycleLongShield, exp_alerts: []}
+      - eval_time: 48m
+        alertname: NodeLifecycleLongShield
+        exp_alerts:
+          - exp_labels: {severity: warning, job: node-lifecycle-controller}
+            exp_annotations:
+              summary: For half an hour, shields have kept silent nodes Ready, and so from the provider's repair.

@@ -37,12 +37,24 @@ expect_refusal() {
   fi
 }
 
+# The flags that the release gives the program, on one line.
+arguments() { query Deployment '.spec.template.spec.containers[0].args | join(" ")'; }
+
+# verbs_on NAME gives what the roles allow on a resource, or on the object of that name.
+verbs_on() {
+  query Role ".rules[] | select(.resources + .resourceNames | index(\"$1\")) | .verbs[]" |
+    sort -u | xargs
+}
+
 everything='{serviceMonitor: {enabled: true}, prometheusRule: {enabled: true},
   dashboard: {enabled: true}, flowSchema: {enabled: true}, grpc: {tlsSecretName: tls}}'
 
 test_lint() {
   helm lint --strict --quiet helm
-  helm lint --strict --quiet helm --values helm/values-active.yaml --values - <<<"$everything"
+  local profile
+  for profile in helm/values-*.yaml; do
+    helm lint --strict --quiet helm --values "$profile" --values - <<<"$everything"
+  done
 }
 
 test_bad_values_are_named() {
@@ -58,6 +70,9 @@ test_bad_values_are_named() {
   expect_refusal '{dryRun: false, grpc: {heartbeat: true}}' tlsSecretName
   expect_refusal '{hostNetwork: true, networkPolicy: {enabled: true}}' hostNetwork
   expect_refusal 'metrics: {port: 9441}' grpc.port
+  expect_refusal 'probes: {enable: true}' enable
+  expect_refusal 'flags: {probe-nodes: true}' probe-nodes
+  expect_refusal 'companion: {builtInGracePeriod: 40}' builtInGracePeriod
 }
 
 test_dry_run_profile() {
@@ -75,6 +90,61 @@ test_active_profile() {
     --grpc-bind-address=unix:/run/nlc/grpc.sock
   expect_equal 'no second pod on a port' \
     "$(query Deployment .spec.strategy.rollingUpdate.maxSurge)" 0
+}
+
+test_probes() {
+  local findings=node-lifecycle-controller-findings
+  render '{}' --values helm/values-active.yaml
+  [[ $(arguments) != *probe* ]] || fail 'probes are on by default'
+  expect_equal 'no findings without probes' "$(verbs_on $findings)" ''
+
+  render '{dryRun: false, probes: {enabled: true}, networkPolicy: {enabled: true}}'
+  [[ $(arguments) == *"--probe-nodes --node-name=\$(NODE_NAME)"* ]] || fail "probes are off: $(arguments)"
+  expect_equal 'a replica knows its node' \
+    "$(query Deployment '.. | select(.name? == "NODE_NAME") | .valueFrom.fieldRef.fieldPath')" spec.nodeName
+  expect_equal 'findings are exchanged' "$(verbs_on $findings)" 'get list patch watch'
+  expect_equal 'probes get out' "$(query NetworkPolicy .spec.policyTypes)" '["Ingress"]'
+
+  render 'probes: {enabled: true}'
+  [[ $(arguments) == *--probe-nodes* ]] || fail 'a dry run does not probe'
+  expect_equal 'a dry run exchanges no findings' "$(verbs_on $findings)" ''
+}
+
+test_companion_profile() {
+  render 'prometheusRule: {enabled: true}' --values helm/values-companion.yaml
+  [[ $(arguments) == --dry-run=false*'--companion --built-in-grace-period=40s --probe-nodes'* ]] ||
+    fail "not a companion with probes: $(arguments)"
+  expect_equal 'on ordinary workers' \
+    "$(query Deployment '.spec.template.spec | [.hostNetwork, .priorityClassName, .affinity.nodeAffinity]')" \
+    '[false,"",null]'
+  expect_equal 'tolerations of any taint' \
+    "$(query Deployment '[.spec.template.spec.tolerations[] | select(.key == null)]')" '[]'
+  expect_equal 'the FlowSchemas' "$(query FlowSchema .spec.priorityLevelConfiguration.name | xargs)" \
+    'leader-election workload-high'
+  expect_equal 'nothing is put in kube-system' "$(query '' '.metadata.namespace // empty' | sort -u | xargs)" \
+    'kube-node-lease ops'
+  expect_equal 'no alert outlives a companion' "$(query PrometheusRule .metadata.annotations)" null
+
+  render 'dryRun: true' --values helm/values-companion.yaml
+  expect_equal "a companion's dry run only reads" "$(query Role '.rules[].verbs[]' | sort -u | xargs)" \
+    'get list watch'
+}
+
+test_a_companion_deletes_pods_only_if_asked_to() {
+  local may values verbs
+  while read -r may values; do
+    render "$values" --values helm/values-companion.yaml
+    verbs='get list watch'
+    if [[ $may == yes ]]; then verbs="delete $verbs"; fi
+    expect_equal "pods, with $values" "$(verbs_on pods)" "$verbs"
+  done <<'END'
+no  policy: {pools: [{name: a, selector: a, gracePeriod: 5m, fencing: {taints: [halted]}}]}
+no  policy: {pools: [{name: a, selector: a, eviction: {removeStuckPods: false}, fencing: {urgent: false}}]}
+yes policy: {pools: [{name: a, selector: a, eviction: {after: 0s}}, {name: b, selector: b}]}
+yes policy: {pools: [{name: a, selector: a, eviction: {removeStuckPods: true}}]}
+yes policy: {pools: [{name: a, selector: a, fencing: {taints: [halted], urgent: true}}]}
+yes companion: {evictions: true}
+END
 }
 
 test_monitoring() {
@@ -103,6 +173,7 @@ test_chart_follows_the_program() {
   # The chart sets these itself, or they make no sense in its pods.
   local reserved='kubeconfig|context|master|policy-file|dry-run|node-monitor-period|leader-elect'
   reserved+='|leader-elect-resource-(lock|namespace)|.*-bind-address|grpc-.*|enable-heartbeat|version|help'
+  reserved+='|companion|probe-nodes|node-name'
   expect_equal 'the flags in the schema' \
     "$(jq --raw-output '.properties.flags.properties | keys[]' helm/values.schema.json | sort)" \
     "$(node-lifecycle-controller --help | grep -oP '^ +(-\w,)?--\K[-\w]+' | grep -vxE "$reserved" | sort)"
@@ -149,6 +220,27 @@ mode         {name: a, selector: a, eviction: {mode: evict}}
 mode         {name: a, selector: a, eviction: {maxWait: 1m}}
 taints       {name: a, selector: a, fencing: {taints: [node.kubernetes.io/unreachable]}}
 conditions   {name: a, selector: a, fencing: {conditions: [Ready]}}
+END
+}
+
+test_chart_and_program_agree_on_what_a_companion_cannot_do() {
+  local named keys values
+  while read -r named keys; do
+    echo "pools: [{name: a, selector: a, $keys}]" >"$scratch/policy.yaml"
+    values="{companion: {enabled: true}, policy: {$(<"$scratch/policy.yaml")}}"
+    nlctl policy check "$scratch/policy.yaml" >/dev/null || fail "nlctl refuses $keys in any mode"
+    if [[ $named == - ]]; then
+      render "$values" || fail "the chart refuses $keys"
+      nlctl policy check --companion "$scratch/policy.yaml" >/dev/null || fail "nlctl refuses $keys"
+    else
+      expect_refusal "$values" "${named//_/ } cannot work in companion mode"
+      if nlctl policy check --companion "$scratch/policy.yaml" &>/dev/null; then fail "nlctl accepts $keys"; fi
+    fi
+  done <<'END'
+eviction.mode_Never eviction: {mode: Never}
+eviction.mode_Evict eviction: {mode: Evict, maxWait: 1m}
+startupGracePeriod  startupGracePeriod: 5m
+-                   gracePeriod: 5m, recoveryDelay: 1m, eviction: {mode: Delete}
 END
 }
 
