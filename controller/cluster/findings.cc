@@ -103,13 +103,18 @@ std::optional<std::string> Findings::Report() const {
   using enum Statement::Kind;
   if (statements_.empty()) return std::nullopt;
   std::string text = fmt::format("{}\n{}\n", *settings_.identity, *settings_.site);
+  // In the order of the nodes, so that a statement which only changes its kind costs no write.
+  std::map<std::string_view, std::string> lines;
+  size_t size = text.size();
   for (const Statement::Kind kind : {kObjection, kLoss, kRemark}) {
     for (const auto& [node, statement] : statements_) {
-      if (statement.kind != kind || text.size() > kRoom[kind]) continue;
-      text +=
+      if (statement.kind != kind || size > kRoom[kind]) continue;
+      lines[node] =
           fmt::format("{} {} {}\n", statement.lost ? "lost" : "answers", node, statement.heartbeat);
+      size += lines[node].size();
     }
   }
+  for (const auto& [node, line] : lines) text += line;
   return text;
 }
 
