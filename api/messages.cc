@@ -233,6 +233,7 @@ v1::Node Presenter::Node(const NodeSnapshot& node, const Survey& survey) const {
     *message.add_next_actions() = Action(step, node, survey);
   AddNotices({{v1::Notice::PAUSE, DescribeNodePause(node)},
               {v1::Notice::VOID_PAUSE, DescribeVoidPause(node.void_pause)},
+              {v1::Notice::EVACUATION, DescribeEvacuation(node)},
               {v1::Notice::SHIELD, DescribeShield(node)},
               {v1::Notice::VOID_PROOF, DescribeVoidProofs(node)},
               {v1::Notice::ZONE_BRAKE, whole_cluster_ ? DescribeBrake(node, survey) : ""},

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -38,9 +39,12 @@ std::string Cause(const kube::NodeCondition& condition) {
 
 std::string DescribePause(std::string_view subject, const std::optional<model::Pause>& pause) {
   if (!pause) return "";
-  return fmt::format("{} is paused ({}) {}: no pod is marked or evicted.", subject,
+  return fmt::format("{} is paused ({}) {}: {}.", subject,
                      pause->reason.empty() ? "no reason given" : Quoted(pause->reason),
-                     pause->until ? "until " + FormatTime(*pause->until) : "with no expiry");
+                     pause->until ? "until " + FormatTime(*pause->until) : "with no expiry",
+                     pause->evictions_only
+                         ? "pods are still marked, but nothing is evicted or fenced"
+                         : "no pod is marked or evicted");
 }
 
 std::string Pace(const ZoneSnapshot& zone) {
@@ -59,14 +63,24 @@ std::string DescribeQueue(const NodeSnapshot& node, const Survey& survey) {
   return place + DescribeZone(zone, survey.cluster());
 }
 
-std::string DescribeBudget(const PendingStep& step, const ClusterSnapshot& cluster, Instant now) {
+std::string DescribeBudget(const PendingStep& step, const NodeSnapshot& node,
+                           const ClusterSnapshot& cluster, Instant now) {
+  constexpr size_t kMostRefusals = 3;
+  std::set<std::string> refusals;
+  for (const model::BlockedPod& pod : node.blocked_pods) {
+    if (!pod.refusal.empty() && refusals.size() < kMostRefusals)
+      refusals.insert(Printable(pod.refusal));
+  }
   return fmt::format(
-      "{}, which is retried {}.",
+      "{}, which is retried {}. {}Pods that are not ready pass a budget that has "
+      "unhealthyPodEvictionPolicy: AlwaysAllow, unless they are under two budgets. Deleting a pod "
+      "asks no budget.",
       cluster.replica.leading ? "A PodDisruptionBudget refuses the eviction"
                               : "A PodDisruptionBudget seems to refuse the leader's eviction",
       step.due == kNever
           ? "until it is allowed"
-          : fmt::format("for {} more; then the pod is deleted", FormatAge(step.due - now)));
+          : fmt::format("for {} more; then the pod is deleted", FormatAge(step.due - now)),
+      refusals.empty() ? "" : fmt::format("The API server says: {}. ", fmt::join(refusals, "; ")));
 }
 
 }  // namespace
@@ -98,6 +112,8 @@ std::string DescribeState(const NodeSnapshot& node, Instant now) {
     return fmt::format("It posted no status in its start-up grace period of {}.",
                        FormatAge(node.pool->startup_grace_period));
   }
+  if (*ready->message == kube::kUrgentVerdictMessage)
+    return fmt::format("It missed a heartbeat, and was known to be powered off. {}.", heard);
   if (*ready->message == kube::kEarlyVerdictMessage)
     return fmt::format("It missed a heartbeat, and its machine was lost. {}.", heard);
   return fmt::format("It went silent for longer than its grace period of {}. {}.",
@@ -130,6 +146,9 @@ std::string DescribeStep(const PendingStep& step, const NodeSnapshot& node) {
       return fmt::format("Mark {} not ready", Count(step.pods, "pod"));
     case Step::kEvictPods:
       return fmt::format("Evict {}", Count(step.pods, "pod"));
+    case Step::kRemovePods:
+      return fmt::format("Fail and remove {} that its kubelet cannot end",
+                         Count(step.pods, "terminating pod"));
     case Step::kRepairPods:
     case Step::kUndoWithdrawal:
       return fmt::format("Mark {} ready again", Count(step.pods, "pod"));
@@ -170,7 +189,7 @@ std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
     case Obstacle::kZoneQueue:
       return DescribeQueue(node, survey);
     case Obstacle::kDisruptionBudget:
-      return DescribeBudget(step, cluster, now);
+      return DescribeBudget(step, node, cluster, now);
     case Obstacle::kOldPods:
       return "Pods from before the failure are still terminating.";
     case Obstacle::kRequestFails:
@@ -259,7 +278,22 @@ std::string DescribeVoidPause(const std::optional<model::Pause>& pause) {
       "The pause ({}) is void, as its {} of {} has passed. The leader removes both; to pause "
       "again, "
       "set a new expiry or none.",
-      Quoted(pause->reason), kube::kPauseUntilAnnotation, FormatTime(*pause->until));
+      Quoted(pause->reason),
+      pause->evictions_only ? kube::kPauseEvictionsUntilAnnotation : kube::kPauseUntilAnnotation,
+      FormatTime(*pause->until));
+}
+
+std::string DescribeEvacuation(const NodeSnapshot& node) {
+  constexpr size_t kLongestReason = 512;
+  const std::optional<std::string_view> reason =
+      kube::Find(node.node->annotations, kube::kEvacuateAnnotation);
+  if (!reason) return "";
+  return fmt::format(
+      "An operator has asked to evacuate it ({}){}.", Quoted(reason->substr(0, kLongestReason)),
+      node.evacuating
+          ? ", so its pods wait neither for its zone nor for their tolerations, unless those are "
+            "for ever"
+          : ", but not during a failure that still lasts. The leader removes the request");
 }
 
 std::string DescribeVoidProofs(const NodeSnapshot& node) {
@@ -285,8 +319,16 @@ std::string DescribePool(const model::Pool& pool) {
   if (pool.eviction == EvictionMode::kEvict)
     rules.emplace_back("PodDisruptionBudgets are honoured");
   if (pool.eviction == EvictionMode::kNever) rules.emplace_back("pods stay on a node that fails");
+  if (pool.evict_after) {
+    rules.push_back(
+        fmt::format("a pod that chose no time of its own stays for {} after the NoExecute taint",
+                    FormatAge(*pool.evict_after)));
+  }
+  if (pool.remove_stuck_pods)
+    rules.emplace_back("a terminating pod that is safe to run twice is removed from a silent node");
   if (!pool.fencing.taints.empty() || !pool.fencing.conditions.empty()) {
-    rules.emplace_back("a node that is known to be powered off is fenced");
+    rules.push_back(fmt::format("a node that is known to be powered off is fenced{}",
+                                pool.fencing.urgent ? " once it misses a heartbeat" : ""));
   }
   if (rules.empty()) return "";
   return fmt::format("In pool {}, {}.", Quoted(pool.name), fmt::join(rules, "; "));

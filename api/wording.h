@@ -26,6 +26,7 @@ std::string DescribeObstacle(const model::PendingStep& step, const model::NodeSn
 
 std::string DescribeNodePause(const model::NodeSnapshot& node);
 std::string DescribeVoidPause(const std::optional<model::Pause>& pause);
+std::string DescribeEvacuation(const model::NodeSnapshot& node);
 std::string DescribeVoidProofs(const model::NodeSnapshot& node);
 std::string DescribeBrake(const model::NodeSnapshot& node, const Survey& survey);
 std::string DescribePool(const model::Pool& pool);

@@ -20,8 +20,10 @@ nlc_library(nlc_controller
     cluster/permissions.cc
     cluster/zones.cc
     node/comparison.cc
+    node/countdowns.cc
     node/deadlines.cc
     node/edit.cc
+    node/evacuation.cc
     node/evictions.cc
     node/history.cc
     node/keeping.cc
@@ -35,6 +37,7 @@ nlc_library(nlc_controller
     node/plan_pods.cc
     node/plan_probes.cc
     node/plan_readiness.cc
+    node/plan_removal.cc
     node/plan_taints.cc
     node/plan_verdict.cc
     node/pods.cc

@@ -58,7 +58,7 @@ struct ReadPod {
 };
 struct MarkUnknown {
   kube::NodeRef node;
-  bool early = false;  // on the word of probes
+  std::string_view message;  // one of those in names.h
 };
 struct EditNode {
   kube::NodeRef node;
@@ -88,6 +88,14 @@ struct DeletePod {
 struct EvictPod {
   kube::PodRef pod;
 };
+// Sets the phase to Failed, as its kubelet would have, which comes before a RemovePod.
+struct FailPod {
+  kube::PodRef pod;
+};
+// A deletion with no grace period.
+struct RemovePod {
+  kube::PodRef pod;
+};
 struct CreateControl {
   MapEdit annotations;
 };
@@ -111,9 +119,10 @@ struct PublishFindings {
   std::vector<std::pair<std::string, std::optional<std::string>>> annotations;
 };
 
-using Request = std::variant<ReadLease, ReadNode, ReadPod, MarkUnknown, EditNode, MarkPod,
-                             RepairPod, TargetPod, DeletePod, EvictPod, CreateControl, EditControl,
-                             TrialWrite, PublishFindings, ShieldLease, AskPermission>;
+using Request =
+    std::variant<ReadLease, ReadNode, ReadPod, MarkUnknown, EditNode, MarkPod, RepairPod, TargetPod,
+                 DeletePod, EvictPod, FailPod, RemovePod, CreateControl, EditControl, TrialWrite,
+                 PublishFindings, ShieldLease, AskPermission>;
 
 inline bool IsRead(const Request& request) {
   return std::holds_alternative<ReadLease>(request) || std::holds_alternative<ReadNode>(request) ||
@@ -132,12 +141,13 @@ struct Task {
     kPodReadiness,
     kEviction,
     kDeletion,
+    kRemoval,
   };
 
   std::string_view pod_uid() const { return pod != nullptr ? pod->uid() : ""; }
 
   Kind kind;
-  kube::PodRef pod;  // for the last three
+  kube::PodRef pod;  // for the last four
 };
 
 // A zone's token, as it was taken for one write.

@@ -152,9 +152,10 @@ void Controller::OnNodeOutcome(const Action& action, const ForNode& work, const 
   model::Stats& stats = journal_.stats;
   if (outcome.result == kRejected || outcome.result == kUncertain) ++stats.failed[work.step];
   if (outcome.result == kDryRun) ++stats.dry_run[work.step];
-  if (outcome.done() && !IsRead(action.request) &&
-      !std::holds_alternative<TargetPod>(action.request))
-    ++stats.applied[work.step];
+  const bool prepares = IsRead(action.request) ||
+                        std::holds_alternative<TargetPod>(action.request) ||
+                        std::holds_alternative<FailPod>(action.request);
+  if (outcome.done() && !prepares) ++stats.applied[work.step];
   if (work.token)
     cluster_.zones.OnOutcome(*work.token, std::get<EditNode>(action.request), outcome);
   if (Find(*work.node) != nullptr)

@@ -111,6 +111,7 @@ class Controller {
     Duration shortest_grace_period{};
     Hold::State hold = Hold::State::kOff;
     bool paused = false;
+    bool evictions_paused = false;
     bool control_loaded = false;
     bool pods_loaded = false;
     bool pods_consistent = false;

@@ -80,6 +80,23 @@ Event Fenced(const kube::Node& node, std::string_view proof) {
                               proof));
 }
 
+Event EvacuationStarted(const kube::Node& node, std::string_view reason) {
+  return OfOurOwn(&node, /*warning=*/true, "EvacuationStarted",
+                  fmt::format("Its pods are to be evicted now ({}).", Quoted(reason)));
+}
+
+Event EvacuationVoid(const kube::Node& node, std::string_view why) {
+  return OfOurOwn(&node, /*warning=*/false, "EvacuationVoid",
+                  fmt::format("The request to evacuate it is removed, as {}.", why));
+}
+
+Event PodRemoved(const kube::Pod& pod, std::string_view why) {
+  Event event = AboutPod(pod, kOurComponent, "Removed",
+                         fmt::format("Removed without its kubelet, as {}.", why));
+  event.warning = true;
+  return event;
+}
+
 Event MachineLost(const kube::Node& node) {
   return OfOurOwn(&node, /*warning=*/true, "MachineLost",
                   "Neither the machine nor its pods answer, while other workers do.");
@@ -118,10 +135,10 @@ Event BudgetOverridden(const kube::Pod& pod, std::string_view why) {
 }
 
 Event PauseStarted(const kube::Node* node, const model::Pause& pause) {
-  return OfOurOwn(
-      node, /*warning=*/false, "PauseStarted",
-      fmt::format("Paused ({}) {}. No pod is marked or evicted.", Quoted(pause.reason),
-                  pause.until ? "until " + FormatTime(*pause.until) : "with no expiry"));
+  return OfOurOwn(node, /*warning=*/false, "PauseStarted",
+                  fmt::format("Paused ({}) {}. No pod is {}evicted.", Quoted(pause.reason),
+                              pause.until ? "until " + FormatTime(*pause.until) : "with no expiry",
+                              pause.evictions_only ? "" : "marked or "));
 }
 
 Event PauseEnded(const kube::Node* node, std::string_view why) {

@@ -5,23 +5,20 @@
 #include <utility>
 
 #include "controller/events.h"
-#include "kube/objects/names.h"
 
 namespace nlc::controller {
-namespace {
 
-std::string_view NameOf(PauseState::Subject subject) {
-  return subject.node != nullptr ? std::string_view(subject.node->name) : "the cluster";
+std::string PauseState::NameOf(Subject subject) const {
+  return fmt::format(
+      "{}{}", evictions_only_ ? "the evictions of " : "",
+      subject.node != nullptr ? std::string_view(subject.node->name) : "the cluster");
 }
-
-}  // namespace
 
 void PauseState::Read(const kube::StringMap& annotations, Subject subject, const Now& now,
                       Journal& journal) {
   constexpr size_t kLongestReason = 512;
-  const std::optional<std::string_view> reason = kube::Find(annotations, kube::kPauseAnnotation);
-  const std::optional<std::string_view> expiry =
-      kube::Find(annotations, kube::kPauseUntilAnnotation);
+  const std::optional<std::string_view> reason = kube::Find(annotations, reason_key());
+  const std::optional<std::string_view> expiry = kube::Find(annotations, expiry_key());
   Expire(subject, now, journal);
   const bool was_active = active();
   const std::optional<model::Pause> before = std::exchange(pause_, std::nullopt);
@@ -30,7 +27,8 @@ void PauseState::Read(const kube::StringMap& annotations, Subject subject, const
   if (reason) {
     pause_ = {.reason = std::string(reason->substr(0, kLongestReason)),
               .until = until_,
-              .since = before && (was_active || expired_) ? before->since : now.instant};
+              .since = before && (was_active || expired_) ? before->since : now.instant,
+              .evictions_only = evictions_only_};
   }
   if (pause_ == before) return;
 
@@ -59,8 +57,8 @@ void PauseState::Expire(Subject subject, const Now& now, Journal& journal) {
 
 void PauseState::RemoveIfExpired(MapEdit& annotations) const {
   if (!expired_) return;
-  if (pause_) annotations.emplace_back(kube::kPauseAnnotation, std::nullopt);
-  annotations.emplace_back(kube::kPauseUntilAnnotation, std::nullopt);
+  if (pause_) annotations.emplace_back(reason_key(), std::nullopt);
+  annotations.emplace_back(expiry_key(), std::nullopt);
 }
 
 }  // namespace nlc::controller

@@ -1,13 +1,18 @@
-// A pause is two annotations, on a Node or on the control ConfigMap.
+// A pause is two annotations, on a Node or on the control ConfigMap. Each of those can have two
+// pauses: of everything, and of evictions alone.
 
 #ifndef NLC_CONTROLLER_PAUSE_H_
 #define NLC_CONTROLLER_PAUSE_H_
 
+#include <algorithm>
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include "controller/action.h"
 #include "controller/journal.h"
 #include "controller/now.h"
+#include "kube/objects/names.h"
 #include "kube/objects/objects.h"
 #include "model/snapshot.h"
 
@@ -20,6 +25,8 @@ class PauseState {
     const kube::Node* node = nullptr;  // null for the cluster
     bool found = false;  // we have only just loaded it, so whatever it says is not news
   };
+
+  explicit PauseState(bool evictions_only) : evictions_only_(evictions_only) {}
 
   void Read(const kube::StringMap& annotations, Subject subject, const Now& now, Journal& journal);
   // Ends a pause whose time has come.
@@ -36,9 +43,52 @@ class PauseState {
   void RemoveIfExpired(MapEdit& annotations) const;
 
  private:
+  std::string_view reason_key() const {
+    return evictions_only_ ? kube::kPauseEvictionsAnnotation : kube::kPauseAnnotation;
+  }
+  std::string_view expiry_key() const {
+    return evictions_only_ ? kube::kPauseEvictionsUntilAnnotation : kube::kPauseUntilAnnotation;
+  }
+  std::string NameOf(Subject subject) const;
+
   std::optional<model::Pause> pause_;
   std::optional<WallTime> until_;  // even without a pause
   bool expired_ = false;
+  bool evictions_only_;
+};
+
+class Pauses {
+ public:
+  void Read(const kube::StringMap& annotations, PauseState::Subject subject, const Now& now,
+            Journal& journal) {
+    everything_.Read(annotations, subject, now, journal);
+    evictions_.Read(annotations, subject, now, journal);
+  }
+  void Expire(PauseState::Subject subject, const Now& now, Journal& journal) {
+    everything_.Expire(subject, now, journal);
+    evictions_.Expire(subject, now, journal);
+  }
+
+  bool stops_everything() const { return everything_.active(); }
+  bool stops_evictions() const { return everything_.active() || evictions_.active(); }
+  // Of two, each of these gives the wider.
+  std::optional<model::Pause> in_force() const {
+    return (everything_.active() ? everything_ : evictions_).in_force();
+  }
+  std::optional<model::Pause> voided() const {
+    return (everything_.voided() ? everything_ : evictions_).voided();
+  }
+  Instant NextWake(const Now& now) const {
+    return std::min(everything_.NextWake(now), evictions_.NextWake(now));
+  }
+  void RemoveIfExpired(MapEdit& annotations) const {
+    everything_.RemoveIfExpired(annotations);
+    evictions_.RemoveIfExpired(annotations);
+  }
+
+ private:
+  PauseState everything_{/*evictions_only=*/false};
+  PauseState evictions_{/*evictions_only=*/true};
 };
 
 }  // namespace nlc::controller

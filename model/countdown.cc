@@ -3,21 +3,30 @@
 #include <algorithm>
 #include <tuple>
 
+#include "model/policy.h"
+
 namespace nlc::model {
 namespace {
 
-// Only the first toleration that matches counts, even if a later one is more generous.
-Instant ToleratedUntil(const BoundPod& bound, const Countdown& countdown) {
-  const Instant start = std::max(countdown.since, bound.bound_at);
-  for (const kube::Toleration& toleration : *bound.pod->tolerations) {
-    if (!toleration.Tolerates(countdown.taint)) continue;
-    if (!toleration.seconds) return kNever;
-    return After(start, FromSeconds(std::max(0.0, static_cast<double>(*toleration.seconds))));
-  }
-  return start;
+// A pod that asks for exactly this cannot be told from one that said nothing.
+bool IsAdmissionsDefault(const kube::Toleration& toleration) {
+  return !toleration.key.empty() && toleration.op == kube::Toleration::Operator::kExists &&
+         toleration.seconds == kDefaultToleration.count();
 }
 
 }  // namespace
+
+Instant ToleratedUntil(const BoundPod& bound, const Countdown& countdown) {
+  const Instant start = std::max(countdown.since, bound.bound_at);
+  // Only the first toleration that matches counts, even if a later one is more generous.
+  for (const kube::Toleration& toleration : *bound.pod->tolerations) {
+    if (!toleration.Tolerates(countdown.taint)) continue;
+    if (!toleration.seconds) return kNever;
+    if (countdown.evacuates || (countdown.default_stay && IsAdmissionsDefault(toleration))) break;
+    return After(start, FromSeconds(std::max(0.0, static_cast<double>(*toleration.seconds))));
+  }
+  return After(start, countdown.default_stay.value_or(0s));
+}
 
 std::optional<Eviction> PlanEviction(const BoundPod& bound,
                                      const std::vector<Countdown>& countdowns) {

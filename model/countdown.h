@@ -23,12 +23,17 @@ struct Countdown {
   Instant since;
   // The end of a grace period after a start, or a zone's next release.
   Instant not_before = kLongAgo;
-  OutageHistory outages;  // empty unless the taint is ours
-  bool theirs = false;    // the built-in controller runs it
-  bool held = false;      // by a hold, a pause or an outage
+  OutageHistory outages;                 // empty unless the taint is ours
+  std::optional<Duration> default_stay;  // of a pod that chose no time: its pool's eviction.after
+  bool evacuates = false;  // only a pod that tolerates the taint for ever stays at all
+  bool theirs = false;     // the built-in controller runs it
+  bool held = false;       // by a hold, a pause or an outage
 
   bool operator==(const Countdown&) const = default;
 };
+
+// kNever if the pod tolerates the taint for ever.
+Instant ToleratedUntil(const BoundPod& bound, const Countdown& countdown);
 
 struct Eviction {
   const Countdown* cause;

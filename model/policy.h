@@ -13,6 +13,9 @@
 
 namespace nlc::model {
 
+// What admission gives to a pod that says nothing about the failure taints.
+inline constexpr std::chrono::seconds kDefaultToleration = 300s;
+
 enum class EvictionMode : uint8_t {
   kDelete,  // as upstream does
   kEvict,   // through the Eviction API, which honours PodDisruptionBudgets
@@ -23,6 +26,7 @@ enum class EvictionMode : uint8_t {
 struct Fencing {
   std::vector<std::string> taints;      // keys, with any effect
   std::vector<std::string> conditions;  // types, when True
+  bool urgent = false;  // one missed heartbeat is enough, and we remove the pods ourselves
 };
 
 struct Pool {
@@ -33,6 +37,8 @@ struct Pool {
   Duration recovery_delay{};
   EvictionMode eviction = EvictionMode::kDelete;
   std::optional<Duration> max_eviction_wait;  // for kEvict: after this long, delete
+  std::optional<Duration> evict_after;        // for a pod that chose no time of its own
+  bool remove_stuck_pods = false;             // that are safe to run twice
   Fencing fencing;
   bool has_own_grace = false;  // and not the built-in controller's; the controller fills it in
 };

@@ -26,6 +26,8 @@ struct Pause {
   std::optional<WallTime> until;  // absent also if the expiry cannot be read: it then never ends
   Instant since;                  // when this replica first saw it
 
+  bool evictions_only = false;  // pods are still marked
+
   bool operator==(const Pause&) const = default;
 };
 
@@ -65,6 +67,7 @@ struct PendingStep {
 struct BlockedPod {
   std::string uid;
   Instant deleted_at;  // all the same; kNever if its pool has no maxWait
+  Symbol refusal;      // in the words of the API server, which only the leader hears
 
   bool operator==(const BlockedPod&) const = default;
 };
@@ -103,7 +106,8 @@ struct NodeSnapshot {
   std::string last_error;          // of a request that is being retried
   std::optional<Pause> pause;
   std::optional<Pause> void_pause;  // its expiry has passed, and the leader is yet to remove it
-  std::string void_proofs;          // as in the annotation
+  bool evacuating = false;
+  std::string void_proofs;  // as in the annotation
 
   std::shared_ptr<const std::vector<Transition>> history;  // never null; oldest first; bounded
   std::shared_ptr<const PodList> pods;                     // never null

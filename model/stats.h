@@ -26,10 +26,12 @@ enum class Step : uint8_t {
   kUndoWithdrawal,
   kMarkPodsFirst,  // before a verdict, after which the built-in controller would not
   kShield,
+  kRemovePods,  // that are terminating, without waiting for their kubelet
 };
 inline constexpr auto kStepNames = std::to_array<std::string_view>(
     {"mark_unknown", "update_node", "taint", "fence", "unfence", "end_recovery", "mark_pods",
-     "evict_pods", "repair_pods", "withdraw_pods", "undo_withdrawal", "mark_pods_first", "shield"});
+     "evict_pods", "repair_pods", "withdraw_pods", "undo_withdrawal", "mark_pods_first", "shield",
+     "remove_pods"});
 
 // What holds a step back, or has put it off. Not leading and dry-run are facts about a replica,
 // and are in ReplicaSnapshot instead.

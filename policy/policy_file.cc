@@ -57,6 +57,14 @@ absl::StatusOr<size_t> ReadChoice(const Field& field, std::span<const std::strin
   return field.Error(fmt::format("{} is not one of {}", Quoted(text), fmt::join(names, ", ")));
 }
 
+absl::StatusOr<bool> ReadSwitch(const Field& field) {
+  if (!field.present()) return false;
+  NLC_ASSIGN_OR_RETURN(const std::string text, field.Text());
+  bool on = false;
+  if (YAML::convert<bool>::decode(YAML::Node(text), on)) return on;
+  return field.Error(Quoted(text) + " is neither true nor false");
+}
+
 absl::StatusOr<std::optional<Duration>> ReadDuration(const Field& field, Duration shortest) {
   if (!field.present()) return std::nullopt;
   NLC_ASSIGN_OR_RETURN(const std::string text, field.Text());
@@ -117,7 +125,7 @@ absl::StatusOr<kube::Selector> ReadSelector(const Field& field) {
 }
 
 absl::Status ReadEviction(const Field& field, Pool& pool) {
-  NLC_RETURN_IF_ERROR(field.ExpectKeys({"mode", "maxWait"}));
+  NLC_RETURN_IF_ERROR(field.ExpectKeys({"mode", "maxWait", "after", "removeStuckPods"}));
   if (field["mode"].present()) {
     NLC_ASSIGN_OR_RETURN(const size_t mode, ReadChoice(field["mode"], kModeNames));
     pool.eviction = static_cast<EvictionMode>(mode);
@@ -126,6 +134,10 @@ absl::Status ReadEviction(const Field& field, Pool& pool) {
   if (pool.max_eviction_wait && pool.eviction != EvictionMode::kEvict) {
     return field["maxWait"].Error("applies only with mode: Evict");
   }
+  NLC_ASSIGN_OR_RETURN(pool.evict_after, ReadDuration(field["after"], 0s));
+  if (pool.evict_after && pool.eviction == EvictionMode::kNever)
+    return field["after"].Error("does not apply with mode: Never");
+  NLC_ASSIGN_OR_RETURN(pool.remove_stuck_pods, ReadSwitch(field["removeStuckPods"]));
   return absl::OkStatus();
 }
 
@@ -145,11 +157,14 @@ absl::StatusOr<std::vector<std::string>> ReadProofs(const Field& field,
 }
 
 absl::StatusOr<model::Fencing> ReadFencing(const Field& field) {
-  NLC_RETURN_IF_ERROR(field.ExpectKeys({"taints", "conditions"}));
+  NLC_RETURN_IF_ERROR(field.ExpectKeys({"taints", "conditions", "urgent"}));
   model::Fencing fencing;
   NLC_ASSIGN_OR_RETURN(fencing.taints, ReadProofs(field["taints"], kTaintsOfRunningNodes));
   NLC_ASSIGN_OR_RETURN(fencing.conditions,
                        ReadProofs(field["conditions"], kConditionsOfRunningNodes));
+  NLC_ASSIGN_OR_RETURN(fencing.urgent, ReadSwitch(field["urgent"]));
+  if (fencing.urgent && fencing.taints.empty() && fencing.conditions.empty())
+    return field["urgent"].Error("needs a proof of power-off, in taints or conditions");
   return fencing;
 }
 
@@ -177,6 +192,12 @@ void NoteUnfitForCompanion(const Field& field, const Pool& pool, Warnings& unfit
     unfit.push_back(field["eviction"]["mode"].Describe(fmt::format(
         "{} cannot work in companion mode, as the built-in controller deletes the pods anyway",
         kModeNames.at(static_cast<size_t>(pool.eviction)))));
+  }
+  if (pool.evict_after >= model::kDefaultToleration) {
+    unfit.push_back(field["eviction"]["after"].Describe(
+        fmt::format("in companion mode it must be under {}, when the built-in controller deletes "
+                    "the pods anyway",
+                    FormatDuration(model::kDefaultToleration))));
   }
   if (pool.startup_grace_period > 0s) {
     unfit.push_back(field["startupGracePeriod"].Describe(

@@ -18,6 +18,8 @@ struct Wording {
 Wording WordingOf(const controller::Request& request) {
   using namespace controller;  // NOLINT(google-build-using-namespace): the kinds of request
   static constexpr Wording kEviction{"Could not evict a pod", "Evicted a pod", "Would evict a pod"};
+  static constexpr Wording kRemoval{"Could not remove a pod", "Removed a pod",
+                                    "Would remove a pod"};
   static constexpr Wording kControl{"Could not write the control ConfigMap",
                                     "Wrote the control ConfigMap"};
   return std::visit<Wording>(
@@ -57,7 +59,11 @@ Wording WordingOf(const controller::Request& request) {
                        ? Wording{kEviction.failed, "Deleted a pod against its disruption budget"}
                        : kEviction;
           },
-          [](const EvictPod&) { return kEviction; }, [](const CreateControl&) { return kControl; },
+          [](const FailPod&) {
+            return Wording{"Could not fail a pod", "", kRemoval.in_dry_run};
+          },
+          [](const RemovePod&) { return kRemoval; }, [](const EvictPod&) { return kEviction; },
+          [](const CreateControl&) { return kControl; },
           [](const EditControl&) { return kControl; },
           [](const auto&) { return Wording{"A check with the API server failed"}; }},
       request);

@@ -70,6 +70,7 @@ absl::Status Informers::Absorb(const controller::Request& request, std::string_v
                  [&](const MarkPod& r) { return pod(r.pod); },
                  [&](const RepairPod& r) { return pod(r.pod); },
                  [&](const TargetPod& r) { return pod(r.pod); },
+                 [&](const FailPod& r) { return pod(r.pod); },
                  [&](const CreateControl&) { return control_.Absorb(body, ""); },
                  [&](const EditControl& r) { return control_.Absorb(body, r.control->version); },
                  [&](const PublishFindings&) {
@@ -80,6 +81,7 @@ absl::Status Informers::Absorb(const controller::Request& request, std::string_v
                  [](const AskPermission&) { return absl::OkStatus(); },
                  // The watch shows what these did.
                  [](const DeletePod&) { return absl::OkStatus(); },
+                 [](const RemovePod&) { return absl::OkStatus(); },
                  [](const EvictPod&) { return absl::OkStatus(); },
                  [](const TrialWrite&) { return absl::OkStatus(); }},
       request);

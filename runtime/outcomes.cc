@@ -74,7 +74,7 @@ void ReportHealth(const kube::Request& request, const kube::Response& response, 
     // Events often live in an etcd of their own, and a dry run does not reach any.
     if (status.ok()) core.Inform().OnWriteStored();
     if ((absl::IsInternal(status) || absl::IsDeadlineExceeded(status)) &&
-        response.refusal != Refusal::kAdmissionFailed) {
+        response.refusal == Refusal::kOther) {
       core.Inform().OnWriteFailed(
           /*to_own_object=*/request.name_space == home.name_space &&
           resource != kube::kPods.plural);

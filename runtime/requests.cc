@@ -49,9 +49,7 @@ kube::Request OfPod(const kube::Pod& pod, std::string_view subresource = "") {
           .subresource = subresource};
 }
 
-kube::Request UnknownConditions(const kube::Node& node, bool early, WallTime now) {
-  const std::string_view why =
-      early ? kube::kEarlyVerdictMessage : "Kubelet stopped posting node status.";
+kube::Request UnknownConditions(const kube::Node& node, std::string_view why, WallTime now) {
   // Without the full order, the server would move the patched conditions around.
   Json order = Json::array();
   for (const kube::NodeCondition& condition : node.conditions)
@@ -129,16 +127,18 @@ kube::Request DisruptionTarget(const kube::Pod& pod, WallTime now) {
   return SetPodCondition(pod, condition);
 }
 
-// With no grace period given, the pod's own applies.
-Json DeleteOptions(const kube::Pod& pod) {
-  return {
-      {"apiVersion", "v1"}, {"kind", "DeleteOptions"}, {"preconditions", Guard(pod.identity())}};
+kube::Request FailedPhase(const kube::Pod& pod) {
+  return Patched(OfPod(pod, "status"), kube::kStrategicMergePatch,
+                 {{"metadata", Guard(pod.identity())}, {"status", {{"phase", "Failed"}}}});
 }
 
-kube::Request Deletion(const kube::Pod& pod) {
+// With no grace period in `options`, the pod's own applies.
+kube::Request Deletion(const kube::Pod& pod, Json options = Json::object()) {
+  options.update(
+      {{"apiVersion", "v1"}, {"kind", "DeleteOptions"}, {"preconditions", Guard(pod.identity())}});
   kube::Request request = OfPod(pod);
   request.verb = Verb::kDelete;
-  request.body = Text(DeleteOptions(pod));
+  request.body = Text(options);
   return request;
 }
 
@@ -194,7 +194,8 @@ kube::Request Shield(const kube::Lease& lease) {
 kube::Request TrialOf(const controller::AskPermission& ask, WallTime now) {
   using enum model::Permission;
   kube::Request request;
-  if (ask.permission == kNodeStatus) request = UnknownConditions(*ask.node, /*early=*/false, now);
+  if (ask.permission == kNodeStatus)
+    request = UnknownConditions(*ask.node, kube::kVerdictMessage, now);
   if (ask.permission == kPodStatus)
     request = SetPodReady(*ask.pod, kube::kPodMarkReason, "A dry run.", now);
   if (ask.permission == kNodeLeases) request = Shield(*ask.lease);
@@ -225,7 +226,7 @@ kube::Request RequestFor(const controller::Request& request, const Home& home, W
                  },
                  [](const ReadNode& r) { return OfNode(*r.node); },
                  [](const ReadPod& r) { return OfPod(*r.pod); },
-                 [&](const MarkUnknown& r) { return UnknownConditions(*r.node, r.early, now); },
+                 [&](const MarkUnknown& r) { return UnknownConditions(*r.node, r.message, now); },
                  [](const EditNode& r) { return NodePatch(*r.node, r.edit); },
                  [&](const MarkPod& r) {
                    return r.withdraws
@@ -238,6 +239,10 @@ kube::Request RequestFor(const controller::Request& request, const Home& home, W
                  [&](const TargetPod& r) { return DisruptionTarget(*r.pod, now); },
                  [](const DeletePod& r) { return Deletion(*r.pod); },
                  [](const EvictPod& r) { return EvictionOf(*r.pod); },
+                 [](const FailPod& r) { return FailedPhase(*r.pod); },
+                 [](const RemovePod& r) {
+                   return Deletion(*r.pod, {{"gracePeriodSeconds", 0}});
+                 },
                  [&](const CreateControl& r) { return ConfigMapCreation(home, r.annotations); },
                  [&](const EditControl& r) {
                    return ConfigMapPatch(home, Guard(r.control->identity()), r.annotations);

@@ -42,7 +42,7 @@ class Control {
   }
 
   bool loaded() const { return access_ != Access::kNotYetKnown; }
-  const PauseState& pause() const { return pause_; }
+  const Pauses& pause() const { return pause_; }
   // An operator's reason for releasing the hold.
   std::optional<std::string_view> release() const {
     return Annotation(kube::kReleaseHoldAnnotation);
@@ -59,7 +59,7 @@ class Control {
   Settings settings_;
   Access access_ = Access::kNotYetKnown;
   kube::ConfigMapRef config_map_;
-  PauseState pause_;
+  Pauses pause_;
   std::optional<PublishedHold> unadopted_;
   Attempt attempt_;
 };

@@ -17,8 +17,8 @@ Instant OverdueAtPace(Duration pace, const NodeState& node, const ClusterState& 
   const Outages& common = cluster.api.common();
   const Duration wait =
       std::max(model::ShortestGrace{common.grace.period}.overdue_after(), model::MissedAfter(pace));
-  return std::min(common.past.SilentFor(SilentSince(node, cluster), wait),
-                  OrdinaryVerdictDue(node, cluster));
+  return std::min({common.past.SilentFor(SilentSince(node, cluster), wait),
+                   OrdinaryVerdictDue(node, cluster), UrgentDue(node, cluster)});
 }
 
 Instant EarlyVerdictDue(const NodeState& node, const ClusterState& cluster) {
@@ -42,7 +42,8 @@ Duration AllowedSilence(const NodeState& node) {
 
 Instant VerdictDue(const NodeState& node, const ClusterState& cluster) {
   if (node.is_unknown()) return kNever;
-  return std::min(OrdinaryVerdictDue(node, cluster), EarlyVerdictDue(node, cluster));
+  return std::min({OrdinaryVerdictDue(node, cluster), EarlyVerdictDue(node, cluster),
+                   UrgentDue(node, cluster)});
 }
 
 Instant OrdinaryVerdictDue(const NodeState& node, const ClusterState& cluster) {
@@ -63,7 +64,7 @@ bool HadEarlyVerdict(const NodeState& node) {
 }
 
 Instant OrdinaryGraceEnds(const NodeState& node, const ClusterState& cluster) {
-  if (!HadEarlyVerdict(node)) return kLongAgo;
+  if (!HadEarlyVerdict(node) || HasUrgentProof(node)) return kLongAgo;
   // A replica that started after the verdict knows only that the silence began before it.
   const Instant silent_since =
       std::min(SilentSince(node, cluster), node.readiness().unknown_since());
@@ -86,6 +87,22 @@ Instant MissedHeartbeatAt(const NodeState& node, const ClusterState& cluster) {
                                          node.readiness().unknown_since(), cluster.now.instant}));
 }
 
+bool IsProofVetoed(const NodeState& node) {
+  const Proofs::Proof* proof = node.proofs().fresh();
+  return proof != nullptr && node.machine().connected_since() < proof->since;
+}
+
+bool HasUrgentProof(const NodeState& node) {
+  const Proofs::Proof* proof = node.proofs().fresh();
+  return proof != nullptr && !proof->found && node.pool().fencing.urgent && !IsProofVetoed(node);
+}
+
+Instant UrgentDue(const NodeState& node, const ClusterState& cluster) {
+  if (!HasUrgentProof(node)) return kNever;
+  const Instant missed = After(SilentSince(node, cluster), model::MissedAfter(PaceOf(node)));
+  return cluster.api.For(node.grace()).past.PutOff(std::max(missed, node.proofs().fresh()->since));
+}
+
 Instant FenceDue(const NodeState& node, const ClusterState& cluster) {
   const Proofs::Proof* proof = node.proofs().fresh();
   if (proof == nullptr || !node.is_unknown() ||
@@ -94,8 +111,8 @@ Instant FenceDue(const NodeState& node, const ClusterState& cluster) {
   // A proof that we did not see appear may be old, so the node gets a grace period to refute it.
   const Instant silent_since =
       std::max(SilentSince(node, cluster), proof->found ? proof->since : kLongAgo);
-  return cluster.api.For(node.grace())
-      .past.PutOff(std::max(After(silent_since, node.grace().period), proof->since));
+  const Instant due = std::max(After(silent_since, node.grace().period), proof->since);
+  return std::min(cluster.api.For(node.grace()).past.PutOff(due), UrgentDue(node, cluster));
 }
 
 Instant RecoveryEnds(const NodeState& node, const ClusterState& cluster) {

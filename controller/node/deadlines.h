@@ -14,7 +14,7 @@ Duration PaceOf(const NodeState& node);
 Duration AllowedSilence(const NodeState& node);
 
 Instant VerdictDue(const NodeState& node, const ClusterState& cluster);
-// The same without probes, and whether or not it has been given.
+// The same without probes or proofs, and whether or not it has been given.
 Instant OrdinaryVerdictDue(const NodeState& node, const ClusterState& cluster);
 // Whether it is due at another time than the built-in controller would give it.
 bool HasVerdictOfItsOwn(const NodeState& node, const ClusterState& cluster);
@@ -30,6 +30,12 @@ Instant SurelyOverdueAt(const NodeState& node, const ClusterState& cluster);
 // When the first heartbeat that it missed was due. kLongAgo unless it is overdue.
 Instant MissedHeartbeatAt(const NodeState& node, const ClusterState& cluster);
 
+// Whether a probe's connection has stayed open since before its fresh proof of power-off.
+bool IsProofVetoed(const NodeState& node);
+// Whether its pool's fencing is urgent, and we saw a proof appear that nothing contradicts.
+bool HasUrgentProof(const NodeState& node);
+// When such a proof makes both its verdict and its fence due.
+Instant UrgentDue(const NodeState& node, const ClusterState& cluster);
 Instant FenceDue(const NodeState& node, const ClusterState& cluster);
 // kLongAgo if it has no recovery delay to serve.
 Instant RecoveryEnds(const NodeState& node, const ClusterState& cluster);

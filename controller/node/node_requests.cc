@@ -6,6 +6,7 @@
 #include "base/overloaded.h"
 #include "controller/events.h"
 #include "controller/node/node_state.h"
+#include "kube/objects/names.h"
 
 namespace nlc::controller {
 
@@ -56,7 +57,7 @@ void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outco
   const auto note = [&](Read& read) {
     if (action.began >= read.began) read = {action.began, now};
   };
-  const auto removed = [&] {
+  const auto evicted = [&] {
     journal.stats.deletion_lateness.Observe(now - work.due);
     attempt.VerifyAt(After(now, flag.deletion_shown_within()));
   };
@@ -77,9 +78,13 @@ void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outco
                           if (work.step == Step::kUndoWithdrawal)
                             journal.Post(events::WithdrawalUndone(*repair.pod));
                         },
-                        [&](const EvictPod&) { removed(); },
+                        [&](const RemovePod& removal) {
+                          attempt.VerifyAt(After(now, flag.deletion_shown_within()));
+                          journal.Post(events::PodRemoved(*removal.pod, action.reason));
+                        },
+                        [&](const EvictPod&) { evicted(); },
                         [&](const DeletePod& deletion) {
-                          removed();
+                          evicted();
                           if (deletion.overrides_budget)
                             journal.Post(events::BudgetOverridden(*deletion.pod, action.reason));
                         },
@@ -102,7 +107,8 @@ void NodeState::OnVerdictOutcome(const Action& action, const Outcome& outcome, I
     return journal.Write(log::Level::kDebug, "The confirming read found a heartbeat",
                          {{"node", *name_}});
   }
-  if (std::get<MarkUnknown>(action.request).early && (outcome.done() || outcome.result == kDryRun))
+  if (std::get<MarkUnknown>(action.request).message == kube::kEarlyVerdictMessage &&
+      (outcome.done() || outcome.result == kDryRun))
     ++journal.stats.early_verdicts;
   // A conflict may be with an earlier try of our own, whose answer was lost.
   const bool earlier_try =

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "controller/events.h"
+#include "controller/node/countdowns.h"
 #include "controller/node/deadlines.h"
 #include "controller/node/edit.h"
 #include "controller/node/steps.h"
@@ -35,27 +36,6 @@ bool WeEvict(const model::BoundPod& bound, const std::vector<model::Countdown>& 
   return eviction && !eviction->cause->theirs;
 }
 
-// The NoExecute taints that still justify an eviction.
-std::vector<model::Countdown> CountdownsOf(const NodeState& node, const ClusterState& cluster) {
-  std::vector<model::Countdown> countdowns;
-  for (model::Countdown countdown : node.taints().clocks()) {
-    const bool ours = IsOurs(countdown.taint);
-    if (!IsOurs(Step::kEvictPods, cluster.settings)) {
-      countdown.theirs = true;
-      countdowns.push_back(std::move(countdown));
-      continue;
-    }
-    const bool spared =
-        cluster.zones.all_down() || node.pool().eviction == model::EvictionMode::kNever;
-    if ((ours && node.readiness().is_ready()) || (IsFailureTaint(countdown.taint) && spared))
-      continue;
-    countdown.held = ObstacleToEviction(countdown.taint, node, cluster) != Obstacle::kNone;
-    if (ours) countdown.outages = cluster.api.For(node.grace()).past;
-    countdowns.push_back(std::move(countdown));
-  }
-  return countdowns;
-}
-
 }  // namespace
 
 NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
@@ -67,6 +47,8 @@ NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
   object_ = change.after;
   changed_at_ = now.instant;
   pause_.Read(object_->annotations, {object_.get(), !loaded}, now, journal);
+  evacuation_.OnNode(change, now.instant, journal);
+
   News news{.tainted_at = taints_.OnNode(change, loaded, now)};
   if (change.before == nullptr) {
     liveness_.OnFirstSight(*object_, lease_.get(), now.instant);
@@ -184,7 +166,7 @@ void NodeState::OnTime(const ClusterState& cluster, Journal& journal) {
   if (cluster.settings.probe_nodes) UpdateMachine(cluster, journal);
   if (!cluster.caches.pods_loaded()) return;
   pods_.ReportLeftUnready(PodsRestoredBy(*this) <= now, name_, journal);
-  if (!taints_.clocks().empty() || !evictions_.countdowns().empty())
+  if (!taints_.clocks().empty() || evacuation_.active() || !evictions_.countdowns().empty())
     UpdateEvictions(cluster, journal);
 }
 
@@ -197,7 +179,7 @@ void NodeState::UpdateEvictions(const ClusterState& cluster, Journal& journal) {
         NoteCancelled(*bound.pod, "no taint evicts it any more", journal);
     }
   }
-  const Obstacle pause = PauseOf(*this, cluster);
+  const Obstacle pause = ObstacleOf(kAnyPause, *this, cluster);
   evictions_.OnCountdowns(std::move(countdowns), pods_.list(),
                           {.now = cluster.now.instant,
                            .loaded_at = cluster.caches.loaded_at(),

@@ -14,6 +14,7 @@
 #include "controller/attempt.h"
 #include "controller/cluster/cluster_state.h"
 #include "controller/node/comparison.h"
+#include "controller/node/evacuation.h"
 #include "controller/node/evictions.h"
 #include "controller/node/history.h"
 #include "controller/node/liveness.h"
@@ -89,7 +90,8 @@ class NodeState {
   const Taints& taints() const { return taints_; }
   const Proofs& proofs() const { return proofs_; }
   const Evictions& evictions() const { return evictions_; }
-  const PauseState& pause() const { return pause_; }
+  const Evacuation& evacuation() const { return evacuation_; }
+  const Pauses& pause() const { return pause_; }
   const History& history() const { return history_; }
   const Comparison& comparison() const { return comparison_; }
   const Attempts& attempts() const { return attempts_; }
@@ -123,7 +125,8 @@ class NodeState {
   Taints taints_;
   Proofs proofs_;
   Evictions evictions_;
-  PauseState pause_;
+  Evacuation evacuation_;
+  Pauses pause_;
   History history_;
   Comparison comparison_;
   Attempts attempts_;

@@ -22,8 +22,9 @@ bool IsKnownToBeGoing(const NodeState& node) {
 }
 
 ShieldReason ReasonToShield(const NodeState& node, const ClusterState& cluster) {
-  // Not PauseOf, which also stops us while we do not know the policy. Then we fail open.
-  if (cluster.control.pause().active() || node.pause().active()) return ShieldReason::kPause;
+  // Not kAnyPause, which also stops us while we do not know the policy. Then we fail open.
+  if (cluster.control.pause().stops_evictions() || node.pause().stops_evictions())
+    return ShieldReason::kPause;
   if (cluster.hold.holding() && !IsKnownToBeGoing(node)) return ShieldReason::kHold;
   if (node.grace().period > cluster.settings.built_in_grace_period &&
       OrdinaryVerdictDue(node, cluster) > cluster.now.instant)

@@ -16,7 +16,7 @@ using model::Eviction;
 bool AsksBudget(Planner& planner, const Attempt& asking, Instant wait_ends) {
   const NodeState& node = planner.node;
   if (node.pool().eviction != model::EvictionMode::kEvict || IsFenced(*node.object())) return false;
-  // However late it is, the budget is asked. A pod under two budgets only ever gets an error.
+  // However late it is, the budget is asked, unless asking only ever gets an error.
   constexpr int kErrorsForAnAnswer = 5;
   const bool asked = asking.refused_by_budget() || asking.tries() >= kErrorsForAnAnswer;
   return !asked || !planner.Reached(wait_ends);
@@ -29,12 +29,13 @@ bool IsBlocked(Planner& planner, const Eviction& eviction, const Attempt& asking
   return planner.Reached(After(eviction.due, model::kHangsAfter));
 }
 
-void ProposeRemoval(const PodPlanner& pods, const Task& task, const Eviction& eviction,
-                    bool budget_objects) {
+void ProposeEviction(const PodPlanner& pods, const Task& task, const Eviction& eviction,
+                     bool budget_objects) {
   const kube::PodRef& pod = task.pod;
   Request write = EvictPod{pod};
-  std::string reason =
-      fmt::format("it does not tolerate {} any longer", Describe(eviction.cause->taint));
+  std::string reason = eviction.cause->evacuates ? "its node is to be evacuated"
+                                                 : fmt::format("it does not tolerate {} any longer",
+                                                               Describe(eviction.cause->taint));
   if (task.kind == Task::Kind::kDeletion && !pod->taint_eviction_target) {
     write = TargetPod{pod};
   } else if (task.kind == Task::Kind::kDeletion) {
@@ -50,7 +51,9 @@ void ProposeRemoval(const PodPlanner& pods, const Task& task, const Eviction& ev
 }  // namespace
 
 void NoteSparedByPolicy(const PodPlanner& pods) {
-  if (pods.node.readiness().is_ready() || pods.cluster.zones.all_down()) return;
+  if (pods.node.readiness().is_ready() || pods.cluster.zones.all_down() ||
+      pods.node.evacuation().active())
+    return;
   std::vector<model::Countdown> ours = pods.node.taints().clocks();
   std::erase_if(ours, [](const model::Countdown& clock) { return !IsFailureTaint(clock.taint); });
   for (const model::BoundPod& bound : pods.node.pods().list()) {
@@ -60,7 +63,7 @@ void NoteSparedByPolicy(const PodPlanner& pods) {
 }
 
 // By an Eviction while its budget has a say, and otherwise by a deletion.
-void PlanRemoval(const PodPlanner& pods, const model::BoundPod& bound) {
+void PlanEviction(const PodPlanner& pods, const model::BoundPod& bound) {
   const auto& [planner, node, cluster, outlook] = pods;
   const std::optional<Eviction> eviction =
       model::PlanEviction(bound, node.evictions().countdowns());
@@ -86,7 +89,7 @@ void PlanRemoval(const PodPlanner& pods, const model::BoundPod& bound) {
     obstacle = Obstacle::kLoading;
   }
   if (obstacle == Obstacle::kNone && asks && IsBlocked(planner, *eviction, asking)) {
-    outlook.blocked_pods.push_back({std::string(pod->uid()), wait_ends});
+    outlook.blocked_pods.push_back({std::string(pod->uid()), wait_ends, asking.error()});
     pods.Note(Step::kEvictPods, wait_ends, Obstacle::kDisruptionBudget);
   } else {
     pods.Note(Step::kEvictPods, eviction->due, OrFailure(obstacle, asks ? asking : deleting));
@@ -94,7 +97,7 @@ void PlanRemoval(const PodPlanner& pods, const model::BoundPod& bound) {
 
   const Task task{asks ? Task::Kind::kEviction : Task::Kind::kDeletion, pod};
   if (due && obstacle == Obstacle::kNone && pods.IsNext(Step::kEvictPods, task))
-    ProposeRemoval(pods, task, *eviction, /*budget_objects=*/asking.has_failed());
+    ProposeEviction(pods, task, *eviction, /*budget_objects=*/asking.has_failed());
 }
 
 }  // namespace nlc::controller

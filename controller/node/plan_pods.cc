@@ -23,6 +23,7 @@ void PlanPods(Planner& planner) {
   planner.Want({Task::Kind::kReadNode});
   for (const model::BoundPod& bound : node.pods().list()) {
     PlanReadiness(pods, bound.pod);
+    PlanEviction(pods, bound);
     PlanRemoval(pods, bound);
   }
 }
@@ -61,6 +62,14 @@ void PodPlanner::Propose(Request write, Step step, const Task& task, Instant due
         of_lease ? Request(ReadLease{node.name(), node.lease()}) : ReadNode{node.object()};
     planner.Propose(planner.ActionFor(std::move(request), step, read, due), RetryTime(attempt));
   }
+}
+
+void PodPlanner::PlanWrite(Request write, Step step, const Task& task, Instant due,
+                           std::string_view reason) const {
+  const Obstacle obstacle = ObstacleTo(step, node, cluster);
+  Note(step, due, OrFailure(obstacle, planner.Want(task)));
+  if (obstacle == Obstacle::kNone && planner.Reached(due) && IsNext(step, task))
+    Propose(std::move(write), step, task, due, std::string(reason));
 }
 
 }  // namespace nlc::controller

@@ -1,4 +1,4 @@
-// What the planning of a pod's readiness and of its eviction share.
+// What the planning of a pod's readiness, its eviction and its removal share.
 
 #ifndef NLC_CONTROLLER_NODE_PLAN_PODS_H_
 #define NLC_CONTROLLER_NODE_PLAN_PODS_H_
@@ -17,6 +17,10 @@ struct PodPlanner {
   // Offers the write, or the read that has to come before it.
   void Propose(Request write, Step step, const Task& task, Instant due, std::string reason) const;
 
+  // All three, for a write that nothing but its row of the table holds back.
+  void PlanWrite(Request write, Step step, const Task& task, Instant due,
+                 std::string_view reason) const;
+
   Planner& planner;
   const NodeState& node = planner.node;
   const ClusterState& cluster = planner.cluster;
@@ -26,6 +30,7 @@ struct PodPlanner {
 // Each in a file of its own.
 void PlanReadiness(const PodPlanner& pods, const kube::PodRef& pod);
 void PlanRemoval(const PodPlanner& pods, const model::BoundPod& bound);
+void PlanEviction(const PodPlanner& pods, const model::BoundPod& bound);
 void NoteSparedByPolicy(const PodPlanner& pods);
 
 }  // namespace nlc::controller

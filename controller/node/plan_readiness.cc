@@ -14,11 +14,7 @@ namespace {
 // Plans a write of the pod's Ready condition, if nothing holds it back.
 void PlanWrite(const PodPlanner& pods, const kube::PodRef& pod, Request write, Step step,
                Instant due, std::string_view reason) {
-  const Task task{Task::Kind::kPodReadiness, pod};
-  const Obstacle obstacle = ObstacleTo(step, pods.node, pods.cluster);
-  pods.Note(step, due, OrFailure(obstacle, pods.planner.Want(task)));
-  if (obstacle == Obstacle::kNone && pods.planner.Reached(due) && pods.IsNext(step, task))
-    pods.Propose(std::move(write), step, task, due, std::string(reason));
+  pods.PlanWrite(std::move(write), step, {Task::Kind::kPodReadiness, pod}, due, reason);
 }
 
 void Spare(const PodPlanner& pods, const kube::Pod& pod, Step step, Instant until, Obstacle why) {
@@ -58,7 +54,8 @@ void PlanMark(const PodPlanner& pods, const kube::PodRef& pod) {
 // The built-in controller never marks the pods of a node that we marked, so they go first, and a
 // crash in between leaves it a node to judge.
 void PlanMarkFirst(const PodPlanner& pods, const kube::PodRef& pod) {
-  const Instant grace_ends = OrdinaryVerdictDue(pods.node, pods.cluster);
+  const Instant grace_ends =
+      std::min(OrdinaryVerdictDue(pods.node, pods.cluster), UrgentDue(pods.node, pods.cluster));
   if (!pods.planner.Reached(grace_ends) &&
       SparesAsTheLast(pods, *pod, Step::kMarkPodsFirst, grace_ends))
     return;

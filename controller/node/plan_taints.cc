@@ -32,11 +32,6 @@ Obstacle ObstacleToUnfencing(const NodeState& node, const ClusterState& cluster)
   return old_pods ? Obstacle::kOldPods : Obstacle::kNone;
 }
 
-// Unlike the fence's other obstacles, this one does not hold back the failure taint.
-bool IsVetoed(const NodeState& node, const ClusterState& cluster) {
-  return ObstacleOf(kOpenConnection, node, cluster) != Obstacle::kNone;
-}
-
 // All that takes no turn of the zone.
 TaintOrders RoutineOrders(const NodeState& node, const ClusterState& cluster) {
   return {.follow_conditions = IsOurs(Step::kUpdateNode, cluster.settings),
@@ -64,6 +59,7 @@ Step StepOf(const TaintOrders& orders, const NodeState& node) {
 Edit WholeEdit(const TaintOrders& orders, const NodeState& node, const Now& now) {
   Edit edit = EditFor(*node.object(), orders, now.Stamp());
   node.pause().RemoveIfExpired(edit.annotations);
+  node.evacuation().UpdateAnnotations(*node.object(), edit.annotations);
   const std::string void_proofs = node.proofs().VoidNames();
   if (void_proofs !=
       kube::Find(node.object()->annotations, kube::kVoidProofsAnnotation).value_or("")) {
@@ -115,7 +111,8 @@ void PlanWaitForTurn(Planner& planner) {
   if (NeedsFailureTaint(*node.object()) && !needs_taint)
     outlook.steps.push_back({Step::kTaint, kNever, Obstacle::kBuiltIn});
   const Instant fence_due = FenceDue(node, cluster);
-  const bool vetoed = IsVetoed(node, cluster);
+  // Unlike the fence's other obstacles, this one does not hold back the failure taint.
+  const bool vetoed = IsProofVetoed(node);
   const bool needs_fence = planner.Reached(fence_due) && !vetoed;
   if (!needs_fence && fence_due != kNever)
     outlook.steps.push_back(
@@ -123,7 +120,8 @@ void PlanWaitForTurn(Planner& planner) {
   if (!needs_taint && !needs_fence) return;
 
   const Instant failed_at = node.readiness().failed_at();
-  outlook.waiting_since = std::max(failed_at, node.taints().sent_back_at());
+  const bool goes_first = needs_fence && node.pool().fencing.urgent;
+  outlook.waiting_since = std::max(goes_first ? kLongAgo : failed_at, node.taints().sent_back_at());
   outlook.membership.tally.waiting = 1;
   Obstacle obstacle = ObstacleTo(needs_fence ? Step::kFence : Step::kTaint, node, cluster);
   if (obstacle == Obstacle::kNone && cluster.zones.all_down()) obstacle = Obstacle::kAllZonesDown;
@@ -139,9 +137,9 @@ void PlanWaitForTurn(Planner& planner) {
   }
   obstacle = OrFailure(obstacle, attempt);
   if (obstacle == Obstacle::kNone) obstacle = Obstacle::kZoneQueue;
-  if (needs_taint)
-    outlook.steps.push_back(
-        {Step::kTaint, std::max(failed_at, OrdinaryGraceEnds(node, cluster)), obstacle});
+  const Instant taint_due =
+      obstacle == Obstacle::kOrdinaryGrace ? OrdinaryGraceEnds(node, cluster) : failed_at;
+  if (needs_taint) outlook.steps.push_back({Step::kTaint, taint_due, obstacle});
   if (needs_fence) outlook.steps.push_back({Step::kFence, failed_at, obstacle});
 }
 
@@ -167,7 +165,7 @@ Action PlanTurn(const NodeState& node, const ClusterState& cluster) {
   const Instant fence_due = FenceDue(node, cluster);
   TaintOrders orders = RoutineOrders(node, cluster);
   orders.add_failure = NeedsFailureTaint(*node.object()) && IsOurs(Step::kTaint, cluster.settings);
-  orders.add_fence = fence_due <= cluster.now.instant && !IsVetoed(node, cluster);
+  orders.add_fence = fence_due <= cluster.now.instant && !IsProofVetoed(node);
   const Step step = StepOf(orders, node);
   Require((orders.add_failure || orders.add_fence) &&
               ObstacleTo(step, node, cluster) == Obstacle::kNone,

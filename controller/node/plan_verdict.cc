@@ -5,6 +5,7 @@
 #include "controller/node/deadlines.h"
 #include "controller/node/plan.h"
 #include "controller/node/steps.h"
+#include "kube/objects/names.h"
 
 namespace nlc::controller {
 namespace {
@@ -22,13 +23,19 @@ Action NextAction(const Planner& planner, Instant due, const Attempt& verdict) {
     return planner.ActionFor(ReadNode{node.object()}, Step::kMarkUnknown, {Task::Kind::kVerdict},
                              due);
   }
-  const bool early = due < OrdinaryVerdictDue(node, cluster);
-  return planner.ActionFor(
-      MarkUnknown{node.object(), early}, Step::kMarkUnknown, {Task::Kind::kVerdict}, due,
-      fmt::format("no heartbeat for {}, {}",
-                  FormatDuration(cluster.now.instant - node.liveness().last_heard()),
-                  early ? "and its machine is lost"
-                        : "with a grace period of " + FormatDuration(AllowedSilence(node))));
+  const auto verdict_with = [&](std::string_view message, std::string_view grounds) {
+    return planner.ActionFor(
+        MarkUnknown{node.object(), message}, Step::kMarkUnknown, {Task::Kind::kVerdict}, due,
+        fmt::format("no heartbeat for {}, {}",
+                    FormatDuration(cluster.now.instant - node.liveness().last_heard()), grounds));
+  };
+  if (due == OrdinaryVerdictDue(node, cluster)) {
+    return verdict_with(kube::kVerdictMessage,
+                        "with a grace period of " + FormatDuration(AllowedSilence(node)));
+  }
+  return HasUrgentProof(node)
+             ? verdict_with(kube::kUrgentVerdictMessage, "and it is known to be powered off")
+             : verdict_with(kube::kEarlyVerdictMessage, "and its machine is lost");
 }
 
 // Where pods go first, so does whatever holds them back.
@@ -39,6 +46,9 @@ Obstacle ObstacleToVerdict(const NodeState& node, const ClusterState& cluster, b
   if (const Obstacle theirs = ObstacleTo(Step::kMarkPodsFirst, node, cluster);
       theirs != Obstacle::kNone)
     return theirs;
+  // The built-in controller's evictions would follow.
+  if (const Obstacle pause = ObstacleOf(kAnyPause, node, cluster); pause != Obstacle::kNone)
+    return pause;
   const bool waits =
       due && std::ranges::any_of(node.pods().list(), [&](const model::BoundPod& bound) {
         return IsUnmarked(*bound.pod) &&

@@ -12,10 +12,20 @@ Duty DutyOf(Step step, const Settings& settings) {
   return settings.companion ? kSteps[step].companion : kSteps[step].alone;
 }
 
+// What an operator has done, or may have done, to stop us.
+Obstacle PauseOf(bool (Pauses::*stops)() const, const NodeState& node,
+                 const ClusterState& cluster) {
+  if (!cluster.control.loaded()) return Obstacle::kLoading;  // it may hold a pause
+  if (cluster.policy_missing) return Obstacle::kPolicyMissing;
+  if ((cluster.control.pause().*stops)()) return Obstacle::kClusterPause;
+  if ((node.pause().*stops)()) return Obstacle::kNodePause;
+  return Obstacle::kNone;
+}
+
 Obstacle FirstOf(Guards guards, const NodeState& node, const ClusterState& cluster) {
   // In the order in which an operator would want to hear of them.
-  for (const Guard guard : {kPause, kOutage, kHold, kOrdinaryGrace, kHoldQuestion, kHoldsShare,
-                            kManyLost, kOpenConnection}) {
+  for (const Guard guard : {kPause, kAnyPause, kOutage, kHold, kOrdinaryGrace, kHoldQuestion,
+                            kHoldsShare, kManyLost, kOpenConnection}) {
     const Obstacle obstacle =
         (guards & guard) != 0 ? ObstacleOf(guard, node, cluster) : Obstacle::kNone;
     if (obstacle != Obstacle::kNone) return obstacle;
@@ -31,13 +41,15 @@ Obstacle ObstacleOf(Guard guard, const NodeState& node, const ClusterState& clus
   };
   switch (guard) {
     case kPause:
-      return PauseOf(node, cluster);
+      return PauseOf(&Pauses::stops_everything, node, cluster);
+    case kAnyPause:
+      return PauseOf(&Pauses::stops_evictions, node, cluster);
     case kOutage:
       return when(cluster.api.For(node.grace()).active(), Obstacle::kOutage);
     case kHold:
       return when(cluster.hold.holding(), Obstacle::kHold);
     case kHoldQuestion:
-      return when(cluster.settings.hold && !cluster.hold.engaged() &&
+      return when(cluster.settings.hold && !cluster.hold.engaged() && !HasUrgentProof(node) &&
                       MissedHeartbeatAt(node, cluster) > cluster.hold_question.settled_since(),
                   Obstacle::kHoldInQuestion);
     case kHoldsShare:
@@ -45,11 +57,11 @@ Obstacle ObstacleOf(Guard guard, const NodeState& node, const ClusterState& clus
     case kManyLost:
       return when(cluster.zones.too_many_to_withdraw(), Obstacle::kManyLost);
     case kOrdinaryGrace:
-      return when(OrdinaryGraceEnds(node, cluster) > cluster.now.instant, Obstacle::kOrdinaryGrace);
+      return when(
+          !node.pool().evict_after && OrdinaryGraceEnds(node, cluster) > cluster.now.instant,
+          Obstacle::kOrdinaryGrace);
     case kOpenConnection:
-      return when(node.proofs().fresh() != nullptr &&
-                      node.machine().connected_since() < node.proofs().fresh()->since,
-                  Obstacle::kMachineAnswers);
+      return when(IsProofVetoed(node), Obstacle::kMachineAnswers);
     case kNothing:
       break;
   }
@@ -73,9 +85,9 @@ bool IsPermitted(Step step, const ClusterState& cluster) {
 
 Obstacle ObstacleTo(Step step, const NodeState& node, const ClusterState& cluster) {
   const Duty duty = DutyOf(step, cluster.settings);
-  if (duty == Duty::kTheirs ||
-      (duty == Duty::kOursIfItDiffers && !HasVerdictOfItsOwn(node, cluster)))
-    return Obstacle::kBuiltIn;
+  // Which evictions differ is told pod by pod, from the countdowns.
+  const bool same = step == Step::kMarkUnknown && !HasVerdictOfItsOwn(node, cluster);
+  if (duty == Duty::kTheirs || (duty == Duty::kOursIfItDiffers && same)) return Obstacle::kBuiltIn;
   if (!IsPermitted(step, cluster)) return Obstacle::kNotPermitted;
   return FirstOf(kSteps[step].held_by, node, cluster);
 }
@@ -86,15 +98,8 @@ Obstacle ObstacleToHaste(const NodeState& node, const ClusterState& cluster) {
 
 Obstacle ObstacleToEviction(const kube::Taint& taint, const NodeState& node,
                             const ClusterState& cluster) {
-  return FirstOf(IsOurs(taint) ? kSteps[Step::kEvictPods].held_by : Guards{kPause}, node, cluster);
-}
-
-Obstacle PauseOf(const NodeState& node, const ClusterState& cluster) {
-  if (!cluster.control.loaded()) return Obstacle::kLoading;  // it may hold a pause
-  if (cluster.policy_missing) return Obstacle::kPolicyMissing;
-  if (cluster.control.pause().active()) return Obstacle::kClusterPause;
-  if (node.pause().active()) return Obstacle::kNodePause;
-  return Obstacle::kNone;
+  return IsOurs(taint) ? ObstacleTo(Step::kEvictPods, node, cluster)
+                       : ObstacleOf(kAnyPause, node, cluster);
 }
 
 Confirmation MissingConfirmation(Step step, Instant due, const NodeState& node,
@@ -127,17 +132,17 @@ bool IsConfirmed(Step step, Instant due, const NodeState& node, const ClusterSta
 
 bool IsStillWanted(Step step, Instant began, const NodeState& node, const ClusterState& cluster) {
   if (step == Step::kEvictPods) {
-    return std::ranges::any_of(node.evictions().countdowns(),
-                               [&](const model::Countdown& countdown) {
-                                 return !countdown.held && countdown.since <= began;
-                               });
+    return std::ranges::any_of(
+        node.evictions().countdowns(), [&](const model::Countdown& countdown) {
+          return !countdown.theirs && !countdown.held && countdown.since <= began;
+        });
   }
   if (step == Step::kMarkPods && !node.is_unknown()) return false;
   if (step == Step::kWithdrawPods && !node.machine().has_been_lost()) return false;
   const Confirmation needed = kSteps[step].confirmation;
   const bool refuted = (needed == Confirmation::kLeaseIsSilent || needed == Confirmation::kBoth) &&
                        node.liveness().last_heard() >= began;
-  return !refuted && ObstacleTo(step, node, cluster) == Obstacle::kNone;
+  return !refuted && FirstOf(kSteps[step].held_by, node, cluster) == Obstacle::kNone;
 }
 
 }  // namespace nlc::controller

@@ -27,9 +27,12 @@ enum Guard : uint16_t {
   kManyLost = 1U << 5U,        // more than a tenth of them
   kOrdinaryGrace = 1U << 6U,   // after an early verdict
   kOpenConnection = 1U << 7U,  // to the machine, since before its proof
+  kAnyPause = 1U << 8U,        // also one of evictions alone
 };
 using Guards = unsigned;
 inline constexpr Guards kAnyDoubt = kOutage | kPause | kHold | kHoldQuestion;
+// For whatever costs a pod its life.
+inline constexpr Guards kCaution = kAnyDoubt | kAnyPause;
 // For whatever probes make earlier.
 inline constexpr Guards kHaste = kOutage | kPause | kHold | kHoldsShare;
 
@@ -39,7 +42,7 @@ enum class Duty : uint8_t {
   kOurs,
   kOursIfRepairing,  // with --repair-pod-readiness
   kTheirs,
-  kOursIfItDiffers,  // for a node whose policy, probe or shield gives it a time of its own
+  kOursIfItDiffers,  // where a policy, a probe, a shield or an operator gives another time
 };
 
 // A set of model::Permission.
@@ -70,17 +73,18 @@ inline constexpr EnumArray<Step, StepRule, model::kStepNames.size()> kSteps = []
     //                     priority       confirmation     held by                      alone             companion         needs
     /* kMarkUnknown    */ {kVerdicts,     kLeaseIsSilent,  kOutage,                     kOurs,            kOursIfItDiffers, kStatus | kPodStatus},
     /* kUpdateNode     */ {kNodes,        kNone,           kNothing,                    kOurs,            kTheirs,          kTaints},
-    /* kTaint          */ {kNodes,        kNone,           kAnyDoubt | kOrdinaryGrace,  kOurs,            kTheirs,          kTaints},
-    /* kFence          */ {kNodes,        kLeaseIsSilent,  kAnyDoubt | kOpenConnection, kOurs,            kOurs,            kTaints},
+    /* kTaint          */ {kNodes,        kNone,           kCaution | kOrdinaryGrace,   kOurs,            kTheirs,          kTaints},
+    /* kFence          */ {kNodes,        kLeaseIsSilent,  kCaution | kOpenConnection,  kOurs,            kOurs,            kTaints},
     /* kUnfence        */ {kNodes,        kNone,           kNothing,                    kOurs,            kOurs,            kTaints},
     /* kEndRecovery    */ {kNodes,        kNone,           kNothing,                    kOurs,            kOurs,            kTaints},
     /* kMarkPods       */ {kPodReadiness, kNodeIsAsCached, kAnyDoubt,                   kOurs,            kOurs,            kPodStatus},
-    /* kEvictPods      */ {kEvictions,    kNodeIsAsCached, kAnyDoubt,                   kOurs,            kTheirs,          kPodStatus},
+    /* kEvictPods      */ {kEvictions,    kNodeIsAsCached, kCaution,                    kOurs,            kOursIfItDiffers, kPodStatus},
     /* kRepairPods     */ {kPodReadiness, kNodeIsAsCached, kOutage,                     kOursIfRepairing, kOursIfRepairing, kPodStatus},
     /* kWithdrawPods   */ {kPodReadiness, kNodeIsAsCached, kHaste | kManyLost,          kOurs,            kOurs,            kPodStatus},
     /* kUndoWithdrawal */ {kPodReadiness, kNodeIsAsCached, kOutage,                     kOurs,            kOurs,            kPodStatus},
     /* kMarkPodsFirst  */ {kPodReadiness, kBoth,           kAnyDoubt,                   kNobody,          kOurs,            kPodStatus},
     /* kShield         */ {kVerdicts,     kNone,           kNothing,                    kNobody,          kOurs,            kLeases},
+    /* kRemovePods     */ {kEvictions,    kBoth,           kCaution,                    kOurs,            kOurs,            kPodStatus},
   }}};
 }();
 // clang-format on
@@ -95,8 +99,6 @@ Obstacle ObstacleToHaste(const NodeState& node, const ClusterState& cluster);
 // The hold doubts our own taints, and not anyone else's.
 Obstacle ObstacleToEviction(const kube::Taint& taint, const NodeState& node,
                             const ClusterState& cluster);
-// What an operator has done, or may have done, to stop us.
-Obstacle PauseOf(const NodeState& node, const ClusterState& cluster);
 
 // Which of the step's reads is still to be made, the Lease's first.
 Confirmation MissingConfirmation(Step step, Instant due, const NodeState& node,

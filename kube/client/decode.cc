@@ -36,9 +36,11 @@ struct MetaView {
   int64_t generation = 0;
   WallTime created;
   std::string_view deleted;
+  int64_t deletion_grace_seconds = -1;
   std::string_view owner_kind;  // of its controlling owner
   std::string_view owner_name;
   std::string_view template_hash;
+  bool safe_to_run_twice = false;
 };
 
 // Labels, and our own annotations, are read only if the caller passes a map for them.
@@ -58,6 +60,13 @@ MetaView ReadMeta(std::string_view bytes, StringMap* annotations = nullptr,
     if (BytesOfField(pair, wire::Pair::kKeyFieldNumber) == "pod-template-hash")
       meta.template_hash = BytesOfField(pair, wire::Pair::kValueFieldNumber);
   };
+  const auto read_annotation = [&](std::string_view pair) {
+    if (annotations != nullptr) return add(annotations, pair, kOurPrefix);
+    meta.safe_to_run_twice |=
+        std::ranges::count(kSafeToRunTwiceAnnotations,
+                           BytesOfField(pair, wire::Pair::kKeyFieldNumber)) > 0 &&
+        BytesOfField(pair, wire::Pair::kValueFieldNumber) == "true";
+  };
   const auto read_owner = [&](std::string_view owner) {
     bool controls = false;
     Unpack(owner, Field<Wire::Owner::kControllerFieldNumber>(controls));
@@ -72,8 +81,8 @@ MetaView ReadMeta(std::string_view bytes, StringMap* annotations = nullptr,
          Field<Wire::kGenerationFieldNumber>(meta.generation),
          Field<Wire::kCreatedFieldNumber>(created), Field<Wire::kDeletedFieldNumber>(meta.deleted),
          Field<Wire::kOwnersFieldNumber>(read_owner), Field<Wire::kLabelsFieldNumber>(read_label),
-         Field<Wire::kAnnotationsFieldNumber>(
-             [&](std::string_view pair) { add(annotations, pair, kOurPrefix); }));
+         Field<Wire::kDeletionGraceSecondsFieldNumber>(meta.deletion_grace_seconds),
+         Field<Wire::kAnnotationsFieldNumber>(read_annotation));
   meta.created = ReadTime(created).value_or(WallTime());
   return meta;
 }
@@ -285,7 +294,8 @@ std::string_view ReadPodStatus(std::string_view bytes, ReadinessGates unmet, Pod
   Unpack(bytes, Field<Wire::kConditionsFieldNumber>(read_condition),
          Field<Wire::kPhaseFieldNumber>(phase), Field<Wire::kAddressFieldNumber>(address));
   pod.readiness_gates_pass = unmet.empty();
-  return phase == "Succeeded" || phase == "Failed" ? "" : address;
+  pod.finished = phase == "Succeeded" || phase == "Failed";
+  return pod.finished ? "" : address;
 }
 
 // A Deployment's ReplicaSet is named after it and the hash in its pods' labels. A static pod's
@@ -307,7 +317,8 @@ ApiStatus::Cause ReadCause(std::string_view bytes) {
   using Wire = wire::Status::Cause;
   ApiStatus::Cause cause;
   Unpack(bytes, Field<Wire::kReasonFieldNumber>(cause.reason),
-         Field<Wire::kFieldFieldNumber>(cause.field));
+         Field<Wire::kFieldFieldNumber>(cause.field),
+         Field<Wire::kMessageFieldNumber>(cause.message));
   return cause;
 }
 
@@ -353,6 +364,10 @@ void Read(const Parts& parts, Pod& pod) {
   pod.generation = static_cast<uint32_t>(meta.generation);
   pod.bound = meta.created;
   pod.terminating = !meta.deleted.empty();
+  pod.grace_ends = std::chrono::ceil<decltype(pod.grace_ends)::duration>(
+      ReadTime(meta.deleted).value_or(WallTime()));
+  pod.removed = pod.terminating && meta.deletion_grace_seconds == 0;
+  pod.safe_to_run_twice = meta.safe_to_run_twice;
   const std::string_view address = ReadPodStatus(parts.status, ReadPodSpec(parts.spec, pod), pod);
   static_cast<PodText&>(pod) =
       PodText(meta.identity.name, meta.identity.uid, meta.identity.version, address);

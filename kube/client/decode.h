@@ -33,6 +33,7 @@ struct ApiStatus {
   struct Cause {
     std::string reason;
     std::string field;
+    std::string message;
   };
 
   int code = 0;

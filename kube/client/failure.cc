@@ -21,7 +21,8 @@ std::optional<ApiStatus> StatusFromJson(std::string_view body) {
                      .reason = json.value("reason", ""),
                      .kind = json.value("/details/kind"_json_pointer, "")};
     for (const Json& cause : json.value("/details/causes"_json_pointer, Json::array()))
-      status.causes.push_back({cause.value("reason", ""), cause.value("field", "")});
+      status.causes.push_back(
+          {cause.value("reason", ""), cause.value("field", ""), cause.value("message", "")});
     return status;
   } catch (const Json::exception&) {
     return std::nullopt;
@@ -37,13 +38,16 @@ std::optional<ApiStatus> StatusFromProtobuf(std::string_view body) {
 
 Refusal RefusalOf(int code, const ApiStatus& status) {
   using Cause = ApiStatus::Cause;
-  const auto has = [&](std::string Cause::* part, std::string_view value) {
+  const auto has = [&](std::string Cause::*part, std::string_view value) {
     return std::ranges::find(status.causes, value, part) != status.causes.end();
   };
   if (code == 404 && status.reason == "NotFound") return Refusal::kNoSuchObject;
   if (code == 422 && has(&Cause::field, "metadata.uid")) return Refusal::kNamesake;
   if (has(&Cause::reason, "NamespaceTerminating")) return Refusal::kNamespaceTerminating;
   if (has(&Cause::reason, "DisruptionBudget")) return Refusal::kDisruptionBudget;
+  // Only these fixed words tell it from a fault of etcd. A webhook's own come after a prefix.
+  if (code == 500 && status.message.starts_with("This pod has more than one PodDisruptionBudget"))
+    return Refusal::kDisruptionBudget;
   if (code == 403 && status.reason == "Forbidden" && !status.kind.empty())
     return Refusal::kNoPermission;
   if (code == 500 && status.reason == "InternalError" && !status.causes.empty())
@@ -51,12 +55,19 @@ Refusal RefusalOf(int code, const ApiStatus& status) {
   return Refusal::kOther;
 }
 
+// A budget's name is only in its cause.
+std::string_view MessageOf(const ApiStatus& status) {
+  const auto cause =
+      std::ranges::find(status.causes, "DisruptionBudget", &ApiStatus::Cause::reason);
+  return cause != status.causes.end() && !cause->message.empty() ? cause->message : status.message;
+}
+
 }  // namespace
 
 Failure ReadFailure(const HttpHead& head, std::string_view body) {
   const std::optional<ApiStatus> status =
       head.content_type.starts_with(kProtobuf) ? StatusFromProtobuf(body) : StatusFromJson(body);
-  if (status) return {StatusOfCode(head.code, status->message), RefusalOf(head.code, *status)};
+  if (status) return {StatusOfCode(head.code, MessageOf(*status)), RefusalOf(head.code, *status)};
   const absl::Status plain = StatusOfCode(head.code, body);
   // A load balancer's own 404 must not pass for "this node has no Lease".
   if (absl::IsNotFound(plain)) return {absl::UnavailableError(plain.message())};

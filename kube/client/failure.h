@@ -19,7 +19,7 @@ enum class Refusal : uint8_t {
   kNamesake,              // the object of that name has another uid
   kNoPermission,          // RBAC's 403
   kNamespaceTerminating,  // which takes no Events or Evictions
-  kDisruptionBudget,      // as opposed to the 429 of an overloaded server
+  kDisruptionBudget,      // one refuses an Eviction, or the pod is under two
   kAdmissionFailed,       // a webhook could not be called, so the write never reached etcd
 };
 

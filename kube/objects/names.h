@@ -61,7 +61,10 @@ inline constexpr std::string_view kOurPrefix = "node-lifecycle-controller/";
 inline constexpr std::string_view kPodMarkReason = "NodeUnreachable";
 // The same before the verdict, when the pod is withdrawn.
 inline constexpr std::string_view kWithdrawalReason = "MachineLost";
-// The message of a verdict that came before the grace period was over, because of probes.
+// The message of a verdict: as upstream has it, and if a proof or probes made it early.
+inline constexpr std::string_view kVerdictMessage = "Kubelet stopped posting node status.";
+inline constexpr std::string_view kUrgentVerdictMessage =
+    "Kubelet missed a heartbeat, and its machine is known to be powered off.";
 inline constexpr std::string_view kEarlyVerdictMessage =
     "Kubelet missed a heartbeat, and its machine stopped answering.";
 // With a suffix for each replica, on the findings ConfigMap: what its probes see.
@@ -87,6 +90,18 @@ inline constexpr std::string_view kRelayedAnnotation = "node-lifecycle-controlle
 // Set by operators on a Node or on the control ConfigMap: a reason, and an RFC 3339 expiry.
 inline constexpr std::string_view kPauseAnnotation = "node-lifecycle-controller/pause";
 inline constexpr std::string_view kPauseUntilAnnotation = "node-lifecycle-controller/pause-until";
+// The same for a pause under which pods are still marked.
+inline constexpr std::string_view kPauseEvictionsAnnotation =
+    "node-lifecycle-controller/pause-evictions";
+inline constexpr std::string_view kPauseEvictionsUntilAnnotation =
+    "node-lifecycle-controller/pause-evictions-until";
+// Set by operators on a Node that is not coming back: a reason.
+inline constexpr std::string_view kEvacuateAnnotation = "node-lifecycle-controller/evacuate";
+// Set by the leader beside it: the Ready condition's lastTransitionTime, which names the failure.
+inline constexpr std::string_view kEvacuateForAnnotation = "node-lifecycle-controller/evacuate-for";
+// With "true", either is the word of a pod's owner that running twice does it no harm.
+inline constexpr std::array<std::string_view, 2> kSafeToRunTwiceAnnotations = {
+    "node-lifecycle-controller/safe-to-run-twice", "kueue.x-k8s.io/safe-to-forcefully-terminate"};
 // Set by the leader on the control ConfigMap while the hold lasts: its reason, and its time limit.
 inline constexpr std::string_view kHoldAnnotation = "node-lifecycle-controller/hold";
 inline constexpr std::string_view kHoldUntilAnnotation = "node-lifecycle-controller/hold-until";

@@ -172,6 +172,8 @@ struct Pod : PodText {
   Symbol workload;  // "namespace/Kind/name" of its controlling owner; empty if it has none
   Interned<std::vector<Toleration>> tolerations;
   WallTime bound;  // when it was created or scheduled, whichever is later
+  // If it is terminating, when its termination grace ends. In four bytes, which a Pod has to spare.
+  std::chrono::sys_time<std::chrono::duration<uint32_t>> grace_ends;
   uint32_t generation = 0;
   uint16_t port = 0;  // of its readiness probe, or else any that it declares
   ConditionStatus ready = ConditionStatus::kAbsent;
@@ -182,6 +184,9 @@ struct Pod : PodText {
   bool containers_ready : 1 = false;
   bool readiness_gates_pass : 1 = true;
   bool terminating : 1 = false;
+  bool finished : 1 = false;  // its phase is Succeeded or Failed
+  bool removed : 1 = false;   // deleted with no grace, so that only a finalizer keeps it
+  bool safe_to_run_twice : 1 = false;
   bool disruption_target : 1 = false;      // that condition is True, for any reason
   bool taint_eviction_target : 1 = false;  // it is True, for the reason that we give
 

@@ -1,0 +1,50 @@
+#include "controller/node/countdowns.h"
+
+#include <utility>
+
+#include "controller/node/edit.h"
+#include "controller/node/steps.h"
+#include "kube/objects/names.h"
+
+namespace nlc::controller {
+namespace {
+
+bool StillJustifiesEviction(const kube::Taint& taint, const NodeState& node,
+                            const ClusterState& cluster) {
+  if (IsOurs(taint) && node.readiness().is_ready()) return false;
+  return !IsFailureTaint(taint) ||
+         (!cluster.zones.all_down() && node.pool().eviction != model::EvictionMode::kNever);
+}
+
+// For the taint that the node has, or that it will have when its zone gives it a turn.
+model::Countdown EvacuationOf(const NodeState& node) {
+  return {.taint = {.key = node.is_unknown() ? kube::kUnreachableTaint : kube::kNotReadyTaint,
+                    .effect = kube::kNoExecute},
+          .since = node.evacuation().since(),
+          .evacuates = true};
+}
+
+}  // namespace
+
+std::vector<model::Countdown> CountdownsOf(const NodeState& node, const ClusterState& cluster) {
+  std::vector<model::Countdown> countdowns;
+  const auto run = [&](model::Countdown countdown) {
+    countdown.held = ObstacleToEviction(countdown.taint, node, cluster) != Obstacle::kNone;
+    if (IsOurs(countdown.taint)) countdown.outages = cluster.api.For(node.grace()).past;
+    countdowns.push_back(std::move(countdown));
+  };
+
+  const bool all_ours = IsOurs(Step::kEvictPods, cluster.settings);
+  if (!all_ours) countdowns = node.taints().clocks();
+  for (model::Countdown& countdown : countdowns) countdown.theirs = true;
+
+  for (model::Countdown clock : node.taints().clocks()) {
+    if (IsFailureTaint(clock.taint)) clock.default_stay = node.pool().evict_after;
+    if ((all_ours || clock.default_stay) && StillJustifiesEviction(clock.taint, node, cluster))
+      run(std::move(clock));
+  }
+  if (node.evacuation().active() && !cluster.zones.all_down()) run(EvacuationOf(node));
+  return countdowns;
+}
+
+}  // namespace nlc::controller

@@ -1,0 +1,19 @@
+// Which countdowns run on a node, who runs each, and whether it is held back.
+
+#ifndef NLC_CONTROLLER_NODE_COUNTDOWNS_H_
+#define NLC_CONTROLLER_NODE_COUNTDOWNS_H_
+
+#include <vector>
+
+#include "controller/cluster/cluster_state.h"
+#include "controller/node/node_state.h"
+#include "model/countdown.h"
+
+namespace nlc::controller {
+
+// The built-in controller's come first, so that it evicts a pod for which ours is no sooner.
+std::vector<model::Countdown> CountdownsOf(const NodeState& node, const ClusterState& cluster);
+
+}  // namespace nlc::controller
+
+#endif  // NLC_CONTROLLER_NODE_COUNTDOWNS_H_

@@ -1,0 +1,48 @@
+// Which terminating pods are removed without the kubelet, which would normally confirm their end.
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "controller/node/deadlines.h"
+#include "controller/node/edit.h"
+#include "controller/node/plan_pods.h"
+#include "controller/node/steps.h"
+
+namespace nlc::controller {
+namespace {
+
+// Its machine is off, so only the pod's own toleration of the fence keeps it.
+Instant FencedPodDue(const model::BoundPod& bound, const NodeState& node) {
+  const auto& clocks = node.taints().clocks();
+  const auto fence = std::ranges::find_if(clocks, IsOurFence, &model::Countdown::taint);
+  // A heartbeat voids the proof, and the kubelet then ends its own pods.
+  if (!node.pool().fencing.urgent || fence == clocks.end() || node.proofs().fresh() == nullptr)
+    return kNever;
+  return model::ToleratedUntil(bound, *fence);
+}
+
+// It may still be running, which its owner has declared to be harmless.
+Instant StuckPodDue(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
+  if (!node.pool().remove_stuck_pods || !pod.safe_to_run_twice) return kNever;
+  return std::max(cluster.api.For(node.grace()).past.PutOff(cluster.now.InstantOf(pod.grace_ends)),
+                  OrdinaryVerdictDue(node, cluster));
+}
+
+}  // namespace
+
+void PlanRemoval(const PodPlanner& pods, const model::BoundPod& bound) {
+  const kube::PodRef& pod = bound.pod;
+  if (!pod->terminating || (pod->finished && pod->removed) || !pods.node.is_unknown()) return;
+  const Instant fenced = FencedPodDue(bound, pods.node);
+  const Instant due = std::min(fenced, StuckPodDue(*pod, pods.node, pods.cluster));
+  if (due == kNever) return;
+
+  // A Job waits for a terminal phase, and its finalizer keeps the pod until then.
+  pods.PlanWrite(
+      pod->finished ? Request(RemovePod{pod}) : FailPod{pod}, Step::kRemovePods,
+      {Task::Kind::kRemoval, pod}, due,
+      due == fenced ? "its node is fenced" : "its node is silent, and it is safe to run twice");
+}
+
+}  // namespace nlc::controller
