@@ -72,6 +72,9 @@ subjects:
 {{- fail (printf "policy.pools has two pools named %q" .name) -}}
 {{- end -}}
 {{- $_ := set $seen .name true -}}
+{{- if and (.fencing).urgent (not (.fencing).taints) (not (.fencing).conditions) -}}
+{{- fail (printf "pool %q: fencing.urgent needs a proof of power-off, in taints or conditions" .name) -}}
+{{- end -}}
 {{- if ($.Values.companion).enabled -}}
 {{- include "nlc.validateCompanionPool" . -}}
 {{- end -}}
