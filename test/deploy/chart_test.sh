@@ -192,11 +192,18 @@ test_good_policy_reaches_the_program() {
           matchExpressions: [{key: a, operator: NotIn, values: [b]}, {key: c, operator: Exists}]
         startupGracePeriod: 0.5h
         recoveryDelay: 0s
-        eviction: {mode: Evict, maxWait: 10m}
-        fencing: {taints: [node.cloudprovider.kubernetes.io/shutdown], conditions: [PoweredOff]}
+        eviction: {mode: Evict, maxWait: 10m, after: 0s, removeStuckPods: true}
+        fencing: {taints: [node.cloudprovider.kubernetes.io/shutdown], conditions: [PoweredOff], urgent: true}
       - {name: rest, selector: {}, eviction: {mode: Never}}'
   query ConfigMap '.data["policy.yaml"]' >"$scratch/policy.yaml"
   nlctl policy check "$scratch/policy.yaml" || fail 'the program refuses the rendered policy'
+}
+
+test_chart_takes_the_examples_of_the_manual() {
+  sed -n '/^pools:$/,/^```$/{/^  /p}' docs/policy.md >"$scratch/pools.yaml"
+  render "policy: {pools: $(yq --compact-output . "$scratch/pools.yaml")}"
+  expect_equal 'the examples' "$(query ConfigMap '.data["policy.yaml"]' | yq --raw-output '.pools[].name' | xargs)" \
+    'spot database batch edge'
 }
 
 test_chart_refuses_the_policies_that_the_program_does() {
@@ -218,6 +225,12 @@ name         {name: a b, selector: a}
 twin         {name: twin, selector: a}, {name: twin, selector: b}
 mode         {name: a, selector: a, eviction: {mode: evict}}
 mode         {name: a, selector: a, eviction: {maxWait: 1m}}
+after        {name: a, selector: a, eviction: {after: -1s}}
+after        {name: a, selector: a, eviction: {after: 30}}
+mode         {name: a, selector: a, eviction: {mode: Never, after: 1m}}
+StuckPods    {name: a, selector: a, eviction: {removeStuckPods: always}}
+urgent       {name: a, selector: a, fencing: {taints: [halted], urgent: very}}
+proof        {name: a, selector: a, fencing: {taints: [], urgent: true}}
 taints       {name: a, selector: a, fencing: {taints: [node.kubernetes.io/unreachable]}}
 conditions   {name: a, selector: a, fencing: {conditions: [Ready]}}
 END
@@ -233,14 +246,18 @@ test_chart_and_program_agree_on_what_a_companion_cannot_do() {
       render "$values" || fail "the chart refuses $keys"
       nlctl policy check --companion "$scratch/policy.yaml" >/dev/null || fail "nlctl refuses $keys"
     else
-      expect_refusal "$values" "${named//_/ } cannot work in companion mode"
+      expect_refusal "$values" "$named cannot work in companion mode"
       if nlctl policy check --companion "$scratch/policy.yaml" &>/dev/null; then fail "nlctl accepts $keys"; fi
     fi
   done <<'END'
-eviction.mode_Never eviction: {mode: Never}
-eviction.mode_Evict eviction: {mode: Evict, maxWait: 1m}
-startupGracePeriod  startupGracePeriod: 5m
--                   gracePeriod: 5m, recoveryDelay: 1m, eviction: {mode: Delete}
+Never              eviction: {mode: Never}
+Evict              eviction: {mode: Evict, maxWait: 1m}
+startupGracePeriod startupGracePeriod: 5m
+300s               eviction: {after: 300s}
+4m60s              eviction: {after: 4m60s}
+0.1h               eviction: {after: 0.1h}
+-                  eviction: {after: 4m59.9s, removeStuckPods: true}, fencing: {taints: [halted], urgent: true}
+-                  gracePeriod: 5m, recoveryDelay: 1m, eviction: {mode: Delete}
 END
 }
 

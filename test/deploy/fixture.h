@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
 
@@ -33,6 +34,16 @@ class DeployTest : public e2e::ClusterTest {
     fleet[node].Revive();
     nodes.AwaitNot(node, kUnreachableNoExecute);
     nodes.AwaitNot(node, kUnreachableNoSchedule);
+  }
+
+  // Its pods must meet the `restricted` level of Pod Security. Resetting the cluster leaves it.
+  std::string RestrictedNamespace() const {
+    std::string name = "strict";
+    if (!admin.Exists("/api/v1/namespaces/" + name)) {
+      const Json labels = {{"pod-security.kubernetes.io/enforce", "restricted"}};
+      admin.Create("/api/v1/namespaces", {{"metadata", {{"name", name}, {"labels", labels}}}});
+    }
+    return name;
   }
 
   void ExpectNothingForbidden(const Release& release) const {

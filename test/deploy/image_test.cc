@@ -83,7 +83,10 @@ TEST_F(ImageTest, TwoReplicasActWithTheChartsPermissionsAndAreMonitored) {
     return admin.Get(ConfigMapPath(kName)).dump().find("controller/hold") != std::string::npos;
   });
   ExpectNothingForbidden(release);
+}
 
+// A companion with probes exports every series.
+void ExpectRulesAndPanelsToFindData(const Prometheus& prometheus) {
   const Json rules = prometheus.Rules();
   ASSERT_FALSE(rules.empty());
   for (const Json& rule : rules) {
@@ -95,6 +98,45 @@ TEST_F(ImageTest, TwoReplicasActWithTheChartsPermissionsAndAreMonitored) {
     EXPECT_TRUE(Eventually([&] { return !prometheus.Query(query).empty(); })) << query;
     ExpectSelectorsToMatch(prometheus, query);
   }
+}
+
+// The nodes have no addresses, so nothing is probed.
+TEST_F(ImageTest, ACompanionActsWithTheChartsPermissionsAndIsMonitored) {
+  fleet.AddMany("node", 4);
+  const std::string victim = fleet.RunPods({"node-0"}, 1).front();
+  LaunchPeer({"--node-monitor-grace-period=1h"});  // so that the verdict is ours
+  const Release release(cluster, RestrictedNamespace());
+  release.Apply(kCompanion, fmt::format(R"(
+companion: {{builtInGracePeriod: {}}}
+grpc: {{port: {}}}
+policy: {{pools: [{{name: all, selector: {{}}, eviction: {{after: 0s}}}}]}}
+)",
+                                        FormatDuration(e2e::kGrace), FreePort()));
+  const std::string stale = "node-lifecycle-controller/findings-0";
+  const std::string findings = fmt::format("{}-findings", kName);
+  admin.Create(ConfigMapPath("", release.name_space()),
+               {{"metadata", {{"name", findings}, {"annotations", {{stale, "gone\nnode-1\n"}}}}}});
+  const Pod pod(release);
+  const Prometheus prometheus({pod.metrics_address()}, "kube-system");
+  WaitFor("a predecessor's findings to be removed", [&] {
+    return !AnnotationOf(admin.Get(ConfigMapPath(findings, release.name_space())), stale);
+  });
+
+  const auto set_pause = [&](const Json& reason) {
+    admin.Patch(NodePath("node-0"),
+                {{"metadata", {{"annotations", {{"node-lifecycle-controller/pause", reason}}}}}});
+  };
+  set_pause("a test");
+  fleet["node-0"].Stop();
+  nodes.Await("node-0", "node-lifecycle-controller/shielded:NoSchedule");
+  set_pause(nullptr);
+  pods.Await(victim, "Ready=False");
+  nodes.Await("node-0", kUnreachableNoExecute);
+  pods.Await(victim, "terminating");
+
+  ExpectNothingForbidden(release);
+  ExpectRulesAndPanelsToFindData(prometheus);
+  release.Uninstall();
 }
 
 Json SecretOf(const KeyPair& pair, const std::string& authority) {
@@ -134,8 +176,9 @@ policy:
 )");
   EXPECT_EQ(release.PodTemplate(), before) << "a new policy must restart nothing";
   pod.SyncVolumes();
-  WaitFor("the policy to be reloaded",
-          [&] { return pod.Scrape().Find("node_lifecycle_pool_nodes", {{"pool", "gentle"}}) > 0; });
+  WaitFor("the policy to be reloaded", [&] {
+    return pod.Scrape().Find("node_lifecycle_pool_nodes", {{"pool", "gentle"}}) > 0;
+  });
   FailAndRecover("node-0");
   WaitFor("an eviction in the audit log", [&] {
     return std::ranges::count(cluster.Writes(release.User()), "pods/eviction",

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "test/deploy/fixture.h"
 
@@ -23,9 +24,7 @@ Response TryToCreatePod(const Client& admin, const Release& release) {
 }
 
 TEST_F(InstallTest, InstallsUpgradesAndUninstalls) {
-  admin.Create("/api/v1/namespaces", Json::parse(R"({"metadata": {"name": "strict",
-      "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}})"));
-  const Release release(cluster, "strict");
+  const Release release(cluster, RestrictedNamespace());
 
   EXPECT_THAT(release.Apply(kDryRun, R"(
 flowSchema: {enabled: true}
@@ -54,14 +53,85 @@ networkPolicy: {enabled: true, metricsFrom: [{namespaceSelector: {}}]}
   EXPECT_TRUE(admin.Exists(control)) << "a pause must outlive every change of the release";
 }
 
+// The FlowSchema that the API server chooses for the release's request.
+std::string FlowSchemaOf(const Release& release, const std::string& path) {
+  ControlPlane& cluster = release.cluster();
+  const Client client(cluster.EndpointForServiceAccount(release.name_space(), std::string(kName)));
+  const std::string uid =
+      client.Send({.target = path}).headers.at("x-kubernetes-pf-flowschema-uid");
+  for (const Json& schema :
+       cluster.admin().List("/apis/flowcontrol.apiserver.k8s.io/v1/flowschemas")) {
+    if (schema.at("metadata").at("uid") == uid) return schema.at("metadata").at("name");
+  }
+  return "";
+}
+
+TEST_F(InstallTest, ACompanionIsRestrictedAndEachChangeOfModeIsOneUpgrade) {
+  const Release release(cluster, RestrictedNamespace());
+  const std::string shield = "patch leases --namespace=kube-node-lease";
+
+  EXPECT_THAT(release.Apply(kCompanion), testing::HasSubstr("COMPANION"));
+  const Json companion = release.PodTemplate();
+  const Response admitted = TryToCreatePod(admin, release);
+  EXPECT_TRUE(admitted.ok()) << admitted.body;
+  EXPECT_TRUE(release.May(shield));
+  EXPECT_FALSE(release.May("delete leases --namespace=kube-node-lease"));
+  EXPECT_FALSE(release.May("delete pods"));
+  EXPECT_FALSE(release.May("patch configmaps/another"));
+  const std::string flow = fmt::format("{}.{}", kName, release.name_space());
+  WaitFor("the FlowSchemas to apply", [&] {
+    return FlowSchemaOf(release, NodePath()) == flow &&
+           FlowSchemaOf(release, LeasePath(kName, release.name_space())) == "election." + flow;
+  });
+
+  release.Apply(kActive);
+  EXPECT_THAT(release.PodTemplate().dump(), testing::Not(testing::HasSubstr("--companion")));
+  EXPECT_TRUE(release.May("delete pods"));
+  EXPECT_FALSE(release.May(shield));
+
+  release.Apply(kCompanion);
+  EXPECT_EQ(release.PodTemplate(), companion);
+  EXPECT_FALSE(release.May("delete pods"));
+
+  release.Apply(kCompanion, "dryRun: true");
+  EXPECT_FALSE(release.May(shield));
+  release.Uninstall();
+}
+
 // The nodes of the release's pods that are not terminating, in order.
-std::multiset<std::string> Placement(const Client& admin) {
+std::multiset<std::string> Placement(const Release& release) {
   std::multiset<std::string> placement;
-  admin.ForEach(PodPath("", "kube-system"), [&](const Json& pod) {
+  release.cluster().admin().ForEach(PodPath("", release.name_space()), [&](const Json& pod) {
     if (pod.at("metadata").contains("deletionTimestamp")) return;
     placement.insert(pod.at("spec").value("nodeName", "(pending)"));
   });
   return placement;
+}
+
+Command SchedulerCommand(ControlPlane& cluster) {
+  return {.arguments = {FindProgram("kube-scheduler"), "--secure-port=0", "--leader-elect=false",
+                        "--kubeconfig=" + cluster.WriteKubeconfig(cluster.EndpointFor(kPeer))}};
+}
+
+TEST_F(SlowSchedulingTest, CompanionsGoToWorkersInDifferentZones) {
+  const std::vector<std::string> workers = fleet.AddMany("crowded", 6, {.zone = "a"});
+  fleet.Add({.name = "lone", .zone = "b"});
+  fleet.Add({.name = "control", .zone = "c"});
+  AddTaint(admin, "control", "node-role.kubernetes.io/control-plane:NoSchedule");
+  LaunchPeer({"--controllers=deployment,replicaset,node-lifecycle-controller"});
+  WaitFor("the nodes to take pods", [&] {
+    return nodes.Having("Ready=True").size() == 8 && nodes.Having(kNotReadyNoSchedule).empty();
+  });
+  const Process scheduler(SchedulerCommand(cluster));
+
+  const Release release(cluster, RestrictedNamespace());
+  release.Apply(kCompanion);
+  WaitFor("both replicas to be placed", [&] {
+    const std::multiset<std::string> placement = Placement(release);
+    return placement.size() == 2 && !placement.contains("(pending)");
+  });
+  EXPECT_THAT(Placement(release), testing::ElementsAre(testing::AnyOfArray(workers), "lone"));
+  release.Uninstall();
 }
 
 // No node lifecycle controller runs here, so every node keeps the not-ready taint of its birth.
@@ -75,9 +145,7 @@ TEST_F(SlowSchedulingTest, StartsOnTaintedControlPlaneNodesRollsAndLeavesADeadOn
     AddTaint(admin, node, "node-role.kubernetes.io/control-plane:NoSchedule");
   }
   LaunchPeer({"--controllers=deployment,replicaset"});
-  const Process scheduler(
-      {.arguments = {FindProgram("kube-scheduler"), "--secure-port=0", "--leader-elect=false",
-                     "--kubeconfig=" + cluster.WriteKubeconfig(cluster.EndpointFor(kPeer))}});
+  const Process scheduler(SchedulerCommand(cluster));
   const Release release(cluster, "kube-system");
 
   for (const char* values : {"image: {tag: old}", "image: {tag: new}"}) {
@@ -86,7 +154,7 @@ TEST_F(SlowSchedulingTest, StartsOnTaintedControlPlaneNodesRollsAndLeavesADeadOn
       for (const std::string& node : both) fleet[node].SyncPods();
       return RolledOut(admin.Get(release.DeploymentPath()));
     });
-    EXPECT_EQ(Placement(admin), both);
+    EXPECT_EQ(Placement(release), both);
   }
 
   // As the surviving replica would evict it. With no kubelet, the pod stays terminating.
@@ -96,7 +164,7 @@ TEST_F(SlowSchedulingTest, StartsOnTaintedControlPlaneNodesRollsAndLeavesADeadOn
           [&] { return !pods.Having("PodScheduled=False").empty(); });
   fleet.AddMany("spare", 1, control_plane);
   const std::multiset<std::string> moved = {"control-1", "spare-0"};
-  WaitFor("the replacement", [&] { return Placement(admin) == moved; });
+  WaitFor("the replacement", [&] { return Placement(release) == moved; });
 }
 
 }  // namespace

@@ -155,21 +155,27 @@ void Pod::SetEnvironment(const Json& container) {
     environment_["KUBERNETES_SERVICE_HOST"] = "127.0.0.1";
     environment_["KUBERNETES_SERVICE_PORT"] = release_.ApiServerPort();
   }
-  std::map<std::string, std::string> references;
+  const std::map<std::string, std::string> fields = {{"status.hostIP", "127.0.0.1"},
+                                                     {"spec.nodeName", "host"}};
   for (const Json& variable : container.at("env")) {
     const std::string name = variable.at("name");
-    const bool is_host_ip =
-        variable.value(Json::json_pointer("/valueFrom/fieldRef/fieldPath"), "") == "status.hostIP";
-    const std::string value = is_host_ip ? "127.0.0.1" : variable.at("value").get<std::string>();
-    environment_[name] = absl::StrReplaceAll(value, references);
-    references[fmt::format("$({})", name)] = environment_[name];
+    const std::string field =
+        variable.value(Json::json_pointer("/valueFrom/fieldRef/fieldPath"), "");
+    environment_[name] =
+        field.empty() ? Expand(variable.at("value").get<std::string>()) : fields.at(field);
   }
+}
+
+std::string Pod::Expand(const std::string& text) const {
+  std::map<std::string, std::string> references;
+  for (const auto& [name, value] : environment_) references[fmt::format("$({})", name)] = value;
+  return absl::StrReplaceAll(text, references);
 }
 
 std::vector<std::string> Pod::CommandLine(const Json& container) const {
   std::vector<std::string> command = ImageConfig().at("Entrypoint");
   for (const Json& item : container.at("args")) {
-    const std::string argument = item;
+    const std::string argument = Expand(item.get<std::string>());
     command.push_back(argument.starts_with("--metrics-bind-address=")
                           ? "--metrics-bind-address=" + metrics_address_
                           : absl::StrReplaceAll(argument, {{"-address=:", "-address=127.0.0.1:"}}));

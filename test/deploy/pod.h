@@ -43,6 +43,8 @@ class Pod {
  private:
   void MountServiceAccount();
   void SetEnvironment(const harness::Json& container);
+  // Replaces each $(NAME) with the variable's value.
+  std::string Expand(const std::string& text) const;
   std::vector<std::string> CommandLine(const harness::Json& container) const;
   harness::Command InSandbox(const std::vector<std::string>& command) const;
 

@@ -16,8 +16,9 @@ namespace nlc::deploy {
 // The name of the release, and so of most of its objects.
 inline constexpr std::string_view kName = "node-lifecycle-controller";
 
-// The chart's two profiles.
+// The chart's profiles.
 inline constexpr std::string_view kDryRun = "values.yaml";
+inline constexpr std::string_view kCompanion = "values-companion.yaml";
 inline constexpr std::string_view kActive = "values-active.yaml";
 
 // Returns the standard output, and throws unless the command succeeds.

@@ -1,4 +1,4 @@
-// The steps of docs/operations.md, with the real kube-controller-manager.
+// The steps of docs/operations.md and docs/companion.md, with the real kube-controller-manager.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -51,9 +51,11 @@ class SlowSwitchOverTest : public DeployTest {
 };
 
 TEST_F(SlowSwitchOverTest, ComparesSwitchesOverAndRollsBack) {
-  fleet.AddMany("node", 4);
+  fleet.AddMany("node", 5);
   const Release release(cluster, "kube-system");
-  const std::string values = ShortTimings() + fmt::format("grpc: {{port: {}}}", FreePort());
+  const std::string values =
+      ShortTimings() + fmt::format("grpc: {{port: {}}}\ncompanion: {{builtInGracePeriod: {}}}",
+                                   FreePort(), FormatDuration(e2e::kGrace));
   std::optional<Pod> pod;
 
   RestartControllerManager("");
@@ -75,9 +77,16 @@ TEST_F(SlowSwitchOverTest, ComparesSwitchesOverAndRollsBack) {
   EXPECT_NE(pod->Exec({"nlctl", "nodes"}).find("node-0"), std::string::npos);
   EXPECT_TRUE(cluster.Writes(release.User()).empty());
 
-  release.Apply(kActive, values);
-  pod.emplace(release);
-  WaitFor("a leader", [&] { return pod->Scrape().Find("node_lifecycle_leading") == 1; });
+  const auto change_mode = [&](std::string_view profile) {
+    release.Apply(profile, values);
+    pod.emplace(release);
+    WaitFor("a leader", [&] { return pod->Scrape().Find("node_lifecycle_leading") == 1; });
+  };
+  change_mode(kCompanion);
+  FailAndRecover("node-4");
+  EXPECT_EQ(pod->Scrape().Value("node_lifecycle_rival_writes_total"), 0);
+
+  change_mode(kActive);
   RestartControllerManager(kWithoutBuiltIn);
   const double deletions = pod->Scrape().Value("taint_eviction_controller_pod_deletions_total");
   const double rival_writes = pod->Scrape().Value("node_lifecycle_rival_writes_total");
@@ -93,11 +102,12 @@ TEST_F(SlowSwitchOverTest, ComparesSwitchesOverAndRollsBack) {
   fleet["node-2"].Stop();
   nodes.Await("node-2", kUnreachableNoExecute);
   RestartControllerManager("");
-  pod.reset();
-  release.Uninstall();
+  change_mode(kCompanion);
   fleet["node-2"].Revive();
   nodes.AwaitNot("node-2", kUnreachableNoExecute);
   nodes.AwaitNot("node-2", kUnreachableNoSchedule);
+  pod.reset();
+  release.Uninstall();
   FailAndRecover("node-3");
 }
 
