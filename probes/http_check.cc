@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "base/strings.h"
 
 namespace nlc::probes {
@@ -46,7 +47,11 @@ std::optional<std::vector<std::string>> HeadersOf(const kube::ReadinessCheck& ch
     if (name.empty() || !std::ranges::all_of(name, is_name) ||
         std::ranges::any_of(value, absl::ascii_iscntrl))
       return std::nullopt;
-    lines.push_back(fmt::format("{}: {}", name, value));
+    // libcurl leaves out "Name:", and sends "Name;" as that. A kubelet sends an empty header too,
+    // except that an empty Accept or User-Agent only removes its own.
+    const bool sent_empty = value.empty() && !absl::EqualsIgnoreCase(name, "Accept") &&
+                            !absl::EqualsIgnoreCase(name, "User-Agent");
+    lines.push_back(sent_empty ? name + ";" : fmt::format("{}: {}", name, value));
   }
   return lines;
 }

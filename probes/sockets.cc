@@ -23,6 +23,8 @@ namespace {
 using Event = Network::Event;
 
 constexpr size_t kMostConnections = 20'000;
+// The process's own descriptors have the lowest numbers, so they count against the ceiling.
+constexpr int kOpenAtRest = 32;
 
 // Invalid if it would take a descriptor that is kept for the API server and files.
 UniqueFd OpenSocket(int family, int ceiling) {
@@ -129,7 +131,7 @@ class SocketNetwork final : public Network {
 
   // The other half is for fresh tries, readiness checks and the clients of gRPC.
   size_t capacity() const override {
-    return std::min(static_cast<size_t>(ceiling_) / 2, kMostConnections);
+    return std::min(static_cast<size_t>(std::max(ceiling_ - kOpenAtRest, 0)) / 2, kMostConnections);
   }
 
  private:
