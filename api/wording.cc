@@ -105,7 +105,9 @@ std::string DescribeState(const NodeSnapshot& node, Instant now) {
     case kube::ConditionStatus::kUnknown:
       break;
   }
-  if (ever_heard && now - node.last_heard < model::NodeGrace{node.pool->grace_period}.lately()) {
+  // After a verdict that came early, a node that is still silent was also heard lately.
+  if (ever_heard && !node.overdue &&
+      now - node.last_heard < model::NodeGrace{node.pool->grace_period}.lately()) {
     return fmt::format("{}, but only a status update from the node makes it Ready again.", heard);
   }
   if (*ready->reason == kube::kNodeStatusNeverUpdated) {
@@ -153,8 +155,8 @@ std::string DescribeStep(const PendingStep& step, const NodeSnapshot& node) {
     case Step::kUndoWithdrawal:
       return fmt::format("Mark {} ready again", Count(step.pods, "pod"));
     case Step::kWithdrawPods:
-      return fmt::format("Withdraw {} from their Services, as the machine is lost",
-                         Count(step.pods, "pod"));
+      return fmt::format("Withdraw {} from {} Services, as the machine is lost",
+                         Count(step.pods, "pod"), step.pods == 1 ? "its" : "their");
   }
   return "";
 }

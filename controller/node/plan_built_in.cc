@@ -74,7 +74,7 @@ void PlanShield(Planner& planner) {
   planner.Reached(OrdinaryVerdictDue(node, planner.cluster));
   const Instant due = ShieldDue(reason, node, planner.cluster);
   const Task task{Task::Kind::kShield};
-  if (outlook.overdue)
+  if (outlook.overdue || outlook.shield != ShieldReason::kNone)
     outlook.steps.push_back(
         {Step::kShield, due, OrFailure(Obstacle::kNone, node.attempts()[task])});
   if (!planner.Reached(due)) return;
