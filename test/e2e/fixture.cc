@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "test/harness/files.h"
 
@@ -91,6 +93,38 @@ Instant ClusterTest::AwaitVerdict(const std::string& node, Duration grace) {
   EXPECT_GE(ToSeconds(marked - fleet[node].last_heartbeat().sent), ToSeconds(grace))
       << node << " was marked early";
   return marked;
+}
+
+void ClusterTest::Annotate(const std::string& path, const Json& annotations) const {
+  Json patch;
+  for (const auto& [name, value] : annotations.items()) {
+    patch["metadata"]["annotations"]["node-lifecycle-controller/" + name] = value;
+  }
+  admin.Patch(path, patch);
+}
+
+Endpoint ClusterTest::NobodyWith(const Json& rules) const {
+  const std::string roles = "/apis/rbac.authorization.k8s.io/v1/clusterrole";
+  admin.Create(roles + "s", {{"metadata", {{"name", "limited"}}}, {"rules", rules}});
+  admin.Create(roles + "bindings", Json::parse(R"({"metadata": {"name": "limited"},
+      "roleRef": {"kind": "ClusterRole", "name": "limited"},
+      "subjects": [{"kind": "User", "name": "nobody"}]})"));
+  return cluster.EndpointFor(kNobody);
+}
+
+void ClusterTest::ExpectShown(const Controller& controller, const Flags& arguments,
+                              std::string_view text) {
+  std::string shown;
+  const bool found = Eventually([&] {
+    const CommandResult result = controller.Nlctl(arguments);
+    shown = result.output + result.errors;
+    std::istringstream words(shown);
+    std::string line;
+    for (std::string word; words >> word;) line += word + " ";
+    return line.find(text) != std::string::npos;
+  });
+  EXPECT_TRUE(found) << "nlctl does not say \"" << text << "\":\n" << shown;
+  if (found && std::getenv("E2E_VERBOSE") != nullptr) fmt::print("--- nlctl\n{}", shown);
 }
 
 }  // namespace nlc::e2e

@@ -79,6 +79,15 @@ class ClusterTest : public testing::Test {
   // when it was seen.
   Instant AwaitVerdict(const std::string& node, Duration grace = kGrace);
 
+  // Sets annotations of ours, named without their prefix. Null removes one.
+  void Annotate(const std::string& path, const Json& annotations) const;
+  // Gives kNobody these rules of a ClusterRole, and returns its endpoint.
+  Endpoint NobodyWith(const Json& rules) const;
+
+  // Waits until nlctl prints `text`, however it is aligned and wrapped.
+  static void ExpectShown(const Controller& controller, const Flags& arguments,
+                          std::string_view text);
+
   // NOLINTBEGIN(readability-identifier-naming): a test reads these as its own variables.
   ControlPlane& cluster;
   const Client& admin;

@@ -24,10 +24,6 @@ class PauseExpiryTest : public ClusterTest {
     WaitFor("the control ConfigMap", [&] { return admin.Exists(ConfigMapPath(kElectionName)); });
   }
 
-  void Annotate(const std::string& path, const Json& annotations) const {
-    admin.Patch(path, {{"metadata", {{"annotations", annotations}}}});
-  }
-
   void AwaitNoExpiry(const std::string& path) const {
     WaitFor("the expiry to be removed",
             [&] { return !AnnotationOf(admin.Get(path), kPauseUntil); });
@@ -35,7 +31,7 @@ class PauseExpiryTest : public ClusterTest {
 
   void ExpectAPauseToComeAndGo(const std::string& path, std::string_view name) const {
     const Instant start = MonotonicNow();
-    Annotate(path, {{kPause, "switch upgrade"}, {kPauseUntil, FormatTime(WallClockNow() + 4s)}});
+    Annotate(path, {{"pause", "switch upgrade"}, {"pause-until", FormatTime(WallClockNow() + 4s)}});
     AwaitNoExpiry(path);
     EXPECT_GE(ToSeconds(MonotonicNow() - start), 3) << "the pause was cut short";
     EXPECT_FALSE(AnnotationOf(admin.Get(path), kPause));
@@ -54,7 +50,7 @@ TEST_F(PauseExpiryTest, TheClustersPauseIsAnnouncedAndRemoved) {
 
 TEST_F(PauseExpiryTest, AnExpiryThatWasLeftBehindIsRemoved) {
   for (const std::string& path : {NodePath("worker"), ConfigMapPath(kElectionName)}) {
-    Annotate(path, {{kPauseUntil, FormatTime(WallClockNow() - 1h)}});
+    Annotate(path, {{"pause-until", FormatTime(WallClockNow() - 1h)}});
     AwaitNoExpiry(path);
   }
 }

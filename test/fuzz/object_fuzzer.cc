@@ -1,6 +1,7 @@
 // The input is given to every decoder. Each must give kDataLoss, or an object that has an identity
 // and whose times can be written back.
 
+#include <climits>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -40,6 +41,18 @@ absl::StatusOr<Object> DecodeChecked(std::string_view bytes) {
   return object;
 }
 
+// A period of zero would make the checker spin.
+void FuzzReadinessChecks(std::string_view bytes, const Pod& pod) {
+  const auto checks = DecodeReadinessChecks(bytes, pod.uid());
+  // The cache cuts a uid that is too long, and the pod is then taken for a namesake.
+  if (absl::IsNotFound(checks.status()) && pod.uid().size() == UCHAR_MAX) return;
+  RequireOfObject(checks.ok() && (!pod.checkable || !checks->empty()));
+  for (const ReadinessCheck& check : *checks) {
+    RequireOfObject(check.period >= 1s && check.timeout >= 1s);
+    RequireOfObject(!pod.checkable || check.port != 0);
+  }
+}
+
 void FuzzObject(std::string_view bytes) {
   if (const auto node = DecodeChecked<Node>(bytes); node.ok()) {
     RequireOfObjectWritable(node->created);
@@ -49,7 +62,11 @@ void FuzzObject(std::string_view bytes) {
       RequireOfObjectWritable(condition.last_transition);
     }
   }
-  if (const auto pod = DecodeChecked<Pod>(bytes); pod.ok()) RequireOfObjectWritable(pod->bound);
+  if (const auto pod = DecodeChecked<Pod>(bytes); pod.ok()) {
+    RequireOfObjectWritable(pod->bound);
+    FuzzReadinessChecks(bytes, *pod);
+  }
+  DecodeReadinessChecks(bytes, "").IgnoreError();
   if (const auto lease = DecodeChecked<Lease>(bytes); lease.ok()) {
     RequireOfObjectWritable(lease->renew_time);
     RequireOfObject(DecodeVersion(bytes).value_or("") == lease->version);

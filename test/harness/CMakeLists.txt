@@ -14,6 +14,7 @@ nlc_library(nlc_harness
     observer.cc
     process.cc
     socket.cc
+    stub_server.cc
     tcp_relay.cc
     tls_stream.cc
     wait.cc

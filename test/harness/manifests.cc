@@ -12,7 +12,6 @@ namespace {
 constexpr const char* kInventory = R"({
   "capacity": {"cpu": "8", "memory": "32Gi", "ephemeral-storage": "100Gi", "pods": "110"},
   "allocatable": {"cpu": "7910m", "memory": "30Gi", "ephemeral-storage": "90Gi", "pods": "110"},
-  "daemonEndpoints": {"kubeletEndpoint": {"Port": 10250}},
   "nodeInfo": {
     "architecture": "amd64", "operatingSystem": "linux", "kernelVersion": "6.1.0-28-amd64",
     "osImage": "Debian GNU/Linux 12", "containerRuntimeVersion": "containerd://1.7.24",
@@ -103,6 +102,11 @@ Json NodeInventory(const NodeSpec& node) {
     return inventory;
   }();
   Json status = kCommon;
+  status["daemonEndpoints"]["kubeletEndpoint"]["Port"] = node.kubelet_port;
+  if (!node.address.empty()) {
+    status["addresses"].push_back({{"type", "Hostname"}, {"address", node.name}});
+    status["addresses"].push_back({{"type", "InternalIP"}, {"address", node.address}});
+  }
   Json& info = status["nodeInfo"];
   info["bootID"] = node.boot_id.empty() ? Uuid("boot", node.name) : node.boot_id;
   info["machineID"] = node.machine_id.empty() ? Digest("machine", node.name) : node.machine_id;

@@ -28,6 +28,8 @@ struct NodeSpec {
   std::string boot_id;
   std::string machine_id;
   std::string system_uuid;
+  std::string address;  // without one it cannot be probed
+  int kubelet_port = 10250;
 };
 
 struct Toleration {

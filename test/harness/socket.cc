@@ -1,5 +1,7 @@
 #include "test/harness/socket.h"
 
+#include <arpa/inet.h>
+#include <linux/filter.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -9,6 +11,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 #include "test/harness/error.h"
 
@@ -24,19 +27,22 @@ int FreePort() {
 
 std::string LoopbackAddress(int port) { return fmt::format("127.0.0.1:{}", port); }
 
-Socket Socket::Bind() {
-  Socket bound(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+Socket Socket::Bind(const std::string& address) {
+  const bool is_v6 = address == "::1";
+  Socket bound(socket(is_v6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const int on = 1;
   setsockopt(bound.descriptor_, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  const sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  if (bind(bound.descriptor_, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
-    Fail("cannot bind a port on loopback");
-  }
+  const sockaddr_in v4 = {.sin_family = AF_INET, .sin_addr = {inet_addr(address.c_str())}};
+  const sockaddr_in6 v6 = {.sin6_family = AF_INET6, .sin6_addr = in6addr_loopback};
+  const int result =
+      is_v6 ? bind(bound.descriptor_, reinterpret_cast<const sockaddr*>(&v6), sizeof v6)
+            : bind(bound.descriptor_, reinterpret_cast<const sockaddr*>(&v4), sizeof v4);
+  if (result != 0) Fail("cannot bind a port on {}", address);
   return bound;
 }
 
-Socket Socket::Listen() {
-  Socket listener = Bind();
+Socket Socket::Listen(const std::string& address) {
+  Socket listener = Bind(address);
   // Accepted sockets inherit both options.
   const int on = 1;
   const timeval send_timeout = {.tv_sec = 30};
@@ -51,10 +57,10 @@ Socket::~Socket() {
 }
 
 int Socket::port() const {
-  sockaddr_in address{};
+  sockaddr_in6 address{};  // an IPv4 address has its port in the same place
   socklen_t size = sizeof address;
   getsockname(descriptor_, reinterpret_cast<sockaddr*>(&address), &size);
-  return ntohs(address.sin_port);
+  return ntohs(address.sin6_port);
 }
 
 bool Socket::Readable(Duration timeout) const {
@@ -85,6 +91,15 @@ bool Socket::Send(std::string_view bytes) const {
     bytes.remove_prefix(static_cast<std::size_t>(size));
   }
   return true;
+}
+
+void Socket::SetDeaf(bool deaf) const {
+  // A filter returns how many of a packet's bytes to keep.
+  sock_filter keep = {.code = BPF_RET | BPF_K, .k = deaf ? 0 : UINT32_MAX};
+  const sock_fprog filter = {.len = 1, .filter = &keep};
+  if (setsockopt(descriptor_, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter) != 0) {
+    Fail("cannot attach a filter to a socket");
+  }
 }
 
 }  // namespace nlc::harness

@@ -21,8 +21,10 @@ std::string LoopbackAddress(int port);
 
 class Socket {
  public:
-  // Listens on a port of the system's choice.
-  static Socket Listen();
+  // Listens on a port of the system's choice. `address` is ::1 or in 127.0.0.0/8.
+  static Socket Listen(const std::string& address = "127.0.0.1");
+  // Takes such a port and does not listen, so that connections to it are refused.
+  static Socket Bind(const std::string& address = "127.0.0.1");
 
   Socket(Socket&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
   Socket& operator=(Socket&&) = delete;
@@ -34,12 +36,13 @@ class Socket {
   // Appends whatever arrives within `timeout`. Both return false once the peer has gone.
   bool Receive(std::string& buffer, Duration timeout) const;
   bool Send(std::string_view bytes) const;
+  // Makes the kernel drop every packet for this socket unanswered, or stop doing so.
+  void SetDeaf(bool deaf) const;
 
  private:
   friend int FreePort();
 
   explicit Socket(int descriptor) : descriptor_(descriptor) {}
-  static Socket Bind();
   bool Readable(Duration timeout) const;
 
   int descriptor_;

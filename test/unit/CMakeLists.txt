@@ -15,6 +15,7 @@ nlc_unit_test(kubeconfig_test
   SOURCES ../harness/certificates.cc ../harness/files.cc
   LIBRARIES nlc_kube_transport OpenSSL::Crypto)
 
+nlc_unit_test(probes_test FOLDERS probes LIBRARIES nlc_harness nlc_probe_sockets gRPC::grpc++)
 nlc_unit_test(policy_test FOLDERS policy LIBRARIES nlc_policy)
 nlc_unit_test(metrics_test FOLDERS metrics LIBRARIES nlc_metrics)
 

@@ -80,6 +80,7 @@ TEST_F(QueriesTest, NamesAndWordsEveryStepAndObstacle) {
   cluster.hold.state = model::HoldSnapshot::State::kActive;
   cluster.pause = model::Pause{};
   cluster.policy_missing = cluster.all_zones_down = true;
+  cluster.built_in.refusals[model::Permission::kTaints] = "forbidden";
   Draft node("stuck");
   node.pause = model::Pause{};
   for (size_t i = 0; i < model::kObstacleNames.size(); ++i) {

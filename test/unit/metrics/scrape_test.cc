@@ -43,6 +43,15 @@ model::ClusterSnapshot TroubledCluster() {
   cluster.stats.verdict_lateness.Observe(2min);
   cluster.replica = {.election = "lock", .leading = true, .policy_error = "bad"};
   cluster.replica.caches.push_back({.resource = "nodes", .last_contact = kNow - 2s});
+  cluster.replica.probes = {.tries = 11, .checks = 12, .pods_being_checked = 13};
+  cluster.sights[model::Sight::kBlind] = 3;
+  cluster.findings_error = "forbidden";
+  cluster.replica.companion = true;
+  cluster.built_in = {.contradiction = 20s,
+                      .unattended_nodes = 5,
+                      .shielded_nodes = 6,
+                      .ignored_policy = {"one", "two"}};
+  cluster.built_in.refusals[model::Permission::kPodStatus] = "forbidden";
   cluster.replica.requests[{"get", 0}] = 3;
   return cluster;
 }
@@ -106,6 +115,19 @@ TEST(ScrapeTest, ReportsWhatTheSnapshotsHold) {
            R"(node_lifecycle_waiting_nodes{step="mark_pods"} 1)",
            R"(node_lifecycle_waiting_pods{step="mark_pods"} 2)",
            "node_lifecycle_pods_left_unready 4",
+           R"(node_lifecycle_probe_nodes{finding="blind"} 3)",
+           R"(node_lifecycle_probe_nodes{finding="lost"} 0)",
+           "node_lifecycle_probe_exchange_failing 1",
+           "node_lifecycle_probe_tries_total 11",
+           "node_lifecycle_readiness_checks_total 12",
+           "node_lifecycle_checked_pods 13",
+           "node_lifecycle_companion 1",
+           "node_lifecycle_built_in_grace_contradicted 1",
+           "node_lifecycle_unattended_nodes 5",
+           "node_lifecycle_shielded_nodes 6",
+           "node_lifecycle_policy_keys_ignored 2",
+           R"(node_lifecycle_write_refused{write="pod_status"} 1)",
+           R"(node_lifecycle_write_refused{write="taints"} 0)",
            "node_lifecycle_shared_identity_nodes 2",
            R"(node_lifecycle_node_shares_identity{node="b"} 1)",
            R"(node_lifecycle_node_heartbeat_age_seconds{node="a",source="lease"} 1.5)",
@@ -121,6 +143,12 @@ TEST(ScrapeTest, AStandbyLeavesOutUpstreamsZones) {
   EXPECT_EQ(CountWith(ScrapeLines(cluster, {}), "{zone="), 0);
   cluster.replica.dry_run = true;
   EXPECT_EQ(CountWith(ScrapeLines(cluster, {}), "{zone="), 8);
+}
+
+TEST(ScrapeTest, SaysNothingOfProbesThatAreOff) {
+  model::ClusterSnapshot cluster = TroubledCluster();
+  cluster.replica.probes.reset();
+  EXPECT_EQ(CountWith(ScrapeLines(cluster, {}), "node_lifecycle_probe_"), 0);
 }
 
 TEST(ScrapeTest, AFamilyOfManyPiecesHasOneHeadingAndEveryNode) {

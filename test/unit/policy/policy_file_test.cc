@@ -137,6 +137,26 @@ TEST(PolicyFileTest, WarnsOfLikelyMistakes) {
             R"(line 3: name: "late" gets no nodes, as "all" matches them all first)");
 }
 
+TEST(PolicyFileTest, NotesEachKeyThatCannotWorkBesideTheBuiltInController) {
+  const PolicyFile file = ParsePolicy(R"(pools:
+- {name: a, selector: a, eviction: {mode: Never}}
+- {name: b, selector: b, eviction: {mode: Evict, maxWait: 1m}}
+- {name: c, selector: c, startupGracePeriod: 5m}
+- name: fit
+  selector: d
+  gracePeriod: 5m
+  recoveryDelay: 1m
+  eviction: {mode: Delete}
+  fencing: {conditions: [PoweredOff]})")
+                              .value();
+  using testing::StartsWith;
+  EXPECT_THAT(file.policy.unfit_for_companion,
+              testing::ElementsAre(StartsWith("line 2: mode: Never cannot work in companion mode"),
+                                   StartsWith("line 3: mode: Evict cannot work in companion mode"),
+                                   StartsWith("line 4: startupGracePeriod: it cannot work")));
+  EXPECT_EQ(file.warnings, Strings());
+}
+
 TEST(PolicyFileTest, TheManualsExamplesAreSound) {
   const Strings blocks = absl::StrSplit(ReadFile("docs/policy.md", 1 << 20).value(), "```yaml\n");
   ASSERT_GE(blocks.size(), 4);

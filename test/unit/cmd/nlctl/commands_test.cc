@@ -209,6 +209,19 @@ TEST_F(CommandsTest, NeedsNoServerForHelpOrAPolicy) {
   EXPECT_THAT(Nlctl({"nodes", "--help"}), HasSubstr("--selector"));
 }
 
+TEST_F(CommandsTest, RefusesAPolicyOnlyForTheModeInWhichItCannotWork) {
+  const harness::TempDir dir;
+  const std::string pool = "pools:\n- name: edge\n  selector: edge\n  ";
+  const std::string fit = dir.Write("fit.yaml", pool + "gracePeriod: 5m");
+  const std::string unfit = dir.Write("unfit.yaml", pool + "eviction: {mode: Never}");
+  const std::string valid = " is a valid policy with 1 pool";
+  EXPECT_THAT(Nlctl({"policy", "check", "--companion", fit}), StartsWith(fit + valid));
+  EXPECT_THAT(Nlctl({"policy", "check", unfit}), StartsWith(unfit + valid));
+  const std::string refusal = Nlctl({"policy", "check", "--companion", unfit});
+  EXPECT_THAT(refusal, StartsWith("error: " + unfit + ": line 4: mode: Never cannot work"));
+  EXPECT_THAT(refusal, testing::EndsWith("\nexit 1"));
+}
+
 TEST(TableTest, AlignsCharactersAndDisarmsEscapes) {
   std::ostringstream out;
   Table table(out, /*colour=*/false);

@@ -60,7 +60,7 @@ TEST(OptionsTest, StoresOurFlags) {
       "--context=c --metrics-bind-address=[::1]:1 --per-node-metrics=false --grpc-bind-address=g "
       "--grpc-tls-cert-file=1 --grpc-tls-key-file=2 --grpc-client-ca-file=3 --grpc-allow-insecure "
       "--enable-heartbeat --policy-file=p --hold=false --hold-threshold=1 --hold-time-limit=1h "
-      "--repair-pod-readiness");
+      "--repair-pod-readiness --probe-nodes --probe-loopback --node-name=cp-1");
   EXPECT_EQ(options.connection.context + options.policy_file + options.api.bind_address, "cpg");
   EXPECT_EQ(options.metrics.bind_address, "[::1]:1");
   EXPECT_EQ(options.api.tls_cert_file + options.api.tls_key_file + options.api.client_ca_file,
@@ -70,6 +70,20 @@ TEST(OptionsTest, StoresOurFlags) {
   EXPECT_EQ(options.controller.hold_threshold, 1);
   EXPECT_EQ(options.controller.hold_time_limit, 1h);
   EXPECT_TRUE(options.controller.repair_pod_readiness);
+  EXPECT_TRUE(options.controller.probe_nodes && options.probe_loopback);
+  EXPECT_EQ(*options.controller.site, "cp-1");
+}
+
+TEST(OptionsTest, ACompanionTakesTheBuiltInGracePeriodUnlessGivenItsOwn) {
+  const auto grace = [](const std::string& line) {
+    return OptionsOf(line).controller.grace_period;
+  };
+  EXPECT_FALSE(OptionsOf("").controller.companion);
+  EXPECT_TRUE(OptionsOf("--companion").controller.companion);
+  EXPECT_EQ(grace("--companion"), 40s);
+  EXPECT_EQ(grace("--companion --built-in-grace-period=1m"), 1min);
+  EXPECT_EQ(grace("--node-monitor-grace-period=50s --companion"), 50s);
+  EXPECT_EQ(grace("--built-in-grace-period=1m"), 50s);
 }
 
 TEST(OptionsTest, ReadsUpstreamsSyntax) {
@@ -103,6 +117,7 @@ TEST(OptionsTest, NamesTheFlagInOneLine) {
       {"--", "unknown flag"},
       {"--dry-run false", R"(unexpected argument "false")"},
       {"--dry-run=", R"(--dry-run: "" is neither true nor false)"},
+      {"--node-name=a\nb", "--node-name: "},
       {"--kubeconfig", "--kubeconfig needs a value"},
       {"--node-monitor-grace-period=40", R"(--node-monitor-grace-period: "40" is not a duration)"},
       {"--node-monitor-grace-period=inf", "--node-monitor-grace-period: "},
@@ -113,6 +128,8 @@ TEST(OptionsTest, NamesTheFlagInOneLine) {
       {"--secondary-node-eviction-rate=-1", "--secondary-node-eviction-rate must be"},
       {"--large-cluster-size-threshold=1.5", "--large-cluster-size-threshold: "},
       {"--unhealthy-zone-threshold=55", "--unhealthy-zone-threshold must be from 0 to 1"},
+      {"--built-in-grace-period=40", R"(--built-in-grace-period: "40" is not a duration)"},
+      {"--built-in-grace-period=0s", "--built-in-grace-period must be at least 1s"},
       {"--hold-threshold=0", "--hold-threshold must be"},
       {"--hold-time-limit=0", "--hold-time-limit must be"},
       {"--kube-api-burst=-1", "--kube-api-burst must be"},

@@ -87,9 +87,37 @@ TEST(Decode, ReadsALeaseToTheMicrosecondAndClampsAbsurdTimes) {
   EXPECT_EQ(renewed(Number(1, INT64_MIN) + Number(2, -1)), "0001-01-01T00:00:00.000000Z");
 }
 
+// The renewTime that is taken for the kubelet's, and the shield's, in microseconds after 00:01:00.
+std::string SeenThrough(const std::string& shield, int microseconds) {
+  const std::string meta =
+      Field(12, Field(1, "node-lifecycle-controller/shield") + Field(2, shield));
+  const std::string spec = Field(4, Number(1, 60) + Number(2, int64_t{1000} * microseconds));
+  const Lease lease = Decode<Lease>(Meta("n", "u", "7", meta) + Field(2, spec)).value();
+  const auto text = [](std::optional<WallTime> time) {
+    return time ? std::to_string((*time - WallTime(60s)) / 1us) : "none";
+  };
+  return text(lease.renew_time) + " " + text(lease.shield_time);
+}
+
+TEST(Decode, SeesThroughAShieldUntilTheKubeletRenews) {
+  const std::string shield = "1970-01-01T00:01:00.000005Z/1970-01-01T00:01:00.000008Z";
+  EXPECT_EQ(SeenThrough(shield, 8), "5 8");
+  // The kubelet keeps the annotation, and its clock may have gone either way.
+  EXPECT_EQ(SeenThrough(shield, 9), "9 none");
+  EXPECT_EQ(SeenThrough(shield, 2), "2 none");
+}
+
+TEST(Decode, IgnoresAShieldThatIsMalformed) {
+  const std::string time = "1970-01-01T00:01:00.000008Z";
+  for (const std::string& shield :
+       std::vector<std::string>{"", "/", time, time + "/", "/" + time, "soon/" + time}) {
+    EXPECT_EQ(SeenThrough(shield, 8), "8 none") << shield;
+  }
+}
+
 TEST(Decode, ReadsEveryFieldOfAPod) {
   const std::string meta = Field(3, "ns") + Number(7, 3) + TimeField(8, 100) + TimeField(9, 900);
-  const std::string spec = Field(2, "containers") + Field(10, "n") +
+  const std::string spec = Field(1, "volumes") + Field(10, "n") +
                            Field(22, Field(1, "k") + Field(2, "Equal") + Field(3, "v") +
                                          Field(4, "NoExecute") + Number(5, -5)) +
                            Field(22, Field(2, "Exists")) + Field(22, Field(1, "k") + Number(5, 0)) +

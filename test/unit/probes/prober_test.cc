@@ -1,0 +1,200 @@
+#include "probes/prober.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "test/unit/probes/fake_network.h"
+
+namespace nlc::probes {
+namespace {
+
+using model::Sight;
+using State = FakeNetwork::State;
+
+// Nodes are named by their machines' numbers. The replica runs on node 99.
+class ProberTest : public testing::Test {
+ protected:
+  void Follow(int machine, const std::string& address, std::string_view zone = "a",
+              bool deleted = false) {
+    kube::Node node;
+    node.name = std::to_string(machine);
+    node.address = address;
+    prober_.Follow(
+        {.node = kube::NodeRef(std::move(node)), .zone = zone, .worker = true, .deleted = deleted});
+  }
+
+  // Nodes `first` to `last`, which then have time to settle.
+  void Add(int first, int last, std::string_view zone = "a") {
+    for (int machine = first; machine <= last; ++machine) Follow(machine, AddressOf(machine), zone);
+    net_.Pass(10s);
+  }
+
+  int Count(Sight sight) const {
+    return static_cast<int>(
+        std::ranges::count_if(sights_, [&](const auto& entry) { return entry.second == sight; }));
+  }
+
+  void OnFinding(const kube::Node& node, const model::Finding& finding) {
+    sights_[std::stoi(node.name)] = finding.sight;
+    if (finding.sight == Sight::kLost) ever_lost_.insert(std::stoi(node.name));
+  }
+
+  FakeNetwork net_;
+  std::map<int, Sight> sights_;
+  std::set<int> ever_lost_;
+  std::vector<model::Endpoint> pods_;
+  Prober prober_{net_.clock,
+                 net_,
+                 {.own_node = "99"},
+                 {.on_finding = std::bind_front(&ProberTest::OnFinding, this),
+                  .pods_of = [this](const kube::Node&, size_t) { return pods_; }}};
+};
+
+TEST_F(ProberTest, AtRestEachKubeletGetsOneConnection) {
+  Add(1, 5);
+  net_.Pass(5h);
+  EXPECT_EQ(Count(Sight::kAnswers), 5);
+  for (int machine = 1; machine <= 5; ++machine) EXPECT_EQ(net_.TriesOf(machine), 1);
+  EXPECT_EQ(net_.open(), 5U);
+}
+
+TEST_F(ProberTest, FindsAPowerLossInSecondsAndSeesTheReturn) {
+  Add(1, 3);
+  net_.Set(1, State::kSilent);
+  net_.Pass(4100ms);
+  EXPECT_EQ(ever_lost_, std::set{1});
+  net_.Set(1, State::kRefuses);
+  net_.Pass(1100ms);
+  EXPECT_EQ(sights_[1], Sight::kAnswers);
+}
+
+TEST_F(ProberTest, ACrashedKubeletsMachineAnswersUntilItLosesPower) {
+  Add(1, 3);
+  net_.Set(1, State::kRefuses);
+  net_.Pass(1min);
+  EXPECT_EQ(Count(Sight::kAnswers), 3);
+  EXPECT_TRUE(ever_lost_.empty());
+  net_.Set(1, State::kSilent);
+  net_.Pass(4s);
+  EXPECT_EQ(sights_[1], Sight::kLost);
+}
+
+TEST_F(ProberTest, APodAnswersForAMachineWhosePortIsFirewalled) {
+  pods_ = {{"169.254.0.201", 80}, {AddressOf(200), 0}};
+  Add(1, 3);
+  net_.Set(1, State::kSilent);
+  net_.Pass(1min);
+  EXPECT_TRUE(ever_lost_.empty());
+  EXPECT_EQ(net_.TriesOf(201, 80), 0) << "its address is forbidden";
+  net_.Set(200, State::kSilent);
+  net_.Pass(4s);
+  EXPECT_EQ(sights_[1], Sight::kLost);
+}
+
+TEST_F(ProberTest, AMachineThatNeverAnsweredIsNotLostAndIsTriedSeldom) {
+  net_.Set(1, State::kSilent);
+  Add(1, 3);
+  net_.Pass(1h);
+  EXPECT_EQ(sights_[1], Sight::kNeverAnswered);
+  EXPECT_TRUE(ever_lost_.empty());
+  EXPECT_LE(net_.TriesOf(1), 70);
+}
+
+TEST_F(ProberTest, IsBlindWhenOnlyItsOwnNodeAnswers) {
+  Add(96, 99);
+  for (const int machine : {96, 97, 98}) net_.Set(machine, State::kSilent);
+  net_.Pass(1min);
+  EXPECT_EQ(Count(Sight::kBlind), 3);
+  for (const int machine : {96, 97, 98}) {
+    net_.Set(machine, State::kListens);
+    net_.Pass(300ms);
+  }
+  net_.Pass(5s);
+  EXPECT_EQ(Count(Sight::kAnswers), 4);
+  EXPECT_TRUE(ever_lost_.empty());
+}
+
+TEST_F(ProberTest, AWholeZoneIsLostOnTheWordOfAFewWitnessesInAnother) {
+  Add(100, 199, "a");
+  Add(200, 209, "b");
+  net_.tries.clear();
+  for (int machine = 100; machine < 200; ++machine) net_.Set(machine, State::kSilent);
+  net_.Pass(5s);
+  EXPECT_EQ(Count(Sight::kLost), 100);
+  int witnesses = 0;
+  for (int machine = 200; machine < 210; ++machine) witnesses += net_.TriesOf(machine);
+  EXPECT_GE(witnesses, 1);
+  EXPECT_LE(witnesses, 6);
+}
+
+TEST_F(ProberTest, AKubeletThatHangsUpGetsAConnectionAnHour) {
+  Add(1, 3);
+  net_.Set(1, State::kHangsUp);
+  net_.Pass(1min);
+  EXPECT_EQ(sights_[1], Sight::kHangsUp);
+  EXPECT_LE(net_.TriesOf(1), 4);
+  net_.tries.clear();
+  net_.Pass(10h);
+  EXPECT_EQ(net_.TriesOf(1), 10);
+  EXPECT_TRUE(ever_lost_.empty());
+}
+
+TEST_F(ProberTest, AProxyMakesEveryFindingUnknownUntilItIsGone) {
+  for (const int machine : {1, 2, 3}) net_.Set(machine, State::kProxied);
+  Add(1, 3);
+  EXPECT_EQ(Count(Sight::kProxy), 3);
+  for (const int machine : {1, 2, 3}) net_.Set(machine, State::kListens);
+  net_.Pass(1min);
+  EXPECT_EQ(Count(Sight::kAnswers), 3);
+}
+
+TEST_F(ProberTest, ALackOfDescriptorsIsNoLoss) {
+  Add(1, 3);
+  net_.Set(1, State::kNoDescriptor);
+  net_.Pass(1min);
+  EXPECT_EQ(sights_[1], Sight::kNoRoom);
+  EXPECT_TRUE(ever_lost_.empty());
+}
+
+TEST_F(ProberTest, ANodeBeyondItsCapacityWaitsForAnotherToGo) {
+  net_.room = 2;
+  Add(1, 3);
+  EXPECT_EQ(sights_[3], Sight::kNoRoom);
+  EXPECT_EQ(net_.TriesOf(3), 0);
+  Follow(1, AddressOf(1), "a", /*deleted=*/true);
+  net_.Pass(1s);
+  EXPECT_EQ(sights_[3], Sight::kAnswers);
+  EXPECT_EQ(net_.open(), 2U);
+}
+
+TEST_F(ProberTest, TriesNoAddressThatIsMissingOrForbidden) {
+  Follow(1, "");
+  Follow(2, "127.0.0.2");
+  net_.Pass(5min);
+  EXPECT_EQ(sights_, (std::map<int, Sight>{{1, Sight::kNoAddress}, {2, Sight::kForbiddenAddress}}));
+  EXPECT_TRUE(net_.tries.empty());
+}
+
+TEST_F(ProberTest, ANewAddressHasNeverAnswered) {
+  Add(1, 3);
+  net_.Set(7, State::kSilent);
+  Follow(1, AddressOf(7));
+  net_.Pass(1min);
+  EXPECT_EQ(sights_[1], Sight::kNeverAnswered);
+}
+
+TEST_F(ProberTest, BeginsWithAThousandTriesASecond) {
+  Add(1, 5000);
+  EXPECT_EQ(Count(Sight::kAnswers), 5000);
+  std::map<int64_t, int> by_second;
+  for (const FakeNetwork::Try& made : net_.tries) ++by_second[made.time.time_since_epoch() / 1s];
+  for (const auto& [second, tries] : by_second) EXPECT_LE(tries, 1201) << second;
+}
+
+}  // namespace
+}  // namespace nlc::probes
