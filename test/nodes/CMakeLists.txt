@@ -1,11 +1,14 @@
 nlc_library(nlc_nodes
   SOURCES
+    caller.cc
     cgroup.cc
     cluster.cc
+    endpoint_watch.cc
     host.cc
     host_settings.cc
     images.cc
     network.cc
+    replicas.cc
     sandbox.cc
     system.cc
     web_service.cc
@@ -27,7 +30,7 @@ endforeach()
 function(nlc_nodes_test name labels filter)
   add_test(NAME ${name} CONFIGURATIONS nodes COMMAND nodes_test --gtest_filter=${filter}
            WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-  set_tests_properties(${name} PROPERTIES LABELS "${labels}" TIMEOUT 1800)
+  set_tests_properties(${name} PROPERTIES LABELS "${labels}" TIMEOUT 3600)
 endfunction()
 
 nlc_nodes_test(nodes_test nodes -Slow*)

@@ -36,7 +36,9 @@ Cluster::Cluster(const ClusterOptions& options)
       control_plane_(ServingRealNodes()),
       api_port_(PortOf(admin().endpoint().url)),
       nodes_(admin().endpoint(), harness::NodePath()),
-      pods_(admin().endpoint(), "/api/v1/pods") {
+      pods_(admin().endpoint(), "/api/v1/pods"),
+      endpoints_(admin().endpoint()),
+      release_(control_plane_, options.release_namespace) {
   StartControllers(options);
   for (int index = 0; index < options.control_hosts; ++index) {
     AddHost({.name = fmt::format("control-{}", index), .heartbeat = options.heartbeat});
@@ -92,6 +94,8 @@ Host& Cluster::host(std::string_view name) {
   harness::Fail("there is no host {}", name);
 }
 
+Host& Cluster::worker(int index) { return host(fmt::format("worker-{}", index)); }
+
 std::string Cluster::ToApiServer() const {
   return fmt::format("ip daddr {} tcp dport {}", kControlPlaneAddress, api_port_);
 }
@@ -101,15 +105,32 @@ const deploy::Release& Cluster::Install(std::string_view profile, const harness:
   harness::Json merged = {{"image", {{"repository", kProductRepository}, {"pullPolicy", "Never"}}},
                           {"apiServer", {{"host", kControlPlaneAddress}}}};
   merged.merge_patch(values);
-  if (!release_) release_.emplace(control_plane_, "kube-system");
-  release_->Apply(profile, merged.dump());
-  AwaitRollout(release_->DeploymentPath());
-  return *release_;
+  release_.Apply(profile, merged.dump());
+  AwaitRollout(release_.DeploymentPath());
+  return release_;
 }
 
-void Cluster::AwaitRollout(const std::string& deployment_path) {
-  Await("the rollout of " + deployment_path,
-        [&] { return deploy::RolledOut(admin().Get(deployment_path)); });
+void Cluster::AwaitRollout(const std::string& path) {
+  Await("the rollout of " + path, [&] { return deploy::RolledOut(admin().Get(path)); });
+}
+
+std::string Cluster::LastHeartbeat(const Host& host) const {
+  // A kubelet creates its Lease up to a period after its Node.
+  const std::string lease = harness::LeasePath(host.name());
+  if (!admin().Exists(lease)) return "";
+  return admin().Get(lease).at("spec").at("renewTime");
+}
+
+void Cluster::AwaitHeartbeat(const Host& host) const {
+  const std::string last = LastHeartbeat(host);
+  harness::WaitFor("a heartbeat of " + host.name(), [&] { return LastHeartbeat(host) != last; });
+}
+
+Instant Cluster::CutPower(Host& host) const {
+  AwaitHeartbeat(host);
+  const Instant cut = MonotonicNow();
+  host.PowerOff();
+  return cut;
 }
 
 void Cluster::Await(std::string_view what, const std::function<bool()>& condition) {
@@ -131,9 +152,9 @@ std::string Cluster::Report() const {
                           event.value("message", ""));
   });
   for (const Host& each : hosts_) report += each.Logs();
-  admin().ForEach(harness::PodPath("", "kube-system"), [&](const harness::Json& pod) {
+  admin().ForEach(harness::PodPath("", release_.name_space()), [&](const harness::Json& pod) {
     const std::string name = pod.at("metadata").at("name");
-    const std::string log = harness::PodPath(name, "kube-system") + "/log?tailLines=30";
+    const std::string log = harness::PodPath(name, release_.name_space()) + "/log?tailLines=60";
     report += fmt::format("--- {}\n{}", name, admin().Send({.target = log, .timeout = 5s}).body);
   });
   return report;

@@ -18,6 +18,7 @@
 #include "test/harness/controller.h"
 #include "test/harness/observer.h"
 #include "test/harness/process.h"
+#include "test/nodes/endpoint_watch.h"
 #include "test/nodes/host.h"
 #include "test/nodes/network.h"
 
@@ -36,6 +37,7 @@ struct ClusterOptions {
   bool built_in_controllers = true;
   harness::Flags manager_flags;
   Duration heartbeat = 10s;  // of the kubelets, in whole seconds
+  std::string release_namespace = "kube-system";
 };
 
 // For one thread, within RunInSandbox.
@@ -45,20 +47,31 @@ class Cluster {
   explicit Cluster(const ClusterOptions& options);
 
   Host& host(std::string_view name);
+  Host& worker(int index);
   std::deque<Host>& hosts() { return hosts_; }
   harness::ControlPlane& control_plane() { return control_plane_; }
   const harness::Client& admin() const { return control_plane_.admin(); }
   const harness::Observer& nodes() const { return nodes_; }
   const harness::Observer& pods() const { return pods_; }
+  const EndpointWatch& endpoints() const { return endpoints_; }
 
   // For Host::Drop: all that is sent to the API server.
   std::string ToApiServer() const;
 
-  // Installs or upgrades the chart in kube-system, and waits until its pods are ready.
+  // Installs or upgrades the chart, and waits until its pods are ready.
   const deploy::Release& Install(std::string_view profile, const harness::Json& values);
+  const deploy::Release& release() const { return release_; }
 
-  // Waits until every pod of the Deployment is ready and of its newest template.
-  void AwaitRollout(const std::string& deployment_path);
+  // Waits until every pod of the Deployment or StatefulSet is ready and of its newest template.
+  void AwaitRollout(const std::string& path);
+
+  // Returns just after the host's kubelet has renewed its Lease, so that a fault which follows has
+  // a whole period until the first missed heartbeat.
+  void AwaitHeartbeat(const Host& host) const;
+  // Cuts the power at such a moment, and returns it.
+  Instant CutPower(Host& host) const;
+  // The renewTime of the host's Lease.
+  std::string LastHeartbeat(const Host& host) const;
 
   // For a failure: what the nodes and pods went through, the warnings, and the ends of the logs.
   std::string Report() const;
@@ -75,10 +88,11 @@ class Cluster {
   std::string api_port_;
   harness::Observer nodes_;
   harness::Observer pods_;
+  EndpointWatch endpoints_;
   std::unique_ptr<harness::Process> manager_;
   std::optional<harness::Process> scheduler_;
   std::deque<Host> hosts_;
-  std::optional<deploy::Release> release_;
+  deploy::Release release_;
 };
 
 }  // namespace nlc::nodes

@@ -170,6 +170,11 @@ void Host::RequireDaemons() {
   }
 }
 
+std::string Host::KubeletLog() const {
+  if (!boot().kubelet) harness::Fail("the kubelet of {} is down", name());
+  return boot().kubelet->Errors();
+}
+
 std::string Host::Logs() const {
   if (!powered()) return "";
   std::string logs;

@@ -69,6 +69,8 @@ class Host {
 
   // Throws, with its log, if a daemon has exited of its own accord.
   void RequireDaemons();
+  // All that the kubelet has logged since it started.
+  std::string KubeletLog() const;
   // The end of each daemon's log.
   std::string Logs() const;
 

@@ -18,7 +18,7 @@ constexpr int kWebPort = 8080;
 // kube-proxy picks at random, so this misses a given endpoint less than once in a billion series.
 constexpr int kRequestsPerReplica = 21;
 
-harness::Json WebDeployment(const std::string& name, int replicas) {
+harness::Json WebWorkload(const std::string& name, int replicas) {
   return harness::Json::parse(fmt::format(R"({{
     "metadata": {{"name": "{0}"}},
     "spec": {{
@@ -32,22 +32,35 @@ harness::Json WebDeployment(const std::string& name, int replicas) {
             "topologyKey": "kubernetes.io/hostname", "maxSkew": 1,
             "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {{"matchLabels": {{"app": "{0}"}}}}
           }}],
-          "affinity": {{"nodeAffinity": {{"requiredDuringSchedulingIgnoredDuringExecution": {{
-            "nodeSelectorTerms": [{{"matchExpressions": [
-              {{"key": "node-role.kubernetes.io/control-plane", "operator": "DoesNotExist"}}]}}]
-          }}}}}},
           "containers": [{{
             "name": "web", "image": "{2}", "imagePullPolicy": "Never",
             "command": ["sh", "-c", "printf $NODE >index.html; exec busybox httpd -f -p {3}"],
             "workingDir": "/srv",
             "env": [{{"name": "NODE", "valueFrom": {{"fieldRef": {{"fieldPath": "spec.nodeName"}}}}}}],
-            "readinessProbe": {{"httpGet": {{"port": {3}}}, "periodSeconds": 2}}
+            "readinessProbe": {{"httpGet": {{"port": {3}}}, "periodSeconds": {4},
+                               "failureThreshold": {5}}}
           }}]
         }}
       }}
     }}
   }})",
-                                          name, replicas, kBusyboxImage, kWebPort));
+                                          name, replicas, kBusyboxImage, kWebPort,
+                                          kReadinessPeriod / 1s, kFailureThreshold));
+}
+
+harness::Json Customized(harness::Json workload, const WebOptions& options) {
+  harness::Json& pod = workload["spec"]["template"]["spec"];
+  pod["affinity"] = OnWorkers(options.host);
+  harness::Json& probe = pod["containers"][0]["readinessProbe"];
+  if (options.readiness == Readiness::kTcpSocket) {
+    probe.erase("httpGet");
+    probe["tcpSocket"]["port"] = kWebPort;
+  } else if (options.readiness == Readiness::kExec) {
+    probe.erase("httpGet");
+    probe["exec"]["command"] = {"busybox", "true"};
+    probe["timeoutSeconds"] = 10;  // starting a process is slow on a busy machine
+  }
+  return workload;
 }
 
 std::string WebUrl(const std::string& address) {
@@ -56,16 +69,30 @@ std::string WebUrl(const std::string& address) {
 
 }  // namespace
 
-WebService::WebService(Cluster& cluster, std::string name, int replicas)
+harness::Json OnWorkers(const std::string& preferred_host) {
+  harness::Json affinity = harness::Json::parse(fmt::format(R"({{
+    "requiredDuringSchedulingIgnoredDuringExecution": {{"nodeSelectorTerms": [{{"matchExpressions": [
+      {{"key": "node-role.kubernetes.io/control-plane", "operator": "DoesNotExist"}}]}}]}},
+    "preferredDuringSchedulingIgnoredDuringExecution": [{{"weight": 100, "preference": {{
+      "matchExpressions": [{{"key": "kubernetes.io/hostname", "operator": "In", "values": ["{}"]}}]
+    }}}}]
+  }})",
+                                                            preferred_host));
+  if (preferred_host.empty()) affinity.erase("preferredDuringSchedulingIgnoredDuringExecution");
+  return {{"nodeAffinity", affinity}};
+}
+
+WebService::WebService(Cluster& cluster, std::string name, int replicas, const WebOptions& options)
     : admin_(cluster.admin()), name_(std::move(name)), replicas_(replicas) {
-  const std::string deployments = "/apis/apps/v1/namespaces/default/deployments";
-  admin_.Create(deployments, WebDeployment(name_, replicas));
+  const std::string collection = fmt::format("/apis/apps/v1/namespaces/default/{}",
+                                             options.stateful ? "statefulsets" : "deployments");
+  admin_.Create(collection, Customized(WebWorkload(name_, replicas), options));
   harness::Json service = {{"metadata", {{"name", name_}}}};
   service["spec"]["selector"]["app"] = name_;
   service["spec"]["ports"][0]["port"] = kWebPort;
   service = admin_.Create("/api/v1/namespaces/default/services", service);
   url_ = WebUrl(service.at("spec").at("clusterIP"));
-  cluster.AwaitRollout(fmt::format("{}/{}", deployments, name_));
+  cluster.AwaitRollout(fmt::format("{}/{}", collection, name_));
 }
 
 harness::Json WebService::FindPod(const Host& host) const {
@@ -80,9 +107,11 @@ std::string WebService::PodOn(const Host& host) const {
   return FindPod(host).at("metadata").at("name");
 }
 
-std::string WebService::PodUrlOn(const Host& host) const {
-  return WebUrl(FindPod(host).at("status").at("podIP"));
+std::string WebService::PodAddressOn(const Host& host) const {
+  return FindPod(host).at("status").at("podIP");
 }
+
+std::string WebService::PodUrlOn(const Host& host) const { return WebUrl(PodAddressOn(host)); }
 
 std::set<std::string> WebService::Answers(const Host& client) const {
   std::set<std::string> answers;
@@ -103,6 +132,16 @@ void WebService::AwaitAnswers(const Host& client, const std::set<std::string>& n
   if (!harness::Eventually(as_wanted, kPodPatience)) {
     harness::Fail("{} is answered by {}, not by {}", name_, answers, nodes);
   }
+}
+
+Instant WebService::AwaitAnswerNotFrom(const Host& client,
+                                       const std::set<std::string>& nodes) const {
+  const auto another_answers = [&] {
+    const harness::Response response = client.Get(url_, 250ms);
+    return response.ok() && !nodes.contains(response.body);
+  };
+  harness::WaitFor(name_ + " to answer from another node", another_answers, kPodPatience);
+  return MonotonicNow();
 }
 
 }  // namespace nlc::nodes

@@ -1,8 +1,10 @@
-// A workload: a Deployment behind a Service, whose pods answer HTTP with their node's name.
+// A workload: a Deployment or StatefulSet behind a Service, whose pods answer HTTP with their
+// node's name.
 
 #ifndef NLC_TEST_NODES_WEB_SERVICE_H_
 #define NLC_TEST_NODES_WEB_SERVICE_H_
 
+#include <cstdint>
 #include <set>
 #include <string>
 
@@ -12,17 +14,33 @@
 
 namespace nlc::nodes {
 
+enum class Readiness : uint8_t { kHttpGet, kTcpSocket, kExec };
+
+struct WebOptions {
+  std::string host;  // if not empty, its pods go there while they can
+  Readiness readiness = Readiness::kHttpGet;
+  bool stateful = false;
+};
+
+// A pod's `affinity`: for workers alone, and for that one if it can, unless it is empty.
+harness::Json OnWorkers(const std::string& preferred_host);
+
+// The readiness probe. A check that has no answer in a second fails.
+inline constexpr Duration kReadinessPeriod = 2s;
+inline constexpr int kFailureThreshold = 3;
+
 // In the namespace "default".
 class WebService {
  public:
   // Spreads the pods over the workers, and returns once they are ready.
-  WebService(Cluster& cluster, std::string name, int replicas);
+  WebService(Cluster& cluster, std::string name, int replicas, const WebOptions& options = {});
 
   // The Service's address, which works from any host, through that host's kube-proxy.
   const std::string& url() const { return url_; }
 
   // The name and the address of the pod on that host.
   std::string PodOn(const Host& host) const;
+  std::string PodAddressOn(const Host& host) const;
   std::string PodUrlOn(const Host& host) const;
 
   // The nodes that answer a series of requests from `client`. The series is long enough to reach
@@ -30,6 +48,8 @@ class WebService {
   std::set<std::string> Answers(const Host& client) const;
   // Waits until those nodes and no others answer, and no request fails.
   void AwaitAnswers(const Host& client, const std::set<std::string>& nodes) const;
+  // Waits until a node that is none of those answers, and returns when it did.
+  Instant AwaitAnswerNotFrom(const Host& client, const std::set<std::string>& nodes) const;
 
   static constexpr const char* kFailure = "(failure)";
 

@@ -1,0 +1,31 @@
+// What the tests of timing wait for, and how they report a time.
+
+#ifndef NLC_TEST_NODES_MEASURE_H_
+#define NLC_TEST_NODES_MEASURE_H_
+
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <string_view>
+
+#include "base/time.h"
+
+namespace nlc::nodes {
+
+// Facts of a node, for harness::Observer.
+inline constexpr std::string_view kUnknown = "Ready=Unknown";
+inline constexpr std::string_view kProof = "node.cloudprovider.kubernetes.io/shutdown:NoSchedule";
+inline constexpr std::string_view kFence = "node.kubernetes.io/out-of-service:NoExecute";
+
+inline constexpr Duration kHeartbeat = 10400ms;  // the longest gap between a kubelet's renewals
+
+// Prints the time, and returns it in seconds for a check.
+inline double Measured(std::string_view what, Duration time) {
+  fmt::print("[ MEASURED ] {}: {:.1f} s\n", what, ToSeconds(time));
+  std::fflush(stdout);
+  return ToSeconds(time);
+}
+
+}  // namespace nlc::nodes
+
+#endif  // NLC_TEST_NODES_MEASURE_H_

@@ -1,0 +1,66 @@
+#include "test/nodes/replicas.h"
+
+#include <fmt/core.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "test/harness/error.h"
+#include "test/harness/objects.h"
+#include "test/harness/wait.h"
+
+namespace nlc::nodes {
+namespace {
+
+constexpr int kMetricsPort = 9440;
+constexpr double kNoValue = -1;
+
+// By the replica's node. One that is not ready, or does not answer, has kNoValue.
+std::map<std::string, double> Scrape(const Cluster& cluster, std::string_view name,
+                                     const harness::MetricLabels& labels = {}) {
+  std::map<std::string, double> values;
+  const std::string pods = harness::PodPath("", cluster.release().name_space());
+  for (const harness::Json& pod : cluster.admin().List(pods)) {
+    if (pod.at("metadata").contains("deletionTimestamp")) continue;
+    double& value = values[pod.at("spec").value("nodeName", "")] = kNoValue;
+    if (harness::ConditionStatus(pod, "Ready") != "True") continue;
+    const std::string address = pod.at("status").at("podIP");
+    const harness::Client replica({.url = fmt::format("http://{}:{}", address, kMetricsPort)});
+    const harness::Metrics metrics(replica.Send({.target = "/metrics", .timeout = 2s}).body);
+    value = metrics.Find(name, labels).value_or(kNoValue);
+  }
+  return values;
+}
+
+}  // namespace
+
+std::string AwaitLeader(const Cluster& cluster) {
+  std::string leader;
+  harness::WaitFor("a leader", [&] {
+    for (const auto& [node, leading] : Scrape(cluster, "node_lifecycle_leading")) {
+      if (leading == 1) leader = node;
+    }
+    return !leader.empty();
+  });
+  return leader;
+}
+
+void AwaitMetric(const Cluster& cluster, std::string_view name, double value,
+                 const harness::MetricLabels& labels) {
+  std::map<std::string, double> values;
+  const auto agreed = [&] {
+    values = Scrape(cluster, name, labels);
+    return !values.empty() &&
+           std::ranges::all_of(values, [&](const auto& each) { return each.second == value; });
+  };
+  if (!harness::Eventually(agreed, kPodPatience))
+    harness::Fail("{}{} is {}, not {}", name, labels, values, value);
+}
+
+void AwaitFinding(const Cluster& cluster, const std::string& finding, int nodes) {
+  AwaitMetric(cluster, "node_lifecycle_probe_nodes", nodes, {{"finding", finding}});
+}
+
+}  // namespace nlc::nodes

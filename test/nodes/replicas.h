@@ -1,0 +1,26 @@
+// What the chart's replicas say of themselves, in their metrics.
+
+#ifndef NLC_TEST_NODES_REPLICAS_H_
+#define NLC_TEST_NODES_REPLICAS_H_
+
+#include <string>
+#include <string_view>
+
+#include "test/harness/controller.h"
+#include "test/nodes/cluster.h"
+
+namespace nlc::nodes {
+
+// Waits until one replica leads, and returns the name of its node.
+std::string AwaitLeader(const Cluster& cluster);
+
+// Waits until the metric has that value on every replica.
+void AwaitMetric(const Cluster& cluster, std::string_view name, double value,
+                 const harness::MetricLabels& labels = {});
+
+// Waits until each replica has that finding, such as "answers" or "blind", for so many nodes.
+void AwaitFinding(const Cluster& cluster, const std::string& finding, int nodes);
+
+}  // namespace nlc::nodes
+
+#endif  // NLC_TEST_NODES_REPLICAS_H_
