@@ -109,6 +109,8 @@ bool NodeState::OnLease(const kube::Change<kube::Lease>& change, const ClusterSt
     liveness_.OnFirstSight(*object_, lease_.get(), now);
     return false;
   }
+  // Behind a shield the node stays Ready, but its kubelet has had no chance to undo our marks.
+  if (lease_->shield_time) pods_.OnWithdrawn(now);
   const bool heard = liveness_.OnLease(*lease_, now, change.watched);
   if (heard) OnHeard(lease_.get(), cluster.now, journal);
   return heard;
