@@ -5,7 +5,7 @@
 source "$(dirname "$0")/testing.sh"
 
 found=0
-while read -r name file && read -r _ text && read -r _; do
+while read -r name file _ && read -r _ text && read -r _; do
   source=$(<"$file")
   [[ $source == *"$text"* && ${source#*"$text"} != *"$text"* ]] ||
     die "$name: its text does not occur exactly once in $file"

@@ -1,6 +1,8 @@
 nlc_library(nlc_sim
   SOURCES
     api_server.cc
+    built_in.cc
+    built_in_evictions.cc
     cluster.cc
     encoding.cc
     faults.cc
@@ -28,10 +30,30 @@ nlc_program(simulate
     scenario.cc
     truth.cc
     witness.cc
+    workloads/checks.cc
+    workloads/circumstances.cc
+    workloads/companion.cc
+    workloads/dead_pods.cc
+    workloads/evictions.cc
+    workloads/fences.cc
+    workloads/haste.cc
+    workloads/incidents.cc
+    workloads/life.cc
+    workloads/meddling.cc
+    workloads/outages.cc
+    workloads/serving_pods.cc
+    workloads/site.cc
   LIBRARIES nlc_sim)
 
 add_test(NAME simulate COMMAND simulate --seeds 200)
 set_tests_properties(simulate PROPERTIES LABELS sim TIMEOUT 600)
+
+foreach(family probes companion failover)
+  add_test(NAME simulate_${family} COMMAND simulate ${family} --seeds 40)
+  set_tests_properties(simulate_${family} PROPERTIES LABELS sim TIMEOUT 600)
+  add_test(NAME simulate_${family}_copies COMMAND simulate ${family} --seeds 6 --copies)
+  set_tests_properties(simulate_${family}_copies PROPERTIES LABELS determinism TIMEOUT 300)
+endforeach()
 
 add_test(NAME simulate_copies COMMAND simulate --seeds 100 --copies)
 set_tests_properties(simulate_copies PROPERTIES LABELS determinism TIMEOUT 300)

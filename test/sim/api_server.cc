@@ -73,6 +73,8 @@ void Merge(const Json& body, bool is_status, Object& object) {
   if (is_status) {
     for (const Json& condition : Field(Field(body, "status"), "conditions"))
       MergeCondition(condition, object.ConditionOf(TextOf(condition.at("type"))));
+    if (const Json& phase = Field(Field(body, "status"), "phase"); phase.is_string())
+      object.phase = TextOf(phase);
     return;
   }
   MergeStrings(Field(Field(body, "metadata"), "labels"), object.labels);
@@ -81,8 +83,9 @@ void Merge(const Json& body, bool is_status, Object& object) {
   if (object.kind == Kind::kElection) {
     object.election_spec = spec.dump();
     object.holder = TextOf(Field(spec, "holderIdentity"));
-    object.renewed = ParseTime(TextOf(Field(spec, "renewTime")));
   }
+  if (object.kind == Kind::kElection || spec.contains("renewTime"))
+    object.renewed = ParseTime(TextOf(Field(spec, "renewTime")));
   if (!spec.contains("taints")) return;
   object.taints.clear();
   for (const Json& taint : spec.at("taints")) {
@@ -196,15 +199,21 @@ Answer ApiServer::Modify(const Request& request, const Object& stored) {
   if (auto refusal = CheckGuard(request, Field(body, "metadata"), stored)) return *refusal;
   Object object = stored;
   Merge(body, request.subresource == "status", object);
+  if (request.is_dry_run()) return {200, EncodeObject(object)};
   return Show(store_.Put(std::move(object), {request.replica, &request}));
 }
 
-// Deletion is graceful: the pod stays, terminating, until its kubelet removes it.
+// Deletion is graceful: the pod stays, terminating, until its kubelet or a deletion without grace
+// removes it.
 Answer ApiServer::Delete(const Request& request, Object pod) {
   const bool evicts = request.verb == Verb::kCreate;
   const Json body = Json::parse(request.body);
   const Json& options = evicts ? Field(body, "deleteOptions") : body;
   if (auto refusal = CheckGuard(request, Field(options, "preconditions"), pod)) return *refusal;
+  if (Field(options, "gracePeriodSeconds") == 0) {
+    store_.Remove(Kind::kPod, pod.name, {request.replica, &request});
+    return {200, EncodeStatus(200, "")};
+  }
   if (pod.deleted) return {200, EncodeStatus(200, "")};
   if (evicts && faults_.Active(Fault::kBudgetRefuses)) {
     return Refusal(request, 429,
@@ -213,7 +222,7 @@ Answer ApiServer::Delete(const Request& request, Object pod) {
   }
   if (evicts)
     pod.SetCondition(kube::kDisruptionTarget, "True", "EvictionByEvictionAPI", world_.wall());
-  pod.deleted = world_.wall();
+  pod.deleted = std::chrono::floor<std::chrono::seconds>(world_.wall()) + kTerminationGrace;
   store_.Put(std::move(pod), {request.replica, &request});
   return {200, EncodeStatus(200, "")};
 }

@@ -107,7 +107,8 @@ void Cluster::StartKubelet(const std::string& node) {
 void Cluster::AddServer(const std::string& name, const ServerSpec& spec) {
   RemovePod(name);
   machines_.Put(name, spec.container);
-  Object pod = ReadyPod(name, spec.container.node, DefaultTolerations(), world_.wall());
+  Object pod = ReadyPod(name, spec.container.node, spec.tolerations, world_.wall());
+  pod.annotations = spec.annotations;
   pod.address = machines_.container(name).address;
   pod.workload = spec.workload;
   pod.probe = spec.probe;
@@ -151,6 +152,11 @@ void Cluster::Forge(const std::string& replica, std::string_view finding, const 
 void Cluster::SetPolicy(const absl::StatusOr<model::Policy>& policy) {
   policy_ = policy;
   for (const auto& process : processes_) process->SetPolicy(policy);
+}
+
+void Cluster::StartBuiltIn(const BuiltIn::Options& options) {
+  if (built_in_) throw std::logic_error("the built-in controller runs already");
+  built_in_.emplace(world_, store_, faults_, options);
 }
 
 Process& Cluster::StartReplica(const std::string& name, Flags flags) {

@@ -24,6 +24,7 @@
 #include <vector>
 
 #include "test/sim/api_server.h"
+#include "test/sim/built_in.h"
 #include "test/sim/faults.h"
 #include "test/sim/kubelet.h"
 #include "test/sim/machines.h"
@@ -49,6 +50,8 @@ struct ServerSpec {
   Container container;
   std::string workload;
   ReadinessProbe probe = ReadinessProbe::kTcp;
+  std::vector<Toleration> tolerations = DefaultTolerations();
+  Strings annotations;
 };
 
 class Cluster {
@@ -97,6 +100,9 @@ class Cluster {
   // For every replica, present and future, as if they shared a file. An error is a rejected file.
   void SetPolicy(const absl::StatusOr<model::Policy>& policy);
 
+  // Once, and it runs to the end.
+  void StartBuiltIn(const BuiltIn::Options& options);
+
   // Kills a replica of that name first. Its identity is the name, then "a.2", "a.3" and so on.
   Process& StartReplica(const std::string& name) { return StartReplica(name, flags_); }
   Process& StartReplica(const std::string& name, Flags flags);
@@ -136,6 +142,7 @@ class Cluster {
   Machines machines_{world_};
   ApiServer server_;
   Network network_;
+  std::optional<BuiltIn> built_in_;
   std::optional<absl::StatusOr<model::Policy>> policy_;
   std::map<std::string, Duration> clock_errors_;
 

@@ -91,6 +91,7 @@ std::string PodBytes(const Object& pod) {
   }
   for (const std::string& gate : pod.readiness_gates)
     out.mutable_spec()->add_readiness_gates()->set_condition_type(gate);
+  out.mutable_status()->set_phase(pod.phase);
   if (!pod.address.empty()) {
     out.mutable_status()->set_address(pod.address);
     Fill(pod.probe, out.mutable_spec()->add_containers());

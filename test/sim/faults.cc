@@ -54,9 +54,8 @@ const Injection* Faults::WebhookFor(const std::string& object) const {
   return nullptr;
 }
 
-bool Faults::KubeletsCanWrite() const {
-  return !ServerIsDown() && !Active(Fault::kStoreFrozen) && !Active(Fault::kStoreReadOnly) &&
-         !Active(Fault::kKubeletsCutOff);
+bool Faults::StoreTakesWrites() const {
+  return !ServerIsDown() && !Active(Fault::kStoreFrozen) && !Active(Fault::kStoreReadOnly);
 }
 
 Instant Faults::FirstSeen(Fault first, Fault last) const {

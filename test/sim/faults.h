@@ -83,7 +83,8 @@ class Faults {
     return Find(fault, replica) != nullptr;
   }
   bool ServerIsDown() const { return Active(Fault::kServerDown) || Active(Fault::kStoreRestored); }
-  bool KubeletsCanWrite() const;
+  bool StoreTakesWrites() const;
+  bool KubeletsCanWrite() const { return StoreTakesWrites() && !Active(Fault::kKubeletsCutOff); }
 
   // The last time at which a fault from `first` to `last` was in force, for anyone.
   Instant LastSeen(Fault first, Fault last) const;

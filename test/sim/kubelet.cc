@@ -91,11 +91,7 @@ void Kubelet::PostStatus(bool due) {
 }
 
 void Kubelet::SyncPods() {
-  std::vector<ObjectRef> pods;
-  for (const auto& [name, pod] : store_.All(Kind::kPod)) {
-    if (pod->node == node_) pods.push_back(pod);
-  }
-  for (const ObjectRef& pod : pods) {
+  for (const ObjectRef& pod : store_.PodsOn(node_)) {
     const Condition* ready = pod->FindCondition(kube::kReady);
     if (pod->deleted) {
       store_.Remove(Kind::kPod, pod->name, {kByKubelet});

@@ -16,8 +16,10 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <thread>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "test/sim/scenario.h"
@@ -26,11 +28,25 @@ namespace nlc::sim {
 namespace {
 
 constexpr std::string_view kUsage =
-    "Usage: simulate [--seeds N] [--first SEED] [--jobs N] [--keep-going] [--copies]\n"
-    "       simulate --seed SEED [--verbose]\n";
+    "Usage: simulate [FAMILY] [--seeds N] [--first SEED] [--jobs N] [--keep-going] [--copies]\n"
+    "       simulate [FAMILY] --seed SEED [--verbose]\n"
+    "FAMILY is core (the default), probes, companion or failover.\n";
 constexpr uint64_t kMostJobs = 256;
 
+constexpr auto kCounts = std::to_array<std::pair<uint64_t Coverage::*, std::string_view>>(
+    {{&Coverage::verdicts, "verdicts"},
+     {&Coverage::early_verdicts, "early verdicts"},
+     {&Coverage::taints, "NoExecute taints"},
+     {&Coverage::fences, "fences"},
+     {&Coverage::shields, "shields"},
+     {&Coverage::marks, "pods marked"},
+     {&Coverage::withdrawals, "withdrawn"},
+     {&Coverage::evictions, "evicted"},
+
+     {&Coverage::removals, "removed"}});
+
 struct Arguments {
+  Family family = Family::kCore;
   uint64_t seeds = 100;
   uint64_t first = 1;
   uint64_t jobs = std::max(1U, std::thread::hardware_concurrency());
@@ -43,7 +59,7 @@ struct Arguments {
 // In memory that the children share.
 struct Progress {
   std::atomic<uint64_t> taken, finished, failures, seconds;
-  std::atomic<uint64_t> verdicts, taints, fences, marks, evictions;
+  std::array<std::atomic<uint64_t>, kCounts.size()> counts;
   std::array<uint64_t, kMostJobs> running;  // each job's seed
   std::array<uint64_t, kMostJobs> failed;   // its first to fail, or 0
 };
@@ -56,7 +72,9 @@ std::optional<Arguments> Parse(std::span<char*> words) {
                                                          {"--seed", &arguments.seed}};
   for (size_t i = 1; i < words.size(); ++i) {
     const std::string_view word = words[i];
-    if (word == "--keep-going") {
+    if (const auto* name = std::ranges::find(kFamilyNames, word); name != kFamilyNames.end()) {
+      arguments.family = static_cast<Family>(name - kFamilyNames.begin());
+    } else if (word == "--keep-going") {
       arguments.keep_going = true;
     } else if (word == "--copies") {
       arguments.copies = true;
@@ -74,8 +92,9 @@ std::optional<Arguments> Parse(std::span<char*> words) {
   return arguments;
 }
 
-int Show(uint64_t seed, bool verbose) {
-  const Result result = Simulate(seed, verbose ? Detail::kEverything : Detail::kTimeline);
+int Show(uint64_t seed, const Arguments& arguments) {
+  const Result result =
+      Simulate(arguments.family, seed, arguments.verbose ? Detail::kEverything : Detail::kTimeline);
   fmt::print("{}seed {} {}\n", result.timeline, seed,
              result.failure.empty() ? "passed" : "failed: " + result.failure);
   return result.failure.empty() ? EXIT_SUCCESS : EXIT_FAILURE;
@@ -86,20 +105,27 @@ void Work(const Arguments& arguments, size_t job, Progress& progress) {
     const uint64_t index = progress.taken++;
     if (index >= arguments.seeds) return;
     const uint64_t seed = progress.running[job] = arguments.first + index;
-    const Result result =
-        arguments.copies ? SimulateWithCopies(seed) : Simulate(seed, Detail::kNone);
+    const Result result = arguments.copies ? SimulateWithCopies(arguments.family, seed)
+                                           : Simulate(arguments.family, seed, Detail::kNone);
     ++progress.finished;
     progress.seconds += result.simulated / 1s;
-    progress.verdicts += result.coverage.verdicts;
-    progress.taints += result.coverage.taints;
-    progress.fences += result.coverage.fences;
-    progress.marks += result.coverage.marks;
-    progress.evictions += result.coverage.evictions;
+    for (size_t i = 0; i < kCounts.size(); ++i)
+      progress.counts[i] += result.coverage.*kCounts[i].first;
     if (result.failure.empty()) continue;
     ++progress.failures;
     if (progress.failed[job] == 0) progress.failed[job] = seed;
     fmt::print(stderr, "seed {} failed: {}\n", seed, result.failure);
   }
+}
+
+void Summarise(const Progress& progress) {
+  std::string counts;
+  for (size_t i = 0; i < kCounts.size(); ++i) {
+    if (const uint64_t count = progress.counts[i]; count > 0)
+      counts += fmt::format("{} {} {}", counts.empty() ? ":" : ",", count, kCounts[i].second);
+  }
+  fmt::print("{} seeds, {} failed, in {} simulated hours{}\n", progress.finished.load(),
+             progress.failures.load(), progress.seconds / 3600, counts);
 }
 
 int RunMany(const Arguments& arguments) {
@@ -125,15 +151,10 @@ int RunMany(const Arguments& arguments) {
                progress.running[jobs[child]], status);
   }
 
-  fmt::print(
-      "{} seeds, {} failed, in {} simulated hours: {} verdicts, {} NoExecute taints, {} fences, "
-      "{} pods marked, {} evicted\n",
-      progress.finished.load(), progress.failures.load(), progress.seconds / 3600,
-      progress.verdicts.load(), progress.taints.load(), progress.fences.load(),
-      progress.marks.load(), progress.evictions.load());
+  Summarise(progress);
   const uint64_t first_failed =
       std::ranges::min(progress.failed, {}, [](uint64_t seed) { return seed - 1; });  // 0 is last
-  if (first_failed != 0 && !arguments.keep_going) Show(first_failed, arguments.verbose);
+  if (first_failed != 0 && !arguments.keep_going) Show(first_failed, arguments);
   return progress.failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -143,6 +164,6 @@ int RunMany(const Arguments& arguments) {
 int main(int argc, char** argv) {
   const auto arguments = nlc::sim::Parse({argv, static_cast<size_t>(argc)});
   if (!arguments) return 2;
-  return arguments->seed != 0 ? nlc::sim::Show(arguments->seed, arguments->verbose)
+  return arguments->seed != 0 ? nlc::sim::Show(arguments->seed, *arguments)
                               : nlc::sim::RunMany(*arguments);
 }

@@ -16,8 +16,6 @@
 
 namespace nlc::sim {
 
-inline constexpr const char* kShutdownTaint = "node.cloudprovider.kubernetes.io/shutdown";
-
 class Mischief {
  public:
   static constexpr int kMostNodes = 18;

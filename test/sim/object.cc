@@ -112,6 +112,26 @@ std::optional<WallTime> Object::heartbeat() const {
   return ready != nullptr ? ready->last_heartbeat : renewed;
 }
 
+bool IsFailureTaint(const Taint& taint) {
+  return taint.effect == kube::kNoExecute &&
+         (taint.key == kube::kUnreachableTaint || taint.key == kube::kNotReadyTaint);
+}
+
+std::string ZoneOf(const Object& node) {
+  const auto label = node.labels.find(kube::kZoneLabel);
+  return label == node.labels.end() ? "" : label->second;
+}
+
+Instant ToleratedUntil(const Object& pod, const Taint& taint, Instant since) {
+  for (const Toleration& toleration : pod.tolerations) {
+    if (!toleration.key.empty() && toleration.key != taint.key) continue;
+    if (!toleration.effect.empty() && toleration.effect != taint.effect) continue;
+    if (toleration.op != "Exists" && toleration.value != taint.value) continue;
+    return toleration.seconds ? since + std::chrono::seconds(*toleration.seconds) : kNever;
+  }
+  return since;
+}
+
 std::string DescribeChange(const Object* before, const Object* after) {
   const Object& subject = after != nullptr ? *after : *before;
   const std::string heading = fmt::format("{} {}:", Name(subject.kind), subject.name);
@@ -136,6 +156,7 @@ std::string DescribeChange(const Object* before, const Object* after) {
   DescribeMap(was.labels, after->labels, text);
   DescribeMap(was.annotations, after->annotations, text);
   if (was.tolerations != after->tolerations) DescribeTolerations(*after, text);
+  if (was.phase != after->phase) text += " " + after->phase;
   if (was.deleted != after->deleted) text += after->deleted ? " terminating" : " running";
   return text.empty() ? "" : heading + text;
 }

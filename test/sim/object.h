@@ -62,6 +62,7 @@ struct Toleration {
 enum class ReadinessProbe : uint8_t { kNone, kExec, kTcp };
 inline constexpr Duration kReadinessPeriod = 2s;
 inline constexpr int kFailureThreshold = 3;
+inline constexpr std::chrono::seconds kTerminationGrace = 30s;
 
 struct Object {
   const Condition* FindCondition(std::string_view type) const;
@@ -83,7 +84,7 @@ struct Object {
   std::string uid;
   uint64_t version = 0;
   WallTime created;
-  std::optional<WallTime> deleted;  // a terminating pod
+  std::optional<WallTime> deleted;  // when a terminating pod's grace runs out
   Strings labels;
   Strings annotations;
   std::vector<Condition> conditions;
@@ -100,6 +101,7 @@ struct Object {
   std::vector<std::string> readiness_gates;
   std::string workload;  // the StatefulSet that owns it
   ReadinessProbe probe = ReadinessProbe::kNone;
+  std::string phase = "Running";
 
   // Leases.
   std::string holder;
@@ -108,6 +110,11 @@ struct Object {
 };
 
 using ObjectRef = std::shared_ptr<const Object>;
+
+bool IsFailureTaint(const Taint& taint);
+std::string ZoneOf(const Object& node);
+// kNever if the pod tolerates it for ever.
+Instant ToleratedUntil(const Object& pod, const Taint& taint, Instant since);
 
 // Such as "node n1: Ready=Unknown (NodeStatusUnknown) +a=b:NoExecute". Either side may be null.
 // Empty for a bare heartbeat.

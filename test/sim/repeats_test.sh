@@ -6,11 +6,12 @@
 set -euo pipefail
 
 previous=
-for seed in {1..12}; do
-  timeline=$("$1" --seed "$seed" --verbose)
-  diff <(echo "$timeline") <("$1" --seed "$seed" --verbose)
+for run in core:{1..12} {probes,companion,failover}:{1..3}; do
+  family=${run%:*} seed=${run#*:}
+  timeline=$("$1" "$family" --seed "$seed" --verbose)
+  diff <(echo "$timeline") <("$1" "$family" --seed "$seed" --verbose)
   if [[ ${timeline%$'\n'*} == "$previous" ]]; then
-    echo "seed $seed gave the timeline of the one before it" >&2
+    echo "seed $seed of $family gave the timeline of the one before it" >&2
     exit 1
   fi
   previous=${timeline%$'\n'*}

@@ -16,6 +16,8 @@
 namespace nlc::sim {
 
 struct Request {
+  bool is_dry_run() const { return query.contains("dryRun"); }
+
   std::string replica;  // its identity
   kube::Verb verb = kube::Verb::kGet;
   Kind kind = Kind::kNode;

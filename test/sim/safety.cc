@@ -33,8 +33,12 @@ std::vector<Taint> ForeignTaints(const Object& node) {
 
 }  // namespace
 
-Safety::Safety(Cluster& cluster, const Truth& truth, const MassSilence& silence)
-    : cluster_(cluster), truth_(truth), silence_(silence), settings_(cluster.flags().controller) {
+Safety::Safety(Cluster& cluster, const Truth& truth, const MassSilence& silence, Coverage& coverage)
+    : cluster_(cluster),
+      truth_(truth),
+      silence_(silence),
+      settings_(cluster.flags().controller),
+      coverage_(coverage) {
   cluster.network().set_wiretap(this);
   cluster.store().AddListener([this](const Change& change, const Author& author) {
     if (author.request != nullptr) OnStored(change, *author.request);

@@ -14,29 +14,20 @@
 #include <tuple>
 
 #include "test/sim/cluster.h"
+#include "test/sim/coverage.h"
 #include "test/sim/mass_silence.h"
 #include "test/sim/truth.h"
 #include "test/sim/witness.h"
 
 namespace nlc::sim {
 
-// How much the checks have had to judge.
-struct Coverage {
-  uint64_t verdicts = 0;
-  uint64_t taints = 0;
-  uint64_t fences = 0;
-  uint64_t marks = 0;
-  uint64_t evictions = 0;
-};
-
 class Safety final : private Wiretap {
  public:
   // `truth` must have been made first, so that it hears of each write before this does.
-  Safety(Cluster& cluster, const Truth& truth, const MassSilence& silence);
+  Safety(Cluster& cluster, const Truth& truth, const MassSilence& silence, Coverage& coverage);
 
   // Call it often. It notes the proofs that every replica has seen a running machine outlive.
   void NoteStaleProofs(const model::Policy* policy);
-  const Coverage& coverage() const { return coverage_; }
 
  private:
   struct Turn {
@@ -88,7 +79,7 @@ class Safety final : private Wiretap {
   std::map<std::string, Turn> last_turns_;  // by zone
   std::set<std::tuple<std::string, std::string, Instant>>
       stale_proofs_;  // uid, proof and since when
-  Coverage coverage_;
+  Coverage& coverage_;
 };
 
 }  // namespace nlc::sim

@@ -13,14 +13,17 @@
 #include "test/sim/mass_silence.h"
 #include "test/sim/mischief.h"
 #include "test/sim/rest.h"
+#include "test/sim/safety.h"
 #include "test/sim/truth.h"
+#include "test/sim/workloads/life.h"
+#include "test/sim/workloads/site.h"
 
 namespace nlc::sim {
 namespace {
 
-Cluster::Options RandomOptions(uint64_t seed, Detail detail) {
+Cluster::Options RandomOptions(uint64_t seed) {
   Random random(~seed);
-  Cluster::Options options{.seed = seed, .keeps_timeline = detail != Detail::kNone};
+  Cluster::Options options{.seed = seed};
   options.longest_latency = random.OneOf<Duration>({1ms, 5ms, 20ms});
   options.page_size = random.OneOf({3, 500, 500});
   options.flags.has_policy_file = random.Percent(50);
@@ -58,17 +61,13 @@ std::string Describe(const Flags& flags) {
       flags.client.qps);
 }
 
-void CheckInvariants(const Cluster& cluster) {
-  for (const auto& process : cluster.processes()) {
-    if (process->board().Cluster()->stats.broken_invariants > 0)
-      throw Violation("invariant", process->identity() + " has logged one that does not hold");
-  }
-}
-
 using Interlude = std::function<void(Cluster&)>;
 
-void Live(Cluster& cluster, Truth& truth, MassSilence& silence, Safety& safety,
-          const Interlude& interlude) {
+void Live(Cluster& cluster, Coverage& coverage, const Interlude& interlude) {
+  cluster.Say(Describe(cluster.flags()));
+  Truth truth(cluster);
+  MassSilence silence(cluster, truth);
+  Safety safety(cluster, truth, silence, coverage);
   Mischief mischief(cluster, truth);
   Lateness lateness(cluster, truth, silence);
   const Rest rest(cluster, truth);
@@ -102,39 +101,38 @@ void Live(Cluster& cluster, Truth& truth, MassSilence& silence, Safety& safety,
   }
 }
 
-Result Run(uint64_t seed, Detail detail, const Interlude& interlude) {
-  Cluster cluster(RandomOptions(seed, detail));
-  cluster.world().Note(Line::Kind::kScript, "*", Describe(cluster.flags()));
-  Truth truth(cluster);
-  MassSilence silence(cluster, truth);
-  Safety safety(cluster, truth, silence);
+Result Run(Family family, uint64_t seed, Detail detail, const Interlude& interlude) {
+  Cluster::Options options =
+      family == Family::kCore ? RandomOptions(seed) : Site::RandomOptions(family, seed);
+  options.keeps_timeline = detail != Detail::kNone;
+  Cluster cluster(options);
   Result result;
   try {
-    Live(cluster, truth, silence, safety, interlude);
+    family == Family::kCore ? Live(cluster, result.coverage, interlude)
+                            : LiveWithWorkloads(cluster, family, result.coverage, interlude);
   } catch (const std::exception& error) {
     result.failure = error.what();
   }
   result.timeline = cluster.Timeline(detail == Detail::kEverything);
   result.simulated = cluster.world().now() - kStart;
-  result.coverage = safety.coverage();
   return result;
 }
 
 }  // namespace
 
-Result Simulate(uint64_t seed, Detail detail) {
-  return Run(seed, detail, [](Cluster&) {});
+Result Simulate(Family family, uint64_t seed, Detail detail) {
+  return Run(family, seed, detail, [](Cluster&) {});
 }
 
-Result SimulateWithCopies(uint64_t seed) {
+Result SimulateWithCopies(Family family, uint64_t seed) {
   std::map<std::string, controller::Controller> copies;
-  const Result original = Run(seed, Detail::kEverything, [&](Cluster& cluster) {
+  const Result original = Run(family, seed, Detail::kEverything, [&](Cluster& cluster) {
     for (const auto& process : cluster.processes()) {
       if (process->running()) copies.emplace(process->identity(), process->core());
     }
   });
   // The originals have run to their end and been destroyed, which must not have touched the copies.
-  Result copied = Run(seed, Detail::kEverything, [&](Cluster& cluster) {
+  Result copied = Run(family, seed, Detail::kEverything, [&](Cluster& cluster) {
     for (const auto& process : cluster.processes()) {
       if (process->running()) process->core() = copies.at(process->identity());
     }

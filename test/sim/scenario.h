@@ -8,7 +8,8 @@
 #include <string>
 
 #include "base/time.h"
-#include "test/sim/safety.h"
+#include "test/sim/coverage.h"
+#include "test/sim/family.h"
 
 namespace nlc::sim {
 
@@ -22,11 +23,11 @@ struct Result {
 };
 
 // The detail has no effect on what happens.
-Result Simulate(uint64_t seed, Detail detail);
+Result Simulate(Family family, uint64_t seed, Detail detail);
 
 // Lives the seed twice. Midway through the first life it copies each replica's core, and at the
 // same point of the second those copies take over. It fails unless both lives are the same.
-Result SimulateWithCopies(uint64_t seed);
+Result SimulateWithCopies(Family family, uint64_t seed);
 
 }  // namespace nlc::sim
 

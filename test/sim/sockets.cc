@@ -64,7 +64,9 @@ void Sockets::Knock(const SocketRef& socket) {
     return world_.In(kRetransmission, [this, socket] { Knock(socket); });
   if (reply == Machines::Reply::kRefusal) return Tell(socket, Event::kRefused);
   socket->node = machines_.NodeAt(socket->address);
-  if (!socket->node.empty() && !machines_.proxied()) {
+  if (machines_.proxied()) {
+    to_proxy_.push_back(socket);
+  } else if (!socket->node.empty()) {
     socket->run = machines_.machine(socket->node).run;
     socket->opened = world_.now();
     open_.push_back(socket);
@@ -74,6 +76,10 @@ void Sockets::Knock(const SocketRef& socket) {
 
 // Keep-alives are played out only after a change, as until then each would be answered.
 void Sockets::OnMachinesChanged() {
+  if (!machines_.proxied()) {
+    for (const SocketRef& socket : std::exchange(to_proxy_, {}))
+      world_.In(kRoundTrip, [this, socket] { Tell(socket, Event::kClosed); });
+  }
   std::erase_if(open_, [](const SocketRef& socket) { return !socket->on_event || socket->ended; });
   for (const SocketRef& socket : open_) {
     const Machine& machine = machines_.machine(socket->node);

@@ -44,6 +44,7 @@ class Sockets final : public probes::Network {
   const Place place_;
   const Post post_;
   std::vector<SocketRef> open_;  // to kubelets
+  std::vector<SocketRef> to_proxy_;
 };
 
 }  // namespace nlc::sim

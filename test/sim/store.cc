@@ -12,6 +12,14 @@ ObjectRef Store::Find(Kind kind, std::string_view name) const {
   return it == objects_[kind].end() ? nullptr : it->second;
 }
 
+std::vector<ObjectRef> Store::PodsOn(std::string_view node) const {
+  std::vector<ObjectRef> pods;
+  for (const auto& [name, pod] : objects_[Kind::kPod]) {
+    if (pod->node == node) pods.push_back(pod);
+  }
+  return pods;
+}
+
 ObjectRef Store::Put(Object object, const Author& author) {
   ObjectRef before = Find(object.kind, object.name);
   if (before == nullptr) {
@@ -82,6 +90,8 @@ void Store::Apply(const Change& change, const Author& author) {
   if (world_.keeps_timeline()) {
     std::string text = DescribeChange(change.before.get(), change.after.get());
     const bool routine = text.empty() || (subject.kind == Kind::kLease && change.after != nullptr);
+    if (subject.kind == Kind::kLease && author.request != nullptr)
+      text = fmt::format("lease {}: moved on", subject.name);
     if (text.empty()) text = fmt::format("{} {}: renewed", Name(subject.kind), subject.name);
     world_.Note(routine ? Line::Kind::kHeartbeat : Line::Kind::kStored, author.name,
                 std::move(text));

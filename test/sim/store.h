@@ -21,6 +21,7 @@ namespace nlc::sim {
 
 inline constexpr std::string_view kByKubelet = "kubelet";
 inline constexpr std::string_view kByOperator = "operator";
+inline constexpr std::string_view kByBuiltIn = "kcm";
 inline constexpr std::string_view kByRestore = "restore";
 
 struct Author {
@@ -47,6 +48,7 @@ class Store {
 
   const Objects& All(Kind kind) const { return objects_[kind]; }
   ObjectRef Find(Kind kind, std::string_view name) const;
+  std::vector<ObjectRef> PodsOn(std::string_view node) const;
 
   // Creates or replaces. As in etcd, a write that changes nothing makes no new version.
   ObjectRef Put(Object object, const Author& author);

@@ -14,18 +14,8 @@ std::string Clock(Instant time) {
                                             : fmt::format("{:.3f}s", ToSeconds(time - kStart));
 }
 
-bool IsFailureTaint(const Taint& taint) {
-  return taint.effect == kube::kNoExecute &&
-         (taint.key == kube::kUnreachableTaint || taint.key == kube::kNotReadyTaint);
-}
-
 bool IsOurFence(const Taint& taint) {
   return taint.key == kube::kOutOfServiceTaint && taint.value == kube::kFenceValue;
-}
-
-std::string ZoneOf(const Object& node) {
-  const auto label = node.labels.find(kube::kZoneLabel);
-  return label == node.labels.end() ? "" : label->second;
 }
 
 std::vector<std::string> ProofsOn(const Object& node, const model::Pool& pool) {
@@ -46,14 +36,11 @@ bool IsPaused(const Object* object, Instant at) {
          kWallStart + (at - kStart) < *ParseTime(until->second);
 }
 
-Instant ToleratedUntil(const Object& pod, const Taint& taint, Instant since) {
-  for (const Toleration& toleration : pod.tolerations) {
-    if (!toleration.key.empty() && toleration.key != taint.key) continue;
-    if (!toleration.effect.empty() && toleration.effect != taint.effect) continue;
-    if (toleration.op != "Exists" && toleration.value != taint.value) continue;
-    return toleration.seconds ? since + std::chrono::seconds(*toleration.seconds) : kNever;
+void CheckInvariants(const Cluster& cluster) {
+  for (const auto& process : cluster.processes()) {
+    if (process->board().Cluster()->stats.broken_invariants > 0)
+      throw Violation("invariant", process->identity() + " has logged one that does not hold");
   }
-  return since;
 }
 
 bool Census::all_down() const {

@@ -21,6 +21,9 @@ namespace nlc::sim {
 // The name of a replica that runs with --dry-run beside the others.
 inline constexpr std::string_view kDryRunReplica = "dry";
 
+// The proof of power-off that pools with fencing accept.
+inline constexpr const char* kShutdownTaint = "node.cloudprovider.kubernetes.io/shutdown";
+
 // A check has failed.
 class Violation : public std::runtime_error {
  public:
@@ -31,14 +34,13 @@ class Violation : public std::runtime_error {
 // As in the timeline: "61.004s".
 std::string Clock(Instant time);
 
-bool IsFailureTaint(const Taint& taint);
 bool IsOurFence(const Taint& taint);
-std::string ZoneOf(const Object& node);
 // The keys of the taints, and the types of the conditions, that the pool takes for a proof.
 std::vector<std::string> ProofsOn(const Object& node, const model::Pool& pool);
 bool IsPaused(const Object* object, Instant at);
-// kNever if the pod tolerates it for ever.
-Instant ToleratedUntil(const Object& pod, const Taint& taint, Instant since);
+
+// Throws if a replica has logged one that does not hold.
+void CheckInvariants(const Cluster& cluster);
 
 struct ZoneCount {
   int size = 0;  // without the nodes that are excluded from disruption, like the next two

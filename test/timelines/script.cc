@@ -124,6 +124,8 @@ std::vector<std::string> Script::Run(const std::string& command) {
     RunUntil("1s", /*with_times=*/false);
   } else if (verb == "skip") {
     RunUntil(words.at(0), /*with_times=*/false);
+  } else if (verb == "built-in") {
+    cluster_.StartBuiltIn({.grace_period = ParseDuration(words.at(0)).value()});
   } else if (verb == "show") {
     shown_.push_back(absl::StrJoin(words, " "));
   } else if (verb == "policy") {
@@ -297,10 +299,12 @@ bool Script::DriveFaults(const std::string& verb, const Words& words) {
   } else if (verb == "refuse") {
     const int percent = std::stoi(WordAfter(words, "percent").value_or("100"));
     cluster_.network().set_filter([this, words, percent](const sim::Request& request) {
-      const bool refused = (words.at(0) == "*" || kube::Name(request.verb) == words.at(0)) &&
-                           (words.at(1) == "*" || sim::Name(request.kind) == words.at(1)) &&
-                           WordAfter(words, "named").value_or(request.name) == request.name &&
-                           (percent == 100 || cluster_.world().random().Percent(percent));
+      const bool refused =
+          (words.at(0) == "*" || kube::Name(request.verb) == words.at(0)) &&
+          (words.at(1) == "*" || sim::Name(request.kind) == words.at(1)) &&
+          WordAfter(words, "of").value_or(request.subresource) == request.subresource &&
+          WordAfter(words, "named").value_or(request.name) == request.name &&
+          (percent == 100 || cluster_.world().random().Percent(percent));
       return refused ? std::stoi(WordAfter(words, "with").value()) : 0;
     });
   } else if (verb == "allow") {
@@ -316,11 +320,17 @@ Script::Script() {
     if (request.verb == kube::Verb::kList && !request.query.contains("continue"))
       ++lists_[std::string(sim::Name(request.kind))];
     if (kube::IsWrite(request.verb) && request.kind != sim::Kind::kElection)
-      ++writes_[std::string(sim::Name(request.kind))];
+      ++writes_[request.is_dry_run() ? "dry-run" : std::string(sim::Name(request.kind))];
+    ++requests_[(request.began - sim::kStart) / 10s];
   });
 }
 
 std::vector<std::string> Script::Count(const std::string& what) {
+  if (what == "busiest") {
+    int most = 0;
+    for (const auto& [period, count] : std::exchange(requests_, {})) most = std::max(most, count);
+    return {fmt::format("at most {} requests a second, over 10s", (most + 9) / 10)};
+  }
   if (what != "lists" && what != "sent") return DescribeCounts(Newest(), what);
   const std::string counts = absl::StrJoin(std::exchange(what == "lists" ? lists_ : writes_, {}),
                                            " ", absl::PairFormatter("="));

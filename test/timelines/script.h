@@ -42,6 +42,7 @@ class Script {
   std::vector<std::string> shown_;
   std::map<std::string, int> lists_;   // by kind, since they were last counted
   std::map<std::string, int> writes_;  // the same
+  std::map<int64_t, int> requests_;    // the same, by ten seconds since the start
 };
 
 }  // namespace nlc::timelines

@@ -43,7 +43,7 @@ Entry EntryOf(const sim::Line& line, bool with_time) {
   Entry entry{with_time ? fmt::format("{:>7} ", Seconds(line.at)) : "", line.who,
               Abridged(line.text)};
   const std::string text = entry.before_names;
-  if (text.starts_with("node ") || text.starts_with("pod ")) {
+  if (text.starts_with("node ") || text.starts_with("pod ") || text.starts_with("lease ")) {
     const size_t name = text.find(' ') + 1;
     const size_t colon = text.find(':');
     entry.before_names = text.substr(0, name);
@@ -72,7 +72,8 @@ std::vector<std::string> Transcribe(std::span<const sim::Line> lines,
       return line.text.find(text) != std::string::npos;
     };
     const bool stored = line.kind == sim::Line::Kind::kStored && line.who != sim::kByOperator;
-    const bool said = line.kind == sim::Line::Kind::kEvent || line.kind == sim::Line::Kind::kLog;
+    const bool said = line.kind == sim::Line::Kind::kEvent || line.kind == sim::Line::Kind::kLog ||
+                      line.kind == sim::Line::Kind::kHeartbeat;
     if (!stored && !(said && std::ranges::any_of(shown, mentioned))) continue;
     Entry entry = EntryOf(line, with_times);
     const auto same = std::ranges::find(entries, entry.key(), &Entry::key);
@@ -113,6 +114,9 @@ std::vector<std::string> Explain(const sim::Process& replica, std::string_view n
                           model::kObstacleNames.at(static_cast<size_t>(step.obstacle)));
     }
   }
+  if (snapshot->shield != model::ShieldReason::kNone) result.emplace_back("shielded");
+  if (snapshot->evacuating) result.emplace_back("being evacuated");
+  if (snapshot->beyond_shield) result.emplace_back("beyond a shield");
   if (snapshot->void_pause) result.emplace_back("its pause is void");
   if (snapshot->pause)
     result.push_back("paused since " + Seconds(replica.TrueTime(snapshot->pause->since)));
@@ -144,6 +148,7 @@ std::vector<std::string> DescribeCounts(const sim::Process& replica, std::string
             NonZero("rehearsed", model::kStepNames, stats.dry_run)};
   }
   if (group == "outages") return {NonZero(group, model::kOutageCauseNames, stats.outages)};
+  if (group == "rivals") return {fmt::format("writes of a rival: {}", stats.rival_writes)};
   if (group == "comparisons") {
     return {NonZero(group, model::kComparisonNames, stats.comparisons),
             fmt::format("ours were earlier by {:.0f}s in all", stats.verdict_lead.sum_seconds)};

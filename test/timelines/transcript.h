@@ -13,8 +13,8 @@
 
 namespace nlc::timelines {
 
-// Every change that the script did not make itself, and each Event or log line that contains one
-// of `shown`. Objects to which the same thing happened at the same time share a line.
+// Every change that the script did not make itself, and each Event, log line or renewal that
+// contains one of `shown`. Objects to which the same thing happened at the same time share a line.
 std::vector<std::string> Transcribe(std::span<const sim::Line> lines,
                                     const std::vector<std::string>& shown, bool with_times);
 
@@ -23,7 +23,7 @@ std::vector<std::string> Explain(const sim::Process& replica, std::string_view n
 
 std::vector<std::string> DescribeZones(const sim::Process& replica);
 
-// Throws if `group` is not one of writes, outages, comparisons and lateness.
+// Throws if `group` is not one of writes, outages, rivals, comparisons and lateness.
 std::vector<std::string> DescribeCounts(const sim::Process& replica, std::string_view group);
 
 }  // namespace nlc::timelines

@@ -1,0 +1,67 @@
+#include "test/sim/built_in_evictions.h"
+
+#include <algorithm>
+
+#include "kube/objects/names.h"
+
+namespace nlc::sim {
+
+BuiltInEvictions::BuiltInEvictions(World& world, Store& store, const Faults& faults)
+    : world_(world), store_(store), faults_(faults) {
+  store.AddListener([this](const Change& change, const Author&) {
+    const Object& object = change.subject();
+    if (object.kind != Kind::kNode && object.kind != Kind::kPod) return;
+    world_.In(kBuiltInReacts,
+              [this, node = object.kind == Kind::kNode ? object.name : object.node] {
+                JudgePodsOn(node);
+              });
+  });
+  world.In(0s, [this] { CollectGarbage(); });
+}
+
+// A timer that runs is never moved. It is only cancelled, or overtaken by a taint that the pod does
+// not tolerate at all.
+void BuiltInEvictions::JudgePodsOn(const std::string& name) {
+  const ObjectRef node = store_.Find(Kind::kNode, name);
+  if (node == nullptr) return;
+  for (const ObjectRef& pod : store_.PodsOn(name)) {
+    Instant due = kNever;
+    for (const Taint& taint : node->taints) {
+      if (taint.effect == kube::kNoExecute)
+        due = std::min(due, ToleratedUntil(*pod, taint, world_.now()));
+    }
+    if (due == kNever || pod->deleted) {
+      deadlines_.erase(pod->uid);
+    } else if (due <= world_.now() || !deadlines_.contains(pod->uid)) {
+      deadlines_[pod->uid] = due;
+      world_.At(due, [this, pod] { EvictIfDue(*pod); });
+    }
+  }
+}
+
+void BuiltInEvictions::EvictIfDue(const Object& pod) {
+  const auto deadline = deadlines_.find(pod.uid);
+  if (deadline == deadlines_.end() || deadline->second > world_.now()) return;
+  deadlines_.erase(deadline);
+  if (!faults_.StoreTakesWrites()) return;
+  store_.Edit(Kind::kPod, pod.name, {kByBuiltIn}, [&](Object& stored) {
+    if (stored.uid != pod.uid || stored.deleted) return;
+    stored.SetCondition(kube::kDisruptionTarget, "True", kube::kDeletionByTaintManager,
+                        world_.wall());
+    stored.deleted = std::chrono::floor<std::chrono::seconds>(world_.wall()) + kTerminationGrace;
+  });
+}
+
+void BuiltInEvictions::CollectGarbage() {
+  constexpr Duration kInterval = 20s;
+  world_.In(kInterval, [this] { CollectGarbage(); });
+  if (!faults_.StoreTakesWrites()) return;
+  for (const auto& [name, pod] : Store::Objects(store_.All(Kind::kPod))) {
+    const ObjectRef node = store_.Find(Kind::kNode, pod->node);
+    if (pod->deleted && node != nullptr && node->StatusOf(kube::kReady) != "True" &&
+        node->HasTaint(kube::kOutOfServiceTaint, kube::kNoExecute))
+      store_.Remove(Kind::kPod, name, {kByBuiltIn});
+  }
+}
+
+}  // namespace nlc::sim

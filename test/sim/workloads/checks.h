@@ -1,0 +1,94 @@
+// What the owner of a workload may count on. Each file of checks has one subject, and a breach
+// throws a Violation.
+
+#ifndef NLC_TEST_SIM_WORKLOADS_CHECKS_H_
+#define NLC_TEST_SIM_WORKLOADS_CHECKS_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "test/sim/cluster.h"
+#include "test/sim/coverage.h"
+#include "test/sim/truth.h"
+#include "test/sim/workloads/circumstances.h"
+
+namespace nlc::sim {
+
+// For requests, and for a sample to notice.
+inline constexpr Duration kSlack = 2s;
+
+struct Scene {
+  Cluster& cluster;
+  const Truth& truth;
+  const Circumstances& facts;
+  Coverage& coverage;
+};
+
+class Checks {
+ public:
+  explicit Checks(const Scene& scene)
+      : cluster_(scene.cluster),
+        store_(scene.cluster.store()),
+        settings_(scene.cluster.flags().controller),
+        truth_(scene.truth),
+        facts_(scene.facts),
+        coverage_(scene.coverage) {}
+  virtual ~Checks() = default;
+
+  // A replica's write has been stored.
+  virtual void OnOurWrite(const Change& change, const Request& request) = 0;
+  virtual void OnBuiltInsWrite(const Change&) {}
+  // A few times a second.
+  virtual void OnTime() = 0;
+
+ protected:
+  // `what` goes on from "node n1 " or "pod web1 ".
+  [[noreturn]] static void Fail(std::string_view check, const Object& object,
+                                std::string_view what);
+  // Fails if the object is not yet `what`, though `due` has passed.
+  void RequireBy(Instant due, std::string_view check, const Object& object,
+                 std::string_view what) const;
+
+  static bool IsUnknown(const Object& node) { return node.StatusOf("Ready") == "Unknown"; }
+  static bool IsReady(const Object& object) { return object.StatusOf("Ready") == "True"; }
+  // Whether the change takes an object of that kind out of Ready=True.
+  static bool EndsReadiness(const Change& change, Kind kind);
+  // Whether no other pod of its workload has been ready at any time since then.
+  bool IsLastReadyPod(const Object& pod, Instant since) const;
+  const Object& NodeOf(const Object& pod) const { return *store_.Find(Kind::kNode, pod.node); }
+  // The last heartbeat of the node that the sender of the request must have known of.
+  Instant HeardBy(const Object& node, const Request& request) const {
+    return truth_.LastHeard(node, facts_.KnownBy(request));
+  }
+  // Whether its pool's fencing is urgent, and a proof has appeared since that heartbeat.
+  bool HasUrgentProof(const Object& node, Instant heard) const;
+  // Whether neither another node nor the API server has had trouble while this one was silent.
+  bool IsLoneFailure(const Object& node) const;
+  bool HasMissedAHeartbeat(const Object& node, const Request& request) const;
+  Instant now() const { return facts_.now(); }
+
+  Cluster& cluster_;
+  const Store& store_;
+  const controller::Settings& settings_;
+  const Truth& truth_;
+  const Circumstances& facts_;
+  Coverage& coverage_;
+};
+
+// Nothing happens before the grace period is over, unless there is evidence for it.
+std::unique_ptr<Checks> CheckHaste(const Scene& scene);
+// How long a dead pod stays ready, and its node too.
+std::unique_ptr<Checks> CheckDeadPods(const Scene& scene);
+// How long a pod that serves is out of its Services.
+std::unique_ptr<Checks> CheckServingPods(const Scene& scene);
+// When a node is tainted or fenced.
+std::unique_ptr<Checks> CheckFences(const Scene& scene);
+// When a pod is evicted, or removed without its kubelet.
+std::unique_ptr<Checks> CheckEvictions(const Scene& scene);
+// Beside the built-in controller.
+std::unique_ptr<Checks> CheckCompanion(const Scene& scene);
+
+}  // namespace nlc::sim
+
+#endif  // NLC_TEST_SIM_WORKLOADS_CHECKS_H_

@@ -1,0 +1,123 @@
+// What is so, and since when: of the machines, the wires between them, and the replicas. It comes
+// from the simulated world and the store, and never from a replica.
+
+#ifndef NLC_TEST_SIM_WORKLOADS_CIRCUMSTANCES_H_
+#define NLC_TEST_SIM_WORKLOADS_CIRCUMSTANCES_H_
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "model/policy.h"
+#include "test/sim/cluster.h"
+#include "test/sim/truth.h"
+
+namespace nlc::sim {
+
+// Without a fault, every replica knows of a write this long after it is stored.
+inline constexpr Duration kNewsTakes = 200ms;
+
+// The latest stretch of time in which something was so.
+class Spell {
+ public:
+  void Set(bool on, Instant now);
+
+  bool on() const { return until_ == kNever; }
+  Instant began() const { return began_; }
+  Instant until() const { return until_; }  // kNever while it lasts
+  Instant changed() const { return on() ? began_ : until_; }
+  bool AtAnyTimeSince(Instant time) const { return until_ >= time; }
+  bool EverSince(Instant time) const { return on() && began_ <= time; }
+
+ private:
+  Instant began_ = kLongAgo;
+  Instant until_ = kLongAgo;
+};
+
+struct Path {
+  Spell port_is_silent;  // the kubelet's
+  Spell is_dark;         // and no pod answers either
+};
+
+struct NodeFacts {
+  Spell off;
+  Spell listening;  // on its kubelet's port
+  Spell mute;       // its kubelet sends no heartbeats
+  Spell suspect;    // mute, or in the dark for a replica, or lied about
+  Spell obscure;    // its port is silent to a replica, its address is shared, or it is lied about
+  Spell paused;     // it or the cluster
+  Spell evictions_paused;                // by either kind of pause
+  Spell has_evacuate;                    // the annotation
+  Spell evacuating;                      // it was put there during this failure
+  Spell proven;                          // it carries a proof of power-off, true or not
+  std::map<std::string, Path> paths;     // from each replica, by name
+  std::map<std::string, Instant> liars;  // when each last said that it is lost
+  Instant lied_about = kLongAgo;
+};
+
+struct PodFacts {
+  Spell serving;
+  Spell shares_address;
+};
+
+struct ClusterFacts {
+  Spell shaken;      // by trouble with the API server, until the replicas have got over it
+  Spell leaderless;  // no replica that runs holds the election's Lease
+  Spell proxied;
+  Spell mass_silence;  // the hold's share of the workers may seem silent
+  Spell held;          // so a hold is possible
+};
+
+class Circumstances {
+ public:
+  Circumstances(Cluster& cluster, const Truth& truth, const model::Policy& policy);
+
+  // Call it often, and after every deed.
+  void Sample();
+  void OnLie(const std::string& liar, const std::string& node, bool lost);
+
+  Instant now() const { return cluster_.world().now(); }
+  const NodeFacts& Of(const std::string& node) const { return nodes_.at(node); }
+  const PodFacts& OfPod(const Object& pod) const { return pods_.at(pod.uid); }
+  const ClusterFacts& overall() const { return overall_; }
+  model::Pool PoolOf(const Object& node) const { return truth_.PoolOf(node, &policy_); }
+  // Null if there is none.
+  const Process* leader() const;
+  const Process& SenderOf(const Request& request) const;
+
+  // What was stored by then, the sender of this request must have known.
+  Instant KnownBy(const Request& request) const;
+  // When the node's silence will have lasted its grace period, as the leader must count it.
+  Instant GraceEnds(const Object& node) const;
+  // From when a leader has been able to act.
+  Instant LedSince() const;
+  // The same, with no pause or hold to make it leave this node's pods alone.
+  Instant FreeSince(const Object& node) const;
+  Instant FreeToEvictSince(const Object& node) const;
+  // Whether every replica has had a plain view of the machine, since long enough before `from` to
+  // have got over any doubt. Its own power loss after that does not count.
+  bool WasInPlainView(const std::string& node, Instant from) const;
+  // Whether no other node has been suspect since then.
+  bool IsOnlySuspect(const std::string& node, Instant since) const;
+
+ private:
+  void SamplePods();
+  void SampleNode(const Object& node);
+  void SampleOrders(const Object& node);
+  void SampleHold();
+  bool APodAnswers(const Place& from, const std::string& node) const;
+
+  Cluster& cluster_;
+  const Truth& truth_;
+  const model::Policy& policy_;
+  const Duration grace_;
+  std::map<std::string, NodeFacts> nodes_;
+  std::map<std::string, PodFacts> pods_;  // by uid
+  std::map<std::string, Place> places_;   // by replica
+  std::map<std::string, int> holders_;    // by address
+  ClusterFacts overall_;
+};
+
+}  // namespace nlc::sim
+
+#endif  // NLC_TEST_SIM_WORKLOADS_CIRCUMSTANCES_H_

@@ -1,0 +1,129 @@
+// How long a dead pod stays ready, and its node too.
+
+#include <algorithm>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "kube/objects/names.h"
+#include "test/sim/workloads/checks.h"
+
+namespace nlc::sim {
+
+namespace {
+
+class DeadPods final : public Checks {
+ public:
+  using Checks::Checks;
+
+  void OnOurWrite(const Change&, const Request&) override {}
+
+  void OnTime() override {
+    for (const auto& [name, node] : store_.All(Kind::kNode)) {
+      // One that has never posted a status has a grace period of its own.
+      if (!facts_.Of(name).mute.on() || node->conditions.empty()) continue;
+      if (!IsUnknown(*node)) RequireBy(VerdictDue(*node), "hidden-death", *node, "Unknown");
+      for (const ObjectRef& pod : store_.PodsOn(name)) {
+        if (IsReady(*pod) && !facts_.OfPod(*pod).serving.on())
+          RequireBy(MarkDue(*pod, *node), "dead-pod-ready", *pod, "unready");
+      }
+      if (settings_.probe_nodes && IsPlainPowerLoss(*node)) CheckPowerLoss(*node);
+    }
+  }
+
+ private:
+  // The built-in controller takes one sweep to notice a heartbeat, and one to notice the silence.
+  Instant SilenceIsNoticed(const Object& node) const {
+    const bool theirs =
+        settings_.companion && facts_.PoolOf(node).grace_period == settings_.built_in_grace_period;
+    return After(facts_.GraceEnds(node), theirs ? 10s : 0s);
+  }
+
+  // Beside the built-in controller, evictions follow a verdict, so what stops them stops it too.
+  Instant VerdictDue(const Object& node) const {
+    return After(std::max(SilenceIsNoticed(node),
+                          settings_.companion ? facts_.FreeToEvictSince(node) : facts_.LedSince()),
+                 kSlack);
+  }
+
+  Instant MarkDue(const Object& pod, const Object& node) const {
+    // A pod that was kept leaves within 5s of its failure threshold. A proxy passes every check
+    // until it is found out.
+    const Spell& proxied = facts_.overall().proxied;
+    const Instant died = std::max({facts_.OfPod(pod).serving.until(), truth_.CreatedAt(pod),
+                                   std::min(proxied.until(), After(proxied.began(), 1min))});
+    return std::max({After(std::max(SilenceIsNoticed(node), facts_.FreeSince(node)), kSlack),
+                     After(died, kFailureThreshold * kReadinessPeriod + 5s)});
+  }
+
+  // The machine was well until its power went, and all else that probes depend on has stayed as it
+  // was, or has lost power at the same moment.
+  bool IsPlainPowerLoss(const Object& node) const {
+    const NodeFacts& facts = facts_.Of(node.name);
+    const Instant went = facts.off.began();
+    const Process* leader = facts_.leader();
+    if (!facts.off.on() || facts.suspect.began() != went || leader == nullptr ||
+        !facts_.WasInPlainView(node.name, went))
+      return false;
+    return Watches(*leader, node) &&
+           std::ranges::all_of(store_.All(Kind::kNode), [&](const auto& entry) {
+             const NodeFacts& other = facts_.Of(entry.first);
+             return (other.off.changed() == went || other.off.changed() < went - 15s) &&
+                    !other.obscure.AtAnyTimeSince(went - 5s);
+           });
+  }
+
+  // Whether it ran before the power went, and has another worker for a witness.
+  bool Watches(const Process& replica, const Object& node) const {
+    return replica.running() && replica.started() < facts_.Of(node.name).off.began() - 5s &&
+           std::ranges::any_of(store_.All(Kind::kNode), [&](const auto& entry) {
+             const bool survives =
+                 facts_.Of(node.name).off.began() > facts_.Of(entry.first).off.until();
+             const bool is_asked_first =
+                 ZoneOf(*entry.second) != ZoneOf(node) || facts_.IsOnlySuspect(node.name, now());
+             return survives && is_asked_first && entry.first != replica.place().node;
+           });
+  }
+
+  void CheckPowerLoss(const Object& node) const {
+    const Instant went = facts_.Of(node.name).off.began();
+    const Instant free = After(facts_.FreeSince(node), kSlack);
+    std::set<std::string> places;
+    for (const auto& process : cluster_.processes()) {
+      if (Watches(*process, node)) places.insert(process->place().node);
+    }
+    const bool withdraws = places.size() >= 2 && facts_.IsOnlySuspect(node.name, went);
+
+    // Beside the built-in controller, the verdict waits for the last pod to be marked.
+    Instant unhindered = settings_.companion ? facts_.FreeToEvictSince(node) : kLongAgo;
+    for (const ObjectRef& pod : store_.PodsOn(node.name)) {
+      if (settings_.companion)
+        unhindered = std::max(unhindered, IsReady(*pod) ? kNever : truth_.StoredAt(*pod));
+      if (!IsReady(*pod)) continue;
+      RequireBy(std::max({went + (withdraws ? 5s : 17s), free, After(SpareSince(*pod), kSlack)}),
+                withdraws ? "late-withdrawal" : "late-early-mark", *pod, "unready");
+    }
+    if (IsUnknown(node)) return;
+    RequireBy(std::max({went + 15s, free, After(unhindered, kSlack)}), "late-early-verdict", node,
+              "Unknown");
+  }
+
+  // Since when another pod of its workload has been ready.
+  Instant SpareSince(const Object& pod) const {
+    Instant since = kNever;
+    for (const auto& [name, other] : store_.All(Kind::kPod)) {
+      if (name != pod.name && !pod.workload.empty() && other->workload == pod.workload &&
+          IsReady(*other) && !other->deleted)
+        since = std::min(since, truth_.StoredAt(*other));
+    }
+    return since;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Checks> CheckDeadPods(const Scene& scene) {
+  return std::make_unique<DeadPods>(scene);
+}
+
+}  // namespace nlc::sim

@@ -1,0 +1,86 @@
+// What befalls a Site, in rounds. A round has one incident, or several that overlap and often
+// strike the same node. Each is mended in the end, and a calm follows.
+
+#ifndef NLC_TEST_SIM_WORKLOADS_INCIDENTS_H_
+#define NLC_TEST_SIM_WORKLOADS_INCIDENTS_H_
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "test/sim/cluster.h"
+#include "test/sim/family.h"
+#include "test/sim/workloads/circumstances.h"
+#include "test/sim/workloads/site.h"
+
+namespace nlc::sim {
+
+class Incidents {
+ public:
+  Incidents(Cluster& cluster, Site& site, Circumstances& facts, Family family);
+
+  void BeginRound();
+  // Does what is due. Nothing happens but in here, so that a sample can follow each deed.
+  void OnTime();
+  bool round_is_over() const { return planned_.empty(); }
+
+ private:
+  // Each takes the node to strike, and how long until it is mended.
+  using Incident = void (Incidents::*)(const std::string& node, Duration length);
+
+  // In outages.cc: machines.
+  void LosePower(const std::string& node, Duration length);
+  void LosePowerWithProof(const std::string& node, Duration length);
+  void LoseZone(const std::string& node, Duration length);
+  void LoseMostMachines(const std::string& node, Duration length);
+  void Reboot(const std::string& node, Duration length);
+  void CrashKubelet(const std::string& node, Duration length);
+  void FreezeKubelet(const std::string& node, Duration length);
+  void BreakPod(const std::string& node, Duration length);
+  void ReuseNodesAddress(const std::string& node, Duration length);
+  void ReusePodsAddress(const std::string& node, Duration length);
+
+  // In outages.cc: wires.
+  void CutFromApi(const std::string& node, Duration length);
+  void CutFromReplicas(const std::string& node, Duration length);
+  void CutAnyTwo(const std::string& node, Duration length);
+  void CutEveryKubelet(const std::string& node, Duration length);
+  void Firewall(const std::string& node, Duration length);
+  void Proxy(const std::string& node, Duration length);
+
+  // In meddling.cc: replicas, and those who write to the API server.
+  void ChangeLeader(const std::string& node, Duration length);
+  void StopEveryReplica(const std::string& node, Duration length);
+  void TroubleApi(const std::string& node, Duration length);
+  void Lie(const std::string& node, Duration length);
+  void Prove(const std::string& node, Duration length);
+  void Pause(const std::string& node, Duration length);
+  void PauseEvictions(const std::string& node, Duration length);
+  void RefuseEvictions(const std::string& node, Duration length);
+  void Evacuate(const std::string& node, Duration length);
+  void FailAndEvacuate(const std::string& node, Duration length);
+  void FailAgainUnseen(const std::string& node, Duration length);
+
+  void Cut(const std::string& one, const std::string& other, Duration length);
+  void Mend(const std::string& node);
+  void AnnotateNodeOrCluster(const std::string& node, std::string_view key, Duration length);
+  void LayAmbushes();
+  void Later(Duration delay, std::function<void()> deed);
+  void Say(std::string text) { cluster_.Say(std::move(text)); }
+
+  Cluster& cluster_;
+  Machines& machines_;
+  Random& random_;
+  Site& site_;
+  Circumstances& facts_;
+  std::vector<Incident> incidents_;      // those of this seed
+  std::vector<Incident> complications_;  // the same
+  std::multimap<Instant, std::function<void()>> planned_;
+};
+
+}  // namespace nlc::sim
+
+#endif  // NLC_TEST_SIM_WORKLOADS_INCIDENTS_H_

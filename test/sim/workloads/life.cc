@@ -1,0 +1,104 @@
+#include "test/sim/workloads/life.h"
+
+#include <fmt/core.h>
+
+#include <memory>
+#include <vector>
+
+#include "kube/objects/names.h"
+#include "test/sim/truth.h"
+#include "test/sim/workloads/checks.h"
+#include "test/sim/workloads/circumstances.h"
+#include "test/sim/workloads/incidents.h"
+#include "test/sim/workloads/site.h"
+
+namespace nlc::sim {
+
+namespace {
+
+class Life {
+ public:
+  Life(Cluster& cluster, Family family, Coverage& coverage)
+      : cluster_(cluster),
+        truth_(cluster),
+        site_(cluster, family),
+        facts_(cluster, truth_, site_.policy()),
+        incidents_(cluster, site_, facts_, family) {
+    const Scene scene{cluster, truth_, facts_, coverage};
+    for (const auto make :
+         {CheckHaste, CheckDeadPods, CheckServingPods, CheckFences, CheckEvictions})
+      checks_.push_back(make(scene));
+    if (cluster.flags().controller.companion) checks_.push_back(CheckCompanion(scene));
+    cluster.store().AddListener(
+        [this](const Change& change, const Author& author) { OnStored(change, author); });
+  }
+
+  void Live(const std::function<void(Cluster&)>& interlude) {
+    constexpr int kRounds = 3;
+    site_.Build();
+    facts_.Sample();
+    // Until the pace of every kubelet is known.
+    Pass(70s);
+    for (int round = 0; round < kRounds; ++round) {
+      incidents_.BeginRound();
+      Pass(30s);
+      if (round == 1) interlude(cluster_);
+      while (!incidents_.round_is_over()) Pass(1s);
+      Pass(15s);
+      site_.ReplacePods();
+      facts_.Sample();
+      Pass(cluster_.world().random().OneOf<Duration>({10s, 80s, 80s}));
+    }
+    Rest();
+  }
+
+ private:
+  void Pass(Duration time) {
+    for (const Instant end = facts_.now() + time; facts_.now() < end;) {
+      cluster_.Advance(500ms);
+      incidents_.OnTime();
+      facts_.Sample();
+      for (const auto& checks : checks_) checks->OnTime();
+    }
+    CheckInvariants(cluster_);
+  }
+
+  void OnStored(const Change& change, const Author& author) {
+    for (const auto& checks : checks_) {
+      if (author.request != nullptr) checks->OnOurWrite(change, *author.request);
+      if (author.name == kByBuiltIn) checks->OnBuiltInsWrite(change);
+    }
+    if (at_rest_ && author.request != nullptr && change.subject().kind != Kind::kElection)
+      throw Violation("restless", DescribeChange(change.before.get(), change.after.get()));
+  }
+
+  // Nothing of ours is left on a node, and nothing more is written.
+  void Rest() {
+    while (facts_.overall().shaken.on() || facts_.overall().held.on()) Pass(1s);
+    Pass(10s);
+    at_rest_ = true;
+    Pass(30s);
+    for (const auto& [name, node] : cluster_.store().All(Kind::kNode)) {
+      if (node->StatusOf(kube::kReady) != "True" || !node->taints.empty() ||
+          !node->annotations.empty())
+        throw Violation("convergence", DescribeChange(nullptr, node.get()));
+    }
+  }
+
+  Cluster& cluster_;
+  Truth truth_;
+  Site site_;
+  Circumstances facts_;
+  Incidents incidents_;
+  std::vector<std::unique_ptr<Checks>> checks_;
+  bool at_rest_ = false;
+};
+
+}  // namespace
+
+void LiveWithWorkloads(Cluster& cluster, Family family, Coverage& coverage,
+                       const std::function<void(Cluster&)>& interlude) {
+  Life(cluster, family, coverage).Live(interlude);
+}
+
+}  // namespace nlc::sim

@@ -1,0 +1,174 @@
+// The incidents that strike machines and the wires between them.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "test/sim/workloads/incidents.h"
+
+namespace nlc::sim {
+
+void Incidents::LosePower(const std::string& node, Duration length) {
+  Say(node + " loses power");
+  cluster_.PowerOff(node);
+  Later(length, [this, node] { Mend(node); });
+}
+
+void Incidents::LosePowerWithProof(const std::string& node, Duration length) {
+  LosePower(node, length);
+  const Duration delay = random_.Between(0s, std::min<Duration>(length, 20s));
+  // A proof can outlast the machine's return.
+  Later(delay,
+        [this, node, lasts = length - delay + random_.Between(0s, 30s)] { Prove(node, lasts); });
+}
+
+void Incidents::LoseZone(const std::string& node, Duration length) {
+  const auto zone_of = [this](const std::string& name) {
+    return ZoneOf(*cluster_.store().Find(Kind::kNode, name));
+  };
+  for (const std::string& other : site_.nodes()) {
+    if (zone_of(other) == zone_of(node)) LosePower(other, length);
+  }
+}
+
+// All but this one.
+void Incidents::LoseMostMachines(const std::string& node, Duration length) {
+  for (const std::string& other : site_.nodes()) {
+    if (other != node) LosePower(other, length);
+  }
+}
+
+void Incidents::Reboot(const std::string& node, Duration /*length*/) {
+  LosePower(node, random_.Between(1s, 12s));
+}
+
+void Incidents::CrashKubelet(const std::string& node, Duration length) {
+  Say(fmt::format("the kubelet of {} crashes", node));
+  cluster_.CrashKubelet(node);
+  Later(length, [this, node] { Mend(node); });
+}
+
+void Incidents::FreezeKubelet(const std::string& node, Duration length) {
+  Say(fmt::format("the kubelet of {} freezes", node));
+  cluster_.kubelet(node).Stop();
+  Later(length, [this, node] { Mend(node); });
+}
+
+void Incidents::Mend(const std::string& node) {
+  const Machine& machine = machines_.machine(node);
+  // Another machine has its address.
+  if (machines_.NodeAt(machine.address) != node) return Later(5s, [this, node] { Mend(node); });
+  if (!machine.on) {
+    Say(node + " has power again");
+    cluster_.PowerOn(node);
+    Later(10s, [this] { site_.StartReplicas(); });
+  } else if (machine.containers_start > cluster_.world().now()) {
+    Later(5s, [this, node] { Mend(node); });
+  } else if (!cluster_.kubelet(node).running()) {
+    Say(fmt::format("the kubelet of {} starts", node));
+    cluster_.StartKubelet(node);
+  }
+}
+
+void Incidents::BreakPod(const std::string& node, Duration length) {
+  const std::vector<ObjectRef> pods = cluster_.store().PodsOn(node);
+  if (pods.empty()) return;
+  const auto set_healthy = [this, pod = random_.Pick(pods)->name](bool healthy) {
+    Say(pod + (healthy ? " serves again" : " stops serving"));
+    machines_.EditContainer(pod, [&](Container& container) { container.healthy = healthy; });
+  };
+  set_healthy(false);
+  Later(length, [set_healthy] { set_healthy(true); });
+}
+
+// A new node gets the address of a dead one.
+void Incidents::ReuseNodesAddress(const std::string& node, Duration length) {
+  LosePower(node, length);
+  Later(random_.Between(0s, std::min<Duration>(length / 2, 10s)), [this, node, length] {
+    const Machine machine = machines_.machine(node);
+    if (machine.on || machines_.NodeAt(machine.address) != node) return;
+    const std::string heir = "heir-of-" + node;
+    cluster_.AddNode(heir, {.labels = cluster_.store().Find(Kind::kNode, node)->labels,
+                            .address = machine.address});
+    Later(length, [this, node, heir] {
+      cluster_.PowerOff(heir);
+      cluster_.RemoveNode(heir);
+      machines_.Put(node, machines_.machine(node));
+    });
+  });
+}
+
+// A pod dies unseen by its kubelet, and a pod on another node gets its address.
+void Incidents::ReusePodsAddress(const std::string& node, Duration length) {
+  const std::vector<ObjectRef> pods = cluster_.store().PodsOn(node);
+  const std::string other = random_.Pick(site_.nodes());
+  if (pods.empty() || other == node || cluster_.store().Find(Kind::kPod, "heir") != nullptr) return;
+  const ObjectRef pod = random_.Pick(pods);
+  CrashKubelet(node, length);
+  Say(fmt::format("{} dies, and its address goes to a pod on {}", pod->name, other));
+  machines_.EditContainer(pod->name, [](Container& container) { container.healthy = false; });
+  cluster_.AddServer("heir", {.container = {.node = other, .address = pod->address}});
+  Later(length, [this, name = pod->name] {
+    cluster_.RemovePod("heir");
+    Container container = machines_.container(name);
+    container.healthy = true;
+    machines_.Put(name, container);
+  });
+}
+
+void Incidents::CutFromApi(const std::string& node, Duration length) {
+  Cut(node, std::string(kApiParty), length);
+}
+
+void Incidents::CutFromReplicas(const std::string& node, Duration length) {
+  const bool all = random_.Percent(70);
+  for (const std::string& replica : site_.replicas()) {
+    if (all || random_.Percent(50)) Cut(replica, node, length);
+  }
+  if (random_.Percent(30)) CutFromApi(node, random_.Between(2s, length));
+}
+
+void Incidents::CutAnyTwo(const std::string& node, Duration length) {
+  const std::string any(kAnyParty);
+  const std::string one = random_.Pick(random_.Percent(60) ? site_.replicas() : site_.nodes());
+  Cut(one, random_.Percent(30) ? any : node, length);
+}
+
+// In one direction, or in both.
+void Incidents::Cut(const std::string& one, const std::string& other, Duration length) {
+  const int ways = random_.Between(1, 3);
+  const auto set = [this, one, other, ways](bool dropped) {
+    Say(fmt::format("packets {} between {} and {}", dropped ? "are dropped" : "pass", one, other));
+    if (ways != 1) machines_.SetDropped(one, other, dropped);
+    if (ways != 2) machines_.SetDropped(other, one, dropped);
+  };
+  set(true);
+  Later(length, [set] { set(false); });
+}
+
+void Incidents::CutEveryKubelet(const std::string& /*node*/, Duration length) {
+  cluster_.Inject({Fault::kKubeletsCutOff, length});
+  Later(length, [] {});
+}
+
+void Incidents::Firewall(const std::string& node, Duration length) {
+  const auto set = [this, node](bool on) {
+    Say(fmt::format("the port of {} is {}", node, on ? "firewalled" : "open"));
+    machines_.EditMachine(node, [&](Machine& machine) { machine.firewalled = on; });
+  };
+  set(true);
+  Later(length, [set] { set(false); });
+}
+
+void Incidents::Proxy(const std::string& /*node*/, Duration length) {
+  const auto set = [this](bool on) {
+    Say(on ? "a proxy answers for every address" : "the proxy is gone");
+    machines_.SetProxied(on);
+  };
+  set(true);
+  Later(length, [set] { set(false); });
+}
+
+}  // namespace nlc::sim

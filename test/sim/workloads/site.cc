@@ -1,0 +1,126 @@
+#include "test/sim/workloads/site.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "kube/objects/names.h"
+#include "test/sim/truth.h"
+
+namespace nlc::sim {
+
+Cluster::Options Site::RandomOptions(Family family, uint64_t seed) {
+  Random random(~seed);
+  Cluster::Options options{.seed = seed};
+  options.longest_latency = random.OneOf<Duration>({1ms, 5ms, 20ms});
+  controller::Settings& settings = options.flags.controller;
+  settings.companion =
+      family == Family::kCompanion || (family == Family::kFailover && random.Percent(35));
+  settings.probe_nodes = family == Family::kProbes || random.Percent(50);
+  if (settings.companion) settings.grace_period = settings.built_in_grace_period;
+  return options;
+}
+
+Site::Site(Cluster& cluster, Family family)
+    : cluster_(cluster), random_(cluster.world().random()), family_(family) {}
+
+void Site::Build() {
+  const controller::Settings& settings = cluster_.flags().controller;
+  cluster_.Say(fmt::format("probes {}, companion {}", settings.probe_nodes, settings.companion));
+  if (settings.companion) {
+    cluster_.world().In(random_.Between(0s, 5s), [this, grace = settings.built_in_grace_period] {
+      cluster_.StartBuiltIn({.grace_period = grace});
+    });
+  }
+  for (const char* name : {"x", "y"}) AddPool(name);
+  cluster_.SetPolicy(policy_);
+  const int zones = random_.OneOf({1, 2, 3});
+  for (int i = random_.OneOf({3, 4, 5, 6, 6, 9}); i > 0; --i) AddNode(zones);
+
+  replicas_ = {"a", "b", "c"};
+  replicas_.resize(random_.OneOf({1, 2, 2, 2, 3}));
+  const bool on_nodes = random_.Percent(50);
+  for (const std::string& name : replicas_) {
+    Flags& flags = flags_[name] = cluster_.flags();
+    if (on_nodes) flags.controller.site = random_.Pick(nodes_);
+    cluster_.Say(fmt::format("{} runs on {}", name, on_nodes ? *flags.controller.site : "its own"));
+    cluster_.StartReplica(name, flags);
+  }
+}
+
+void Site::ReplacePods() {
+  for (const auto& [name, spec] : pods_) {
+    const ObjectRef pod = cluster_.store().Find(Kind::kPod, name);
+    if (pod == nullptr || pod->deleted) cluster_.AddServer(name, spec);
+  }
+}
+
+void Site::StartReplicas() {
+  for (const auto& [name, flags] : flags_) {
+    const Symbol& node = flags.controller.site;
+    if (!cluster_.replica(name).running() &&
+        (node.empty() || cluster_.machines().machine(*node).on))
+      cluster_.StartReplica(name, flags);
+  }
+}
+
+void Site::AddPool(const std::string& name) {
+  model::Pool& pool = policy_.pools.emplace_back(model::Pool{.name = name});
+  pool.selector.requirements.push_back({.key = "pool", .values = {name}});
+  if (random_.Percent(family_ == Family::kCompanion ? 70 : 20))
+    pool.grace_period = random_.OneOf<Duration>({30s, 90s});
+  if (random_.Percent(80)) pool.fencing.taints = {kShutdownTaint};
+  if (family_ == Family::kFailover) AddControls(pool);
+  cluster_.Say(fmt::format(
+      "pool {}: grace period {}, fencing {}, urgent {}, eviction mode {}, after {}, removes stuck "
+      "pods {}",
+      name, FormatDuration(pool.grace_period), !pool.fencing.taints.empty(), pool.fencing.urgent,
+      static_cast<int>(pool.eviction),
+      pool.evict_after ? FormatDuration(*pool.evict_after) : "unset", pool.remove_stuck_pods));
+}
+
+void Site::AddControls(model::Pool& pool) {
+  using enum model::EvictionMode;
+  const bool alone = !cluster_.flags().controller.companion;
+  pool.fencing.urgent = !pool.fencing.taints.empty() && random_.Percent(70);
+  pool.remove_stuck_pods = random_.Percent(60);
+  if (alone) pool.eviction = random_.OneOf({kDelete, kDelete, kEvict, kNever});
+  if (pool.eviction != kNever && random_.Percent(60))
+    pool.evict_after = random_.OneOf<Duration>({0s, 0s, 20s, alone ? 10min : 1min});
+}
+
+void Site::AddNode(int zones) {
+  const std::string name = nodes_.emplace_back(fmt::format("n{}", nodes_.size() + 1));
+  NodeSpec spec{.started = false};
+  spec.labels["pool"] = random_.OneOf({"x", "y", "none"});
+  spec.labels.emplace(kube::kZoneLabel, std::to_string(random_.Between(1, zones)));
+  spec.kubelet.restores_pods = random_.Percent(70);
+  cluster_.AddNode(name, spec);
+  Kubelet& kubelet = cluster_.kubelet(name);
+  if (random_.Percent(20)) kubelet.set_clock_error(random_.OneOf<Duration>({-1h, 1h}));
+  // So that the kubelets do not beat in step.
+  cluster_.world().In(random_.Between(0s, 10s), [&kubelet] { kubelet.Start(); });
+  for (int i = random_.Between(1, 3); i > 0; --i) AddPod(name);
+}
+
+void Site::AddPod(const std::string& node) {
+  using enum ReadinessProbe;
+  ServerSpec spec{.container = {.node = node, .isolated = random_.Percent(10)}};
+  spec.workload = random_.OneOf({"web", "web", "web", "api", "api", "db", ""});
+  spec.probe = random_.OneOf({kTcp, kTcp, kTcp, kTcp, kExec, kNone});
+  spec.tolerations = random_.OneOf<std::vector<Toleration>>({DefaultTolerations(),
+                                                             DefaultTolerations(),
+                                                             DefaultTolerations(),
+                                                             DefaultTolerations(40),
+                                                             {},
+                                                             {Toleration()}});
+  if (random_.Percent(50)) {
+    const std::string_view key = random_.Pick(kube::kSafeToRunTwiceAnnotations);
+    spec.annotations.emplace(key, random_.OneOf({"true", "true", "false"}));
+  }
+  const std::string name =
+      fmt::format("{}{}", spec.workload.empty() ? "bare" : spec.workload, pods_.size() + 1);
+  cluster_.AddServer(name, pods_[name] = spec);
+}
+
+}  // namespace nlc::sim

@@ -1,0 +1,51 @@
+// A random cluster with default timers, whose pods serve and whose replicas may run on its nodes.
+
+#ifndef NLC_TEST_SIM_WORKLOADS_SITE_H_
+#define NLC_TEST_SIM_WORKLOADS_SITE_H_
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/policy.h"
+#include "test/sim/cluster.h"
+#include "test/sim/family.h"
+
+namespace nlc::sim {
+
+class Site {
+ public:
+  static Cluster::Options RandomOptions(Family family, uint64_t seed);
+
+  Site(Cluster& cluster, Family family);
+
+  // Adds the nodes and their pods, and starts the controllers.
+  void Build();
+  // Replaces the pods that were deleted, as their owners would.
+  void ReplacePods();
+  // Those that do not run, if their machines have power.
+  void StartReplicas();
+
+  const model::Policy& policy() const { return policy_; }
+  const std::vector<std::string>& nodes() const { return nodes_; }
+  const std::vector<std::string>& replicas() const { return replicas_; }
+
+ private:
+  void AddPool(const std::string& name);
+  void AddControls(model::Pool& pool);
+  void AddNode(int zones);
+  void AddPod(const std::string& node);
+
+  Cluster& cluster_;
+  Random& random_;
+  const Family family_;
+  model::Policy policy_;
+  std::vector<std::string> nodes_;
+  std::vector<std::string> replicas_;
+  std::map<std::string, ServerSpec> pods_;
+  std::map<std::string, Flags> flags_;  // by replica
+};
+
+}  // namespace nlc::sim
+
+#endif  // NLC_TEST_SIM_WORKLOADS_SITE_H_
