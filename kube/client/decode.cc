@@ -364,8 +364,10 @@ void Read(const Parts& parts, Pod& pod) {
   pod.generation = static_cast<uint32_t>(meta.generation);
   pod.bound = meta.created;
   pod.terminating = !meta.deleted.empty();
-  pod.grace_ends = std::chrono::ceil<decltype(pod.grace_ends)::duration>(
-      ReadTime(meta.deleted).value_or(WallTime()));
+  // A termination grace of a century is valid, and must not wrap into the past.
+  using Seconds = decltype(pod.grace_ends);
+  pod.grace_ends = std::chrono::ceil<Seconds::duration>(std::clamp<WallTime>(
+      ReadTime(meta.deleted).value_or(WallTime()), Seconds::min(), Seconds::max()));
   pod.removed = pod.terminating && meta.deletion_grace_seconds == 0;
   pod.safe_to_run_twice = meta.safe_to_run_twice;
   const std::string_view address = ReadPodStatus(parts.status, ReadPodSpec(parts.spec, pod), pod);
