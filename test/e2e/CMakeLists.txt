@@ -4,7 +4,7 @@ target_compile_options(nlc_e2e_fixture PRIVATE -O0)
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
 nlc_program(e2e_test
   SOURCES ${tests}
-  LIBRARIES nlc_e2e_fixture nlc_kube_transport GTest::gtest_main)
+  LIBRARIES nlc_e2e_fixture nlc_kube_transport nlc_sim GTest::gtest_main)
 target_compile_options(e2e_test PRIVATE -O0)
 add_dependencies(e2e_test node-lifecycle-controller nlctl)
 
