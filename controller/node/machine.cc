@@ -34,7 +34,8 @@ void Machine::OnSignOfLife(Instant now) {
     back_at_ = now;
     state_ = State::kTrusted;
   }
-  if (finding_.sight == Sight::kLost || lost_to_two_since_ != kNever) Distrust(now);
+  const bool still_lost = finding_.sight == Sight::kLost && finding_.since != kLongAgo;
+  if (still_lost || lost_to_two_since_ != kNever) Distrust(now);
   lost_to_two_since_ = published_at_ = kNever;
 }
 
@@ -44,6 +45,8 @@ void Machine::Distrust(Instant now) {
 }
 
 void Machine::OnReboot() {
+  // The loss was true, so heartbeats that come before the next try do not refute it.
+  if (finding_.sight == Sight::kLost) finding_.since = kLongAgo;
   state_ = State::kTrusted;
   back_at_ = kNever;
 }
