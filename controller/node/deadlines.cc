@@ -88,6 +88,9 @@ Instant MissedHeartbeatAt(const NodeState& node, const ClusterState& cluster) {
 }
 
 bool IsProofVetoed(const NodeState& node) {
+  // If a lost machine's address has gone to another, the connection is to that one.
+  if (node.machine().has_been_lost() && node.machine().sight() == model::Sight::kSharedAddress)
+    return false;
   const Proofs::Proof* proof = node.proofs().fresh();
   return proof != nullptr && node.machine().connected_since() < proof->since;
 }
