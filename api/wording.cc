@@ -69,7 +69,7 @@ std::string DescribeBudget(const PendingStep& step, const NodeSnapshot& node,
   std::set<std::string> refusals;
   for (const model::BlockedPod& pod : node.blocked_pods) {
     if (!pod.refusal.empty() && refusals.size() < kMostRefusals)
-      refusals.insert(Printable(pod.refusal));
+      refusals.insert(Printable(pod.refusal->substr(0, pod.refusal->find_last_not_of('.') + 1)));
   }
   return fmt::format(
       "{}, which is retried {}. {}Pods that are not ready pass a budget that has "
