@@ -265,7 +265,7 @@ TEST_F(ProbeTest, LoopbackIsProbedOnlyWithItsFlag) {
 }
 
 TEST_F(ProbeTest, TooFewDescriptorsMeanFewerProbesAndNothingElse) {
-  AddMachines(40);
+  AddMachines(12);
   const std::string program = BuiltProgram("node-lifecycle-controller");
   const TempDir dir;
   const std::string script =

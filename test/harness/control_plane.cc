@@ -60,9 +60,21 @@ AuditRecord ToAuditRecord(const Json& event) {
           .received = ParseTime(event.value("requestReceivedTimestamp", "")).value_or(WallTime())};
 }
 
+// No controller is there to remove their finalizers.
+void DeleteDespiteFinalizers(const Client& admin, const std::string& collection) {
+  admin.Delete(collection + "?gracePeriodSeconds=0");
+  admin.ForEach(collection, [&](const Json& object) {
+    admin.Patch(fmt::format("{}/{}", collection, object.at("metadata").value("name", "")),
+                {{"metadata", {{"finalizers", nullptr}}}});
+  });
+}
+
 void EmptyNamespace(const Client& admin, const std::string& name) {
-  for (const std::string_view resource :
-       {"pods?gracePeriodSeconds=0", "events", "configmaps", "secrets", "serviceaccounts"}) {
+  admin.Delete(fmt::format("/apis/batch/v1/namespaces/{}/jobs?propagationPolicy=Background", name));
+  for (const std::string_view resource : {"pods", "persistentvolumeclaims"}) {
+    DeleteDespiteFinalizers(admin, fmt::format("/api/v1/namespaces/{}/{}", name, resource));
+  }
+  for (const std::string_view resource : {"events", "configmaps", "secrets", "serviceaccounts"}) {
     admin.Delete(fmt::format("/api/v1/namespaces/{}/{}", name, resource));
   }
   admin.Delete(fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases", name));
@@ -156,6 +168,8 @@ void ControlPlane::Reset() {
   ThawEtcd();
   if (!api_server_) StartApiServer();
   admin_.Delete("/api/v1/nodes");
+  admin_.Delete("/apis/storage.k8s.io/v1/volumeattachments");
+  DeleteDespiteFinalizers(admin_, "/api/v1/persistentvolumes");
   DeleteAddedPermissions(admin_, "", "clusterrole");
   admin_.ForEach("/api/v1/namespaces", [this](const Json& name_space) {
     const std::string name = name_space.at("metadata").at("name");

@@ -48,9 +48,21 @@ TEST(PolicyFileTest, ReadsEveryKeyHoweverItWasSaved) {
     EXPECT_EQ(database.grace_period, 0s);
     EXPECT_EQ(database.eviction, EvictionMode::kEvict);
     EXPECT_EQ(database.max_eviction_wait, 1h);
+    EXPECT_EQ(database.evict_after, 30s);
+    EXPECT_TRUE(database.remove_stuck_pods && database.fencing.urgent);
+    EXPECT_FALSE(edge.evict_after || edge.remove_stuck_pods || edge.fencing.urgent);
     EXPECT_EQ(database.fencing.taints, Strings{"node.cloudprovider.kubernetes.io/shutdown"});
     EXPECT_EQ(database.fencing.conditions, Strings{"PoweredOff"});
   }
+}
+
+TEST(PolicyFileTest, TellsEvictingAtOnceFromSayingNothing) {
+  const PolicyFile file = ParsePolicy(R"(pools:
+- {name: a, selector: a, eviction: {after: 0s, removeStuckPods: false}, fencing: {urgent: false}})")
+                              .value();
+  const Pool& pool = file.policy.pools.at(0);
+  EXPECT_EQ(pool.evict_after, 0s);
+  EXPECT_FALSE(pool.remove_stuck_pods || pool.fencing.urgent);
 }
 
 TEST(PolicyFileTest, AnEmptyFileHasNoPools) {
@@ -71,6 +83,13 @@ TEST(PolicyFileTest, NamesTheLineOfAMistakeInAPool) {
       {"eviction: Never", "eviction: expected a mapping"},
       {"eviction: {mode: never}", R"(mode: "never" is not one of Delete, Evict, Never)"},
       {"eviction: {maxWait: 1m}", "maxWait: applies only with mode: Evict"},
+      {"eviction: {after: 30}", R"(after: "30" is not a duration such as 50s)"},
+      {"eviction: {after: -1s}", "after: must be at least 0s"},
+      {"eviction: {mode: Never, after: 0s}", "after: does not apply with mode: Never"},
+      {"eviction: {removeStuckPods: maybe}", R"(removeStuckPods: "maybe" is neither true nor)"},
+      {"fencing: {taints: [off], urgent: 1}", R"(urgent: "1" is neither true nor false)"},
+      {"fencing: {taints: [off], urgent: [true]}", "urgent: expected a single value"},
+      {"fencing: {urgent: true}", "urgent: needs a proof of power-off"},
       {"fencing: {taints: off}", "taints: expected a list"},
       {"fencing: {taints: ['off:NoSchedule']}", R"(taints: "off:NoSchedule" is not a key)"},
       {"fencing: {taints: [node.kubernetes.io/unreachable]}",
@@ -142,18 +161,21 @@ TEST(PolicyFileTest, NotesEachKeyThatCannotWorkBesideTheBuiltInController) {
 - {name: a, selector: a, eviction: {mode: Never}}
 - {name: b, selector: b, eviction: {mode: Evict, maxWait: 1m}}
 - {name: c, selector: c, startupGracePeriod: 5m}
+- {name: d, selector: d, eviction: {after: 300s}}
 - name: fit
-  selector: d
+  selector: e
   gracePeriod: 5m
   recoveryDelay: 1m
-  eviction: {mode: Delete}
-  fencing: {conditions: [PoweredOff]})")
+  eviction: {mode: Delete, after: 299s, removeStuckPods: true}
+  fencing: {conditions: [PoweredOff], urgent: true})")
                               .value();
   using testing::StartsWith;
-  EXPECT_THAT(file.policy.unfit_for_companion,
-              testing::ElementsAre(StartsWith("line 2: mode: Never cannot work in companion mode"),
-                                   StartsWith("line 3: mode: Evict cannot work in companion mode"),
-                                   StartsWith("line 4: startupGracePeriod: it cannot work")));
+  EXPECT_THAT(
+      file.policy.unfit_for_companion,
+      testing::ElementsAre(StartsWith("line 2: mode: Never cannot work in companion mode"),
+                           StartsWith("line 3: mode: Evict cannot work in companion mode"),
+                           StartsWith("line 4: startupGracePeriod: it cannot work"),
+                           StartsWith("line 5: after: in companion mode it must be under 5m")));
   EXPECT_EQ(file.warnings, Strings());
 }
 

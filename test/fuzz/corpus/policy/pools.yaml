@@ -16,6 +16,9 @@ pools:
     eviction:
       mode: Evict
       maxWait: 1h
+      after: 30s
+      removeStuckPods: true
     fencing:
       taints: [node.cloudprovider.kubernetes.io/shutdown]
       conditions: [PoweredOff]
+      urgent: true

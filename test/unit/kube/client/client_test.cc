@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "base/status.h"
+#include "kube/client/failure.h"
 #include "test/unit/kube/client/fixture.h"
 
 namespace nlc::kube {
@@ -142,6 +143,31 @@ TEST_F(ClientTest, TellsRefusalsApartByReasonAndCausesButNeverByTheirWords) {
   Await().Answer({.code = 429, .content_type = "application/json"},
                  R"({"kind":"Status","details":{"causes":[{"reason":"DisruptionBudget"}]}})");
   EXPECT_EQ(response.value().refusal, kDisruptionBudget);
+}
+
+Failure FailureOf(int code, std::string_view message, std::string_view details = "") {
+  return ReadFailure({.code = code, .content_type = std::string(kProtobuf)},
+                     encode::Envelope(encode::Status(code, message, "", details)));
+}
+
+TEST(ReadFailureTest, APodUnderTwoBudgetsIsRefusedByABudget) {
+  const std::string words = "This pod has more than one PodDisruptionBudget, which the eviction";
+  EXPECT_EQ(FailureOf(500, words).refusal, Refusal::kDisruptionBudget);
+  EXPECT_EQ(FailureOf(403, words).refusal, Refusal::kOther);
+  EXPECT_EQ(FailureOf(500, "admission webhook denied the request: " + words).refusal,
+            Refusal::kOther);
+}
+
+TEST(ReadFailureTest, QuotesTheCauseThatNamesABudget) {
+  using encode::Field;
+  const auto message = [](std::string_view reason, std::string_view cause) {
+    const std::string details = Field(4, Field(1, reason) + Field(2, cause));
+    return std::string(FailureOf(429, "Cannot evict", details).status.message());
+  };
+  EXPECT_EQ(message("DisruptionBudget", "The budget db needs 2"),
+            "HTTP 429: The budget db needs 2");
+  EXPECT_EQ(message("DisruptionBudget", ""), "HTTP 429: Cannot evict");
+  EXPECT_EQ(message("Other", "Something else"), "HTTP 429: Cannot evict");
 }
 
 TEST_F(ClientTest, RefusesAnAnswerOfTheWrongTypeOrSize) {

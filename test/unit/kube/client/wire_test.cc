@@ -137,6 +137,40 @@ TEST(Decode, ReadsEveryFieldOfAPod) {
   EXPECT_EQ(&*PodWith("", spec).tolerations, &*pod.tolerations) << "equal lists are shared";
 }
 
+Pod PodWithMetadata(const std::string& meta) {
+  return Decode<Pod>(Meta("p", "u", "1", meta)).value();
+}
+
+TEST(Decode, APodIsSafeToRunTwiceOnlyIfAnAnnotationSaysTrue) {
+  const std::string ours = "node-lifecycle-controller/safe-to-run-twice";
+  const std::string kueues = "kueue.x-k8s.io/safe-to-forcefully-terminate";
+  const auto safe = [](const std::string& meta) -> bool {
+    return PodWithMetadata(meta).safe_to_run_twice;
+  };
+  EXPECT_TRUE(safe(PairField(12, ours, "true") + PairField(12, "other", "false")));
+  EXPECT_TRUE(safe(PairField(12, kueues, "true")));
+  for (const char* value : {"", "false", "True", "yes"}) {
+    EXPECT_FALSE(safe(PairField(12, ours, value))) << value;
+  }
+  EXPECT_FALSE(safe(PairField(12, ours + "-not", "true")));
+  EXPECT_FALSE(safe(PairField(11, ours, "true"))) << "a label";
+}
+
+TEST(Decode, ReadsHowFarAPodsDeletionHasCome) {
+  const Pod graceful = PodWithMetadata(TimeField(9, 900) + Number(10, 30));
+  EXPECT_EQ(graceful.grace_ends, WallTime(900s));
+  EXPECT_FALSE(graceful.removed);
+  EXPECT_TRUE(PodWithMetadata(TimeField(9, 900) + Number(10, 0)).removed);
+  EXPECT_FALSE(PodWithMetadata(TimeField(9, 900)).removed);
+  EXPECT_TRUE(PodWith(Field(1, "Failed")).finished && PodWith(Field(1, "Succeeded")).finished);
+  EXPECT_FALSE(PodWith(Field(1, "Running")).finished);
+}
+
+TEST(Decode, AnAbsurdTerminationGraceDoesNotWrapIntoThePast) {
+  constexpr int64_t kWraps = int64_t{1} << 32U;
+  EXPECT_GE(PodWithMetadata(TimeField(9, kWraps + 900)).grace_ends, WallTime((kWraps - 1) * 1s));
+}
+
 TEST(Decode, SumsUpAPodsConditions) {
   EXPECT_FALSE(PodWith("").terminating);
   EXPECT_EQ(PodWith(PodCondition("Ready", "True")).ready, ConditionStatus::kTrue);
