@@ -55,9 +55,11 @@ void Circumstances::SampleNode(const Object& node) {
   const Kubelet& kubelet = cluster_.kubelet(node.name);
   const Instant heard = truth_.LastHeard(node, now());
   NodeFacts& facts = nodes_[node.name];
-  // A replica that has never had an answer from it tries only once a minute.
-  const bool is_new_to_a_replica =
-      facts.off.on() && cluster_.processes().back()->started() > facts.off.began() - 1s;
+  // A replica tries a lost machine only every few seconds, and once a minute if it never answered.
+  const bool may_be_unnoticed =
+      facts.off.on() ? machines.machine(node.name).on &&
+                           cluster_.processes().back()->started() > facts.off.began() - 1s
+                     : !machines.machine(node.name).on && facts.off.until() > now() - 10s;
   facts.off.Set(!machines.machine(node.name).on, now());
   facts.listening.Set(machines.machine(node.name).listens, now());
   facts.mute.Set(!kubelet.running() || !machines.ReachesApi(node.name) ||
@@ -65,8 +67,7 @@ void Circumstances::SampleNode(const Object& node) {
                  now());
   const bool lied_about = facts.lied_about >= heard;
   bool suspect = facts.mute.on() || lied_about;
-  bool obscure =
-      holders_[node.address] > 1 || lied_about || (is_new_to_a_replica && !facts.off.on());
+  bool obscure = holders_[node.address] > 1 || lied_about || may_be_unnoticed;
   for (const auto& [replica, place] : places_) {
     Path& path = facts.paths[replica];
     const bool silent =

@@ -96,7 +96,7 @@ class Fences final : public Checks {
     const Process* leader = facts_.leader();
     if (!facts_.PoolOf(node).fencing.urgent || ProofsOn(node, facts_.PoolOf(node)).empty() ||
         !facts.off.on() || proven <= heard || leader == nullptr || leader->started() >= heard ||
-        facts_.overall().proxied.AtAnyTimeSince(heard))
+        facts_.overall().proxied.AtAnyTimeSince(heard) || facts.obscure.AtAnyTimeSince(heard))
       return kNever;
     // An open connection takes 3s to time out, and the node's own taint takes a turn of its zone.
     Instant due =

@@ -118,35 +118,55 @@ class Haste final : public Checks {
     if (witnesses.size() < 2)
       Fail("false-withdrawal", pod, "was withdrawn, but its machine was not lost to two places");
 
-    const auto others = std::ranges::count_if(store_.All(Kind::kNode), [&](const auto& entry) {
-      return entry.first != node.name && !IsUnknown(*entry.second) &&
-             IsPlainlyOff(entry.first, request);
-    });
-    if (others > 0 && facts.off.on() && facts_.WasInPlainView(node.name, facts.off.began()))
+    if (IsLostWithItsZone(node, request))
       Fail("mass-withdrawal", pod, "was withdrawn, while another machine was lost too");
   }
 
-  // Whether the sender has had the time and the view to notice that.
-  bool IsPlainlyOff(const std::string& node, const Request& request) const {
+  // Another machine of its zone is off and not yet Unknown, and the other zones are well.
+  bool IsLostWithItsZone(const Object& node, const Request& request) const {
+    if (!facts_.Of(node.name).off.on()) return false;
+    const Instant went = facts_.Of(node.name).off.began();
+    bool has_company = false;
+    bool has_witness = false;
+    for (const auto& [name, other] : store_.All(Kind::kNode)) {
+      if (ZoneOf(*other) == ZoneOf(node)) {
+        has_company |=
+            name != node.name && !IsUnknown(*other) && WentOffInView(name, went, request);
+      } else if (facts_.Of(name).suspect.AtAnyTimeSince(went - 1min)) {
+        return false;
+      } else {
+        has_witness |= IsWitness(name, went, request);
+      }
+    }
+    return has_company && has_witness && WentOffInView(node.name, went, request);
+  }
+
+  // The hold's share of every zone has been off for long enough that the sender must have noticed,
+  // even if the first witnesses that it asked were off too.
+  bool IsPlainlyMassFailure(const Request& request) const {
+    const Instant went_by = request.began - 8s;
+    std::map<std::string, std::pair<int, int>> zones;  // those that are off, and all
+    bool has_witness = false;
+    for (const auto& [name, node] : store_.All(Kind::kNode)) {
+      const bool is_recent = facts_.Of(name).mute.began() > went_by - 20s;
+      zones[ZoneOf(*node)].first += is_recent && WentOffInView(name, went_by, request) ? 1 : 0;
+      ++zones[ZoneOf(*node)].second;
+      has_witness |= IsWitness(name, went_by, request);
+    }
+    return has_witness && std::ranges::all_of(zones, [](const auto& zone) {
+             return zone.second.first * 5 >= zone.second.second * 4;
+           });
+  }
+
+  bool WentOffInView(const std::string& node, Instant by, const Request& request) const {
     const Spell& off = facts_.Of(node).off;
-    return off.EverSince(request.began - 3500ms) && facts_.WasInPlainView(node, off.began()) &&
+    return off.EverSince(by) && facts_.WasInPlainView(node, off.began()) &&
            facts_.SenderOf(request).started() < off.began() - 5s;
   }
 
-  bool IsPlainlyMassFailure(const Request& request) const {
-    std::map<std::string, std::pair<int, int>> zones;  // those that are beyond doubt, and all
-    for (const auto& [name, node] : store_.All(Kind::kNode)) {
-      const Duration silence = request.began - std::max(truth_.LastHeard(*node, now()),
-                                                        facts_.SenderOf(request).started());
-      const bool silent =
-          silence > std::max<Duration>(facts_.PoolOf(*node).grace_period / 2, 13s) + 1s &&
-          silence < facts_.PoolOf(*node).grace_period && !IsUnknown(*node);
-      zones[ZoneOf(*node)].first += silent ? 1 : 0;
-      ++zones[ZoneOf(*node)].second;
-    }
-    return !facts_.overall().shaken.on() && std::ranges::all_of(zones, [](const auto& zone) {
-      return zone.second.first * 5 >= zone.second.second * 4;
-    });
+  bool IsWitness(const std::string& node, Instant since, const Request& request) const {
+    return node != facts_.SenderOf(request).place().node && facts_.WasInPlainView(node, since) &&
+           !facts_.Of(node).off.AtAnyTimeSince(since - 1min);
   }
 
   std::map<std::pair<std::string, std::string>, Instant> marked_at_;  // by replica and workload
