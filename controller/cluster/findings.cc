@@ -1,5 +1,7 @@
 #include "controller/cluster/findings.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <functional>
 #include <utility>
