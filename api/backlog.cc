@@ -13,11 +13,11 @@ constexpr Duration kSweepInterval = 250ms;
 
 }  // namespace
 
-Backlog::Charge::Charge(Backlog& backlog, size_t bytes, std::function<void()> cancel)
+Backlog::Charge::Charge(Backlog& backlog, size_t bytes, std::function<void()> cancel, bool has_read)
     : backlog_(backlog) {
   const MutexLock lock(backlog_.mutex_);
-  entry_ = backlog_.entries_.insert(backlog_.entries_.end(),
-                                    {bytes + kCallBytes, MonotonicNow(), std::move(cancel)});
+  entry_ = backlog_.entries_.insert(
+      backlog_.entries_.end(), {bytes + kCallBytes, MonotonicNow(), has_read, std::move(cancel)});
   backlog_.bytes_ += entry_->bytes;
   if (backlog_.crowded()) backlog_.bell_.notify_one();
 }
@@ -43,14 +43,17 @@ void Backlog::Work(const std::stop_token& stop) {
 
 bool Backlog::CancelUnread() {
   const Instant now = MonotonicNow();
+  size_t readers_bytes = 0;
+  for (const Entry& entry : entries_) readers_bytes += entry.has_read ? entry.bytes : 0;
+  const bool spares_readers = readers_bytes <= capacity_ / 2;
   bool stuck = false;
   for (Entry& entry : entries_) {
     if (now - entry.since < kLongestUnread) break;
-    if (entry.cancel) {
+    if (!entry.cancel) {
+      stuck = true;
+    } else if (!entry.has_read || !spares_readers) {
       NoteShed(ShedReason::kGrpcUnread);
       std::exchange(entry.cancel, nullptr)();
-    } else {
-      stuck = true;
     }
   }
   return stuck;

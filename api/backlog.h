@@ -3,7 +3,8 @@
 //
 // Up to half of its capacity, a client may take as long as it likes. Above that the backlog is
 // crowded: new watches wait, and calls whose answer has waited for a second are cancelled. When it
-// is full, no answer is made.
+// is full, no answer is made. A watch whose client has taken earlier messages may be waiting only
+// for a server that is busy with the crowd, so it is spared unless such watches are the crowd.
 
 #ifndef NLC_API_BACKLOG_H_
 #define NLC_API_BACKLOG_H_
@@ -26,6 +27,7 @@ class Backlog {
   struct Entry {
     size_t bytes;
     Instant since;
+    bool has_read;
     std::function<void()> cancel;  // empty once it has been called
   };
 
@@ -34,7 +36,8 @@ class Backlog {
   class Charge {
    public:
     // `cancel` is called at most once, on another thread, and must not wait for the call to end.
-    Charge(Backlog& backlog, size_t bytes, std::function<void()> cancel);
+    // `has_read` is whether the call's client has taken an earlier answer.
+    Charge(Backlog& backlog, size_t bytes, std::function<void()> cancel, bool has_read = false);
     Charge(const Charge&) = delete;
     Charge& operator=(const Charge&) = delete;
     ~Charge();

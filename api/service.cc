@@ -140,14 +140,15 @@ class WatchCall final : public grpc::ServerWriteReactor<ByteBuffer>, public Subs
     NLC_ASSIGN_OR_RETURN(const auto response, watch_->Next());
     if (!response) return absl::OkStatus();
     NLC_ASSIGN_OR_RETURN(message_, Encode(*response));
-    has_written_ = true;
     ChargeFor(message_.Length());
+    has_written_ = true;
     StartWrite(&message_);
     return absl::OkStatus();
   }
 
   void ChargeFor(size_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    sending_.emplace(backlog_, bytes, [&context = context_] { context.TryCancel(); });
+    sending_.emplace(
+        backlog_, bytes, [&context = context_] { context.TryCancel(); }, has_written_);
   }
 
   Context& context_;
