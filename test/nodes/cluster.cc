@@ -137,7 +137,10 @@ void Cluster::Await(std::string_view what, const std::function<bool()>& conditio
   const auto holds = [&] {
     manager_->RequireRunning();
     scheduler_->RequireRunning();
-    for (Host& each : hosts_) each.RequireDaemons();
+    for (Host& each : hosts_) {
+      each.RestartAbortedKubelet();
+      each.RequireDaemons();
+    }
     return condition();
   };
   if (!harness::Eventually(holds, kPodPatience)) {

@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <csignal>
+#include <cstddef>
+#include <cstdio>
 #include <filesystem>
 #include <future>
 #include <nlohmann/json.hpp>
@@ -161,6 +164,19 @@ harness::Response Host::Get(const std::string& url, Duration timeout) const {
   };
   // A network namespace is a thread's, so this one stays in its own.
   return std::async(std::launch::async, request).get();
+}
+
+void Host::RestartAbortedKubelet() {
+  constexpr int kGoAborted = 2;
+  if (!powered()) return;
+  std::optional<harness::Process>& kubelet = boot().kubelet;
+  if (!kubelet || kubelet->Running() || kubelet->Wait() != kGoAborted) return;
+  // The cause comes before the stacks, which are all that the end of the log has.
+  const std::string log = kubelet->Errors();
+  const std::size_t stacks = std::min(log.find("\ngoroutine "), log.size());
+  fmt::print(stderr, "The kubelet of {} has aborted:\n{}{}\n", name(),
+             harness::LastLines(log.substr(0, stacks), 10), log.substr(stacks, 2000));
+  if (!std::exchange(kubelet_has_aborted_, true)) StartKubelet();
 }
 
 void Host::RequireDaemons() {

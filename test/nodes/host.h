@@ -67,6 +67,9 @@ class Host {
   // An HTTP request from the host, on a fresh connection, so that it can reach a Service.
   harness::Response Get(const std::string& url, Duration timeout = 1s) const;
 
+  // A kubelet's Go runtime may abort as it starts, though seldom. This prints why, and starts it
+  // again as systemd would, but only once.
+  void RestartAbortedKubelet();
   // Throws, with its log, if a daemon has exited of its own accord.
   void RequireDaemons();
   // All that the kubelet has logged since it started.
@@ -86,6 +89,7 @@ class Host {
   const HostSpec spec_;
   harness::TempDir disk_;
   bool has_images_ = false;
+  bool kubelet_has_aborted_ = false;
   std::unique_ptr<Boot> boot_;
 };
 
