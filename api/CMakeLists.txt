@@ -12,8 +12,10 @@ nlc_library(nlc_api
     queries.cc
     server.cc
     service.cc
+    status_message.cc
     survey.cc
     watches.cc
     wording.cc
+    workload_messages.cc
   PUBLIC nlc_model
-  PRIVATE nlc_api_proto nlc_pem absl::strings gRPC::grpc++_reflection OpenSSL::Crypto)
+  PRIVATE nlc_api_proto nlc_pem nlc_timeline absl::strings gRPC::grpc++_reflection OpenSSL::Crypto)

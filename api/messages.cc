@@ -80,7 +80,8 @@ void AddSightings(const model::MachineSnapshot& machine, v1::Node& node) {
   }
 }
 
-// kNever if nobody can tell.
+}  // namespace
+
 Instant ExpectedAt(const PendingStep& step, const NodeSnapshot& node, const Survey& survey,
                    Instant now) {
   if (step.obstacle == Obstacle::kZoneQueue) {
@@ -97,8 +98,6 @@ Instant ExpectedAt(const PendingStep& step, const NodeSnapshot& node, const Surv
   if (!timed) return kNever;
   return step.due == kLongAgo ? now : step.due;
 }
-
-}  // namespace
 
 v1::Node::State StateOf(const kube::Node& node) {
   constexpr EnumArray<kube::ConditionStatus, v1::Node::State, 4> kStates = {
@@ -157,6 +156,7 @@ v1::Replica Presenter::Replica(const ClusterSnapshot& cluster) const {
               {v1::Notice::POLICY_IGNORED, DescribeIgnoredPolicy(cluster)},
               {v1::Notice::NOT_PERMITTED, DescribeRefusals(cluster)},
               {v1::Notice::BUILT_IN_GRACE_PERIOD, DescribeContradiction(cluster)},
+              {v1::Notice::TIMELINE, DescribeTimeline(cluster)},
               {v1::Notice::PROBES, DescribeProbes(cluster)},
               {v1::Notice::DRY_RUN, DescribeDryRun(cluster)},
               {v1::Notice::STANDBY, DescribeStandby(cluster)}},

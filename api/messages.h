@@ -18,6 +18,9 @@ v1::Node::State StateOf(const kube::Node& node);
 // How long the node may stay silent as it is now.
 Duration GracePeriodOf(const model::NodeSnapshot& node);
 
+// kNever if nobody can tell.
+Instant ExpectedAt(const model::PendingStep& step, const model::NodeSnapshot& node,
+                   const Survey& survey, Instant now);
 google::protobuf::Duration ToMessage(Duration duration);
 
 // Makes the parts of one answer: as of one moment, and with only what the caller may know.
@@ -27,14 +30,15 @@ class Presenter {
 
   v1::Replica Replica(const model::ClusterSnapshot& cluster) const;
   v1::Node Node(const model::NodeSnapshot& node, const Survey& survey) const;
+  v1::Action Action(const model::PendingStep& step, const model::NodeSnapshot& node,
+                    const Survey& survey) const;
   v1::Zone Zone(const model::ZoneSnapshot& zone, const model::ClusterSnapshot& cluster) const;
   google::protobuf::RepeatedPtrField<v1::BoundPod> Pods(const model::NodeSnapshot& node) const;
 
  private:
   google::protobuf::Timestamp Time(Instant instant) const;
   v1::HeartbeatStatus Heartbeat(const model::NodeSnapshot& node) const;
-  v1::Action Action(const model::PendingStep& step, const model::NodeSnapshot& node,
-                    const Survey& survey) const;
+
   v1::NodeInfo Info(const model::NodeSnapshot& node, const Survey& survey) const;
 
   const bool whole_cluster_;

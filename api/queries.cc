@@ -4,11 +4,13 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/escaping.h"
+#include "api/status_message.h"
 #include "api/wording.h"
 #include "base/status.h"
 #include "base/strings.h"
 #include "kube/objects/validation.h"
 #include "model/timings.h"
+#include "timeline/queries.h"
 
 namespace nlc::api {
 
@@ -171,6 +173,65 @@ absl::StatusOr<v1::ListBoundPodsResponse> Queries::Answer(
   return response;
 }
 
+absl::StatusOr<v1::GetStatusResponse> Queries::Answer(
+    const v1::GetStatusRequest& /*request*/) const {
+  NLC_RETURN_IF_ERROR(caller_.MayList());
+  return PresentStatus(Survey(board_.All()));
+}
+
+absl::StatusOr<v1::ListWorkloadsResponse> Queries::Answer(
+    const v1::ListWorkloadsRequest& request) const {
+  if (!request.namespace_().empty())
+    NLC_RETURN_IF_ERROR(WithContext(kube::ValidateNamespace(request.namespace_()), "namespace"));
+  NLC_ASSIGN_OR_RETURN(const Survey survey, TakeSurveyOfPods());
+  return PresentWorkloads(survey, request.namespace_());
+}
+
+template <typename Response, typename Request>
+absl::StatusOr<Response> Queries::AnswerFromTimeline(const Request& request) const {
+  NLC_RETURN_IF_ERROR(caller_.MayList());
+  const model::ClusterSnapshotRef cluster = board_.Cluster();
+  v1::Timeline record;
+  if (cluster->timeline.bytes == nullptr || !record.ParseFromString(*cluster->timeline.bytes))
+    return absl::UnavailableError("This replica is still loading the timeline.");
+  NLC_ASSIGN_OR_RETURN(Response response,
+                       timeline::Answer(request, std::move(record), WallClockNow()));
+  *response.mutable_replica() = Presenter(caller_).Replica(*cluster);
+  return response;
+}
+
+absl::StatusOr<v1::GetTimelineResponse> Queries::Answer(
+    const v1::GetTimelineRequest& request) const {
+  return AnswerFromTimeline<v1::GetTimelineResponse>(request);
+}
+
+absl::StatusOr<v1::GetReportResponse> Queries::Answer(const v1::GetReportRequest& request) const {
+  return AnswerFromTimeline<v1::GetReportResponse>(request);
+}
+
+absl::StatusOr<AcceptedForecast> Queries::Accept(const v1::ForecastRequest& request) const {
+  NLC_ASSIGN_OR_RETURN(Survey survey, TakeSurveyOfPods());
+  if (request.nodes().empty() && request.zone().empty() && request.label_selector().empty())
+    return InvalidArgument("nodes: name some, or give a zone or a label selector");
+  v1::NodeFilter wanted;
+  wanted.set_zone(request.zone());
+  wanted.set_label_selector(request.label_selector());
+  NLC_ASSIGN_OR_RETURN(const Filter filter, ParseFilter(wanted));
+  const std::set<std::string, std::less<>> names(request.nodes().begin(), request.nodes().end());
+  for (const std::string& name : names) {
+    NLC_RETURN_IF_ERROR(CheckNodeName("nodes", name));
+    if (survey.Find(name) == nullptr) return NoSuchNode(name);
+  }
+
+  model::Forecaster::Question question{.policy = request.policy()};
+  for (const model::NodeSnapshotRef& node : survey.nodes()) {
+    if ((names.empty() || names.contains(node->node->name)) && filter.Matches(*node, survey))
+      question.dead.push_back(node->node);
+  }
+  if (question.dead.empty()) return absl::NotFoundError("no node matches");
+  return AcceptedForecast{std::move(question), std::move(survey)};
+}
+
 absl::StatusOr<Filter> Queries::Accept(const v1::WatchNodesRequest& request) const {
   NLC_RETURN_IF_ERROR(caller_.MayList());
   NLC_ASSIGN_OR_RETURN(Filter filter, ParseFilter(request.filter()));
@@ -208,6 +269,13 @@ absl::StatusOr<AcceptedHeartbeat> Queries::Accept(const v1::HeartbeatRequest& re
 absl::StatusOr<Survey> Queries::TakeSurvey() const {
   SnapshotBoard::View view = board_.All();
   NLC_RETURN_IF_ERROR(RequireNodes(view));
+  return Survey(std::move(view));
+}
+
+absl::StatusOr<Survey> Queries::TakeSurveyOfPods() const {
+  NLC_RETURN_IF_ERROR(caller_.MayList());
+  SnapshotBoard::View view = board_.All();
+  NLC_RETURN_IF_ERROR(RequireLoaded(*view.cluster));
   return Survey(std::move(view));
 }
 

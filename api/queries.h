@@ -12,6 +12,7 @@
 #include "api/access.h"
 #include "api/messages.h"
 #include "api/survey.h"
+#include "api/workload_messages.h"
 #include "kube/objects/selector.h"
 #include "model/snapshot_board.h"
 #include "nodelifecycle/v1/service.pb.h"
@@ -46,12 +47,21 @@ class Queries {
   absl::StatusOr<v1::ListZonesResponse> Answer(const v1::ListZonesRequest& request) const;
   absl::StatusOr<v1::ListBoundPodsResponse> Answer(const v1::ListBoundPodsRequest& request) const;
 
+  absl::StatusOr<v1::GetStatusResponse> Answer(const v1::GetStatusRequest& request) const;
+  absl::StatusOr<v1::ListWorkloadsResponse> Answer(const v1::ListWorkloadsRequest& request) const;
+  absl::StatusOr<v1::GetTimelineResponse> Answer(const v1::GetTimelineRequest& request) const;
+  absl::StatusOr<v1::GetReportResponse> Answer(const v1::GetReportRequest& request) const;
+
+  absl::StatusOr<AcceptedForecast> Accept(const v1::ForecastRequest& request) const;
   absl::StatusOr<Filter> Accept(const v1::WatchNodesRequest& request) const;
   absl::StatusOr<kube::NodeRef> Accept(const v1::WatchBoundPodsRequest& request) const;
   absl::StatusOr<AcceptedHeartbeat> Accept(const v1::HeartbeatRequest& request) const;
 
  private:
   absl::StatusOr<Survey> TakeSurvey() const;
+  absl::StatusOr<Survey> TakeSurveyOfPods() const;
+  template <typename Response, typename Request>
+  absl::StatusOr<Response> AnswerFromTimeline(const Request& request) const;
   absl::StatusOr<model::SnapshotBoard::View> ViewForPods(std::string_view node) const;
 
   const model::SnapshotBoard& board_;

@@ -33,7 +33,7 @@ void RouteGrpcLog(gpr_log_func_args* entry) {
 }
 
 void SetLimits(grpc::ServerBuilder& builder) {
-  builder.SetMaxReceiveMessageSize(64 << 10);
+  builder.SetMaxReceiveMessageSize(96 << 10);  // a policy file, and the names of some nodes
   builder.SetMaxSendMessageSize(16 << 20);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 256);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);  // records that nothing serves
@@ -69,8 +69,7 @@ Server::Server() = default;
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options,
                                                       model::SnapshotBoard& board,
-                                                      model::HeartbeatRelay* relay,
-                                                      const Limits& limits) {
+                                                      Backends backends, const Limits& limits) {
   NLC_ASSIGN_OR_RETURN(std::optional<Endpoint> endpoint, ChooseEndpoint(options));
   std::unique_ptr<Server> server(new Server);
   if (!endpoint) return server;
@@ -91,7 +90,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   running->service = MakeService({.board = board,
                                   .feed = running->feed,
                                   .backlog = running->backlog,
-                                  .relay = options.enable_heartbeat ? relay : nullptr,
+                                  .relay = options.enable_heartbeat ? backends.relay : nullptr,
+                                  .forecaster = backends.forecaster,
                                   .mutual_tls = !options.client_ca_file.empty()});
 
   grpc::ServerBuilder builder;

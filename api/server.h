@@ -10,18 +10,25 @@
 #include "absl/status/statusor.h"
 #include "api/limits.h"
 #include "api/options.h"
+#include "model/forecast.h"
 #include "model/heartbeat_relay.h"
 #include "model/snapshot_board.h"
 
 namespace nlc::api {
 
+// What answers the RPCs that snapshots cannot. Each must outlive the server.
+struct Backends {
+  model::HeartbeatRelay* relay = nullptr;  // may be null without `enable_heartbeat`
+  model::Forecaster* forecaster = nullptr;
+};
+
 class Server {
  public:
-  // `board` and `relay` must outlive the server. `relay` may be null without `enable_heartbeat`.
+  // `board` must outlive the server.
   // If the options turn the server off, the result is a Server that does nothing.
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options,
                                                        model::SnapshotBoard& board,
-                                                       model::HeartbeatRelay* relay,
+                                                       Backends backends,
                                                        const Limits& limits = {});
 
   // Ends every call, without waiting for its client or for the relay.

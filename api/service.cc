@@ -3,11 +3,14 @@
 #include <grpc/grpc_security_constants.h>
 #include <grpcpp/alarm.h>
 
+#include <atomic>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "api/access.h"
 #include "api/certificates.h"
 #include "api/queries.h"
@@ -27,10 +30,13 @@ using Context = grpc::CallbackServerContext;
 // The methods that read take and give bytes. gRPC would keep a response object until its client
 // has read it, and that is several times the size of its encoding.
 using Rpc = v1::NodeLifecycle;
-using ServiceBase = Rpc::WithRawCallbackMethod_GetNode<Rpc::WithRawCallbackMethod_ListNodes<
+using NodeMethods = Rpc::WithRawCallbackMethod_GetNode<Rpc::WithRawCallbackMethod_ListNodes<
     Rpc::WithRawCallbackMethod_ListZones<Rpc::WithRawCallbackMethod_ListBoundPods<
         Rpc::WithRawCallbackMethod_WatchNodes<Rpc::WithRawCallbackMethod_WatchBoundPods<
             Rpc::WithCallbackMethod_Heartbeat<Rpc::Service>>>>>>>;
+using ServiceBase = Rpc::WithRawCallbackMethod_GetStatus<Rpc::WithRawCallbackMethod_ListWorkloads<
+    Rpc::WithRawCallbackMethod_Forecast<Rpc::WithRawCallbackMethod_GetTimeline<
+        Rpc::WithRawCallbackMethod_GetReport<NodeMethods>>>>>;
 
 grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), std::string(Message(status))};
@@ -162,39 +168,53 @@ class WatchCall final : public grpc::ServerWriteReactor<ByteBuffer>, public Subs
   absl::Status ending_ ABSL_GUARDED_BY(mutex_);
 };
 
-// Ends with the relay's answer, or without it if the call is cancelled first.
-class HeartbeatCall final : public grpc::ServerUnaryReactor {
+// Ends with an answer from the event loop, or without it if the call is cancelled first.
+class DeferredCall final : public grpc::ServerUnaryReactor {
  public:
-  static HeartbeatCall* Begin(model::HeartbeatRelay& relay, kube::NodeRef node) {
-    auto call = std::make_shared<HeartbeatCall>();
+  // Fills in the response, and returns its size.
+  using Completion = std::function<absl::StatusOr<size_t>()>;
+  using Complete = std::function<void(Completion)>;
+
+  // `ask` is given a function that is to be called at most once, on any thread.
+  static DeferredCall* Begin(Context& context, Backlog& backlog,
+                             absl::FunctionRef<void(Complete)> ask) {
+    auto call = std::make_shared<DeferredCall>(context, backlog);
     call->self_ = call;
-    relay.Relay(std::move(node), [weak = std::weak_ptr(call)](const absl::Status& status) {
-      if (const auto alive = weak.lock()) alive->End(status);
+    ask([weak = std::weak_ptr(call)](Completion completion) {
+      if (const auto alive = weak.lock()) alive->End(std::move(completion));
     });
     return call.get();
   }
 
+  DeferredCall(Context& context, Backlog& backlog) : context_(context), backlog_(backlog) {}
+
  private:
-  void OnCancel() override { End(absl::CancelledError()); }
-  void OnDone() override { const auto last = std::move(self_); }
-
-  // The relay answers on the event loop, which must not encrypt and send replies. An alarm that is
-  // already due moves that to one of gRPC's threads.
-  void End(const absl::Status& status) {
-    const MutexLock lock(mutex_);
-    if (outcome_) return;
-    outcome_ = status;
-    alarm_.Set(gpr_time_0(GPR_CLOCK_MONOTONIC), [this](bool /*fired*/) { Finish(Outcome()); });
+  void OnCancel() override {
+    End([] { return absl::CancelledError(); });
+  }
+  void OnDone() override {
+    charge_.reset();
+    const auto last = std::move(self_);
   }
 
-  grpc::Status Outcome() {
-    const MutexLock lock(mutex_);
-    return ToGrpc(outcome_.value_or(absl::CancelledError()));
+  // The event loop must not encode, encrypt and send replies. An alarm that is already due moves
+  // that to one of gRPC's threads.
+  void End(Completion completion) {
+    if (ending_.exchange(true)) return;
+    alarm_.Set(gpr_time_0(GPR_CLOCK_MONOTONIC), [this, completion =
+                                                           std::move(completion)](bool /*fired*/) {
+      const absl::StatusOr<size_t> bytes = completion();
+      if (bytes.value_or(0) > 0)
+        charge_.emplace(backlog_, *bytes, [&context = context_] { context.TryCancel(); });
+      Finish(ToGrpc(bytes.status()));
+    });
   }
 
-  std::shared_ptr<HeartbeatCall> self_;
-  Mutex mutex_;
-  std::optional<absl::Status> outcome_ ABSL_GUARDED_BY(mutex_);
+  Context& context_;
+  Backlog& backlog_;
+  std::shared_ptr<DeferredCall> self_;
+  std::atomic<bool> ending_ = false;
+  std::optional<Backlog::Charge> charge_;
   grpc::Alarm alarm_;
 };
 
@@ -202,6 +222,22 @@ class NodeLifecycleService final : public ServiceBase {
  public:
   explicit NodeLifecycleService(const ServiceParts& parts) : parts_(parts) {}
 
+  grpc::ServerUnaryReactor* GetStatus(Context* context, const ByteBuffer* request,
+                                      ByteBuffer* response) override {
+    return Unary<v1::GetStatusRequest>(*context, *request, *response);
+  }
+  grpc::ServerUnaryReactor* ListWorkloads(Context* context, const ByteBuffer* request,
+                                          ByteBuffer* response) override {
+    return Unary<v1::ListWorkloadsRequest>(*context, *request, *response);
+  }
+  grpc::ServerUnaryReactor* GetTimeline(Context* context, const ByteBuffer* request,
+                                        ByteBuffer* response) override {
+    return Unary<v1::GetTimelineRequest>(*context, *request, *response);
+  }
+  grpc::ServerUnaryReactor* GetReport(Context* context, const ByteBuffer* request,
+                                      ByteBuffer* response) override {
+    return Unary<v1::GetReportRequest>(*context, *request, *response);
+  }
   grpc::ServerUnaryReactor* GetNode(Context* context, const ByteBuffer* request,
                                     ByteBuffer* response) override {
     return Unary<v1::GetNodeRequest>(*context, *request, *response);
@@ -237,7 +273,32 @@ class NodeLifecycleService final : public ServiceBase {
     absl::StatusOr<AcceptedHeartbeat> heartbeat = Accept(*context, *request);
     if (!heartbeat.ok()) return new Reply(*context, parts_.backlog, heartbeat.status());
     *response = std::move(heartbeat->response);
-    return HeartbeatCall::Begin(*parts_.relay, std::move(heartbeat->node));
+    return DeferredCall::Begin(
+        *context, parts_.backlog, [&](const DeferredCall::Complete& complete) {
+          parts_.relay->Relay(std::move(heartbeat->node), [complete](const absl::Status& status) {
+            complete([status]() -> absl::StatusOr<size_t> {
+              NLC_RETURN_IF_ERROR(status);
+              return 0;
+            });
+          });
+        });
+  }
+
+  grpc::ServerUnaryReactor* Forecast(Context* context, const ByteBuffer* request,
+                                     ByteBuffer* response) override {
+    absl::StatusOr<AcceptedForecast> accepted = AcceptForecast(*context, *request);
+    if (!accepted.ok()) return new Reply(*context, parts_.backlog, accepted.status());
+    const auto asked = std::make_shared<const AcceptedForecast>(*std::move(accepted));
+    return DeferredCall::Begin(
+        *context, parts_.backlog, [&](const DeferredCall::Complete& complete) {
+          parts_.forecaster->Forecast(asked->question, [=](absl::StatusOr<model::Future> result) {
+            complete([=, future = std::move(result)]() -> absl::StatusOr<size_t> {
+              NLC_RETURN_IF_ERROR(future.status());
+              NLC_ASSIGN_OR_RETURN(*response, Encode(PresentForecast(*asked, *future)));
+              return response->Length();
+            });
+          });
+        });
   }
 
  private:
@@ -287,6 +348,15 @@ class NodeLifecycleService final : public ServiceBase {
       return absl::FailedPreconditionError("this replica runs without --enable-heartbeat");
     }
     NLC_ASSIGN_OR_RETURN(const Caller caller, Identify(context));
+    return Queries(parts_.board, caller).Accept(request);
+  }
+
+  absl::StatusOr<AcceptedForecast> AcceptForecast(const Context& context,
+                                                  const ByteBuffer& bytes) const {
+    if (parts_.forecaster == nullptr)
+      return absl::UnimplementedError("this server makes no forecasts");
+    NLC_ASSIGN_OR_RETURN(const Caller caller, Identify(context));
+    NLC_ASSIGN_OR_RETURN(const auto request, Decode<v1::ForecastRequest>(bytes));
     return Queries(parts_.board, caller).Accept(request);
   }
 

@@ -5,6 +5,7 @@
 
 #include "api/backlog.h"
 #include "api/feed.h"
+#include "model/forecast.h"
 #include "model/heartbeat_relay.h"
 #include "model/snapshot_board.h"
 
@@ -18,7 +19,8 @@ struct ServiceParts {
   const model::SnapshotBoard& board;
   Feed& feed;
   Backlog& backlog;
-  model::HeartbeatRelay* relay;  // null if heartbeats are off
+  model::HeartbeatRelay* relay;   // null if heartbeats are off
+  model::Forecaster* forecaster;  // null if there is none
   bool mutual_tls;
 };
 

@@ -395,6 +395,11 @@ std::string DescribeProbes(const ClusterSnapshot& cluster) {
   return fmt::format("{}", fmt::join(sentences, " "));
 }
 
+std::string DescribeTimeline(const ClusterSnapshot& cluster) {
+  if (cluster.timeline.error.empty()) return "";
+  return Printable(cluster.timeline.error) + ". What this replica sees is kept in its memory.";
+}
+
 std::string DescribeLoading(const ClusterSnapshot& cluster) {
   if (cluster.loaded) return "";
   std::vector<std::string> missing;
@@ -417,13 +422,11 @@ std::string DescribeStaleView(const ClusterSnapshot& cluster, Instant now) {
 }
 
 std::string DescribeOutage(const ClusterSnapshot& cluster, Instant now) {
-  constexpr EnumArray<model::OutageCause, std::string_view, model::kOutageCauseNames.size()>
-      kCauses = {{"nothing proves that it works", "its writes fail", "its store has gone back"}};
   if (cluster.outage.since == kNever) return "";
   return fmt::format(
       "The API server has been out for {} ({}). Silence does not count, and every node gets a "
       "fresh grace period afterwards.",
-      FormatAge(now - cluster.outage.since), kCauses[cluster.outage.cause]);
+      FormatAge(now - cluster.outage.since), model::kOutageCauseWords[cluster.outage.cause]);
 }
 
 std::string DescribeHold(const ClusterSnapshot& cluster, Instant now) {

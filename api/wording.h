@@ -36,6 +36,7 @@ std::string DescribePodsLeftUnready(const model::NodeSnapshot& node);
 std::string DescribeStandby(const model::ClusterSnapshot& cluster);
 std::string DescribeDryRun(const model::ClusterSnapshot& cluster);
 std::string DescribeProbes(const model::ClusterSnapshot& cluster);
+std::string DescribeTimeline(const model::ClusterSnapshot& cluster);
 std::string DescribeLoading(const model::ClusterSnapshot& cluster);
 std::string DescribeStaleView(const model::ClusterSnapshot& cluster, Instant now);
 std::string DescribeOutage(const model::ClusterSnapshot& cluster, Instant now);

@@ -4,6 +4,7 @@ nlc_library(nlc_controller
     attempt.cc
     controller.cc
     events.cc
+    forecast.cc
     other_controller.cc
     pause.cc
     probing.cc

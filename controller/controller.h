@@ -94,8 +94,11 @@ class Controller {
   // These two need plans that are up to date. The snapshot lacks what only the runtime knows.
   std::vector<model::NodeChange> TakeNodeChanges();
   model::ClusterSnapshot Snapshot() const;
+  size_t size() const { return entries_.size(); }
 
  private:
+  friend class Forecast;
+
   struct Entry {
     NodeState node;
     Outlook outlook;  // from its last plan

@@ -29,6 +29,7 @@ model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook,
           .last_heard = node.liveness().last_heard(),
           .deadline = outlook.deadline,
           .overdue = outlook.overdue,
+          .failing = outlook.overdue || node.is_unknown() || node.readiness().has_failed(),
           .waiting_since = outlook.waiting_since,
           .steps = outlook.steps,
           .last_error = std::string(node.attempts().LastError()),
@@ -39,6 +40,7 @@ model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook,
           .history = node.history().Share(),
           .pods = node.pods().Share(),
           .countdowns = node.evictions().countdowns(),
+          .pod_steps = outlook.pod_steps,
           .blocked_pods = outlook.blocked_pods,
           .spared_pods = outlook.spared_pods,
           .pods_left_unready = outlook.pods_left_unready,
@@ -49,8 +51,9 @@ model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook,
 
 auto AllButHeartbeat(const model::NodeSnapshot& s) {
   return std::tie(s.node, s.pool, s.overdue, s.waiting_since, s.steps, s.last_error, s.pause,
-                  s.void_pause, s.void_proofs, s.history, s.pods, s.countdowns, s.blocked_pods,
-                  s.spared_pods, s.pods_left_unready, s.machine, s.shield, s.beyond_shield);
+                  s.void_pause, s.void_proofs, s.history, s.pods, s.countdowns, s.pod_steps,
+                  s.blocked_pods, s.spared_pods, s.pods_left_unready, s.machine, s.shield,
+                  s.beyond_shield);
 }
 
 }  // namespace
@@ -80,10 +83,10 @@ std::vector<model::NodeChange> Controller::TakeNodeChanges() {
     const model::NodeSnapshotRef before =
         std::exchange(entry.published, std::make_shared<const model::NodeSnapshot>(
                                            SnapshotOf(entry.node, entry.outlook, cluster_)));
-    changes.push_back(
-        {.snapshot = entry.published,
-         .heartbeat_only =
-             before != nullptr && AllButHeartbeat(*before) == AllButHeartbeat(*entry.published)});
+    changes.push_back({.snapshot = entry.published,
+                       .heartbeat_only = before != nullptr && AllButHeartbeat(*before) ==
+                                                                  AllButHeartbeat(*entry.published),
+                       .previous = before});
   }
   return changes;
 }

@@ -11,7 +11,7 @@ namespace nlc::controller {
 struct Settings {
   model::FlagGrace grace() const { return {grace_period}; }
   model::BuiltInGrace built_in_grace() const { return {built_in_grace_period}; }
-  bool exchanges_findings() const { return probe_nodes && !dry_run; }
+  bool exchanges_findings() const { return probe_nodes && !dry_run && !forecast; }
 
   Duration grace_period = 50s;
   Duration startup_grace_period = 1min;
@@ -27,6 +27,7 @@ struct Settings {
 
   bool repair_pod_readiness = false;
   bool dry_run = false;
+  bool forecast = false;  // this is a copy that is being run forward
   bool companion = false;
   Duration built_in_grace_period = 40s;
   bool probe_nodes = false;

@@ -54,6 +54,9 @@ class Heartbeats {
   // First sight counts as hearing the node, whatever its timestamps say.
   void OnFirstSight(const kube::Node& node, const kube::Lease* lease, Instant now);
 
+  // For a forecast, which has no use for each heartbeat of a healthy node.
+  void PresumeHeard(Instant until) { Hear(Source::kLease, until); }
+
   Instant last_heard() const { return last_heard_; }
   Source source() const { return source_; }
   // The usual time between its heartbeats, once that has been measured.

@@ -41,6 +41,8 @@ void AddReplica(const ClusterSnapshot& cluster, Instant now, Families& out) {
       .Add(!replica.policy_error.empty());
   out.Gauge("node_lifecycle_policy_missing", "Whether no good policy was ever read.")
       .Add(cluster.policy_missing);
+  out.Gauge("node_lifecycle_timeline_failing", "Whether the timeline cannot be read or stored.")
+      .Add(!cluster.timeline.error.empty());
 }
 
 void AddCaches(const ClusterSnapshot& cluster, Instant now, Families& out) {
@@ -208,7 +210,7 @@ void AddProbes(const ClusterSnapshot& cluster, Families& out) {
 }
 
 void AddZones(const ClusterSnapshot& cluster, Families& out) {
-  const auto each_zone = [&](auto ZoneSnapshot::* field) {
+  const auto each_zone = [&](auto ZoneSnapshot::*field) {
     for (const ZoneSnapshot& zone : cluster.zones) {
       out.Add(zone.*field, {{"region", zone.region}, {"zone", zone.name}});
     }

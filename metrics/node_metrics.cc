@@ -12,6 +12,7 @@
 #include "leases/heartbeats.h"
 #include "metrics/gauge_writer.h"
 #include "model/stats.h"
+#include "model/workloads.h"
 
 namespace nlc::metrics {
 namespace {
@@ -64,8 +65,8 @@ void AddPendingSteps(const std::vector<NodeSnapshotRef>& nodes, Families& out) {
 
   const auto add_pod_steps = [&](const ByStep& pods) {
     using enum model::Step;
-    for (const model::Step step :
-         {kMarkPods, kEvictPods, kRepairPods, kWithdrawPods, kUndoWithdrawal, kMarkPodsFirst}) {
+    for (const model::Step step : {kMarkPods, kEvictPods, kRepairPods, kWithdrawPods,
+                                   kUndoWithdrawal, kMarkPodsFirst, kRemovePods}) {
       const auto index = static_cast<size_t>(step);
       out.Add(pods[index], {{"step", kStepNames[index]}});
     }
@@ -182,6 +183,12 @@ void NodeMetrics::AddTotals(Families& out) const {
   out.Gauge("node_lifecycle_pods_left_unready", "Pods that keep our mark on a recovered node.")
       .Add(pods_left_unready);
   AddPendingSteps(nodes_, out);
+
+  const std::vector<model::Workload> hurt = model::WorkloadsOn(nodes_, model::IsFailing);
+  out.Gauge("node_lifecycle_hurt_workloads", "Workloads with a pod on a failing node.")
+      .Add(static_cast<double>(hurt.size()));
+  out.Gauge("node_lifecycle_down_workloads", "Workloads with no ready pod because of a node.")
+      .Add(static_cast<double>(std::ranges::count_if(hurt, &model::Workload::is_down)));
 }
 
 size_t NodeMetrics::FamilyCount() { return kPerNodeFamilies.size(); }

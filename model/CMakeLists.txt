@@ -3,4 +3,5 @@ nlc_library(nlc_model
     countdown.cc
     outage_history.cc
     snapshot_board.cc
+    workloads.cc
   PUBLIC nlc_leases)

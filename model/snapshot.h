@@ -63,6 +63,17 @@ struct PendingStep {
   bool operator==(const PendingStep&) const = default;
 };
 
+// The same for one pod. It is listed as soon as it can be foreseen, which may be before the
+// verdict.
+struct PodStep {
+  Instant due;
+  uint32_t pod;  // its place in the node's list
+  Step step;
+  Obstacle obstacle;
+
+  bool operator==(const PodStep&) const = default;
+};
+
 // A pod whose eviction a disruption budget refuses.
 struct BlockedPod {
   std::string uid;
@@ -99,7 +110,7 @@ struct NodeSnapshot {
   Instant last_heard;
   Instant deadline = kNever;  // of the verdict; kNever once the node is Unknown
   bool overdue = false;
-
+  bool failing = false;  // overdue, Unknown, or not Ready after it had been
   // Its zone serves waiting nodes in the order of this time, then of their names.
   Instant waiting_since = kNever;
   std::vector<PendingStep> steps;  // the most pressing first; empty if nothing is to be done
@@ -112,6 +123,7 @@ struct NodeSnapshot {
   std::shared_ptr<const std::vector<Transition>> history;  // never null; oldest first; bounded
   std::shared_ptr<const PodList> pods;                     // never null
   std::vector<Countdown> countdowns;                       // for PlanEviction
+  std::vector<PodStep> pod_steps;                          // in the order of `pods`
   std::vector<BlockedPod> blocked_pods;
   std::vector<SparedPod> spared_pods;
   int pods_left_unready = 0;
@@ -184,6 +196,12 @@ struct BuiltInSnapshot {
   std::vector<std::string> ignored_policy;
 };
 
+struct TimelineSnapshot {
+  std::shared_ptr<const std::string>
+      bytes;          // of a nodelifecycle.v1.Timeline; null until it is loaded
+  std::string error;  // why it is kept only in memory
+};
+
 struct ClusterSnapshot {
   // Both clocks at one moment. A live event loop publishes at least once a second.
   Instant published_at;
@@ -208,6 +226,7 @@ struct ClusterSnapshot {
   std::string findings_error;  // why this replica cannot tell the others what its probes see
   Stats stats;
   ReplicaSnapshot replica;
+  TimelineSnapshot timeline;
 };
 
 using NodeSnapshotRef = std::shared_ptr<const NodeSnapshot>;
@@ -217,6 +236,7 @@ struct NodeChange {
   NodeSnapshotRef snapshot;  // of a deleted node, the last one
   bool deleted = false;
   bool heartbeat_only = false;  // only heartbeat_source, last_heard and the deadline moved
+  NodeSnapshotRef previous;     // null for a new node, and for a deleted one
 };
 
 }  // namespace nlc::model

@@ -79,9 +79,16 @@ inline constexpr auto kPermissionNames =
 // Why the built-in controller is held back from a node.
 enum class ShieldReason : uint8_t { kNone, kPause, kHold, kHoldInQuestion, kLongerGrace };
 
+inline constexpr EnumArray<ShieldReason, std::string_view, 5> kShieldReasons = {
+    {"", "it is paused", "the hold is on", "a hold is in question",
+     "its pool has a longer grace period"}};
+
 enum class OutageCause : uint8_t { kNoProof, kWritesFail, kEtcdRestored };
 inline constexpr std::array<std::string_view, 3> kOutageCauseNames = {"no_proof", "writes_fail",
                                                                       "store_went_back"};
+inline constexpr EnumArray<OutageCause, std::string_view, kOutageCauseNames.size()>
+    kOutageCauseWords = {
+        {"nothing proves that it works", "its writes fail", "its store has gone back"}};
 
 // In dry-run: how our verdicts compare with those of the controller that acts.
 enum class Comparison : uint8_t {

@@ -22,6 +22,8 @@ inline constexpr Duration kRollCallInterval = 100ms;
 
 // For the other replicas to say that a machine which we have lost answers them.
 inline constexpr Duration kObjectionWithin = 1s;
+// What a forecast allows probes, from a power loss to two replicas having lost the machine.
+inline constexpr Duration kLossFoundWithin = 4s;
 inline constexpr Duration kFindingsInterval = 100ms;
 // From a heartbeat to undoing a withdrawal. A kubelet that has just booted may renew its Lease
 // before it posts its new boot ID.

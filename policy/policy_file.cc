@@ -27,8 +27,8 @@ using model::Pool;
 using Requirement = kube::Selector::Requirement;
 using Warnings = std::vector<std::string>;
 
-// A kubelet renews its Lease every ten seconds, so anything less fails at one missed renewal.
-constexpr Duration kShortestSafeGrace = 25s;
+// A kubelet whose connection has died takes this long to notice, and is mute meanwhile.
+constexpr Duration kLongestHealthySilence = 45s;
 
 // Every node is matched against all of them, and aliases can pack any number into a small file.
 constexpr size_t kMaxTerms = 8192;
@@ -76,10 +76,11 @@ absl::StatusOr<std::optional<Duration>> ReadDuration(const Field& field, Duratio
 
 absl::StatusOr<Duration> ReadGracePeriod(const Field& field, Warnings& warnings) {
   NLC_ASSIGN_OR_RETURN(const std::optional<Duration> grace, ReadDuration(field, 1s));
-  if (grace && *grace < kShortestSafeGrace) {
+  if (grace && *grace <= kLongestHealthySilence) {
     warnings.push_back(field.Describe(fmt::format(
-        "{} is too short for a kubelet that renews its Lease every 10s; allow at least {}",
-        FormatDuration(*grace), FormatDuration(kShortestSafeGrace))));
+        "{} is too short for a kubelet, which can be mute for {} while healthy; allow at least {}",
+        FormatDuration(*grace), FormatDuration(kLongestHealthySilence),
+        FormatDuration(kLongestHealthySilence + 5s))));
   }
   return grace.value_or(0s);
 }
@@ -142,7 +143,8 @@ absl::Status ReadEviction(const Field& field, Pool& pool) {
 }
 
 absl::StatusOr<std::vector<std::string>> ReadProofs(const Field& field,
-                                                    std::span<const std::string_view> refused) {
+                                                    std::span<const std::string_view> refused,
+                                                    Warnings& warnings) {
   NLC_ASSIGN_OR_RETURN(const std::vector<Field> items, field.Items());
   std::vector<std::string> proofs;
   for (const Field& item : items) {
@@ -151,17 +153,24 @@ absl::StatusOr<std::vector<std::string>> ReadProofs(const Field& field,
     if (std::find(refused.begin(), refused.end(), proof) != refused.end()) {
       return item.Error(Quoted(proof) + " does not prove that a node is powered off");
     }
+    // Earlier releases took these, so a file that has one must still load.
+    if (std::ranges::count(kube::kLifecycleConditions, proof) > 0) {
+      warnings.push_back(
+          item.Describe(Quoted(proof) + " is ignored, as a running machine can have it"));
+      continue;
+    }
     proofs.push_back(proof);
   }
   return proofs;
 }
 
-absl::StatusOr<model::Fencing> ReadFencing(const Field& field) {
+absl::StatusOr<model::Fencing> ReadFencing(const Field& field, Warnings& warnings) {
   NLC_RETURN_IF_ERROR(field.ExpectKeys({"taints", "conditions", "urgent"}));
   model::Fencing fencing;
-  NLC_ASSIGN_OR_RETURN(fencing.taints, ReadProofs(field["taints"], kTaintsOfRunningNodes));
+  NLC_ASSIGN_OR_RETURN(fencing.taints,
+                       ReadProofs(field["taints"], kTaintsOfRunningNodes, warnings));
   NLC_ASSIGN_OR_RETURN(fencing.conditions,
-                       ReadProofs(field["conditions"], kConditionsOfRunningNodes));
+                       ReadProofs(field["conditions"], kConditionsOfRunningNodes, warnings));
   NLC_ASSIGN_OR_RETURN(fencing.urgent, ReadSwitch(field["urgent"]));
   if (fencing.urgent && fencing.taints.empty() && fencing.conditions.empty())
     return field["urgent"].Error("needs a proof of power-off, in taints or conditions");
@@ -183,7 +192,7 @@ absl::StatusOr<Pool> ReadPool(const Field& field, Warnings& warnings) {
                        ReadDuration(field["recoveryDelay"], 0s));
   pool.recovery_delay = delay.value_or(0s);
   NLC_RETURN_IF_ERROR(ReadEviction(field["eviction"], pool));
-  NLC_ASSIGN_OR_RETURN(pool.fencing, ReadFencing(field["fencing"]));
+  NLC_ASSIGN_OR_RETURN(pool.fencing, ReadFencing(field["fencing"], warnings));
   return pool;
 }
 
@@ -204,6 +213,30 @@ void NoteUnfitForCompanion(const Field& field, const Pool& pool, Warnings& unfit
         "it cannot work in companion mode, where a node that has never been Ready is left to the "
         "built-in controller"));
   }
+}
+
+// By the rules of the NodeRestriction admission plugin.
+bool KubeletMaySet(std::string_view label) {
+  constexpr auto kOwnLabels = std::to_array<std::string_view>(
+      {"kubernetes.io/hostname", kube::kOsLabel, kube::kArchLabel, kube::kBetaOsLabel,
+       kube::kBetaArchLabel, "beta.kubernetes.io/instance-type", kube::kZoneLabel,
+       kube::kRegionLabel, kube::kBetaZoneLabel, kube::kBetaRegionLabel});
+  const size_t slash = label.find('/');
+  const std::string prefix =
+      "." + std::string(label.substr(0, slash == std::string_view::npos ? 0 : slash));
+  const bool reserved = prefix.ends_with(".kubernetes.io") || prefix.ends_with(".k8s.io");
+  return !reserved || prefix.ends_with(".kubelet.kubernetes.io") ||
+         prefix.ends_with(".node.kubernetes.io") || std::ranges::count(kOwnLabels, label) > 0;
+}
+
+void NoteSteerableSelector(const Field& field, const Pool& pool, Warnings& advice) {
+  const auto& requirements = pool.selector.requirements;
+  const auto found = std::ranges::find_if(requirements, KubeletMaySet, &Requirement::key);
+  if (found == requirements.end()) return;
+  advice.push_back(field["selector"].Describe(fmt::format(
+      "a kubelet may set {} on its own Node, and so choose its pool; it may not set a label under "
+      "node-restriction.kubernetes.io/",
+      Quoted(found->key))));
 }
 
 size_t CountTerms(const Pool& pool) {
@@ -241,6 +274,7 @@ absl::StatusOr<PolicyFile> ReadPools(const Field& field) {
     } else if (pool.selector.requirements.empty()) {
       catch_all = pool.name;
     }
+    NoteSteerableSelector(item, pool, file.advice);
     NoteUnfitForCompanion(item, pool, file.policy.unfit_for_companion);
     file.policy.pools.push_back(std::move(pool));
   }

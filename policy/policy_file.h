@@ -20,6 +20,7 @@ inline constexpr size_t kMaxPools = 256;
 struct PolicyFile {
   model::Policy policy;
   std::vector<std::string> warnings;  // about what is allowed but probably a mistake
+  std::vector<std::string> advice;    // for whoever checks the file, and not for the log
 };
 
 // An error or a warning is one printable line, which begins "line N: " where there is one.

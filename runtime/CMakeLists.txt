@@ -3,6 +3,7 @@ nlc_library(nlc_runtime
     action_log.cc
     event_correlator.cc
     event_recorder.cc
+    forecaster.cc
     informers.cc
     lease_relay.cc
     limiter.cc
@@ -13,3 +14,6 @@ nlc_library(nlc_runtime
     writer.cc
   PUBLIC nlc_controller nlc_election nlc_probes
   PRIVATE nlohmann_json::nlohmann_json)
+
+# Apart, so that the simulation needs no gRPC.
+nlc_library(nlc_timeline_keeper SOURCES timeline_keeper.cc PUBLIC nlc_runtime nlc_timeline)

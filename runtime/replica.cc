@@ -101,7 +101,9 @@ void Replica::Publish() {
                         .writer = writer_.stats(),
                         .probes = probing_ ? std::optional(probing_->stats()) : std::nullopt,
                         .policy_error = policy_error_};
-    return model::SnapshotBoard::Update{std::move(cluster), controller.TakeNodeChanges()};
+    std::vector<model::NodeChange> changes = controller.TakeNodeChanges();
+    if (observer_) observer_(*cluster, changes);
+    return model::SnapshotBoard::Update{std::move(cluster), std::move(changes)};
   });
   publish_.ArmIn(published ? kLongestPublishInterval : kShortestPublishInterval);
 }

@@ -6,8 +6,10 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "base/scheduler.h"
@@ -41,16 +43,21 @@ class Replica {
 
   // An error leaves the last good policy in force.
   void SetPolicy(const absl::StatusOr<model::Policy>& policy);
+  // It sees each update of the board just before that is published, and may add to it.
+  void set_observer(
+      std::function<void(model::ClusterSnapshot&, std::span<const model::NodeChange>)> observer) {
+    observer_ = std::move(observer);
+  }
   void OnRelayFailed(std::string_view node) { core_.Inform().OnRelayFailed(node); }
 
   // Stops writing at once, and calls `done` once the Lease is released or that has been given up.
   void Stop(std::function<void()> done);
 
+  Home home() const { return {options_.election.name_space, options_.election.name}; }
   kube::Client& client() { return client_; }
   controller::Controller& controller() { return core_.Get(); }
 
  private:
-  Home home() const { return {options_.election.name_space, options_.election.name}; }
   void Campaign();
   void SetLeading(bool leading);
   void OnPass();
@@ -70,6 +77,7 @@ class Replica {
 
   std::string policy_error_;
   Instant published_at_ = kLongAgo;
+  std::function<void(model::ClusterSnapshot&, std::span<const model::NodeChange>)> observer_;
   Timer publish_;
 };
 

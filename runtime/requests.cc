@@ -258,6 +258,13 @@ kube::Request RequestFor(const controller::Request& request, const Home& home, W
       request);
 }
 
+kube::Request TimelineWrite(const Home& home, const kube::ConfigMapRef& stored, std::string text) {
+  const controller::MapEdit annotations = {{kube::kTimelineAnnotation, std::move(text)}};
+  return stored == nullptr
+             ? ConfigMapCreation(home.OfTimeline(), annotations)
+             : ConfigMapPatch(home.OfTimeline(), Guard(stored->identity()), annotations);
+}
+
 Event Located(Event event, const Home& home) {
   if (event.subject == Event::Subject::kControl || event.subject == Event::Subject::kElection) {
     event.name_space = home.name_space;

@@ -21,9 +21,13 @@ struct Home {
   std::string name;
 
   Home OfFindings() const { return {name_space, name.substr(0, 200) + "-findings"}; }
+  Home OfTimeline() const { return {name_space, name.substr(0, 200) + "-timeline"}; }
 };
 
 kube::Request RequestFor(const controller::Request& request, const Home& home, WallTime now);
+
+// `stored` is null if there is no such ConfigMap yet.
+kube::Request TimelineWrite(const Home& home, const kube::ConfigMapRef& stored, std::string text);
 
 // An Event with the name and count that it is to be stored under.
 struct NamedEvent {

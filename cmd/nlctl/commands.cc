@@ -293,6 +293,7 @@ Exit CheckPolicy(const Invocation& invocation, const Terminal& terminal) {
     return Exit::kRefused;
   }
   for (const std::string& warning : file->warnings) Tell(terminal, "Warning: ", warning);
+  for (const std::string& advice : file->advice) Tell(terminal, "Warning: ", advice);
   const size_t pools = file->policy.pools.size();
   terminal.out << fmt::format("{} is a valid policy with {} pool{}.\n", Printable(path), pools,
                               pools == 1 ? "" : "s");

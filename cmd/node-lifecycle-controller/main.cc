@@ -25,10 +25,13 @@
 #include "kube/config/kubeconfig.h"
 #include "kube/transport/curl_transport.h"
 #include "metrics/server.h"
+#include "policy/policy_file.h"
 #include "policy/reloader.h"
 #include "probes/sockets.h"
+#include "runtime/forecaster.h"
 #include "runtime/lease_relay.h"
 #include "runtime/replica.h"
+#include "runtime/timeline_keeper.h"
 
 namespace nlc::cmd {
 namespace {
@@ -69,6 +72,11 @@ runtime::Replica::Options ReplicaOptions(const Options& options,
           .probe_loopback = options.probe_loopback};
 }
 
+absl::StatusOr<model::Policy> ParsePolicy(std::string_view text) {
+  NLC_ASSIGN_OR_RETURN(policy::PolicyFile file, policy::ParsePolicy(text));
+  return std::move(file.policy);
+}
+
 absl::Status Run(const Options& options) {
   EventLoop loop;
   std::function<void()> stop;
@@ -98,9 +106,18 @@ absl::Status Run(const Options& options) {
                             [&](const std::string& node) { replica.OnRelayFailed(node); });
   runtime::RelayAdapter relay_adapter(loop, relay);
 
+  runtime::TimelineKeeper timeline(loop, replica.client(),
+                                   {.home = replica.home(),
+                                    .identity = replica_options.identity,
+                                    .grace = options.controller.grace(),
+                                    .dry_run = options.controller.dry_run,
+                                    .file = options.timeline_file});
+  replica.set_observer(std::bind_front(&runtime::TimelineKeeper::OnPublish, &timeline));
+  runtime::Forecaster forecaster(loop, replica, ParsePolicy);
+
   NLC_ASSIGN_OR_RETURN(const auto metrics_server, metrics::Server::Start(options.metrics, board));
   NLC_ASSIGN_OR_RETURN(const auto api_server,
-                       api::Server::Start(options.api, board, &relay_adapter));
+                       api::Server::Start(options.api, board, {&relay_adapter, &forecaster}));
   log::Info("Starting", {{"version", Version()},
                          {"commit", Commit()},
                          {"identity", replica_options.identity},

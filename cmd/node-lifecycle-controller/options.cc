@@ -60,6 +60,8 @@ void DeclareDecisions(CommandLine& line, FlagSet& flags) {
             "Undo our Ready=False on pods that keep it after their node has recovered");
   flags.Add("--policy-file", line.policy_file, "A YAML file of pools, reloaded when it changes");
   flags.Add("--dry-run", settings.dry_run, "Write nothing, and report what would have been done");
+  flags.Add("--timeline-file", line.timeline_file,
+            "Where a dry run keeps its timeline; else only in memory");
 }
 
 void DeclareCompanion(CommandLine& line, FlagSet& flags) {
@@ -210,6 +212,9 @@ absl::StatusOr<std::variant<Options, std::string>> ParseOptions(int argc, const 
     return InvalidArgument("--enable-heartbeat writes Leases, which --dry-run forbids");
   }
 
+  if (!line.timeline_file.empty() && !line.controller.dry_run)
+    return InvalidArgument(
+        "--timeline-file needs --dry-run; a leader stores its timeline in the cluster");
   if (!line.node_name.empty())
     NLC_RETURN_IF_ERROR(WithContext(kube::ValidateObjectName(line.node_name), "--node-name"));
   if (line.controller.companion && !flags.WasGiven("--node-monitor-grace-period"))

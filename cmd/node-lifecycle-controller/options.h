@@ -25,6 +25,7 @@ struct Options {
   metrics::ServerOptions metrics;
   api::ServerOptions api;
   std::string policy_file;
+  std::string timeline_file;
   bool probe_loopback = false;
   LogOptions log;
 };

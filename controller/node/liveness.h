@@ -37,6 +37,7 @@ class Liveness {
   bool OnStatus(const kube::Node& node, Instant now, bool watched) {
     return Hear(heartbeats_.OnStatus(node, now, watched));
   }
+  void PresumeHeard(Instant until) { heartbeats_.PresumeHeard(until); }
   // A heartbeat reached us and we could not store it.
   void OnRelayFailed(Instant now) { relay_failed_at_ = now; }
   void OnVerdict() { state_ = State::kSilentSinceVerdict; }

@@ -17,8 +17,8 @@ Machine::Hearsay HearsayOf(const NodeState& node, const ClusterState& cluster) {
   const Settings& settings = cluster.settings;
   Machine::Hearsay hearsay{.address_is_shared =
                                cluster.neighbours.IsShared(node.object()->address)};
-  if (settings.dry_run) {
-    // It exchanges no findings, and counts its own as two.
+  if (!settings.exchanges_findings()) {
+    // A dry run, or a forecast, counts its own as two.
     hearsay.sites_that_lost_it = 1;
     hearsay.our_loss_is_published = true;
     return hearsay;

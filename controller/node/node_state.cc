@@ -92,6 +92,12 @@ void NodeState::OnPolicyChanged(const Now& now) {
   proofs_.OnNode({object_, object_}, pool().fencing, {}, now);
 }
 
+void NodeState::OnForecast(std::optional<Instant> heard_until) {
+  attempts_ = {};
+  comparison_ = {};
+  if (heard_until) liveness_.PresumeHeard(*heard_until);
+}
+
 void NodeState::OnDeleted() {
   NodeState namesake(name_);
   namesake.lease_ = std::move(lease_);

@@ -59,6 +59,9 @@ class NodeState {
   // Time has passed, or the cluster's state has changed.
   void OnTime(const ClusterState& cluster, Journal& journal);
 
+  // In a copy: no outcome will come for what the original has sent, and the node may be heard on.
+  void OnForecast(std::optional<Instant> heard_until);
+
   // What probes show, in node_probes.cc.
   void OnFinding(const model::Finding& finding, const Now& now, Journal& journal);
   void OnCheck(std::string_view uid, model::CheckResult result) { pods_.OnCheck(uid, result); }

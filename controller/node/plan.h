@@ -23,6 +23,7 @@ struct Outlook {
   Instant waiting_since = kNever;  // for a turn of its zone
   Membership membership;
   std::vector<model::PendingStep> steps;
+  std::vector<model::PodStep> pod_steps;
   std::vector<model::BlockedPod> blocked_pods;
   std::vector<model::SparedPod> spared_pods;
   int pods_left_unready = 0;

@@ -80,13 +80,10 @@ void PlanShield(Planner& planner) {
   if (!planner.Reached(due)) return;
   const Attempt& attempt = planner.Want(task);
   if (!planner.MayTry(attempt)) return;
-  constexpr EnumArray<ShieldReason, std::string_view, 5> kReasons = {
-      {"", "it is paused", "the hold is on", "a hold is in question",
-       "its pool has a longer grace period"}};
   Request request = attempt.must_read() ? Request(ReadLease{node.name(), node.lease()})
                                         : ShieldLease{node.lease()};
   planner.Propose(planner.ActionFor(std::move(request), Step::kShield, task, due,
-                                    std::string(kReasons[reason])),
+                                    std::string(model::kShieldReasons[reason])),
                   RetryTime(attempt));
 }
 

@@ -1,5 +1,6 @@
 // When and how a node's pods are evicted.
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -50,16 +51,15 @@ void ProposeEviction(const PodPlanner& pods, const Task& task, const Eviction& e
 
 }  // namespace
 
-void NoteSparedByPolicy(const PodPlanner& pods) {
+void NoteSparedByPolicy(const PodPlanner& pods, const model::BoundPod& bound) {
   if (pods.node.readiness().is_ready() || pods.cluster.zones.all_down() ||
       pods.node.evacuation().active())
     return;
-  std::vector<model::Countdown> ours = pods.node.taints().clocks();
-  std::erase_if(ours, [](const model::Countdown& clock) { return !IsFailureTaint(clock.taint); });
-  for (const model::BoundPod& bound : pods.node.pods().list()) {
-    if (model::PlanEviction(bound, ours))
-      pods.Note(Step::kEvictPods, kNever, Obstacle::kPolicyNever);
-  }
+  const auto would_evict = [&](const model::Countdown& clock) {
+    return IsFailureTaint(clock.taint) && model::ToleratedUntil(bound, clock) != kNever;
+  };
+  if (!bound.pod->terminating && std::ranges::any_of(pods.node.taints().clocks(), would_evict))
+    pods.Note(Step::kEvictPods, kNever, Obstacle::kPolicyNever);
 }
 
 // By an Eviction while its budget has a say, and otherwise by a deletion.

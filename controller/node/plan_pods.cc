@@ -15,13 +15,17 @@ void PlanPods(Planner& planner) {
           {Step::kMarkPods, node.readiness().failed_at(), Obstacle::kLoading});
     return;
   }
-  const PodPlanner pods{planner};
-  if (node.pool().eviction == model::EvictionMode::kNever) NoteSparedByPolicy(pods);
+  const bool never_evicts = node.pool().eviction == model::EvictionMode::kNever;
   if (!node.is_unknown() && !planner.plan.outlook.overdue &&
-      node.evictions().countdowns().empty() && !node.pods().any_marked())
+      (node.readiness().is_ready() || !never_evicts) && node.evictions().countdowns().empty() &&
+      !node.pods().any_marked())
     return;
+
   planner.Want({Task::Kind::kReadNode});
+  uint32_t index = 0;
   for (const model::BoundPod& bound : node.pods().list()) {
+    const PodPlanner pods{planner, index++};
+    if (never_evicts) NoteSparedByPolicy(pods, bound);
     PlanReadiness(pods, bound.pod);
     PlanEviction(pods, bound);
     PlanRemoval(pods, bound);
@@ -31,6 +35,7 @@ void PlanPods(Planner& planner) {
 void PodPlanner::Note(Step step, Instant due, Obstacle obstacle) const {
   if (due <= cluster.now.instant)
     obstacle = OrFailure(obstacle, node.attempts()[{Task::Kind::kReadNode}]);
+  Foresee(step, due, obstacle);
   for (model::PendingStep& pending : outlook.steps) {
     if (pending.step != step || pending.obstacle != obstacle) continue;
     pending.due = std::min(pending.due, due);

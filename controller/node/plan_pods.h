@@ -12,6 +12,10 @@ namespace nlc::controller {
 struct PodPlanner {
   // Lists the step for `explain`. Pods with the same step and obstacle make one entry.
   void Note(Step step, Instant due, Obstacle obstacle) const;
+  // Lists it for this pod alone.
+  void Foresee(Step step, Instant due, Obstacle obstacle) const {
+    outlook.pod_steps.push_back({due, index, step, obstacle});
+  }
   // Whether this is the best of its priority so far. A pod has one request in flight at most.
   bool IsNext(Step step, const Task& task) const;
   // Offers the write, or the read that has to come before it.
@@ -22,6 +26,7 @@ struct PodPlanner {
                  std::string_view reason) const;
 
   Planner& planner;
+  uint32_t index;  // of the pod in its node's list
   const NodeState& node = planner.node;
   const ClusterState& cluster = planner.cluster;
   Outlook& outlook = planner.plan.outlook;
@@ -31,7 +36,7 @@ struct PodPlanner {
 void PlanReadiness(const PodPlanner& pods, const kube::PodRef& pod);
 void PlanRemoval(const PodPlanner& pods, const model::BoundPod& bound);
 void PlanEviction(const PodPlanner& pods, const model::BoundPod& bound);
-void NoteSparedByPolicy(const PodPlanner& pods);
+void NoteSparedByPolicy(const PodPlanner& pods, const model::BoundPod& bound);
 
 }  // namespace nlc::controller
 

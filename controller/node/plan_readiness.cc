@@ -56,7 +56,8 @@ void PlanMark(const PodPlanner& pods, const kube::PodRef& pod) {
 void PlanMarkFirst(const PodPlanner& pods, const kube::PodRef& pod) {
   const Instant grace_ends =
       std::min(OrdinaryVerdictDue(pods.node, pods.cluster), UrgentDue(pods.node, pods.cluster));
-  if (!pods.planner.Reached(grace_ends) &&
+  // Every node of some clusters has a static pod, which would leave none an early verdict.
+  if (!pod->is_static && !pods.planner.Reached(grace_ends) &&
       SparesAsTheLast(pods, *pod, Step::kMarkPodsFirst, grace_ends))
     return;
   PlanWrite(pods, pod, MarkPod{pod}, Step::kMarkPodsFirst, pods.outlook.deadline,
@@ -77,6 +78,19 @@ void PlanWithdrawal(const PodPlanner& pods, const kube::PodRef& pod) {
             pods.cluster.settings.dry_run
                 ? "its machine is lost, to a dry run that counts as two replicas"
                 : "its machine is lost to two replicas");
+}
+
+// What the verdict will mean for the pod, unless its node is heard first.
+void ForeseeMark(const PodPlanner& pods, const kube::Pod& pod) {
+  const NodeState& node = pods.node;
+  if (KeepingOf(pod, node, pods.cluster) == Keeping::kKept)
+    return pods.Foresee(Step::kMarkPods, kNever, Obstacle::kPassesCheck);
+  const Instant grace_ends =
+      std::min(OrdinaryVerdictDue(node, pods.cluster), UrgentDue(node, pods.cluster));
+  const bool waits =
+      pods.outlook.deadline < grace_ends && pods.cluster.neighbours.IsLastReadyPod(pod);
+  pods.Foresee(Step::kMarkPods, waits ? grace_ends : pods.outlook.deadline,
+               ObstacleTo(Step::kMarkPods, node, pods.cluster));
 }
 
 // For a pod that only our mark keeps unready.
@@ -108,6 +122,7 @@ void PlanReadiness(const PodPlanner& pods, const kube::PodRef& pod) {
   if (node.is_unknown()) return PlanMark(pods, pod);
   if (AwaitsItsPods(pods)) return PlanMarkFirst(pods, pod);
   if (node.machine().lost_to_two_since() != kNever) PlanWithdrawal(pods, pod);
+  if (pods.outlook.overdue) ForeseeMark(pods, *pod);
 }
 
 }  // namespace nlc::controller

@@ -60,6 +60,9 @@ Edit WholeEdit(const TaintOrders& orders, const NodeState& node, const Now& now)
   Edit edit = EditFor(*node.object(), orders, now.Stamp());
   node.pause().RemoveIfExpired(edit.annotations);
   node.evacuation().UpdateAnnotations(*node.object(), edit.annotations);
+  if (kube::Find(node.object()->annotations, kube::kPingAnnotation).value_or(kube::kPingAnswer) !=
+      kube::kPingAnswer)
+    edit.annotations.emplace_back(kube::kPingAnnotation, kube::kPingAnswer);
   const std::string void_proofs = node.proofs().VoidNames();
   if (void_proofs !=
       kube::Find(node.object()->annotations, kube::kVoidProofsAnnotation).value_or("")) {

@@ -33,6 +33,7 @@ class Readiness {
   void OnVerdictSettled() { verdict_may_land_ = false; }
 
   bool is_ready() const { return state_ == State::kReady || state_ == State::kRecovering; }
+  bool has_failed() const { return state_ == State::kFailed; }
   bool is_recovering() const { return state_ == State::kRecovering; }
   // Each is kNever unless that is so now.
   Instant ready_since() const { return is_ready() ? since_ : kNever; }

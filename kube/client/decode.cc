@@ -216,6 +216,8 @@ void ReadNodeStatus(std::string_view bytes, Node& node) {
 Toleration::Operator OperatorNamed(std::string_view name) {
   using enum Toleration::Operator;
   if (name == "Exists") return kExists;
+  if (name == "Gt") return kGreater;
+  if (name == "Lt") return kLess;
   return name.empty() || name == "Equal" ? kEqual : kOther;
 }
 
@@ -228,6 +230,8 @@ Toleration ReadToleration(std::string_view bytes) {
          Field<Wire::kEffectFieldNumber>(toleration.effect),
          Field<Wire::kSecondsFieldNumber>(toleration.seconds));
   toleration.op = OperatorNamed(op);
+  // It may not match at all, and then its time must not cut a later toleration short.
+  if (toleration.op == Toleration::Operator::kOther) toleration.seconds.reset();
   return toleration;
 }
 
@@ -300,7 +304,7 @@ std::string_view ReadPodStatus(std::string_view bytes, ReadinessGates unmet, Pod
 
 // A Deployment's ReplicaSet is named after it and the hash in its pods' labels. A static pod's
 // owner is its Node, which makes it no replica of the node's other static pods.
-Symbol WorkloadOf(const MetaView& meta) {
+Symbol OwnerOf(const MetaView& meta) {
   std::string_view kind = meta.owner_kind;
   std::string_view name = meta.owner_name;
   if (kind.empty() || kind == "Node") return {};
@@ -359,7 +363,8 @@ void Read(const Parts& parts, Lease& lease) {
 
 void Read(const Parts& parts, Pod& pod) {
   const MetaView meta = ReadMeta(parts.meta);
-  pod.workload = WorkloadOf(meta);
+  pod.workload = OwnerOf(meta);
+  pod.is_static = meta.owner_kind == "Node";
   pod.name_space = meta.identity.name_space;
   pod.generation = static_cast<uint32_t>(meta.generation);
   pod.bound = meta.created;

@@ -21,6 +21,11 @@ inline constexpr std::string_view kContainersReady = "ContainersReady";
 inline constexpr std::string_view kPodScheduled = "PodScheduled";
 inline constexpr std::string_view kDisruptionTarget = "DisruptionTarget";
 
+// Node conditions of Kubernetes 1.37, which a running machine can have.
+inline constexpr std::array<std::string_view, 5> kLifecycleConditions = {
+    "GracefulNodeShutdownInProgress", "DrainInProgress", "Drained", "MaintenancePlanned",
+    "MaintenanceInProgress"};
+
 // Condition reasons.
 inline constexpr std::string_view kNodeStatusUnknown = "NodeStatusUnknown";
 inline constexpr std::string_view kNodeStatusNeverUpdated = "NodeStatusNeverUpdated";
@@ -99,6 +104,12 @@ inline constexpr std::string_view kPauseEvictionsUntilAnnotation =
 inline constexpr std::string_view kEvacuateAnnotation = "node-lifecycle-controller/evacuate";
 // Set by the leader beside it: the Ready condition's lastTransitionTime, which names the failure.
 inline constexpr std::string_view kEvacuateForAnnotation = "node-lifecycle-controller/evacuate-for";
+// Set by operators on a Node, to any value but this one, with which the leader replaces it. That
+// proves that a leader is alive and may write.
+inline constexpr std::string_view kPingAnnotation = "node-lifecycle-controller/ping";
+inline constexpr std::string_view kPingAnswer = "answered";
+// On the timeline ConfigMap. timeline/format.h describes it.
+inline constexpr std::string_view kTimelineAnnotation = "node-lifecycle-controller/timeline";
 // With "true", either is the word of a pod's owner that running twice does it no harm.
 inline constexpr std::array<std::string_view, 2> kSafeToRunTwiceAnnotations = {
     "node-lifecycle-controller/safe-to-run-twice", "kueue.x-k8s.io/safe-to-forcefully-terminate"};

@@ -2,11 +2,23 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <climits>
 
 #include "kube/objects/names.h"
 
 namespace nlc::kube {
+
+namespace {
+
+// With no plus sign and no leading zero.
+std::optional<int64_t> PlainDecimal(const std::string& text) {
+  int64_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return std::to_string(number) == text ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace
 
 std::optional<std::string_view> Find(const StringMap& map, std::string_view key) {
   const auto it = std::ranges::find_if(map, [&](const auto& entry) { return *entry.first == key; });
@@ -51,8 +63,13 @@ bool Node::HasTaintKey(std::string_view key) const {
 }
 
 bool Toleration::Tolerates(const Taint& taint) const {
-  return (effect.empty() || effect == taint.effect) && (key.empty() || key == taint.key) &&
-         (op == Operator::kExists || (op == Operator::kEqual && value == taint.value));
+  if ((!effect.empty() && effect != taint.effect) || (!key.empty() && key != taint.key))
+    return false;
+  if (op == Operator::kEqual) return value == taint.value;
+  if (op == Operator::kExists || op == Operator::kOther) return true;
+  const std::optional<int64_t> bound = PlainDecimal(*value);
+  const std::optional<int64_t> number = PlainDecimal(*taint.value);
+  return bound && number && (op == Operator::kGreater ? *number > *bound : *number < *bound);
 }
 
 PodText::PodText(std::string_view name, std::string_view uid, std::string_view version,
@@ -78,6 +95,11 @@ std::string_view PodText::Part(int index) const {
 bool PodText::operator==(const PodText& other) const {
   return version() == other.version() && uid() == other.uid() && name() == other.name() &&
          address() == other.address();
+}
+
+Symbol WorkloadOf(const Pod& pod) {
+  return pod.workload.empty() ? Symbol(*pod.name_space + "/Pod/" + std::string(pod.name()))
+                              : pod.workload;
 }
 
 std::string FullName(const Pod& pod) { return *pod.name_space + "/" + std::string(pod.name()); }

@@ -118,7 +118,7 @@ struct Lease : Metadata {
 struct ConfigMap : Metadata {};
 
 struct Toleration {
-  enum class Operator : uint8_t { kEqual, kExists, kOther };
+  enum class Operator : uint8_t { kEqual, kExists, kGreater, kLess, kOther };
 
   Symbol key;
   Operator op = Operator::kEqual;
@@ -126,6 +126,7 @@ struct Toleration {
   Symbol effect;
   std::optional<int64_t> seconds;
 
+  // One whose operator we do not know is given the benefit of the doubt.
   bool Tolerates(const Taint& taint) const;
   bool operator==(const Toleration&) const = default;
 
@@ -181,6 +182,7 @@ struct Pod : PodText {
   bool withdrawn : 1 = false;     // with that of a withdrawal
   bool checkable : 1 = false;     // it has readiness probes, and all are made over the network
   bool host_network : 1 = false;
+  bool is_static : 1 = false;  // its kubelet made it, from a file
   bool containers_ready : 1 = false;
   bool readiness_gates_pass : 1 = true;
   bool terminating : 1 = false;
@@ -196,6 +198,8 @@ struct Pod : PodText {
 
 // "namespace/name".
 std::string FullName(const Pod& pod);
+// Its `workload`, or "namespace/Pod/name" if it has none.
+Symbol WorkloadOf(const Pod& pod);
 
 // `before` is null for an addition, and `after` for a deletion. If neither is, their uids match.
 template <typename Object>

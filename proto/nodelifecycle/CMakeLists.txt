@@ -2,7 +2,8 @@
 
 set(from "${PROJECT_SOURCE_DIR}/proto")
 set(to "${CMAKE_CURRENT_BINARY_DIR}/generated")
-set(schemas grpc/health/v1/health nodelifecycle/v1/resources nodelifecycle/v1/service)
+set(schemas grpc/health/v1/health nodelifecycle/v1/incidents nodelifecycle/v1/resources
+            nodelifecycle/v1/service nodelifecycle/v1/workloads)
 list(TRANSFORM schemas REPLACE "(.+)" "${from}/\\1.proto" OUTPUT_VARIABLE inputs)
 list(TRANSFORM schemas REPLACE "(.+)" "${to}/\\1.pb.cc" OUTPUT_VARIABLE sources)
 list(APPEND sources "${to}/nodelifecycle/v1/service.grpc.pb.cc")

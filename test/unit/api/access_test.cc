@@ -209,7 +209,7 @@ TEST_F(AccessTest, FollowsRotationAndOutlastsBrokenFiles) {
 }
 
 TEST_F(AccessTest, ReadsFilesAsEditorsSaveThemAndNamesABadOne) {
-  const auto start = [&] { return Outcome(Server::Start(options, board, &relay)); };
+  const auto start = [&] { return Outcome(Server::Start(options, board, {&relay})); };
   const std::string key = harness::ReadFile(options.tls_key_file);
   dir.Write("tls.key", "\xEF\xBB\xBF" + absl::StrReplaceAll(key, {{"\n", "\r\n"}}));
   EXPECT_EQ(start(), "OK");
@@ -259,7 +259,7 @@ TEST_F(ServerTest, RefusesAnAddressThatIsInUse) {
   const harness::TempDir dir;
   for (const std::string& address : {std::string("127.0.0.1:0"), "unix:" + dir.Path("socket")}) {
     Serve({.bind_address = address});
-    EXPECT_EQ(Outcome(Server::Start({.bind_address = server->address()}, board, nullptr)),
+    EXPECT_EQ(Outcome(Server::Start({.bind_address = server->address()}, board, {})),
               "UNAVAILABLE: --grpc-bind-address \"" + server->address() +
                   "\": cannot listen: Address already in use");
     EXPECT_EQ(Outcome(Connect().Call(v1::ListNodesRequest())), "OK");

@@ -88,7 +88,7 @@ class ServerTest : public testing::Test {
 
   void Serve(const ServerOptions& options = {.bind_address = "127.0.0.1:0"},
              model::HeartbeatRelay* relay = nullptr, const Limits& limits = {}) {
-    server = Server::Start(options, board, relay, limits).value();
+    server = Server::Start(options, board, {relay}, limits).value();
   }
 
   nlctl::Client Connect(nlctl::Connection connection = {}) {

@@ -1,0 +1,224 @@
+#include "controller/forecast.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include "base/overloaded.h"
+#include "controller/node/edit.h"
+#include "kube/objects/names.h"
+#include "model/timings.h"
+
+namespace nlc::controller {
+namespace {
+
+// Later than that of any real write, so that no heartbeat seems to have come after it.
+constexpr std::string_view kFutureVersion = "99999999999999999999";
+
+kube::NodeCondition& ConditionOf(kube::Node& node, const Symbol& type) {
+  const auto found = std::ranges::find(node.conditions, type, &kube::NodeCondition::type);
+  return found != node.conditions.end() ? *found
+                                        : node.conditions.emplace_back(kube::NodeCondition{type});
+}
+
+void ApplyEdit(const MapEdit& edit, kube::StringMap& map) {
+  for (const auto& change : edit) {
+    std::erase_if(map, [&](const auto& entry) { return *entry.first == change.first; });
+    if (change.second) map.emplace_back(change.first, *change.second);
+  }
+}
+
+}  // namespace
+
+Forecast::Forecast(Controller controller, const std::vector<kube::NodeRef>& dead,
+                   const std::optional<model::Policy>& policy)
+    : core_(std::move(controller)),
+      future_{.began = now().instant},
+      horizon_(After(now().instant, model::kForecastHorizon)) {
+  if (policy) core_.SetPolicy(*policy);
+  AssumeWeAct();
+  for (const kube::NodeRef& node : dead) {
+    if (core_.Find(*node) != nullptr) future_.nodes[node->name];
+  }
+  for (Controller::Entry* entry : core_.AllNodes()) {
+    const bool lives = !entry->outlook.overdue && !future_.nodes.contains(entry->node.name());
+    entry->node.OnForecast(lives ? std::optional(After(horizon_, 1s)) : std::nullopt);
+    core_.Touch(*entry);
+  }
+  if (core_.cluster_.settings.probe_nodes)
+    losses_found_at_ = After(now().instant, model::kLossFoundWithin);
+  core_.OnConsistentRead(now().instant);
+  core_.OnWriteStored();
+  core_.TakeJournal();
+}
+
+// The built-in controller's steps are ours too, so a forecast takes them for it. Its one difference
+// is that it taints a node at once after an early verdict, as we do where a pool sets a time.
+void Forecast::AssumeWeAct() {
+  Settings& settings = core_.cluster_.settings;
+  settings.dry_run = false;
+  settings.forecast = true;
+  core_.cluster_.leading_since = now().instant;
+  if (!std::exchange(settings.companion, false)) return;
+
+  model::Policy policy;
+  for (const auto& pool : core_.pools_) {
+    policy.pools.emplace_back(*pool).evict_after = std::min<Duration>(
+        pool->evict_after.value_or(model::kDefaultToleration), model::kDefaultToleration);
+  }
+  core_.SetPolicy(policy);
+}
+
+bool Forecast::ProveOff() {
+  bool any = false;
+  for (const auto& [name, fate] : future_.nodes) {
+    const NodeState& node = core_.entries_.at(*name).node;
+    const model::Fencing& fencing = node.pool().fencing;
+    if (fencing.conditions.empty() && fencing.taints.empty()) continue;
+    kube::Node proved = *node.object();
+    proved.version = kFutureVersion;
+    if (fencing.conditions.empty()) {
+      proved.taints.push_back({.key = fencing.taints.front(), .effect = kube::kNoSchedule});
+    } else {
+      ConditionOf(proved, fencing.conditions.front()).status = kube::ConditionStatus::kTrue;
+    }
+    core_.OnNode({node.object(), kube::NodeRef(std::move(proved)), /*watched=*/true});
+    any = true;
+  }
+  follows_pods_ = !any;
+  return any;
+}
+
+bool Forecast::Advance() {
+  const bool acted =
+      Act(Priority::kVerdicts) || Act(Priority::kNodes) ||
+      (follows_pods_ && (Act(Priority::kPodReadiness) || Act(Priority::kEvictions))) || Relist();
+  for (Event& event : core_.TakeJournal().events) {
+    if (event.subject == Event::Subject::kControl)
+      future_.milestones.push_back({now().instant, event.reason, std::move(event.message)});
+  }
+  if (acted) return true;
+
+  const Instant next = std::min(NextDecision(), losses_found_at_);
+  if (next > horizon_) return false;
+  PassTime(std::max(next, now().instant + 1ms));
+  return true;
+}
+
+model::Future Forecast::Finish() && {
+  core_.Reconcile();
+  const bool is_over = NextDecision() > horizon_ && core_.cluster_.zones.next_turn() == kNever &&
+                       !core_.queues_.First(Priority::kPodReadiness) &&
+                       !core_.queues_.First(Priority::kEvictions);
+  if (!is_over) future_.cut_short_at = now().instant;
+  for (model::NodeChange& change : core_.TakeNodeChanges()) {
+    if (model::Future::Node* fate = FateOf(*change.snapshot->node))
+      fate->last = std::move(change.snapshot);
+  }
+  return std::move(future_);
+}
+
+bool Forecast::Act(Priority priority) {
+  const std::optional<Action> action = core_.NextAction(priority);
+  if (!action) return false;
+  std::visit(Overloaded{[&](const MarkUnknown& verdict) { Apply(verdict); },
+                        [&](const EditNode& write) { Apply(write); },
+                        [&](const MarkPod& mark) { SetReady(mark.pod, false, mark.withdraws); },
+                        [&](const RepairPod& repair) { SetReady(repair.pod, true, false); },
+                        // What follows the first write of each of these is certain here.
+                        [&](const TargetPod& write) { Evict(write.pod); },
+                        [&](const DeletePod& write) { Evict(write.pod); },
+                        [&](const EvictPod& write) { Evict(write.pod); },
+                        [&](const FailPod& write) {
+                          core_.OnPod({write.pod, nullptr, true});
+                        },
+                        [&](const RemovePod& write) {
+                          core_.OnPod({write.pod, nullptr, true});
+                        },
+                        // A read shows what the cache has.
+                        [](const auto&) {}},
+             action->request);
+  core_.OnOutcome(*action, {Outcome::Result::kDone});
+  return true;
+}
+
+bool Forecast::Relist() {
+  const Relists relists = core_.TakeRelists();
+  bool any = false;
+  for (const Cache cache : {Cache::kNodes, Cache::kLeases, Cache::kPods}) {
+    if (relists[cache]) core_.OnListed(cache, now().instant, /*consistent=*/true);
+    any |= relists[cache];
+  }
+  return any;
+}
+
+// In strides that are too short to be taken for an outage.
+void Forecast::PassTime(Instant until) {
+  const Duration stride =
+      std::min(until - now().instant, core_.cluster_.api.strictest().grace.outage_after() / 2);
+  const auto on_the_wall = std::chrono::round<WallTime::duration>(stride);
+  core_.SetTime({now().instant + stride,
+                 {now().wall.earliest + on_the_wall, now().wall.latest + on_the_wall}});
+  core_.OnConsistentRead(now().instant);
+  if (now().instant < losses_found_at_) return;
+
+  losses_found_at_ = kNever;
+  for (const auto& [name, fate] : future_.nodes) {
+    const NodeState& node = core_.entries_.at(*name).node;
+    if (node.machine().sight() == model::Sight::kAnswers)
+      core_.OnFinding(*node.object(), {.sight = model::Sight::kLost, .since = now().instant});
+  }
+}
+
+// Controller::NextWake, without the checks of the API server, which never end.
+Instant Forecast::NextDecision() const {
+  const ClusterState& cluster = core_.cluster_;
+  return std::min({core_.queues_.next_wake(), cluster.zones.next_turn(), core_.NextRollCall(),
+                   cluster.control.NextWake(now()), now().IfFuture(cluster.hold.snapshot().until)});
+}
+
+void Forecast::Apply(const MarkUnknown& verdict) {
+  kube::Node after = *verdict.node;
+  kube::NodeCondition& ready = ConditionOf(after, kube::kReady);
+  ready.status = kube::ConditionStatus::kUnknown;
+  ready.message = verdict.message;
+  ready.last_transition = now().Stamp();
+  if (model::Future::Node* fate = FateOf(after)) fate->verdict = now().instant;
+  core_.OnNode({verdict.node, kube::NodeRef(std::move(after)), /*watched=*/true});
+}
+
+void Forecast::Apply(const EditNode& write) {
+  kube::Node after = *write.node;
+  if (write.edit.taints) after.taints = *write.edit.taints;
+  ApplyEdit(write.edit.labels, after.labels);
+  ApplyEdit(write.edit.annotations, after.annotations);
+  if (model::Future::Node* fate = FateOf(after)) {
+    if (write.adds_failure_taint) fate->tainted = now().instant;
+    if (write.fences_on) fate->fenced = now().instant;
+  }
+  core_.OnNode({write.node, kube::NodeRef(std::move(after)), /*watched=*/true});
+}
+
+void Forecast::SetReady(const kube::PodRef& pod, bool ready, bool withdrawn) {
+  kube::Pod after = *pod;
+  after.ready = ready ? kube::ConditionStatus::kTrue : kube::ConditionStatus::kFalse;
+  after.marked_by_us = !ready;
+  after.withdrawn = withdrawn;
+  if (!ready) future_.pods[std::string(pod->uid())].unready = now().instant;
+  core_.OnPod({pod, kube::PodRef(std::move(after)), /*watched=*/true});
+}
+
+void Forecast::Evict(const kube::PodRef& pod) {
+  model::Future::Pod& fate = future_.pods[std::string(pod->uid())];
+  fate.evicted = now().instant;
+  fate.unready = std::min(fate.unready, fate.evicted);
+  core_.OnPod({pod, nullptr, /*watched=*/true});
+}
+
+model::Future::Node* Forecast::FateOf(const kube::Node& node) {
+  const auto found = future_.nodes.find(Symbol(node.name));
+  return found != future_.nodes.end() ? &found->second : nullptr;
+}
+
+}  // namespace nlc::controller

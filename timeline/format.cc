@@ -1,0 +1,89 @@
+#include "timeline/format.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
+#include "base/status.h"
+#include "google/protobuf/util/time_util.h"
+
+namespace nlc::timeline {
+
+using google::protobuf::util::TimeUtil;
+
+namespace {
+
+constexpr int kVersion = 1;
+
+// So that nothing read from it can overflow, or index out of bounds.
+bool IsSound(const google::protobuf::Timestamp& time) {
+  constexpr int64_t kYear2200 = 7'258'118'400;
+  return time.seconds() >= 0 && time.seconds() < kYear2200 && time.nanos() >= 0 &&
+         time.nanos() < 1'000'000'000;
+}
+
+bool IsSound(const v1::Incident& incident) {
+  const auto names_a_node = [&](int index) { return index >= 0 && index < incident.nodes_size(); };
+  const auto sound_entry = [&](const Entry& entry) {
+    return IsSound(entry.event_time()) && IsSound(entry.last_time()) &&
+           std::ranges::all_of(entry.node_indexes(), names_a_node);
+  };
+  const auto sound_impact = [](const v1::Impact& impact) {
+    const google::protobuf::Duration& time = impact.pod_time();
+    return time.seconds() >= 0 && time.seconds() <= TimeUtil::kDurationMaxSeconds &&
+           time.nanos() >= 0 && time.nanos() < 1'000'000'000;
+  };
+  return IsSound(incident.start_time()) && IsSound(incident.end_time()) &&
+         IsSound(incident.update_time()) &&
+         std::ranges::all_of(incident.troubled_node_indexes(), names_a_node) &&
+         std::all_of(incident.entries().begin(), incident.entries().end(), sound_entry) &&
+         std::all_of(incident.impacts().begin(), incident.impacts().end(), sound_impact);
+}
+
+}  // namespace
+
+std::string Encode(std::string_view serialized) {
+  return fmt::format("{}:{}", kVersion, absl::Base64Escape(ToAbsl(serialized)));
+}
+
+absl::StatusOr<v1::Timeline> Decode(std::string_view text) {
+  const size_t colon = text.find(':');
+  int version = 0;
+  const bool versioned =
+      colon != std::string_view::npos && absl::SimpleAtoi(ToAbsl(text.substr(0, colon)), &version);
+  if (versioned && version > kVersion)
+    return absl::UnimplementedError(
+        fmt::format("its format has version {}, which only a later release reads", version));
+
+  std::string bytes;
+  v1::Timeline timeline;
+  const bool sound = version == kVersion &&
+                     absl::Base64Unescape(ToAbsl(text.substr(colon + 1)), &bytes) &&
+                     timeline.ParseFromString(bytes) && IsSound(timeline.write_time()) &&
+                     IsSound(timeline.start_time()) &&
+                     std::all_of(timeline.incidents().begin(), timeline.incidents().end(),
+                                 [](const v1::Incident& incident) { return IsSound(incident); });
+  if (!sound) return absl::DataLossError("it is damaged");
+  return timeline;
+}
+
+google::protobuf::Timestamp ToMessage(WallTime time) {
+  return TimeUtil::MillisecondsToTimestamp(
+      std::chrono::floor<std::chrono::milliseconds>(time).time_since_epoch().count());
+}
+
+WallTime FromMessage(const google::protobuf::Timestamp& time) {
+  return WallTime(std::chrono::milliseconds(TimeUtil::TimestampToMilliseconds(time)));
+}
+
+google::protobuf::Duration ToMessage(std::chrono::milliseconds duration) {
+  return TimeUtil::MillisecondsToDuration(
+      std::clamp<int64_t>(duration.count(), 0, TimeUtil::kDurationMaxSeconds * 1000));
+}
+
+std::chrono::milliseconds FromMessage(const google::protobuf::Duration& duration) {
+  return std::chrono::milliseconds(TimeUtil::DurationToMilliseconds(duration));
+}
+
+}  // namespace nlc::timeline

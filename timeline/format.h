@@ -1,0 +1,31 @@
+// A timeline as it is stored: the format's version, a colon, and a nodelifecycle.v1.Timeline in
+// base64.
+
+#ifndef NLC_TIMELINE_FORMAT_H_
+#define NLC_TIMELINE_FORMAT_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "base/time.h"
+#include "timeline/fact.h"
+
+namespace nlc::timeline {
+
+// Of the message. In base64 that is three quarters of what an object's annotations may have.
+inline constexpr size_t kMostBytes = size_t{144} << 10U;
+inline constexpr Duration kMostAge = 30 * 24h;
+
+std::string Encode(std::string_view serialized);
+// kDataLoss if it is damaged, and kUnimplemented if a later release has written it.
+absl::StatusOr<v1::Timeline> Decode(std::string_view text);
+
+google::protobuf::Timestamp ToMessage(WallTime time);
+WallTime FromMessage(const google::protobuf::Timestamp& time);
+google::protobuf::Duration ToMessage(std::chrono::milliseconds duration);
+std::chrono::milliseconds FromMessage(const google::protobuf::Duration& duration);
+
+}  // namespace nlc::timeline
+
+#endif  // NLC_TIMELINE_FORMAT_H_

@@ -1,0 +1,250 @@
+#include "timeline/ledger.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+#include <utility>
+#include <variant>
+
+#include "base/strings.h"
+#include "timeline/format.h"
+
+namespace nlc::timeline {
+namespace {
+
+// Something that happens within this time of an incident's last fact belongs to it.
+constexpr Duration kIncidentGap = 2min;
+// The same thing, happening to the same node again, is one entry.
+constexpr Duration kRunGap = 10s;
+// After this many entries of one kind, it is one entry whatever the node.
+constexpr int kMostOfAKind = 5;
+constexpr Duration kSummedRunGap = 1min;
+
+// With these, an incident fits the record even if it has to be the only one.
+constexpr int kMostEntries = 150;
+constexpr int kMostImpacts = 300;
+constexpr int kMostWorkloadsOfAnEntry = 8;
+constexpr size_t kMostBytesOfNames = size_t{40} << 10U;
+constexpr size_t kLongestReason = 160;
+constexpr size_t kLongestName = 128;
+
+// Valid UTF-8 too, as protobuf needs.
+std::string Clip(std::string_view text, size_t most) {
+  const std::string printable = Printable(text.substr(0, most));
+  return printable.size() <= most ? printable : Printable(printable.substr(0, most));
+}
+
+// The entry that this continues, if any.
+Entry* RunOf(v1::Incident& incident, const Happening& what, const std::string& taint, int node,
+             WallTime time) {
+  const bool full = incident.entries_size() >= kMostEntries;
+  Entry* latest = nullptr;
+  int of_its_kind = 0;
+  for (Entry& entry : *incident.mutable_entries()) {
+    if (entry.type() != what.type || entry.actor() != what.actor ||
+        (entry.taint() != taint && !full))
+      continue;
+    const bool same_node =
+        entry.node_count() == 1 && std::ranges::count(entry.node_indexes(), node) > 0;
+    if (same_node && !what.workload.empty() && time - FromMessage(entry.last_time()) <= kRunGap)
+      return &entry;
+    latest = &entry;
+    ++of_its_kind;
+  }
+  const bool sums =
+      of_its_kind >= kMostOfAKind && time - FromMessage(latest->last_time()) <= kSummedRunGap;
+  return full || sums ? latest : nullptr;
+}
+
+void CountPod(Entry& entry, const std::string& workload) {
+  entry.set_pod_count(entry.pod_count() + 1);
+  for (Entry::Pods& pods : *entry.mutable_workloads()) {
+    if (pods.workload() == workload) return pods.set_pod_count(pods.pod_count() + 1);
+  }
+  if (entry.workloads_size() == kMostWorkloadsOfAnEntry) return;
+  Entry::Pods& pods = *entry.add_workloads();
+  pods.set_workload(workload);
+  pods.set_pod_count(1);
+}
+
+void Enter(v1::Incident& incident, const Fact& fact, const Happening& what, int node) {
+  const std::string taint = Clip(what.taint, kLongestName);
+  Entry* entry = RunOf(incident, what, taint, node, fact.time);
+  if (entry == nullptr) {
+    entry = incident.add_entries();
+    entry->set_type(what.type);
+    entry->set_actor(what.actor);
+    entry->set_reason(Clip(what.reason, kLongestReason));
+    entry->set_taint(taint);
+    *entry->mutable_event_time() = ToMessage(fact.time);
+  }
+  *entry->mutable_last_time() = ToMessage(std::max(fact.time, FromMessage(entry->last_time())));
+  if (!what.workload.empty()) CountPod(*entry, Clip(what.workload, kLongestName));
+
+  // A node without a name cannot be told from the last, so its pods do not count it.
+  const auto& indexes = entry->node_indexes();
+  const bool named = node >= 0;
+  if (named ? std::find(indexes.rbegin(), indexes.rend(), node) != indexes.rend()
+            : fact.node.empty() || !what.workload.empty())
+    return;
+  entry->set_node_count(entry->node_count() + 1);
+  if (named) entry->add_node_indexes(node);
+}
+
+v1::Impact& ImpactOf(v1::Incident& incident, const std::string& workload, v1::Impact::Type type) {
+  auto& impacts = *incident.mutable_impacts();
+  const auto place =
+      std::partition_point(impacts.begin(), impacts.end(), [&](const v1::Impact& impact) {
+        return std::pair<std::string_view, int>(impact.workload(), impact.type()) <
+               std::pair<std::string_view, int>(workload, type);
+      });
+  if (place != impacts.end() && place->workload() == workload && place->type() == type)
+    return *place;
+  if (impacts.size() >= kMostImpacts && !workload.empty()) return ImpactOf(incident, "", type);
+
+  const auto index = place - impacts.begin();
+  v1::Impact& impact = *impacts.Add();
+  impact.set_workload(workload);
+  impact.set_type(type);
+  std::rotate(impacts.pointer_begin() + index, impacts.pointer_end() - 1, impacts.pointer_end());
+  return impact;
+}
+
+void AddTally(v1::Incident& incident, const Tally& tally) {
+  v1::Impact& impact = ImpactOf(incident, Clip(tally.workload, kLongestName), tally.type);
+  impact.set_pod_count(std::max(0, impact.pod_count() + tally.pods));
+  impact.set_open_pod_count(std::max(0, impact.open_pod_count() + tally.open));
+  *impact.mutable_pod_time() = ToMessage(FromMessage(impact.pod_time()) +
+                                         std::chrono::round<std::chrono::milliseconds>(tally.time));
+}
+
+// Its index among the incident's names, or -1 if there is no room for it.
+int Join(v1::Incident& incident, const std::string& node) {
+  constexpr size_t kOverhead = 3;
+  const bool has_room =
+      static_cast<size_t>(incident.node_count()) == static_cast<size_t>(incident.nodes_size());
+  size_t bytes = 0;
+  for (int index = 0; has_room && index < incident.nodes_size(); ++index) {
+    if (incident.nodes(index) == node) return index;
+    bytes += incident.nodes(index).size() + kOverhead;
+  }
+  incident.set_node_count(incident.node_count() + 1);
+  if (!has_room || bytes > kMostBytesOfNames) return -1;
+  incident.add_nodes(node);
+  return incident.nodes_size() - 1;
+}
+
+}  // namespace
+
+void RunOn(v1::Incident& incident, WallTime now) {
+  const auto elapsed =
+      std::chrono::floor<std::chrono::milliseconds>(now - FromMessage(incident.update_time()));
+  if (elapsed <= 0ms) return;
+  *incident.mutable_update_time() = ToMessage(now);
+  for (v1::Impact& impact : *incident.mutable_impacts()) {
+    if (impact.open_pod_count() > 0)
+      *impact.mutable_pod_time() =
+          ToMessage(FromMessage(impact.pod_time()) + impact.open_pod_count() * elapsed);
+  }
+}
+
+void Ledger::Replace(v1::Timeline timeline) {
+  timeline_ = std::move(timeline);
+  troubled_.clear();
+  for (v1::Incident& incident : *timeline_.mutable_incidents()) {
+    for (const int index : incident.troubled_node_indexes())
+      troubled_[incident.nodes(index)] = {&incident, index};
+  }
+}
+
+void Ledger::Add(const Fact& fact) {
+  const auto [incident, index] = PlaceOf(fact);
+  RunOn(*incident, fact.time);
+  incident->clear_end_time();
+  if (const auto* tally = std::get_if<Tally>(&fact.what)) return AddTally(*incident, *tally);
+  const auto& happening = std::get<Happening>(fact.what);
+  if (happening.type == Entry::HOLD_STARTED) incident->set_holding(true);
+  Enter(*incident, fact, happening, index);
+}
+
+Ledger::Place Ledger::PlaceOf(const Fact& fact) {
+  if (fact.node.empty()) {
+    const auto* happening = std::get_if<Happening>(&fact.what);
+    for (v1::Incident& incident : *timeline_.mutable_incidents()) {
+      if (incident.holding() && happening != nullptr && happening->type == Entry::HOLD_ENDED)
+        return {&incident};
+    }
+    return {&IncidentAt(fact.time)};
+  }
+  const auto [known, added] = troubled_.try_emplace(fact.node);
+  if (added) {
+    v1::Incident& incident = IncidentAt(fact.time);
+    known->second = {&incident, Join(incident, Printable(fact.node))};
+    if (known->second.index != kUnnamed) incident.add_troubled_node_indexes(known->second.index);
+  }
+  return known->second;
+}
+
+v1::Incident& Ledger::IncidentAt(WallTime time) {
+  auto& incidents = *timeline_.mutable_incidents();
+  if (!incidents.empty() && time - FromMessage(incidents.rbegin()->update_time()) <= kIncidentGap)
+    return *incidents.rbegin();
+  v1::Incident& incident = *incidents.Add();
+  *incident.mutable_start_time() = *incident.mutable_update_time() = ToMessage(time);
+  incident.set_dry_run(dry_run_);
+  return incident;
+}
+
+bool Ledger::Settle(absl::FunctionRef<bool(const Symbol& node)> is_troubled, bool holding,
+                    WallTime now) {
+  bool changed =
+      absl::erase_if(troubled_, [&](const auto& entry) { return !is_troubled(entry.first); }) > 0;
+  std::set<const v1::Incident*> open;
+  for (const auto& [node, place] : troubled_) open.insert(place.incident);
+  for (v1::Incident& incident : *timeline_.mutable_incidents()) {
+    if (changed) incident.clear_troubled_node_indexes();
+    incident.set_holding(incident.holding() && holding);
+  }
+  for (const auto& [node, place] : troubled_) {
+    if (changed && place.index != kUnnamed) place.incident->add_troubled_node_indexes(place.index);
+  }
+
+  for (v1::Incident& incident : *timeline_.mutable_incidents()) {
+    if (incident.has_end_time() || incident.holding() || open.contains(&incident)) continue;
+    *incident.mutable_end_time() = incident.update_time();
+    // What a replica began to count before a restart, nobody has ended.
+    for (v1::Impact& impact : *incident.mutable_impacts()) impact.clear_open_pod_count();
+    changed = true;
+  }
+  while (!timeline_.incidents().empty() &&
+         now - FromMessage(timeline_.incidents(0).update_time()) > kMostAge) {
+    DropOldest();
+    changed = true;
+  }
+  return changed;
+}
+
+std::string Ledger::Serialize(const std::string& writer, WallTime now) {
+  timeline_.set_writer(writer);
+  *timeline_.mutable_write_time() = ToMessage(now);
+  if (!timeline_.has_start_time()) *timeline_.mutable_start_time() = ToMessage(now);
+  while (timeline_.incidents_size() > 1 && timeline_.ByteSizeLong() > kMostBytes) DropOldest();
+  // Its counts stay.
+  for (int i = 0; timeline_.ByteSizeLong() > kMostBytes && timeline_.incidents_size() == 1 &&
+                  i < timeline_.incidents(0).entries_size();
+       ++i) {
+    Entry& entry = *timeline_.mutable_incidents(0)->mutable_entries(i);
+    entry.clear_node_indexes();
+    entry.clear_workloads();
+  }
+  return timeline_.SerializeAsString();
+}
+
+void Ledger::DropOldest() {
+  const v1::Incident* oldest = &timeline_.incidents(0);
+  absl::erase_if(troubled_, [&](const auto& entry) { return entry.second.incident == oldest; });
+  *timeline_.mutable_start_time() = oldest->update_time();
+  timeline_.mutable_incidents()->DeleteSubrange(0, 1);
+}
+
+}  // namespace nlc::timeline

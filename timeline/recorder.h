@@ -1,0 +1,56 @@
+// Finds out what has happened by comparing each snapshot with the one before. So it sees what any
+// controller did, on the leader and on a standby alike, and the decisions know nothing of it.
+
+#ifndef NLC_TIMELINE_RECORDER_H_
+#define NLC_TIMELINE_RECORDER_H_
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/snapshot.h"
+#include "timeline/fact.h"
+#include "timeline/pod_stories.h"
+
+namespace nlc::timeline {
+
+class Recorder {
+ public:
+  std::vector<Fact> Observe(const model::ClusterSnapshot& cluster,
+                            std::span<const model::NodeChange> changes);
+
+  // From when it fails until it, and the pods that it left unready, are well again.
+  bool IsTroubled(const Symbol& node) const { return troubles_.contains(*node); }
+
+ private:
+  struct Trouble {
+    PodStories pods;
+    model::NodeSnapshotRef latest;
+    Instant well_since = kNever;
+    bool would_give_verdict = false;
+    bool would_fence = false;
+  };
+  // What is compared of the cluster.
+  struct Cluster {
+    bool leading;
+    bool holding;
+    bool outage;
+    std::optional<model::Pause> pause;
+  };
+
+  void OnCluster(const model::ClusterSnapshot& cluster, Facts& facts);
+  void OnNode(const model::NodeChange& change, bool companion, Facts& facts);
+  // Returns whether the trouble is over.
+  static bool Follow(Trouble& trouble, Facts& facts);
+
+  std::map<std::string, Trouble, std::less<>> troubles_;
+  Cluster cluster_{};
+  bool loaded_ = false;
+  Instant followed_at_ = kLongAgo;
+};
+
+}  // namespace nlc::timeline
+
+#endif  // NLC_TIMELINE_RECORDER_H_
