@@ -31,11 +31,11 @@ std::string DescribeNobodyActs(const model::ClusterSnapshot& cluster) {
   const int nodes = cluster.built_in.unattended_nodes;
   if (nodes == 0) return "";
   return fmt::format(
-      "NOBODY ACTS: {} node{} long overdue for a verdict or a change of taints. Turn "
-      "kube-controller-manager's "
-      "node-lifecycle-controller and taint-eviction-controller on, or let this controller act "
-      "alone.",
-      nodes, nodes == 1 ? " is" : "s are");
+      "NOBODY ACTS: {} node{} long overdue for a verdict or a change of taints{}. Turn "
+      "kube-controller-manager's node-lifecycle-controller and taint-eviction-controller on, or "
+      "let this controller act alone.",
+      nodes, nodes == 1 ? " is" : "s are",
+      cluster.replica.dry_run ? ", and this is only a dry run" : "");
 }
 
 std::string DescribeRefusals(const model::ClusterSnapshot& cluster) {

@@ -143,13 +143,13 @@ kube::Request Deletion(const kube::Pod& pod, Json options = Json::object()) {
 }
 
 kube::Request EvictionOf(const kube::Pod& pod) {
-  // By uid alone: the server sets DisruptionTarget first, which changes the version.
+  // For an unready pod under a budget, the server replaces our version with the one that it read.
   kube::Request request = OfPod(pod, "eviction");
   request.verb = Verb::kCreate;
   request.body = Text({{"apiVersion", "policy/v1"},
                        {"kind", "Eviction"},
                        {"metadata", {{"name", pod.name()}, {"namespace", *pod.name_space}}},
-                       {"deleteOptions", {{"preconditions", {{"uid", pod.uid()}}}}}});
+                       {"deleteOptions", {{"preconditions", Guard(pod.identity())}}}});
   return request;
 }
 
