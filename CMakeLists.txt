@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(node-lifecycle-controller VERSION 0.1.0 LANGUAGES C CXX)
+
+# Helm can take its version from nowhere else, so the chart has it for all.
+file(STRINGS helm/Chart.yaml version_line REGEX "^version:")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" chart_version "${version_line}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS helm/Chart.yaml)
+project(node-lifecycle-controller VERSION ${chart_version} LANGUAGES C CXX)
 
 option(NLC_BUILD_TESTS "Build the tests, the demo and the benchmarks" OFF)
 option(NLC_FUZZ "Build test/fuzz with libFuzzer, which needs Clang" OFF)

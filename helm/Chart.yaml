@@ -2,6 +2,7 @@ apiVersion: v2
 name: node-lifecycle-controller
 description: Detects failed nodes, taints them and evicts their pods, in place of kube-controller-manager's controllers or beside them
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+# The one version of the chart, the image and the programs. CMakeLists.txt reads it.
+version: &version 0.2.0
+appVersion: *version
 kubeVersion: ">=1.29.0-0"

@@ -1,5 +1,6 @@
 # Acts beside the built-in controllers, which stay on: for EKS, GKE, AKS and the like. It runs on
 # ordinary workers, in any namespace. See docs/companion.md.
+profile: companion
 dryRun: false
 companion:
   enabled: true

@@ -1,3 +1,6 @@
+# Put only what you change in a file of your own. A copy of this one would undo the profiles
+# values-active.yaml and values-companion.yaml, and the install fails if it does.
+
 # With dryRun, the controller observes, compares itself with the built-in one, and has no permission
 # to write. Read docs/operations.md before you turn it off; values-active.yaml is the usual way.
 dryRun: true
@@ -6,13 +9,21 @@ image:
   # Push the image to your own registry, and name it here. The default finds only an image that you
   # have loaded onto the nodes.
   repository: node-lifecycle-controller
-  # The chart's appVersion if empty. A digest wins over a tag.
+  # The chart's appVersion if empty. Quote a tag such as "1.10", which YAML reads as 1.1. A digest
+  # wins over a tag.
   tag: ""
   digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Acting replicas never share a node, so use 1 if there is only one node for them.
+# In place of the chart's name, and of the objects' whole name. Set them at the first install.
+nameOverride: ""
+fullnameOverride: ""
+# For every object and pod.
+commonLabels: {}
+
+# Acting replicas never share a node, so use 1 if there is only one node for them. With 0, nothing
+# runs.
 replicas: 2
 
 # The program's flags, without their dashes: see docs/configuration.md. For example:
@@ -43,6 +54,29 @@ companion:
 # one stays. See docs/probes.md for the firewall rules. Withdrawal needs two replicas.
 probes:
   enabled: false
+
+# A leader stores its timeline in the cluster. A dry run keeps it in memory, or on this volume:
+#   volume: {persistentVolumeClaim: {claimName: timeline}}    # needs replicas: 1
+#   volume: {emptyDir: {}}                                    # outlives only the container
+timeline:
+  volume: {}
+
+# Who may use `kubectl node-lifecycle`, as RBAC subjects such as {kind: Group, name: on-call}.
+# Viewers may ask; operators may also pause, release and evacuate. The roles exist once they have a
+# subject. Needs Kubernetes 1.30; see docs/security.md.
+access:
+  viewers: []
+  operators: []
+
+# Keeps nodes from changing the controller's annotations on themselves. Needs Kubernetes 1.30.
+admissionPolicy:
+  enabled: false
+
+serviceAccount:
+  create: true
+  # The release's name if empty.
+  name: ""
+  annotations: {}
 
 # Lets the controller start before the pod network. The namespace must allow privileged pods.
 hostNetwork: false
@@ -78,21 +112,48 @@ podLabels: {}
 nodeSelector: {}
 # Added to the chart's own.
 tolerations: []
+# Holds together with the chart's own, which keeps acting replicas apart.
+affinity: {}
+# In place of the chart's own, over hosts and zones. `labelSelector` defaults to the release's pods.
+topologySpreadConstraints: []
 # Keeps acting replicas on nodes with the label node-role.kubernetes.io/control-plane.
 controlPlaneOnly: true
 
-# These two need the Prometheus Operator. `labels` are for its selectors.
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# These three need the Prometheus Operator. `labels` are for its selectors, and an empty `namespace`
+# is the release's. Use one of the two monitors. The alerts need the labels `job` and `namespace`.
 serviceMonitor:
   enabled: false
-  interval: 30s
+  namespace: ""
   labels: {}
+  annotations: {}
+  interval: 30s
+  scrapeTimeout: ""
+  relabelings: []
+  metricRelabelings: []
+podMonitor:
+  enabled: false
+  namespace: ""
+  labels: {}
+  annotations: {}
+  interval: 30s
+  scrapeTimeout: ""
+  relabelings: []
+  metricRelabelings: []
 prometheusRule:
   enabled: false
+  namespace: ""
   labels: {}
+  annotations: {}
 
 # A ConfigMap for Grafana's dashboard sidecar.
 dashboard:
   enabled: false
+  namespace: ""
+  annotations: {}
   labels:
     grafana_dashboard: "1"
 
@@ -103,7 +164,9 @@ networkPolicy:
   metricsFrom: []
   grpcFrom: []
 
-# Gives the controller's requests the priority that the API server gives kube-controller-manager's.
-# A release in kube-system has that already.
+# Gives the controller's requests the priority that the API server gives kube-controller-manager's, and
+# keeps its reads of nodes' Leases out of the level for elections. Both profiles turn it on.
 flowSchema:
   enabled: false
+
+# As a subchart, `enabled` is for the parent's `condition`. It and `global` are accepted, and not read.

@@ -198,3 +198,27 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: For half an hour, shields have kept silent nodes Ready, and so from the provider's repair.
+
+      - alert: NodeLifecycleWorkloadsDown
+        expr: |
+          max by (namespace, job) (node_lifecycle_down_workloads{job="node-lifecycle-controller"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} workloads have no ready pod because of a node."
+
+      - alert: NodeLifecycleWorkloadsHurt
+        expr: |
+          max by (namespace, job) (node_lifecycle_hurt_workloads{job="node-lifecycle-controller"}) > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: For half an hour there have been pods on failing nodes, now of {{ $value }} workloads.
+
+      - alert: NodeLifecycleTimelineFailing
+        expr: |
+          max by (namespace, job) (node_lifecycle_timeline_failing{job="node-lifecycle-controller"}) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The timeline cannot be read or stored, so a restart would lose it.

@@ -1,7 +1,31 @@
+{{/*
+`helm upgrade --reuse-values` leaves out every value that the installed chart did not have. So all
+templates read the values that are newer than 0.1.0 as (.Values.a).b, and give them their default.
+*/}}
+
+{{- define "nlc.appName" -}}
+{{- .Values.nameOverride | default .Chart.Name | trunc 63 | trimSuffix "-" -}}
+{{- end -}}
+
 {{/* The name of the release's objects. It leaves room for a suffix. */}}
 {{- define "nlc.name" -}}
-{{- $prefix := ternary "" (printf "-%s" .Chart.Name) (contains .Chart.Name .Release.Name) -}}
-{{- printf "%s%s" .Release.Name $prefix | trunc 53 | trimSuffix "-" -}}
+{{- $app := include "nlc.appName" . -}}
+{{- $suffix := ternary "" (printf "-%s" $app) (contains $app .Release.Name) -}}
+{{- .Values.fullnameOverride | default (print .Release.Name $suffix) | trunc 53 | trimSuffix "-" -}}
+{{- end -}}
+
+{{/* Objects outside the release's namespace carry its name, so that releases cannot collide. */}}
+{{- define "nlc.globalName" -}}
+{{ .Release.Namespace }}:{{ include "nlc.name" . }}
+{{- end -}}
+
+{{/* The same, for the kinds whose names may hold no colon. */}}
+{{- define "nlc.dottedName" -}}
+{{ include "nlc.name" . }}.{{ .Release.Namespace }}
+{{- end -}}
+
+{{- define "nlc.serviceAccountName" -}}
+{{- (.Values.serviceAccount).name | default (include "nlc.name" .) -}}
 {{- end -}}
 
 {{/* The name of the election Lease and of the control ConfigMap. */}}
@@ -9,16 +33,54 @@
 {{- get .Values.flags "leader-elect-resource-name" | default "node-lifecycle-controller" -}}
 {{- end -}}
 
+{{- define "nlc.electionNamespace" -}}
+{{- get .Values.flags "leader-elect-resource-namespace" | default .Release.Namespace -}}
+{{- end -}}
+
+{{- define "nlc.timelineName" -}}
+{{ include "nlc.electionName" . | trunc 200 }}-timeline
+{{- end -}}
+
 {{- define "nlc.selector" -}}
-app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/name: {{ include "nlc.appName" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end -}}
 
-{{- define "nlc.labels" -}}
+{{/* The kubectl plugin finds a release by its component, which no value changes. */}}
+{{- define "nlc.ownLabels" -}}
 {{ include "nlc.selector" . }}
+app.kubernetes.io/component: node-lifecycle-controller
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- end -}}
+
+{{/* Takes the root and further labels. */}}
+{{- define "nlc.labelsWith" -}}
+{{- $root := first . -}}
+{{- merge (include "nlc.ownLabels" $root | fromYaml) (last . | default dict) ($root.Values.commonLabels | default dict) | toYaml -}}
+{{- end -}}
+
+{{- define "nlc.labels" -}}
+{{- include "nlc.labelsWith" (list . dict) -}}
+{{- end -}}
+
+{{/* Takes the root, a name, and values that may hold a namespace, labels and annotations. */}}
+{{- define "nlc.metadata" -}}
+{{- $root := first . -}}
+{{- $values := last . | default dict -}}
+metadata:
+  name: {{ index . 1 | quote }}
+  namespace: {{ $values.namespace | default $root.Release.Namespace | quote }}
+  labels: {{- include "nlc.labelsWith" (list $root $values.labels) | nindent 4 }}
+  {{- with $values.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end -}}
+
+{{/* A string as it is, and a number without an exponent. */}}
+{{- define "nlc.text" -}}
+{{- if kindIs "string" . }}{{ . }}{{ else if not (kindIs "invalid" .) }}{{ toJson . }}{{ end -}}
 {{- end -}}
 
 {{- define "nlc.image" -}}
@@ -26,14 +88,16 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- if .digest -}}
 {{ .repository }}@{{ .digest }}
 {{- else -}}
-{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}
+{{ .repository }}:{{ include "nlc.text" .tag | default $.Chart.AppVersion }}
 {{- end -}}
 {{- end -}}
 {{- end -}}
 
 {{/* On the host's network, loopback is open to the whole host, so a socket takes its place. */}}
 {{- define "nlc.grpcAddress" -}}
-{{- if .Values.grpc.tlsSecretName -}}
+{{- if hasKey .Values.flags "grpc-bind-address" -}}
+{{ get .Values.flags "grpc-bind-address" | include "nlc.text" }}
+{{- else if .Values.grpc.tlsSecretName -}}
 :{{ .Values.grpc.port }}
 {{- else if .Values.hostNetwork -}}
 unix:/run/nlc/grpc.sock
@@ -42,61 +106,33 @@ unix:/run/nlc/grpc.sock
 {{- end -}}
 {{- end -}}
 
-{{- define "nlc.subjects" -}}
-subjects:
-  - kind: ServiceAccount
-    name: {{ include "nlc.name" . }}
-    namespace: {{ .Release.Namespace | quote }}
+{{/* Takes the root, the kind of role, its name, its namespace or "", and the subjects. */}}
+{{- define "nlc.binding" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ index . 1 }}Binding
+metadata:
+  name: {{ index . 2 | quote }}
+  {{- with index . 3 }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "nlc.labels" (first .) | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ index . 1 }}
+  name: {{ index . 2 | quote }}
+subjects: {{- toYaml (last .) | nindent 2 }}
 {{- end -}}
 
-{{/* Rules between values, which read better from here than from the schema. */}}
-{{- define "nlc.validate" -}}
-{{- if and .Values.grpc.heartbeat .Values.dryRun -}}
-{{- fail "grpc.heartbeat writes Leases, so it needs dryRun=false" -}}
-{{- end -}}
-{{- if and .Values.grpc.heartbeat (not .Values.grpc.tlsSecretName) -}}
-{{- fail "grpc.heartbeat needs mutual TLS: set grpc.tlsSecretName" -}}
-{{- end -}}
-{{- if and .Values.networkPolicy.enabled .Values.hostNetwork -}}
-{{- fail "networkPolicy.enabled would protect nothing, as a NetworkPolicy does not apply with hostNetwork" -}}
-{{- end -}}
-{{- if eq (int .Values.metrics.port) (int .Values.grpc.port) -}}
-{{- fail "metrics.port and grpc.port must differ" -}}
-{{- end -}}
-{{- if ge (len (toYaml .Values.policy)) 65536 -}}
-{{- fail "policy is larger than the limit of 64 KiB" -}}
-{{- end -}}
-{{- $seen := dict -}}
-{{- range .Values.policy.pools -}}
-{{- if hasKey $seen .name -}}
-{{- fail (printf "policy.pools has two pools named %q" .name) -}}
-{{- end -}}
-{{- $_ := set $seen .name true -}}
-{{- if and (.fencing).urgent (not (.fencing).taints) (not (.fencing).conditions) -}}
-{{- fail (printf "pool %q: fencing.urgent needs a proof of power-off, in taints or conditions" .name) -}}
-{{- end -}}
-{{- if ($.Values.companion).enabled -}}
-{{- include "nlc.validateCompanionPool" . -}}
-{{- end -}}
-{{- end -}}
-{{- end -}}
-
-{{/* A duration in whole seconds. Helm can read one only by adding it to a date. */}}
-{{- define "nlc.seconds" -}}
-{{- $start := toDate "2006" "2000" -}}
-{{- sub (mustDateModify . $start | unixEpoch) (unixEpoch $start) -}}
-{{- end -}}
-
-{{/* The keys that `nlctl policy check --companion` refuses. */}}
-{{- define "nlc.validateCompanionPool" -}}
-{{- $mode := (.eviction).mode | default "Delete" -}}
-{{- if ne $mode "Delete" -}}
-{{- fail (printf "pool %q: eviction.mode %s cannot work in companion mode, as the built-in controller deletes the pods anyway" .name $mode) -}}
-{{- end -}}
-{{- if .startupGracePeriod -}}
-{{- fail (printf "pool %q: startupGracePeriod cannot work in companion mode, where a node that has never been Ready is left to the built-in controller" .name) -}}
-{{- end -}}
-{{- if ge ((.eviction).after | default "0s" | include "nlc.seconds" | int) 300 -}}
-{{- fail (printf "pool %q: eviction.after %s cannot work in companion mode, as the built-in controller deletes the pods after 300s" .name .eviction.after) -}}
-{{- end -}}
+{{/* What a ServiceMonitor's and a PodMonitor's endpoint share, but for `relabelings`. */}}
+{{- define "nlc.endpoint" -}}
+port: metrics
+interval: {{ .interval | default "30s" }}
+{{- with .scrapeTimeout }}
+scrapeTimeout: {{ . }}
+{{- end }}
+# Per-node series keep their own `node` label.
+honorLabels: true
+{{- with .metricRelabelings }}
+metricRelabelings: {{- toYaml . | nindent 2 }}
+{{- end }}
 {{- end -}}

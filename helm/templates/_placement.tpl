@@ -1,14 +1,10 @@
 {{/* Where the pods may run. */}}
 {{- define "nlc.placement" -}}
 nodeSelector: {{- merge (dict "kubernetes.io/os" "linux") .Values.nodeSelector | toYaml | nindent 2 }}
-topologySpreadConstraints:
-  {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
-  - topologyKey: {{ . }}
-    maxSkew: 1
-    whenUnsatisfiable: ScheduleAnyway
-    labelSelector:
-      matchLabels: {{- include "nlc.selector" $ | nindent 8 }}
-  {{- end }}
+topologySpreadConstraints: {{- include "nlc.spread" . | nindent 2 }}
+{{- with include "nlc.affinity" . | fromYaml }}
+affinity: {{- toYaml . | nindent 2 }}
+{{- end }}
 {{- if .Values.dryRun }}
 tolerations: {{- toYaml .Values.tolerations | nindent 2 }}
 {{- else }}
@@ -30,20 +26,43 @@ tolerations:
   {{- with .Values.tolerations }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
-affinity:
-  # One node's death must leave a replica. This also keeps the replacement off the dead node, where
-  # the evicted pod is still terminating.
-  podAntiAffinity:
-    requiredDuringSchedulingIgnoredDuringExecution:
-      - topologyKey: kubernetes.io/hostname
-        labelSelector:
-          matchLabels: {{- include "nlc.selector" . | nindent 12 }}
-  {{- if .Values.controlPlaneOnly }}
-  nodeAffinity:
-    requiredDuringSchedulingIgnoredDuringExecution:
-      nodeSelectorTerms:
-        - matchExpressions:
-            - {key: node-role.kubernetes.io/control-plane, operator: Exists}
-  {{- end }}
 {{- end }}
+{{- end -}}
+
+{{- define "nlc.spread" -}}
+{{- $constraints := .Values.topologySpreadConstraints | default list | deepCopy -}}
+{{- if not $constraints -}}
+{{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" -}}
+{{- $constraints = append $constraints (dict "topologyKey" . "maxSkew" 1 "whenUnsatisfiable" "ScheduleAnyway") -}}
+{{- end -}}
+{{- end -}}
+{{- range $constraints -}}
+{{- if not (hasKey . "labelSelector") -}}
+{{- $_ := set . "labelSelector" (dict "matchLabels" (include "nlc.selector" $ | fromYaml)) -}}
+{{- end -}}
+{{- end -}}
+{{- toYaml $constraints -}}
+{{- end -}}
+
+{{/* The user's affinity, narrowed by what an acting replica needs. */}}
+{{- define "nlc.affinity" -}}
+{{- $affinity := .Values.affinity | default dict | deepCopy -}}
+{{- $required := "requiredDuringSchedulingIgnoredDuringExecution" -}}
+{{- if not .Values.dryRun -}}
+{{- /* One node's death must leave a replica. This also keeps the replacement off the dead node,
+where the evicted pod is still terminating. */ -}}
+{{- $apart := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" (include "nlc.selector" . | fromYaml)) -}}
+{{- $pods := $affinity.podAntiAffinity | default dict -}}
+{{- $_ := set $affinity "podAntiAffinity" (set $pods $required (append (get $pods $required | default list) $apart)) -}}
+{{- if .Values.controlPlaneOnly -}}
+{{- $nodes := $affinity.nodeAffinity | default dict -}}
+{{- /* Terms are alternatives, so each gets the demand. */ -}}
+{{- $terms := dig $required "nodeSelectorTerms" list $nodes | default (list dict) -}}
+{{- range $terms -}}
+{{- $_ := set . "matchExpressions" (append (.matchExpressions | default list) (dict "key" "node-role.kubernetes.io/control-plane" "operator" "Exists")) -}}
+{{- end -}}
+{{- $_ := set $affinity "nodeAffinity" (set $nodes $required (dict "nodeSelectorTerms" $terms)) -}}
+{{- end -}}
+{{- end -}}
+{{- toYaml $affinity -}}
 {{- end -}}

@@ -1,11 +1,16 @@
 {{- include "nlc.validate" . -}}
 {{- $tls := .Values.grpc.tlsSecretName -}}
+{{- $timeline := and .Values.dryRun (.Values.timeline).volume -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: {{ include "nlc.name" . }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "nlc.labels" . | nindent 4 }}
+  {{- with .Values.profile }}
+  annotations:
+    node-lifecycle-controller/profile: {{ . }}
+  {{- end }}
 spec:
   replicas: {{ .Values.replicas }}
   selector:
@@ -18,12 +23,13 @@ spec:
       maxUnavailable: 1
   template:
     metadata:
-      labels: {{- merge (include "nlc.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      labels: {{- include "nlc.labelsWith" (list . .Values.podLabels) | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ include "nlc.name" . }}
+      serviceAccountName: {{ include "nlc.serviceAccountName" . | quote }}
+      automountServiceAccountToken: true
       priorityClassName: {{ .Values.priorityClassName | quote }}
       hostNetwork: {{ .Values.hostNetwork }}
       # The cluster's DNS may be waiting for this controller to lift a taint.
@@ -48,7 +54,7 @@ spec:
             - --dry-run={{ .Values.dryRun }}
             - --policy-file=/etc/nlc/policy/policy.yaml
             - --metrics-bind-address=:{{ .Values.metrics.port }}
-            - --grpc-bind-address={{ include "nlc.grpcAddress" . }}
+            - {{ print "--grpc-bind-address=" (include "nlc.grpcAddress" .) | quote }}
             {{- if $tls }}
             - --grpc-tls-cert-file=/etc/nlc/tls/tls.crt
             - --grpc-tls-key-file=/etc/nlc/tls/tls.key
@@ -67,8 +73,11 @@ spec:
             - --probe-nodes
             - --node-name=$(NODE_NAME)
             {{- end }}
+            {{- if $timeline }}
+            - --timeline-file=/var/lib/nlc/timeline
+            {{- end }}
             {{- range $flag, $value := .Values.flags }}
-            - {{ printf "--%s=%s" $flag (kindIs "string" $value | ternary $value (toJson $value)) | quote }}
+            - {{ printf "--%s=%s" $flag (include "nlc.text" $value) | quote }}
             {{- end }}
           env:
             - name: NODE_IP
@@ -87,9 +96,10 @@ spec:
             - name: KUBERNETES_SERVICE_PORT
               value: {{ .Values.apiServer.port | quote }}
             {{- end }}
-            {{- if not $tls }}
             - name: NLCTL_SERVER
-              value: {{ include "nlc.grpcAddress" . }}
+              value: {{ regexReplaceAll "^:" (include "nlc.grpcAddress" .) "127.0.0.1:" | quote }}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
             {{- end }}
           ports:
             - name: metrics
@@ -129,6 +139,13 @@ spec:
             - name: socket
               mountPath: /run/nlc
             {{- end }}
+            {{- if $timeline }}
+            - name: timeline
+              mountPath: /var/lib/nlc
+            {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
         - name: policy
           configMap:
@@ -143,4 +160,11 @@ spec:
           emptyDir:
             medium: Memory
             sizeLimit: 1Mi
+        {{- end }}
+        {{- with $timeline }}
+        - name: timeline
+          {{- toYaml . | nindent 10 }}
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}

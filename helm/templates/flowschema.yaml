@@ -2,12 +2,12 @@
 subjects:
   - kind: ServiceAccount
     serviceAccount:
-      name: {{ include "nlc.name" . }}
+      name: {{ include "nlc.serviceAccountName" . | quote }}
       namespace: {{ .Release.Namespace | quote }}
 {{- end -}}
 
 {{- if .Values.flowSchema.enabled -}}
-{{- $name := printf "%s.%s" (include "nlc.name" .) .Release.Namespace -}}
+{{- $name := include "nlc.dottedName" . -}}
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
 metadata:
@@ -24,8 +24,29 @@ spec:
       resourceRules:
         - apiGroups: [coordination.k8s.io]
           resources: [leases]
-          namespaces: [{{ .Release.Namespace | quote }}]
+          namespaces: [{{ include "nlc.electionNamespace" . | quote }}]
           verbs: [get, create, update]
+---
+# The API server takes every read of a Lease by an account of kube-system for an election, at
+# precedence 100. A zone's confirming reads must not crowd out the control plane's own elections.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: heartbeats.{{ $name }}
+  labels: {{- include "nlc.labels" . | nindent 4 }}
+spec:
+  priorityLevelConfiguration:
+    name: workload-high
+  matchingPrecedence: 90
+  distinguisherMethod:
+    type: ByUser
+  rules:
+    - {{- include "nlc.flowSubjects" . | nindent 6 }}
+      resourceRules:
+        - apiGroups: [coordination.k8s.io]
+          resources: [leases]
+          namespaces: [kube-node-lease]
+          verbs: ["*"]
 ---
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema

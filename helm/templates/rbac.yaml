@@ -1,6 +1,9 @@
 {{- $name := include "nlc.name" . -}}
-{{- /* Objects outside the release's namespace carry its name, so that releases cannot collide. */ -}}
-{{- $global := printf "%s:%s" .Release.Namespace $name | quote -}}
+{{- $global := include "nlc.globalName" . -}}
+{{- $home := include "nlc.electionNamespace" . -}}
+{{- $homeRole := eq $home .Release.Namespace | ternary $name (print $global ":election") -}}
+{{- $account := include "nlc.serviceAccountName" . -}}
+{{- $subjects := list (dict "kind" "ServiceAccount" "name" $account "namespace" .Release.Namespace) -}}
 {{- $election := include "nlc.electionName" . | quote -}}
 {{- $acts := not .Values.dryRun -}}
 {{- $companion := (.Values.companion).enabled -}}
@@ -10,17 +13,16 @@
 {{- $evicts = or $evicts (eq (dig "eviction" "mode" "" .) "Evict") -}}
 {{- $deletes = or $deletes (.eviction).after (.eviction).removeStuckPods (.fencing).urgent -}}
 {{- end -}}
+{{- if ne (toString (.Values.serviceAccount).create) "false" -}}
 apiVersion: v1
 kind: ServiceAccount
-metadata:
-  name: {{ $name }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "nlc.labels" . | nindent 4 }}
+{{ include "nlc.metadata" (list . $account .Values.serviceAccount) }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ $global }}
+  name: {{ quote $global }}
   labels: {{- include "nlc.labels" . | nindent 4 }}
 rules:
   - apiGroups: [""]
@@ -45,21 +47,12 @@ rules:
     verbs: [create, patch]
   {{- end }}
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: {{ $global }}
-  labels: {{- include "nlc.labels" . | nindent 4 }}
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: {{ $global }}
-{{ include "nlc.subjects" . }}
+{{ include "nlc.binding" (list . "ClusterRole" $global "" $subjects) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: {{ $global }}
+  name: {{ quote $global }}
   namespace: kube-node-lease
   labels: {{- include "nlc.labels" . | nindent 4 }}
 rules:
@@ -67,26 +60,17 @@ rules:
     resources: [leases]
     verbs: [get, list, watch{{ if .Values.grpc.heartbeat }}, create, patch{{ else if and $companion $acts }}, patch{{ end }}]
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: {{ $global }}
-  namespace: kube-node-lease
-  labels: {{- include "nlc.labels" . | nindent 4 }}
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: {{ $global }}
-{{ include "nlc.subjects" . }}
+{{ include "nlc.binding" (list . "Role" $global "kube-node-lease" $subjects) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: {{ $name }}
-  namespace: {{ .Release.Namespace | quote }}
+  name: {{ quote $homeRole }}
+  namespace: {{ quote $home }}
   labels: {{- include "nlc.labels" . | nindent 4 }}
 rules:
-  # The control ConfigMap is no part of the release, so that a pause survives upgrades and rollbacks.
+  # These ConfigMaps are no part of the release, so that a pause and the timeline survive upgrades
+  # and rollbacks.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [{{ $election }}]
@@ -96,6 +80,10 @@ rules:
     resources: [leases]
     resourceNames: [{{ $election }}]
     verbs: [get, list, watch, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ include "nlc.timelineName" . | quote }}]
+    verbs: [get, list, watch, patch]
   {{- if (.Values.probes).enabled }}
   - apiGroups: [""]
     resources: [configmaps]
@@ -111,14 +99,4 @@ rules:
     verbs: [create]
   {{- end }}
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: {{ $name }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "nlc.labels" . | nindent 4 }}
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: {{ $name }}
-{{ include "nlc.subjects" . }}
+{{ include "nlc.binding" (list . "Role" $homeRole $home $subjects) }}

@@ -1,16 +1,15 @@
 {{- if .Values.serviceMonitor.enabled -}}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
-metadata:
-  name: {{ include "nlc.name" . }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- merge (include "nlc.labels" . | fromYaml) .Values.serviceMonitor.labels | toYaml | nindent 4 }}
+{{ include "nlc.metadata" (list . (include "nlc.name" .) .Values.serviceMonitor) }}
 spec:
+  namespaceSelector:
+    matchNames: [{{ .Release.Namespace | quote }}]
   selector:
     matchLabels: {{- include "nlc.selector" . | nindent 6 }}
   endpoints:
-    - port: metrics
-      interval: {{ .Values.serviceMonitor.interval }}
-      # Per-node series keep their own `node` label.
-      honorLabels: true
+    - {{- include "nlc.endpoint" .Values.serviceMonitor | nindent 6 }}
+      {{- with .Values.serviceMonitor.relabelings }}
+      relabelings: {{- toYaml . | nindent 8 }}
+      {{- end }}
 {{- end }}

@@ -483,3 +483,46 @@ tests:
           - exp_labels: {severity: warning, job: node-lifecycle-controller}
             exp_annotations:
               summary: For half an hour, shields have kept silent nodes Ready, and so from the provider's repair.
+
+  - name: a workload that is soon back is quiet, and one that stays down is not
+    interval: 1m
+    input_series:
+      - series: node_lifecycle_down_workloads{job="node-lifecycle-controller", instance="a"}
+        values: 0 1 1 0 2x40
+      - series: node_lifecycle_down_workloads{job="node-lifecycle-controller", instance="b"}
+        values: 0 1 1 0 2x40
+      - series: node_lifecycle_hurt_workloads{job="node-lifecycle-controller", instance="a"}
+        values: 0 5 5 0 7x40
+      - series: node_lifecycle_hurt_workloads{job="node-lifecycle-controller", instance="b"}
+        values: 0 5 5 0 7x40
+    alert_rule_test:
+      - {eval_time: 2m, alertname: NodeLifecycleWorkloadsDown, exp_alerts: []}
+      - eval_time: 7m
+        alertname: NodeLifecycleWorkloadsDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: node-lifecycle-controller}
+            exp_annotations:
+              summary: 2 workloads have no ready pod because of a node.
+      - {eval_time: 32m, alertname: NodeLifecycleWorkloadsHurt, exp_alerts: []}
+      - eval_time: 35m
+        alertname: NodeLifecycleWorkloadsHurt
+        exp_alerts:
+          - exp_labels: {severity: info, job: node-lifecycle-controller}
+            exp_annotations:
+              summary: For half an hour there have been pods on failing nodes, now of 7 workloads.
+
+  - name: one failed write of the timeline is quiet, and a lasting failure is not
+    interval: 1m
+    input_series:
+      - series: node_lifecycle_timeline_failing{job="node-lifecycle-controller", instance="a"}
+        values: 0 1 0 1x15
+      - series: node_lifecycle_timeline_failing{job="node-lifecycle-controller", instance="b"}
+        values: 0x18
+    alert_rule_test:
+      - {eval_time: 12m, alertname: NodeLifecycleTimelineFailing, exp_alerts: []}
+      - eval_time: 14m
+        alertname: NodeLifecycleTimelineFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: node-lifecycle-controller}
+            exp_annotations:
+              summary: The timeline cannot be read or stored, so a restart would lose it.
