@@ -2,9 +2,18 @@ nlc_library(nlc_nlctl
   SOURCES
     client.cc
     commands.cc
+    dial_stdio.cc
+    heartbeat.cc
+    incident_views.cc
+    incident_words.cc
+    inquiry.cc
     invocation.cc
+    node_views.cc
+    output.cc
+    report_page.cc
     table.cc
-    views.cc
+    words.cc
+    workload_views.cc
   PUBLIC nlc_api_proto nlc_base
   PRIVATE nlc_pem nlc_policy nlc_version absl::strings CLI11::CLI11 PkgConfig::utf8proc utf8cpp)
 

@@ -1,7 +1,9 @@
 #include "cmd/nlctl/client.h"
 
+#include <fcntl.h>
 #include <grpcpp/channel.h>
 #include <grpcpp/create_channel.h>
+#include <grpcpp/create_channel_posix.h>
 #include <grpcpp/security/credentials.h>
 
 #include <chrono>
@@ -97,19 +99,44 @@ struct Client::Channel {
 
   Duration timeout;
   std::shared_ptr<grpc::Channel> channel;
-  std::unique_ptr<Stub> stub;
+  std::unique_ptr<Stub> stub = v1::NodeLifecycle::NewStub(channel);
 };
 
 Client::Client(std::shared_ptr<Channel> channel) : channel_(std::move(channel)) {}
 
 absl::StatusOr<Client> Client::Create(const Connection& connection) {
   NLC_ASSIGN_OR_RETURN(const auto credentials, Credentials(connection));
-  auto channel = std::make_shared<Channel>();
-  channel->timeout = connection.timeout;
-  channel->channel =
-      grpc::CreateCustomChannel(connection.server, credentials, Arguments(connection));
-  channel->stub = v1::NodeLifecycle::NewStub(channel->channel);
-  return Client(std::move(channel));
+  return Client(std::make_shared<Channel>(
+      Channel{connection.timeout,
+              grpc::CreateCustomChannel(connection.server, credentials, Arguments(connection))}));
+}
+
+Client Client::Over(UniqueFd socket, Duration timeout) {
+  fcntl(socket.get(), F_SETFL, O_NONBLOCK);
+  return Client(
+      std::make_shared<Channel>(Channel{timeout, grpc::CreateCustomInsecureChannelFromFd(
+                                                     "replica", socket.Release(), Arguments({}))}));
+}
+
+absl::StatusOr<v1::GetStatusResponse> Client::Call(const v1::GetStatusRequest& request) const {
+  return channel_->Call(&Stub::GetStatus, request);
+}
+
+absl::StatusOr<v1::ListWorkloadsResponse> Client::Call(
+    const v1::ListWorkloadsRequest& request) const {
+  return channel_->Call(&Stub::ListWorkloads, request);
+}
+
+absl::StatusOr<v1::ForecastResponse> Client::Call(const v1::ForecastRequest& request) const {
+  return channel_->Call(&Stub::Forecast, request);
+}
+
+absl::StatusOr<v1::GetTimelineResponse> Client::Call(const v1::GetTimelineRequest& request) const {
+  return channel_->Call(&Stub::GetTimeline, request);
+}
+
+absl::StatusOr<v1::GetReportResponse> Client::Call(const v1::GetReportRequest& request) const {
+  return channel_->Call(&Stub::GetReport, request);
 }
 
 absl::StatusOr<v1::Node> Client::Call(const v1::GetNodeRequest& request) const {

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "base/unique_fd.h"
 #include "cmd/nlctl/invocation.h"
 #include "nodelifecycle/v1/service.pb.h"
 
@@ -17,7 +18,14 @@ class Client {
  public:
   // It reads the certificates now, and connects when it is first used.
   static absl::StatusOr<Client> Create(const Connection& connection);
+  // Over a socket that is already connected, without TLS.
+  static Client Over(UniqueFd socket, Duration timeout);
 
+  absl::StatusOr<v1::GetStatusResponse> Call(const v1::GetStatusRequest& request) const;
+  absl::StatusOr<v1::ListWorkloadsResponse> Call(const v1::ListWorkloadsRequest& request) const;
+  absl::StatusOr<v1::ForecastResponse> Call(const v1::ForecastRequest& request) const;
+  absl::StatusOr<v1::GetTimelineResponse> Call(const v1::GetTimelineRequest& request) const;
+  absl::StatusOr<v1::GetReportResponse> Call(const v1::GetReportRequest& request) const;
   absl::StatusOr<v1::Node> Call(const v1::GetNodeRequest& request) const;
   absl::StatusOr<v1::ListNodesResponse> Call(const v1::ListNodesRequest& request) const;
   absl::StatusOr<v1::ListZonesResponse> Call(const v1::ListZonesRequest& request) const;

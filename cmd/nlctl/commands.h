@@ -1,30 +1,28 @@
+// From a command line to an exit code, for nlctl and for the plugin.
+
 #ifndef NLC_CMD_NLCTL_COMMANDS_H_
 #define NLC_CMD_NLCTL_COMMANDS_H_
 
-#include <cstdint>
-#include <ostream>
 #include <string>
 #include <vector>
 
+#include "cmd/nlctl/invocation.h"
+#include "cmd/nlctl/output.h"
+
 namespace nlc::nlctl {
 
-// Scripts depend on these numbers.
-enum class Exit : uint8_t {
-  kDone = 0,
-  kRefused = 1,
-  kBadUsage = 2,
-  kNoAnswer = 3,        // trying again, or another replica, may help
-  kStatusRequired = 4,  // the heartbeat is stored, but cannot make the node Ready
-};
+// Carries out a command that needs a replica, or a cluster.
+using Remote = Exit (*)(const Invocation& invocation, Output& output);
 
-struct Terminal {
-  std::ostream& out;
-  std::ostream& errors;
-  bool colour = false;
-};
+// That of nlctl, which is given a replica's address.
+Exit AskServer(const Invocation& invocation, Output& output);
 
-// All of nlctl. `arguments` are those after the program's name.
-Exit Run(std::vector<std::string> arguments, const Terminal& terminal);
+// `arguments` are those after the program's name.
+Exit Run(std::vector<std::string> arguments, const Terminal& terminal,
+         Program program = Program::kNlctl, Remote remote = AskServer);
+
+// The same on the process's own standard streams.
+int Main(std::vector<std::string> arguments, Program program, Remote remote);
 
 }  // namespace nlc::nlctl
 

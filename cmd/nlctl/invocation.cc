@@ -2,18 +2,38 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <set>
+#include <span>
 
 #include "base/address.h"
 #include "base/status.h"
 #include "base/version.h"
+#include "cmd/nlctl/completion.h"
 
 namespace nlc::nlctl {
 namespace {
 
-void DeclareConnection(CLI::App& app, Connection& connection, std::string& timeout) {
+// The values that are parsed after CLI11 has finished.
+struct Durations {
+  std::string timeout = FormatDuration(Connection().timeout);
+  std::string period;
+};
+
+void DeclareCluster(CLI::App& app, Invocation& invocation) {
+  app.add_option("--kubeconfig", invocation.kubeconfig, "As for kubectl");
+  app.add_option("--context", invocation.context, "As for kubectl");
+  app.add_option("-n,--namespace", invocation.name_space,
+                 "The controller's namespace, if it has to be said");
+  app.add_option("--release", invocation.release, "Its Helm release, if there are several");
+}
+
+void DeclareServer(CLI::App& app, Connection& connection) {
   app.add_option("-s,--server", connection.server, "A replica, as HOST:PORT or unix:PATH")
       ->envname("NLCTL_SERVER")
       ->capture_default_str();
+}
+
+void DeclareConnection(CLI::App& app, Connection& connection, std::string& timeout) {
   app.add_option("--ca-file", connection.ca_file, "Use TLS, and trust these authorities")
       ->envname("NLCTL_CA_FILE");
   app.add_option("--cert-file", connection.cert_file, "Use TLS, with this client certificate")
@@ -27,40 +47,170 @@ void DeclareConnection(CLI::App& app, Connection& connection, std::string& timeo
       ->capture_default_str();
 }
 
-void DeclareCommands(CLI::App& app, Invocation& invocation) {
-  const auto declare = [&](CLI::App& parent, const char* name, Command command, const char* help) {
-    CLI::App* subcommand = parent.add_subcommand(name, help);
-    subcommand->callback([&invocation, command] { invocation.command = command; });
+// Declares the commands, so that parsing fills in an Invocation.
+class Grammar {
+ public:
+  Grammar(CLI::App& app, Invocation& invocation, std::string& period)
+      : app_(app), invocation_(invocation), period_(period) {}
+
+  void DeclareAll() {
+    DeclareWorkloadQuestions();
+    DeclareNodeQuestions();
+    if (invocation_.program == Program::kPlugin) {
+      DeclareControls();
+    } else {
+      DeclareNlctlOnly();
+    }
+
+    CLI::App* policy = app_.add_subcommand("policy", "Work with policy files");
+    policy->require_subcommand(1);
+    CLI::App* check =
+        Add("check", Command::kCheckPolicy, "Check a policy file; it needs no server", policy);
+    check->add_option("FILE", invocation_.argument, "The file")->required();
+    check->add_flag("--companion", invocation_.companion,
+                    "Refuse what cannot work beside the built-in controller");
+  }
+
+ private:
+  CLI::App* Add(const char* name, Command command, const char* help, CLI::App* parent = nullptr) {
+    CLI::App* subcommand = (parent != nullptr ? parent : &app_)->add_subcommand(name, help);
+    subcommand->callback([this, command] { invocation_.command = command; });
     return subcommand;
-  };
-  const auto with_node = [&](CLI::App* subcommand) {
-    subcommand->add_option("NODE", invocation.argument, "The name of a node")->required();
+  }
+
+  CLI::App* WithNode(CLI::App* subcommand, bool required = true) {
+    subcommand->add_option("NODE", invocation_.argument, "The name of a node")
+        ->required(required)
+        ->check(NotEmpty());
     return subcommand;
-  };
+  }
 
-  CLI::App* nodes = declare(app, "nodes", Command::kNodes, "List nodes and what is next for each");
-  nodes->add_flag("-w,--watch", invocation.follow, "Go on to print changes");
-  nodes->add_option("-l,--selector", invocation.selector, "A label selector, as for kubectl");
-  nodes->add_option("--zone", invocation.zone, "Only the nodes of this ZONE or REGION/ZONE");
-  nodes->add_option("--state", invocation.states, fmt::format("Any of {}", kStatusWords))
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  CLI::App* WithFilter(CLI::App* subcommand) {
+    subcommand->add_option("-l,--selector", invocation_.selector,
+                           "A label selector, as for kubectl");
+    subcommand->add_option("--zone", invocation_.zone,
+                           "Only the nodes of this ZONE or REGION/ZONE");
+    return subcommand;
+  }
 
-  with_node(declare(app, "explain", Command::kExplain,
-                    "Say why a node is in its state, what is next, and what holds that back"));
-  with_node(declare(app, "pods", Command::kPods, "List a node's pods, and when each is evicted"))
-      ->add_flag("-w,--watch", invocation.follow, "List them again when any changes");
-  declare(app, "zones", Command::kZones, "List zones and the pace of their taints");
-  with_node(declare(app, "heartbeat", Command::kHeartbeat, "Renew a node's Lease, as that node"))
-      ->add_flag("--repeat", invocation.follow, "Keep doing so, at the pace that the server asks");
+  CLI::App* WithReason(CLI::App* subcommand) {
+    subcommand->add_option("--reason", invocation_.reason, "Why, for whoever looks next")
+        ->required()
+        ->check(NotEmpty());
+    return subcommand;
+  }
 
-  CLI::App* policy = app.add_subcommand("policy", "Work with policy files");
-  policy->require_subcommand(1);
-  CLI::App* check =
-      declare(*policy, "check", Command::kCheckPolicy, "Check a policy file; it needs no server");
-  check->add_option("FILE", invocation.argument, "The file")->required();
-  check->add_flag("--companion", invocation.companion,
-                  "Refuse what cannot work beside the built-in controller");
+  void AddPeriod(CLI::App* subcommand, const char* name, const char* help) {
+    const auto check = [](const std::string& text) -> std::string {
+      const absl::StatusOr<Duration> period = ParseDuration(text);
+      if (!period.ok()) return std::string(Message(period.status()));
+      return *period > 0s ? "" : "it must be above 0";
+    };
+    subcommand->add_option(name, period_, help)->type_name("DURATION")->check(check);
+  }
+
+  // An empty shell variable must not turn the pause of a node into that of the cluster.
+  static CLI::Validator NotEmpty() {
+    return {[](const std::string& text) { return text.empty() ? "it is empty" : ""; }, ""};
+  }
+
+  void DeclareWorkloadQuestions() {
+    Add("status", Command::kStatus, "Say who acts, what is hurt, and what needs attention");
+
+    CLI::App* workloads = Add("workloads", Command::kWorkloads,
+                              "List those with a pod on a failing node, worst first");
+    workloads->add_option(
+        invocation_.program == Program::kNlctl ? "-n,--namespace,NAMESPACE" : "NAMESPACE",
+        invocation_.argument, "Only those of this namespace");
+    workloads->add_flag("-w,--watch", invocation_.follow, "Go on to print changes");
+
+    CLI::App* forecast =
+        WithFilter(Add("forecast", Command::kForecast, "Say what would follow if nodes died now"));
+    forecast->add_option("NODE", invocation_.nodes, "The names of nodes");
+    forecast->add_option("--policy", invocation_.policy_file, "Try this policy file");
+
+    AddPeriod(WithNode(Add("timeline", Command::kTimeline, "Say what has happened, by incident"),
+                       /*required=*/false),
+              "--since", "Only what is this recent, such as 2h");
+    AddPeriod(Add("report", Command::kReport,
+                  "Say what incidents cost, and in a dry run what would have been different"),
+              "--since", "Only incidents that are this recent, such as 168h");
+  }
+
+  void DeclareNodeQuestions() {
+    CLI::App* nodes =
+        WithFilter(Add("nodes", Command::kNodes, "List nodes and what is next for each"));
+    nodes->add_flag("-w,--watch", invocation_.follow, "Go on to print changes");
+    nodes->add_option("--state", invocation_.states, fmt::format("Any of {}", kStatusWords))
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    WithNode(Add("explain", Command::kExplain,
+                 "Say why a node is in its state, what is next, and what holds that back"));
+    WithNode(Add("pods", Command::kPods, "List a node's pods, and when each is evicted"))
+        ->add_flag("-w,--watch", invocation_.follow, "List them again when any changes");
+    Add("zones", Command::kZones, "List zones and the pace of their taints");
+  }
+
+  void DeclareControls() {
+    CLI::App* pause = WithReason(WithNode(
+        Add("pause", Command::kPause, "Leave the pods of a node, or of the whole cluster, alone"),
+        /*required=*/false));
+    AddPeriod(pause, "--for", "End the pause after this long, such as 2h");
+    pause->add_flag("--evictions", invocation_.evictions_only,
+                    "Still take dead pods out of their Services");
+    WithNode(Add("resume", Command::kResume, "End the pauses of a node, or those of the cluster"),
+             /*required=*/false);
+    WithReason(Add("release-hold", Command::kReleaseHold, "Say that a mass failure is real"));
+    WithReason(
+        WithNode(Add("evacuate", Command::kEvacuate, "Evict the pods of a failed node now")));
+    AddPeriod(
+        Add("check", Command::kCheckLeader, "Prove that a leader is alive, and can write Nodes"),
+        "--wait", "How long to wait for it; by default 1m");
+  }
+
+  void DeclareNlctlOnly() {
+    WithNode(Add("heartbeat", Command::kHeartbeat, "Renew a node's Lease, as that node"))
+        ->add_flag("--repeat", invocation_.follow,
+                   "Keep doing so, at the pace that the server asks");
+    Add("dial-stdio", Command::kDialStdio, "Join standard input and output to a replica's socket")
+        ->group("");
+    app_.add_subcommand("completion", "Print a script that completes commands in a shell")
+        ->add_option_function<std::string>(
+            "SHELL",
+            [this](const std::string& shell) { invocation_.argument = CompletionScript(shell); })
+        ->required()
+        ->check(CLI::IsMember({"bash", "zsh", "fish"}));
+  }
+
+  CLI::App& app_;
+  Invocation& invocation_;
+  std::string& period_;
+};
+
+// What the last of `words` may become, in the form that kubectl expects of a plugin: a candidate on
+// each line, and then ":4", or ":0" if files are candidates too.
+std::string Completions(const CLI::App& root, std::span<const std::string> words) {
+  const std::string begun = words.empty() ? "" : words.back();
+  const auto all = [](const CLI::App* command) { return !command->get_group().empty(); };
+  const CLI::App* command = &root;
+  for (const std::string& word : words.first(std::max<size_t>(words.size(), 1) - 1)) {
+    for (const CLI::App* child : command->get_subcommands(all)) {
+      if (child->get_name() == word) command = child;
+    }
+  }
+  std::set<std::string> candidates;
+  for (const CLI::App* child : command->get_subcommands(all)) candidates.insert(child->get_name());
+  for (const CLI::App* owner : {command, &root}) {
+    for (const CLI::Option* option : owner->get_options()) {
+      if (begun.starts_with('-') && !option->get_lnames().empty())
+        candidates.insert("--" + option->get_lnames().front());
+    }
+  }
+  std::string lines;
+  for (const std::string& candidate : candidates) {
+    if (candidate.starts_with(begun)) lines += candidate + "\n";
+  }
+  return lines + (lines.empty() ? ":0\n" : ":4\n");
 }
 
 absl::Status CheckConnection(const Connection& connection) {
@@ -81,23 +231,37 @@ absl::Status CheckConnection(const Connection& connection) {
 
 }  // namespace
 
-absl::StatusOr<Invocation> ParseInvocation(std::vector<std::string> arguments) {
-  Invocation invocation;
-  std::string timeout = FormatDuration(invocation.connection.timeout);
-  CLI::App app("Asks node-lifecycle-controller why, and what happens next.", "nlctl");
+std::string_view NameOf(Program program) {
+  return program == Program::kNlctl ? "nlctl" : "kubectl node-lifecycle";
+}
+
+absl::StatusOr<Invocation> ParseInvocation(Program program, std::vector<std::string> arguments) {
+  Invocation invocation{.program = program};
+  Durations durations;
+  CLI::App app("Asks node-lifecycle-controller what is hurt, why, and what happens next.",
+               std::string(NameOf(program)));
   app.fallthrough();
   app.require_subcommand(0, 1);
   app.option_defaults()->take_last();
-  app.set_version_flag("--version", fmt::format("nlctl {} ({})", Version(), Commit()));
-  app.add_option("-o,--output", invocation.output, "More columns, or JSON")
-      ->check(CLI::IsMember({"wide", "json"}));
-  DeclareConnection(app, invocation.connection, timeout);
+  app.set_version_flag("--version",
+                       fmt::format("{} {} ({})", NameOf(program), Version(), Commit()));
+  app.add_option("-o,--output", invocation.output, "More columns, JSON, or for a report a page")
+      ->check(CLI::IsMember({"wide", "json", "html"}));
+  if (program == Program::kPlugin) {
+    DeclareCluster(app, invocation);
+  } else {
+    DeclareServer(app, invocation.connection);
+  }
+  DeclareConnection(app, invocation.connection, durations.timeout);
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::Throw);
-  DeclareCommands(app, invocation);
-  app.footer(
-      "Exit codes: 0 done, 1 refused, 2 bad usage, 3 no answer for now, 4 the heartbeat is stored\n"
-      "but the node must post its status.");
-
+  Grammar grammar(app, invocation, durations.period);
+  grammar.DeclareAll();
+  app.footer(fmt::format("Exit codes: 0 done, 1 refused, 2 bad usage, 3 no answer for now{}.",
+                         program == Program::kNlctl
+                             ? ", 4 the heartbeat is stored\nbut the node must post its status"
+                             : ""));
+  if (!arguments.empty() && arguments.front() == "__complete")
+    return Invocation{.argument = Completions(app, std::span(arguments).subspan(1))};
   try {
     std::reverse(arguments.begin(), arguments.end());  // as CLI11 wants them
     app.parse(arguments);
@@ -108,10 +272,16 @@ absl::StatusOr<Invocation> ParseInvocation(std::vector<std::string> arguments) {
   } catch (const CLI::ParseError& error) {
     return absl::InvalidArgumentError(error.what());
   }
-  if (invocation.command == Command::kPrint) return Invocation{.argument = app.help()};
-
+  if (app.get_subcommands().empty()) return Invocation{.argument = app.help()};
+  if (invocation.command == Command::kPrint) return invocation;
+  if (invocation.output == "html" && invocation.command != Command::kReport)
+    return InvalidArgument("--output: only a report can be html");
+  if (invocation.command == Command::kForecast && invocation.nodes.empty() &&
+      invocation.zone.empty() && invocation.selector.empty())
+    return InvalidArgument("forecast needs a NODE, --zone or --selector");
+  if (!durations.period.empty()) invocation.period = *ParseDuration(durations.period);
   NLC_ASSIGN_OR_RETURN(invocation.connection.timeout,
-                       WithContext(ParseDuration(timeout), "--request-timeout"));
+                       WithContext(ParseDuration(durations.timeout), "--request-timeout"));
   NLC_RETURN_IF_ERROR(CheckConnection(invocation.connection));
   return invocation;
 }

@@ -48,4 +48,14 @@ void Table::Flush() {
   out_.flush();
 }
 
+void Table::EndColumns() {
+  Flush();
+  widths_.clear();
+}
+
+void Table::BeginSection() {
+  EndColumns();
+  out_ << '\n';
+}
+
 }  // namespace nlc::nlctl

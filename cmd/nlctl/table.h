@@ -33,6 +33,10 @@ class Table {
 
   // Prints the rows added since the last time. Columns never shrink, so a watch stays aligned.
   void Flush();
+  // Flushes. What follows has columns of its own.
+  void EndColumns();
+  // The same, with an empty line between.
+  void BeginSection();
 
  private:
   std::ostream& out_;

@@ -3,8 +3,8 @@
 #include <sstream>
 #include <string>
 
+#include "cmd/nlctl/node_views.h"
 #include "cmd/nlctl/table.h"
-#include "cmd/nlctl/views.h"
 
 namespace nlc::nlctl {
 namespace {

@@ -8,8 +8,8 @@
 #include <tuple>
 #include <vector>
 
+#include "cmd/nlctl/node_views.h"
 #include "cmd/nlctl/table.h"
-#include "cmd/nlctl/views.h"
 #include "test/harness/files.h"
 #include "test/unit/api/fixture.h"
 

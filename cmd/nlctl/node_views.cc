@@ -1,7 +1,6 @@
-#include "cmd/nlctl/views.h"
+#include "cmd/nlctl/node_views.h"
 
 #include <fmt/format.h>
-#include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
 #include <initializer_list>
@@ -10,48 +9,13 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "base/strings.h"
+#include "cmd/nlctl/words.h"
 #include "kube/objects/names.h"
 
 namespace nlc::nlctl {
 namespace {
-
-using google::protobuf::Timestamp;
-using google::protobuf::util::TimeUtil;
-using Lines = std::vector<std::string>;
-
-// "NOT_READY" as "NotReady".
-std::string CamelCase(const std::string& name) {
-  std::string result;
-  bool first = true;
-  for (const char c : name) {
-    if (c != '_') result += first ? c : absl::ascii_tolower(c);
-    first = c == '_';
-  }
-  return result;
-}
-
-// "ZONE_QUEUE" as "zone queue".
-std::string Words(const std::string& name) {
-  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"_", " "}});
-}
-
-std::string OrNone(const std::string& text) { return text.empty() ? "<none>" : text; }
-
-Duration Between(const Timestamp& from, const Timestamp& to) { return ToDuration(to - from); }
-
-std::string Ago(const Timestamp& time, const v1::Replica& replica) {
-  return FormatAge(Between(time, replica.read_time())) + " ago";
-}
-
-std::string When(const Timestamp& time, const v1::Replica& replica) {
-  const Duration wait = Between(replica.read_time(), time);
-  return wait <= 500ms ? "now" : "in " + FormatAge(wait);
-}
 
 std::string TaintText(const v1::Taint& taint) {
   return fmt::format("{}{}{}:{}", taint.key(), taint.value().empty() ? "" : "=", taint.value(),
@@ -72,22 +36,8 @@ Lines Pairs(const google::protobuf::Map<std::string, std::string>& map) {
   return lines;
 }
 
-// Leaves out the parts that are empty.
-std::string Join(Lines parts, std::string_view separator) {
-  std::erase(parts, "");
-  return fmt::format("{}", fmt::join(parts, separator));
-}
-
 std::string NextCell(const v1::Node& node, const v1::Replica& replica) {
-  if (node.next_actions().empty()) return "<none>";
-  const v1::Action& action = node.next_actions(0);
-  std::string text = Words(v1::Action::Type_Name(action.type()));
-  if (action.obstacle() == v1::Action::POLICY_NEVER) return text + " never (policy)";
-  if (action.has_due_time()) text += " " + When(action.due_time(), replica);
-  if (action.obstacle() == v1::Action::OBSTACLE_UNSPECIFIED) return text;
-  const bool queued = action.obstacle() == v1::Action::ZONE_QUEUE && action.queue_position() > 0;
-  return fmt::format("{} ({}{})", text, Words(v1::Action::Obstacle_Name(action.obstacle())),
-                     queued ? fmt::format(" #{}", action.queue_position()) : "");
+  return node.next_actions().empty() ? "<none>" : ActionCell(node.next_actions(0), replica);
 }
 
 // First sight restarts a node's timer, but is not a heartbeat.
@@ -104,35 +54,6 @@ std::string EvictionCell(const v1::BoundPod::Eviction& eviction, const v1::Repli
   return eviction.held() ? "held back" : When(eviction.due_time(), replica);
 }
 
-Row Cells(std::initializer_list<std::string> texts) {
-  Row row;
-  for (const std::string& text : texts) row.push_back({text});
-  return row;
-}
-
-Row Widen(Row row, bool wide, std::initializer_list<std::string> more) {
-  if (wide) std::ranges::copy(Cells(more), std::back_inserter(row));
-  return row;
-}
-
-// Appends a sentence as lines that fit a terminal beside the labels, aligned after `prefix`.
-void Wrap(std::string_view prefix, const std::string& sentence, Lines& lines) {
-  constexpr size_t kWidth = 84;
-  if (sentence.empty()) return;
-  std::string line(prefix);
-  for (const absl::string_view word : absl::StrSplit(sentence, ' ')) {
-    if (line.size() > prefix.size()) {
-      if (DisplayWidth(line) + 1 + DisplayWidth(ToStd(word)) > kWidth) {
-        lines.push_back(std::exchange(line, std::string(prefix.size(), ' ')));
-      } else {
-        line += ' ';
-      }
-    }
-    line += ToStd(word);
-  }
-  lines.push_back(line);
-}
-
 std::string HeartbeatLine(const v1::Node& node) {
   const v1::HeartbeatStatus& heartbeat = node.heartbeat();
   const std::string deadline = heartbeat.has_deadline_time()
@@ -146,15 +67,6 @@ std::string HeartbeatLine(const v1::Node& node) {
                         age);
   return fmt::format("{} (grace period {}{})", heard,
                      FormatAge(ToDuration(heartbeat.grace_period())), deadline);
-}
-
-std::string ActionTime(const v1::Action& action, const v1::Replica& replica) {
-  if (action.obstacle() == v1::Action::POLICY_NEVER) return "never";
-  if (!action.has_due_time())
-    return action.obstacle() == v1::Action::BUILT_IN ? "not by us" : "held back";
-  const bool several = action.type() == v1::Action::EVICT_PODS && action.pod_count() > 1;
-  const std::string when = (several ? "the first " : "") + When(action.due_time(), replica);
-  return action.obstacle() == v1::Action::DISRUPTION_BUDGET ? when + ", when maxWait ends" : when;
 }
 
 Lines ActionLines(const v1::Node& node) {
@@ -222,11 +134,6 @@ Lines HistoryLines(const v1::Node& node) {
 }
 
 }  // namespace
-
-Duration ToDuration(const google::protobuf::Duration& duration) {
-  // Nanoseconds would overflow for a time that is centuries away.
-  return FromSeconds(static_cast<double>(TimeUtil::DurationToMicroseconds(duration)) / 1e6);
-}
 
 bool AddStatus(std::string_view word, v1::NodeFilter& filter) {
   const auto means = [&](const std::string& in_json) {
@@ -333,51 +240,37 @@ Row ZoneRow(const v1::Zone& zone, const v1::Replica& replica, bool wide) {
                wide, {next ? When(zone.next_taint_time(), replica) : "<none>", zone.explanation()});
 }
 
-std::string DescribeReplica(const v1::Replica& replica) {
-  const std::string view =
-      replica.has_view_age() ? fmt::format("view {} old", FormatAge(ToDuration(replica.view_age())))
-                             : "no view yet";
-  return Join(
-      {replica.identity(), fmt::format("({}{}, {})", replica.companion() ? "companion, " : "",
-                                       Words(v1::Replica::Role_Name(replica.role())), view)},
-      " ");
-}
-
 void Explain(const v1::Node& node, bool wide, Table& table) {
-  const auto field = [&](std::string label, const Lines& lines, Colour colour = Colour::kNone) {
-    for (const std::string& line : lines) {
-      if (!line.empty()) table.Add({{std::exchange(label, "")}, {line, colour}});
-    }
-  };
   const v1::NodeInfo& info = node.info();
   const Cell status = StatusCell(node);
   Lines why;
   Wrap("", node.explanation(), why);
 
-  field("Node:", {node.name()});
-  field("Status:", {status.text}, status.colour);
-  field("Why:", why);
-  field("Next:", ActionLines(node));
-  field("Note:", NoticeLines(node), Colour::kYellow);
-  field("Heartbeat:", {HeartbeatLine(node)});
-  field("Probes:", SightingLines(node));
-  field("Zone:", {Join({node.region(), node.zone()}, "/")});
-  field("Pool:", {node.pool()});
-  field("Taints:", TaintLines(node));
-  field("Pods:", {std::to_string(node.pod_count())});
-  field("Machine:", {Join({info.os_image(), info.architecture(), info.kubelet_version()}, ", ")});
+  AddField(table, "Node:", {node.name()});
+  AddField(table, "Status:", {status.text}, status.colour);
+  AddField(table, "Why:", why);
+  AddField(table, "Next:", ActionLines(node));
+  AddField(table, "Note:", NoticeLines(node), Colour::kYellow);
+  AddField(table, "Heartbeat:", {HeartbeatLine(node)});
+  AddField(table, "Probes:", SightingLines(node));
+  AddField(table, "Zone:", {Join({node.region(), node.zone()}, "/")});
+  AddField(table, "Pool:", {node.pool()});
+  AddField(table, "Taints:", TaintLines(node));
+  AddField(table, "Pods:", {std::to_string(node.pod_count())});
+  AddField(table, "Machine:",
+           {Join({info.os_image(), info.architecture(), info.kubelet_version()}, ", ")});
   if (wide) {
-    field("Kernel:", {Join({info.operating_system(), info.kernel_version()}, " ")});
-    field("Runtime:", {info.container_runtime_version()});
-    field("Machine ID:", {info.machine_id()});
-    field("System UUID:", {info.system_uuid()});
-    field("Boot ID:", {info.boot_id()});
-    field("Capacity:", {Join(Pairs(info.capacity()), ", ")});
-    field("Allocatable:", {Join(Pairs(info.allocatable()), ", ")});
-    field("Labels:", Pairs(node.labels()));
+    AddField(table, "Kernel:", {Join({info.operating_system(), info.kernel_version()}, " ")});
+    AddField(table, "Runtime:", {info.container_runtime_version()});
+    AddField(table, "Machine ID:", {info.machine_id()});
+    AddField(table, "System UUID:", {info.system_uuid()});
+    AddField(table, "Boot ID:", {info.boot_id()});
+    AddField(table, "Capacity:", {Join(Pairs(info.capacity()), ", ")});
+    AddField(table, "Allocatable:", {Join(Pairs(info.allocatable()), ", ")});
+    AddField(table, "Labels:", Pairs(node.labels()));
   }
-  field("History:", HistoryLines(node));
-  field("Replica:", {DescribeReplica(node.replica())});
+  AddField(table, "History:", HistoryLines(node));
+  AddField(table, "Replica:", {DescribeReplica(node.replica())});
 }
 
 }  // namespace nlc::nlctl

@@ -1,12 +1,11 @@
-// The API's answers as rows of text. Times are relative to the answering replica's clock.
+// Nodes, their pods and their zones as rows of text.
 
-#ifndef NLC_CMD_NLCTL_VIEWS_H_
-#define NLC_CMD_NLCTL_VIEWS_H_
+#ifndef NLC_CMD_NLCTL_NODE_VIEWS_H_
+#define NLC_CMD_NLCTL_NODE_VIEWS_H_
 
 #include <string>
 #include <string_view>
 
-#include "base/time.h"
 #include "cmd/nlctl/table.h"
 #include "nodelifecycle/v1/resources.pb.h"
 #include "nodelifecycle/v1/service.pb.h"
@@ -14,8 +13,6 @@
 namespace nlc::nlctl {
 
 namespace v1 = nodelifecycle::v1;
-
-Duration ToDuration(const google::protobuf::Duration& duration);
 
 // Adds a word of the STATUS column, in any case, to the filter. False if there is no such word.
 bool AddStatus(std::string_view word, v1::NodeFilter& filter);
@@ -32,12 +29,9 @@ Row PodRow(const v1::BoundPod& pod, const v1::Replica& replica, bool wide);
 Row ZoneHeader(bool wide);
 Row ZoneRow(const v1::Zone& zone, const v1::Replica& replica, bool wide);
 
-// Who answered, whether it leads, and how fresh its view is.
-std::string DescribeReplica(const v1::Replica& replica);
-
 // `wide` adds the labels and all that is known of the machine.
 void Explain(const v1::Node& node, bool wide, Table& table);
 
 }  // namespace nlc::nlctl
 
-#endif  // NLC_CMD_NLCTL_VIEWS_H_
+#endif  // NLC_CMD_NLCTL_NODE_VIEWS_H_

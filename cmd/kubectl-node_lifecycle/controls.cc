@@ -1,0 +1,145 @@
+#include "cmd/kubectl-node_lifecycle/controls.h"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "base/status.h"
+#include "kube/objects/names.h"
+#include "kube/objects/validation.h"
+
+namespace nlc::plugin {
+
+absl::Status Controls::Pause() {
+  const bool alone = invocation_.evictions_only;
+  Json until;
+  if (invocation_.period)
+    until =
+        FormatTime(WallClockNow() + std::chrono::ceil<std::chrono::seconds>(*invocation_.period));
+  NLC_ASSIGN_OR_RETURN(
+      const Json object,
+      Annotate(
+          invocation_.argument,
+          {{alone ? kube::kPauseEvictionsAnnotation : kube::kPauseAnnotation, invocation_.reason},
+           {alone ? kube::kPauseEvictionsUntilAnnotation : kube::kPauseUntilAnnotation, until}}));
+  Report(fmt::format("Paused {}{} until {}.", alone ? "the evictions of " : "", Subject(),
+                     until.is_null() ? "it is resumed" : until.get<std::string>()),
+         object);
+  if (alone && !AnnotationOf(object, kube::kPauseAnnotation).empty())
+    output_.terminal().Tell("Warning: ",
+                            "it also has a whole pause, so dead pods stay in their Services");
+  return absl::OkStatus();
+}
+
+absl::Status Controls::Resume() {
+  NLC_ASSIGN_OR_RETURN(const Json before, Get(invocation_.argument));
+  const auto had = At<Json::object_t>(before, "/metadata/annotations");
+  const bool was_paused = had.contains(std::string(kube::kPauseAnnotation)) ||
+                          had.contains(std::string(kube::kPauseEvictionsAnnotation));
+  NLC_ASSIGN_OR_RETURN(
+      const Json object,
+      Annotate(invocation_.argument, {{kube::kPauseAnnotation, nullptr},
+                                      {kube::kPauseUntilAnnotation, nullptr},
+                                      {kube::kPauseEvictionsAnnotation, nullptr},
+                                      {kube::kPauseEvictionsUntilAnnotation, nullptr}}));
+  Report(was_paused ? fmt::format("Resumed {}.", Subject())
+                    : fmt::format("There was no pause of {}.", Subject()),
+         object);
+  return absl::OkStatus();
+}
+
+absl::Status Controls::ReleaseHold() {
+  NLC_ASSIGN_OR_RETURN(const Json control, Get(""));
+  if (AnnotationOf(control, kube::kHoldAnnotation).empty())
+    return absl::FailedPreconditionError("there is no hold to release");
+  NLC_ASSIGN_OR_RETURN(const Json object,
+                       Annotate("", {{kube::kReleaseHoldAnnotation, invocation_.reason}}));
+  Report("Released the hold.", object);
+  return absl::OkStatus();
+}
+
+absl::Status Controls::Evacuate() {
+  NLC_ASSIGN_OR_RETURN(const Json node, Get(invocation_.argument));
+  for (const Json& condition : At<Json::array_t>(node, "/status/conditions")) {
+    if (At(condition, "/type") == kube::kReady && At(condition, "/status") == "True")
+      return absl::FailedPreconditionError(Subject() + " is Ready; use kubectl drain");
+  }
+  // The leader's note on an earlier request would tie this one to the earlier failure.
+  NLC_ASSIGN_OR_RETURN(const Json object, Annotate(invocation_.argument,
+                                                   {{kube::kEvacuateAnnotation, invocation_.reason},
+                                                    {kube::kEvacuateForAnnotation, nullptr}}));
+  Report(fmt::format("Asked for {} to be evacuated.", Subject()), object);
+  return absl::OkStatus();
+}
+
+absl::Status Controls::CheckLeader() {
+  if (release_.dry_run)
+    return absl::FailedPreconditionError(
+        "this release is a dry run, so it has no leader and writes nothing");
+  NLC_ASSIGN_OR_RETURN(const std::string page,
+                       kubectl_.Run({"get", "--raw=/api/v1/nodes?limit=1"}));
+  const std::string node =
+      At(Json::parse(page, nullptr, /*allow_exceptions=*/false), "/items/0/metadata/name");
+  if (node.empty()) return absl::FailedPreconditionError("there is no Node to try a write on");
+
+  const Duration patience = invocation_.period.value_or(1min);
+  const Instant deadline = After(MonotonicNow(), patience);
+  NLC_ASSIGN_OR_RETURN(Json object,
+                       Annotate(node, {{kube::kPingAnnotation, FormatMicroTime(WallClockNow())}}));
+  const auto answered = [&] {
+    return AnnotationOf(object, kube::kPingAnnotation) == kube::kPingAnswer;
+  };
+  while (!answered() && MonotonicNow() < deadline) {
+    std::this_thread::sleep_for(250ms);
+    NLC_ASSIGN_OR_RETURN(object, Get(node));
+  }
+  NLC_RETURN_IF_ERROR(Annotate(node, {{kube::kPingAnnotation, nullptr}}).status());
+  if (!answered()) {
+    return absl::DeadlineExceededError(
+        fmt::format("no leader wrote to node {} within {}; see kubectl node-lifecycle status", node,
+                    FormatDuration(patience)));
+  }
+  Report(fmt::format("A leader is alive, and has just written to node {}.", node), object);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Json> Controls::Get(const std::string& node) const {
+  NLC_ASSIGN_OR_RETURN(Arguments get, On("get", node));
+  return kubectl_.Object(std::move(get));
+}
+
+absl::StatusOr<Json> Controls::Annotate(const std::string& node, const Json& annotations) const {
+  NLC_ASSIGN_OR_RETURN(Arguments patch, On("patch", node));
+  const Json body = {{"metadata", {{"annotations", annotations}}}};
+  patch.emplace_back("--type=merge");
+  patch.push_back("--patch=" +
+                  body.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace));
+  return kubectl_.Object(std::move(patch));
+}
+
+absl::StatusOr<Arguments> Controls::On(std::string verb, const std::string& node) const {
+  if (node.empty()) return release_.OnConfigMap(std::move(verb));
+  NLC_RETURN_IF_ERROR(WithContext(kube::ValidateObjectName(node), "NODE"));
+  return Arguments{std::move(verb), "nodes/" + node};
+}
+
+std::string Controls::Subject() const {
+  return invocation_.argument.empty() ? "the cluster" : "node " + invocation_.argument;
+}
+
+void Controls::Report(const std::string& sentence, const Json& object) {
+  if (release_.dry_run)
+    output_.terminal().Tell("Warning: ",
+                            "this release is a dry run, and the built-in controller ignores this");
+  if (invocation_.output != "json") {
+    output_.table().Add({{sentence}});
+    return output_.table().Flush();
+  }
+  auto ours = At<Json::object_t>(object, "/metadata/annotations");
+  std::erase_if(ours, [](const auto& entry) { return !entry.first.starts_with(kube::kOurPrefix); });
+  const Json report = {
+      {"kind", At(object, "/kind")}, {"name", At(object, "/metadata/name")}, {"annotations", ours}};
+  output_.terminal().out << report.dump(1, ' ', /*ensure_ascii=*/true) << '\n';
+}
+
+}  // namespace nlc::plugin

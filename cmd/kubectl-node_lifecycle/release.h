@@ -1,0 +1,39 @@
+// An installed controller, as its Deployment describes it.
+
+#ifndef NLC_CMD_KUBECTL_NODE_LIFECYCLE_RELEASE_H_
+#define NLC_CMD_KUBECTL_NODE_LIFECYCLE_RELEASE_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "cmd/kubectl-node_lifecycle/kubectl.h"
+
+namespace nlc::plugin {
+
+struct Release {
+  // For kubectl: `verb` on the Lease, or on the ConfigMap that has its name and `suffix`.
+  Arguments OnLease(std::string verb) const;
+  Arguments OnConfigMap(std::string verb, std::string_view suffix = "") const;
+
+  std::string name_space;
+  std::string name;  // of the Deployment
+  std::string pod_selector;
+  std::string grpc_address;
+  bool needs_tls = false;
+  bool dry_run = false;
+  bool companion = false;
+  std::string election_namespace;
+  std::string election_name;
+};
+
+// Without a namespace it tries kube-system, and then all. kNotFound if there is none.
+absl::StatusOr<Release> FindRelease(const Kubectl& kubectl, const std::string& name_space,
+                                    const std::string& helm_release);
+
+// The identity in the election's Lease. Empty if there is none, or its time has run out.
+absl::StatusOr<std::string> FindLeader(const Kubectl& kubectl, const Release& release);
+
+}  // namespace nlc::plugin
+
+#endif  // NLC_CMD_KUBECTL_NODE_LIFECYCLE_RELEASE_H_

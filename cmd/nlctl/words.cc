@@ -1,0 +1,130 @@
+#include "cmd/nlctl/words.h"
+
+#include <fmt/format.h>
+#include <google/protobuf/util/time_util.h>
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "base/strings.h"
+
+namespace nlc::nlctl {
+
+using google::protobuf::util::TimeUtil;
+
+Duration ToDuration(const google::protobuf::Duration& duration) {
+  // Nanoseconds would overflow for a time that is centuries away.
+  return FromSeconds(static_cast<double>(TimeUtil::DurationToMicroseconds(duration)) / 1e6);
+}
+
+std::string CamelCase(const std::string& name) {
+  std::string result;
+  bool first = true;
+  for (const char c : name) {
+    if (c != '_') result += first ? c : absl::ascii_tolower(c);
+    first = c == '_';
+  }
+  return result;
+}
+
+std::string Words(const std::string& name) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"_", " "}});
+}
+
+std::string OrNone(const std::string& text) { return text.empty() ? "<none>" : text; }
+
+Duration Between(const Timestamp& from, const Timestamp& to) { return ToDuration(to - from); }
+
+std::string Ago(const Timestamp& time, const v1::Replica& replica) {
+  return FormatAge(Between(time, replica.read_time())) + " ago";
+}
+
+std::string When(const Timestamp& time, const v1::Replica& replica) {
+  const Duration wait = Between(replica.read_time(), time);
+  return wait <= 500ms ? "now" : "in " + FormatAge(wait);
+}
+
+std::string Join(Lines parts, std::string_view separator) {
+  std::erase(parts, "");
+  return fmt::format("{}", fmt::join(parts, separator));
+}
+
+std::string ActionCell(const v1::Action& action, const v1::Replica& replica) {
+  std::string text = Words(v1::Action::Type_Name(action.type()));
+  if (action.obstacle() == v1::Action::POLICY_NEVER) return text + " never (policy)";
+  if (action.has_due_time()) text += " " + When(action.due_time(), replica);
+  if (action.obstacle() == v1::Action::OBSTACLE_UNSPECIFIED) return text;
+  const bool queued = action.obstacle() == v1::Action::ZONE_QUEUE && action.queue_position() > 0;
+  return fmt::format("{} ({}{})", text, Words(v1::Action::Obstacle_Name(action.obstacle())),
+                     queued ? fmt::format(" #{}", action.queue_position()) : "");
+}
+
+std::string ActionTime(const v1::Action& action, const v1::Replica& replica) {
+  if (action.obstacle() == v1::Action::POLICY_NEVER) return "never";
+  if (!action.has_due_time())
+    return action.obstacle() == v1::Action::BUILT_IN ? "not by us" : "held back";
+  const bool several = action.type() == v1::Action::EVICT_PODS && action.pod_count() > 1;
+  const std::string when = (several ? "the first " : "") + When(action.due_time(), replica);
+  return action.obstacle() == v1::Action::DISRUPTION_BUDGET ? when + ", when maxWait ends" : when;
+}
+
+std::string DescribeReplica(const v1::Replica& replica) {
+  const std::string view =
+      replica.has_view_age() ? fmt::format("view {} old", FormatAge(ToDuration(replica.view_age())))
+                             : "no view yet";
+  return Join(
+      {replica.identity(), fmt::format("({}{}, {})", replica.companion() ? "companion, " : "",
+                                       Words(v1::Replica::Role_Name(replica.role())), view)},
+      " ");
+}
+
+Row Cells(std::initializer_list<std::string> texts) {
+  Row row;
+  for (const std::string& text : texts) row.push_back({text});
+  return row;
+}
+
+Row Widen(Row row, bool wide, std::initializer_list<std::string> more) {
+  if (wide) std::ranges::copy(Cells(more), std::back_inserter(row));
+  return row;
+}
+
+void Wrap(std::string_view prefix, const std::string& sentence, Lines& lines) {
+  constexpr size_t kWidth = 84;
+  if (sentence.empty()) return;
+  std::string line(prefix);
+  for (const absl::string_view word : absl::StrSplit(sentence, ' ')) {
+    if (line.size() > prefix.size()) {
+      if (DisplayWidth(line) + 1 + DisplayWidth(ToStd(word)) > kWidth) {
+        lines.push_back(std::exchange(line, std::string(prefix.size(), ' ')));
+      } else {
+        line += ' ';
+      }
+    }
+    line += ToStd(word);
+  }
+  lines.push_back(line);
+}
+
+void AddField(Table& table, std::string label, const Lines& lines, Colour colour) {
+  for (const std::string& line : lines) {
+    if (!line.empty()) table.Add({{std::exchange(label, "")}, {line, colour}});
+  }
+}
+
+std::string Count(int count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string Some(const google::protobuf::RepeatedPtrField<std::string>& names, int count) {
+  const int shown = std::min(names.size(), 3);
+  const std::string first = Join({names.begin(), names.begin() + shown}, ", ");
+  if (count <= shown) return first;
+  return shown == 0 ? Count(count, "node") : fmt::format("{} and {} more", first, count - shown);
+}
+
+}  // namespace nlc::nlctl
