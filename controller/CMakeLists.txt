@@ -7,6 +7,7 @@ nlc_library(nlc_controller
     forecast.cc
     other_controller.cc
     pause.cc
+    permission_checks.cc
     probing.cc
     publish.cc
     reconcile.cc

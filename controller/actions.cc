@@ -93,32 +93,6 @@ std::optional<Action> Controller::NextControlWrite() {
   return action;
 }
 
-std::optional<Action> Controller::NextPermissionCheck() {
-  using model::Permission;
-  const Instant now = cluster_.now.instant;
-  Permissions& permissions = cluster_.permissions;
-  if (!asks_permissions() || !cluster_.caches.pods_loaded()) return std::nullopt;
-  while (const std::optional<Permission> permission = permissions.Next(now)) {
-    const std::vector<Entry*> nodes = AllNodes();
-    for (size_t i = 0; i < nodes.size(); ++i) {
-      const NodeState& node = nodes[(permissions.asked() + i) % nodes.size()]->node;
-      // Some providers refuse every write in kube-system, and no other.
-      const auto pod = std::ranges::find_if(node.pods().list(), [](const model::BoundPod& bound) {
-        return *bound.pod->name_space != "kube-system" && !bound.pod->terminating;
-      });
-      const bool has_pod = pod != node.pods().list().end();
-      if (*permission == Permission::kPodStatus && !has_pod) continue;
-      if (*permission == Permission::kNodeLeases && node.lease() == nullptr) continue;
-      permissions.OnSent();
-      return Action{
-          AskPermission{*permission, node.object(), node.lease(), has_pod ? pod->pod : nullptr},
-          ForPermission{}, Priority::kControl, now};
-    }
-    permissions.OnNothingToAskAbout(*permission, now);
-  }
-  return std::nullopt;
-}
-
 void Controller::OnOutcome(const Action& action, const Outcome& outcome) {
   const Instant now = cluster_.now.instant;
   std::visit(Overloaded{[&](const ForNode& work) { OnNodeOutcome(action, work, outcome); },

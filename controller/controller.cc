@@ -67,6 +67,7 @@ void Controller::SetPolicy(const model::Policy& policy) {
     pools_.push_back(std::make_shared<const model::Pool>(std::move(pool)));
   }
   cluster_.policy_missing = false;
+  cluster_.permissions.AskAgain(model::Permission::kPodDeletion);
   for (Entry* entry : AllNodes()) {
     Place(entry->node, *entry->node.object());
     entry->node.OnPolicyChanged(cluster_.now);
@@ -87,7 +88,10 @@ void Controller::OnNode(const kube::Change<kube::Node>& change) {
   if (before == nullptr && cluster_.leading() && announces_nodes())
     journal_.Post(events::NodeRegistered(*after));
   if (std::ranges::any_of(after->taints, IsOurFence)) cluster_.caches.NeedConsistentPods();
+  const bool was_evacuating = node.evacuation().active();
   const NodeState::News news = node.OnNode(change, cluster_, journal_);
+  if (node.evacuation().active() != was_evacuating)
+    cluster_.permissions.AskAgain(model::Permission::kPodDeletion);
   // So that a new leader, or a restarted one, keeps to the same budget.
   if (news.tainted_at) cluster_.zones.OnTainted(node.placement().zone, *news.tainted_at);
   if (!news.heard) return;

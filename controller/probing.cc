@@ -18,7 +18,7 @@ std::vector<model::Endpoint> Controller::PodsToTry(const kube::Node& node, size_
     for (const auto& [pod, bound_at] : entry->node.pods().list()) {
       if (endpoints.size() == most) return endpoints;
       if (rank(*pod) == wanted && !pod->address().empty() &&
-          !cluster_.neighbours.IsShared(pod->address()))
+          !cluster_.neighbours.IsShared(*pod, node))
         endpoints.push_back({std::string(pod->address()), pod->port});
     }
   }

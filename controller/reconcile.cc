@@ -1,6 +1,7 @@
 // Keeping every node's plan, and what the plans add up to, current.
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "controller/controller.h"
@@ -101,14 +102,16 @@ Instant Controller::NextRollCall() const {
 void Controller::CallTheRoll() {
   const Instant now = cluster_.now.instant;
   HoldQuestion::RollCall roll_call;
-  HoldQuestion::RollCall or_answering;
+  std::optional<HoldQuestion::RollCall> or_answering;
+  if (cluster_.settings.probe_nodes) or_answering.emplace();
   for (const auto& [name, entry] : entries_) {
     const NodeState& node = entry.node;
     if (!node.exists() || entry.outlook.leftover) continue;
     const Instant heard = node.liveness().ever_heard() ? node.liveness().last_heard() : kLongAgo;
     const Placement& place = node.placement();
     roll_call.Add(heard, place.worker, place.zone);
-    or_answering.Add(node.machine().answers() ? now : heard, place.worker, place.zone);
+    if (or_answering)
+      or_answering->Add(node.machine().answers() ? now : heard, place.worker, place.zone);
   }
   for (const Symbol& name : cluster_.hold_question.OnRollCall(
            std::move(roll_call), std::move(or_answering), cluster_.settings.hold_threshold, now))

@@ -72,9 +72,9 @@ inline constexpr auto kObstacleNames = std::to_array<std::string_view>({
 // clang-format on
 
 // The writes that a managed cluster may refuse.
-enum class Permission : uint8_t { kNodeStatus, kTaints, kPodStatus, kNodeLeases };
-inline constexpr auto kPermissionNames =
-    std::to_array<std::string_view>({"node_status", "taints", "pod_status", "node_leases"});
+enum class Permission : uint8_t { kNodeStatus, kTaints, kPodStatus, kNodeLeases, kPodDeletion };
+inline constexpr auto kPermissionNames = std::to_array<std::string_view>(
+    {"node_status", "taints", "pod_status", "node_leases", "pod_deletion"});
 
 // Why the built-in controller is held back from a node.
 enum class ShieldReason : uint8_t { kNone, kPause, kHold, kHoldInQuestion, kLongerGrace };

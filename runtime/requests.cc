@@ -199,6 +199,9 @@ kube::Request TrialOf(const controller::AskPermission& ask, WallTime now) {
   if (ask.permission == kPodStatus)
     request = SetPodReady(*ask.pod, kube::kPodMarkReason, "A dry run.", now);
   if (ask.permission == kNodeLeases) request = Shield(*ask.lease);
+  // The server ignores the query of a deletion that has a body.
+  if (ask.permission == kPodDeletion)
+    request = Deletion(*ask.pod, {{"dryRun", Json::array({"All"})}});
   if (ask.permission == kTaints) {
     std::vector<kube::Taint> taints = ask.node->taints;
     if (!ask.node->HasTaintKey(kube::kShieldedTaint))
@@ -240,9 +243,7 @@ kube::Request RequestFor(const controller::Request& request, const Home& home, W
                  [](const DeletePod& r) { return Deletion(*r.pod); },
                  [](const EvictPod& r) { return EvictionOf(*r.pod); },
                  [](const FailPod& r) { return FailedPhase(*r.pod); },
-                 [](const RemovePod& r) {
-                   return Deletion(*r.pod, {{"gracePeriodSeconds", 0}});
-                 },
+                 [](const RemovePod& r) { return Deletion(*r.pod, {{"gracePeriodSeconds", 0}}); },
                  [&](const CreateControl& r) { return ConfigMapCreation(home, r.annotations); },
                  [&](const EditControl& r) {
                    return ConfigMapPatch(home, Guard(r.control->identity()), r.annotations);

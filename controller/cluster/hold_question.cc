@@ -37,12 +37,13 @@ void HoldQuestion::OnNode(const Symbol& node, Wait wait) {
   awaiting_settled_.Set(node, wait.settled_since);
 }
 
-std::vector<Symbol> HoldQuestion::OnRollCall(RollCall heard, RollCall or_answering,
+std::vector<Symbol> HoldQuestion::OnRollCall(RollCall heard, std::optional<RollCall> or_answering,
                                              double threshold, Instant now) {
   last_roll_call_ = now;
   outdated_ = false;
   heard_since_ = std::max(heard_since_, HeardSince(heard, threshold, now));
-  settled_since_ = std::max(settled_since_, HeardSince(or_answering, threshold, now));
+  settled_since_ = std::max(
+      settled_since_, or_answering ? HeardSince(*or_answering, threshold, now) : heard_since_);
   std::vector<Symbol> answered;
   while (awaiting_heard_.first_time() <= heard_since_) answered.push_back(awaiting_heard_.Pop());
   while (awaiting_settled_.first_time() <= settled_since_)

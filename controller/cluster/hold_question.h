@@ -6,6 +6,7 @@
 #define NLC_CONTROLLER_CLUSTER_HOLD_QUESTION_H_
 
 #include <map>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -42,10 +43,10 @@ class HoldQuestion {
 
   // The node has changed.
   void OnNode(const Symbol& node, Wait wait);
-  // In `or_answering`, a machine that answers a probe counts as heard just now. Returns the nodes
-  // whose wait is over.
-  std::vector<Symbol> OnRollCall(RollCall heard, RollCall or_answering, double threshold,
-                                 Instant now);
+  // In `or_answering`, a machine that answers a probe counts as heard just now. Without probes
+  // there is none. Returns the nodes whose wait is over.
+  std::vector<Symbol> OnRollCall(RollCall heard, std::optional<RollCall> or_answering,
+                                 double threshold, Instant now);
 
   // So many have been heard since then that the rest could make no hold. It only ever grows.
   Instant heard_since() const { return heard_since_; }

@@ -71,20 +71,29 @@ bool Neighbours::IsLastReadyPod(const kube::Pod& pod) const {
   return others <= 0;
 }
 
-bool Neighbours::IsShared(std::string_view address) const {
+bool Neighbours::IsShared(const kube::Pod& pod, const kube::Node& node) const {
+  // On the host's network it is no holder itself, and its node may have moved to another address.
+  const bool counted =
+      !pod.host_network || KeyOfAddress(pod.address()) == KeyOfAddress(node.address);
+  return HoldersOf(pod.address()) > (counted ? 1 : 0);
+}
+
+int Neighbours::HoldersOf(std::string_view address) const {
   const auto holders = holders_.find(KeyOfAddress(address));
-  return !address.empty() && holders != holders_.end() && holders->second > 1;
+  return !address.empty() && holders != holders_.end() ? holders->second : 0;
 }
 
 void Neighbours::MoveAddress(std::string_view from, std::string_view to) {
   if (from == to) return;
   if (!from.empty()) {
     const size_t key = KeyOfAddress(from);
-    const int left = --holders_[key];
-    if (left == 0) holders_.erase(key);
-    if (left == 1) Affect(key);
+    if (--holders_[key] == 0) holders_.erase(key);
+    Affect(key);
   }
-  if (!to.empty() && ++holders_[KeyOfAddress(to)] == 2) Affect(KeyOfAddress(to));
+  if (to.empty()) return;
+  const size_t key = KeyOfAddress(to);
+  ++holders_[key];
+  Affect(key);
 }
 
 void Neighbours::Affect(size_t key) {

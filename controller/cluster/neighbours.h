@@ -37,9 +37,12 @@ class Neighbours {
 
   // Whether its workload would have no ready pod without it, once the marks under way have landed.
   bool IsLastReadyPod(const kube::Pod& pod) const;
-  bool IsShared(std::string_view address) const;
+  bool IsShared(std::string_view address) const { return HoldersOf(address) > 1; }
+  // Whether another Node or Pod has the address of this pod, which is bound to that node.
+  bool IsShared(const kube::Pod& pod, const kube::Node& node) const;
 
  private:
+  int HoldersOf(std::string_view address) const;
   void MoveAddress(std::string_view from, std::string_view to);
   void Affect(size_t key);
 

@@ -21,7 +21,6 @@ void Permissions::OnOutcome(Permission permission, const Outcome& outcome, Insta
                             Journal& journal) {
   constexpr int kDenialsForARefusal = 3;
   in_flight_ = false;
-  ++asked_;
   Answer& answer = answers_[permission];
   const std::string_view name = model::kPermissionNames.at(static_cast<size_t>(permission));
   answer.ask_at = now + (outcome.done() ? model::kPermissionLasts : model::kRefusalLasts);
@@ -31,6 +30,7 @@ void Permissions::OnOutcome(Permission permission, const Outcome& outcome, Insta
     ++changes_;
     return journal.Info("The cluster now allows a write that it refused", {{"write", name}});
   }
+  ++answer.turn;
   if (!outcome.denied || !answer.refusal.empty()) return;
   if (++answer.denials < kDenialsForARefusal) {
     answer.ask_at = kLongAgo;
@@ -43,7 +43,8 @@ void Permissions::OnOutcome(Permission permission, const Outcome& outcome, Insta
 }
 
 void Permissions::OnNothingToAskAbout(Permission permission, Instant now) {
-  answers_[permission].ask_at = now + model::kRefusalLasts;
+  if (!refusal(permission).empty()) ++changes_;
+  answers_[permission] = {.ask_at = now + model::kRefusalLasts};
 }
 
 }  // namespace nlc::controller

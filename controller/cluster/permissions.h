@@ -20,9 +20,12 @@ class Permissions {
   // The one that is due to be asked for, if no other question is in flight.
   std::optional<Permission> Next(Instant now) const;
   Instant NextWake() const;
-  // Rises with each question, so that they concern different objects.
-  size_t asked() const { return asked_; }
+  // Rises with each question that gets no yes, so that the next concerns another object, and one
+  // that is allowed is asked about again.
+  size_t turn(Permission permission) const { return answers_[permission].turn; }
 
+  // It has come to matter, or to matter no longer.
+  void AskAgain(Permission permission) { answers_[permission].ask_at = kLongAgo; }
   void OnSent() { in_flight_ = true; }
   void OnOutcome(Permission permission, const Outcome& outcome, Instant now, Journal& journal);
   void OnNothingToAskAbout(Permission permission, Instant now);
@@ -35,11 +38,11 @@ class Permissions {
   struct Answer {
     std::string refusal;
     int denials = 0;  // in a row
+    size_t turn = 0;
     Instant ask_at = kLongAgo;
   };
 
   EnumArray<Permission, Answer, model::kPermissionNames.size()> answers_;
-  size_t asked_ = 0;
   uint64_t changes_ = 0;
   bool in_flight_ = false;
 };

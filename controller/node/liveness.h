@@ -53,6 +53,10 @@ class Liveness {
   std::optional<Instant> shielded_at() const { return shielded_at_; }
   // When the built-in controller last had reason to think it alive.
   Instant lease_moved_at() const { return std::max(last_heard(), shielded_at_.value_or(kLongAgo)); }
+  // The invariant that a heartbeat ends a shield.
+  bool shield_follows_heartbeat() const {
+    return shielded_at_.value_or(kLongAgo) == kLongAgo || shielded_at_ >= last_heard();
+  }
   std::optional<Duration> pace() const { return heartbeats_.pace(); }
 
  private:

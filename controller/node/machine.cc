@@ -1,6 +1,7 @@
 #include "controller/node/machine.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace nlc::controller {
 
@@ -30,10 +31,8 @@ void Machine::OnTime(const Hearsay& hearsay, model::NodeGrace grace, Instant now
 
 void Machine::OnSignOfLife(Instant now) {
   alive_at_ = now;
-  if (has_been_lost()) {
-    back_at_ = now;
-    state_ = State::kTrusted;
-  }
+  if (std::exchange(lost_before_start_, false) || has_been_lost()) back_at_ = now;
+  if (has_been_lost()) state_ = State::kTrusted;
   const bool still_lost = finding_.sight == Sight::kLost && finding_.since != kLongAgo;
   if (still_lost || lost_to_two_since_ != kNever) Distrust(now);
   lost_to_two_since_ = published_at_ = kNever;
@@ -48,6 +47,7 @@ void Machine::OnReboot() {
   // The loss was true, so heartbeats that come before the next try do not refute it.
   if (finding_.sight == Sight::kLost) finding_.since = kLongAgo;
   state_ = State::kTrusted;
+  lost_before_start_ = false;
   back_at_ = kNever;
 }
 

@@ -138,6 +138,7 @@ void NodeState::OnPod(const kube::Change<kube::Pod>& change, const ClusterState&
                       Journal& journal) {
   const auto& [before, after, watched] = change;
   if (before == nullptr) {
+    if (after->withdrawn) machine_.OnEarlierWithdrawal();
     return pods_.Add(after, cluster.caches.pods_loaded()
                                 ? cluster.now.instant
                                 : cluster.now.InstantOfStamp(after->bound));
@@ -169,6 +170,9 @@ void NodeState::OnTime(const ClusterState& cluster, Journal& journal) {
   journal.Expect(readiness_.is_ready() == (object_->ready() == kube::ConditionStatus::kTrue) &&
                      (is_unknown() || !liveness_.silent_since_verdict()),
                  "a node's state follows its Ready condition");
+  journal.Expect(cluster.settings.forecast || liveness_.shield_follows_heartbeat(),
+                 "a heartbeat ends a shield");
+  Require(taints_.Follows(*object_), "only a taint that the Node has counts down");
   pause_.Expire({object_.get()}, cluster.now, journal);
   if (RecoveryEnds(*this, cluster) <= now) readiness_.OnRecovered();
   if (cluster.settings.probe_nodes) UpdateMachine(cluster, journal);

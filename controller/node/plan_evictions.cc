@@ -64,7 +64,7 @@ void NoteSparedByPolicy(const PodPlanner& pods, const model::BoundPod& bound) {
 
 // By an Eviction while its budget has a say, and otherwise by a deletion.
 void PlanEviction(const PodPlanner& pods, const model::BoundPod& bound) {
-  const auto& [planner, node, cluster, outlook] = pods;
+  const auto& [planner, index, node, cluster, outlook] = pods;
   const std::optional<Eviction> eviction =
       model::PlanEviction(bound, node.evictions().countdowns());
   if (!eviction) return;

@@ -33,7 +33,7 @@ Instant StuckPodDue(const kube::Pod& pod, const NodeState& node, const ClusterSt
 
 void PlanRemoval(const PodPlanner& pods, const model::BoundPod& bound) {
   const kube::PodRef& pod = bound.pod;
-  if (!pod->terminating || (pod->finished && pod->removed) || !pods.node.is_unknown()) return;
+  if (!IsEnding(*pod) || !pods.node.is_unknown()) return;
   const Instant fenced = FencedPodDue(bound, pods.node);
   const Instant due = std::min(fenced, StuckPodDue(*pod, pods.node, pods.cluster));
   if (due == kNever) return;

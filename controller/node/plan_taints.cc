@@ -28,7 +28,7 @@ bool IsBackButFenced(const NodeState& node) {
 Obstacle ObstacleToUnfencing(const NodeState& node, const ClusterState& cluster) {
   if (!cluster.caches.pods_consistent()) return Obstacle::kLoading;
   const bool old_pods = std::ranges::any_of(
-      node.pods().list(), [](const model::BoundPod& bound) { return bound.pod->terminating; });
+      node.pods().list(), [](const model::BoundPod& bound) { return IsEnding(*bound.pod); });
   return old_pods ? Obstacle::kOldPods : Obstacle::kNone;
 }
 

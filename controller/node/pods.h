@@ -19,6 +19,11 @@ namespace nlc::controller {
 inline bool IsUnmarked(const kube::Pod& pod) {
   return pod.ready == kube::ConditionStatus::kTrue || pod.ready == kube::ConditionStatus::kUnknown;
 }
+// Whether it has yet to be ended by its kubelet, or removed. After that, a finalizer may keep it
+// for ever.
+inline bool IsEnding(const kube::Pod& pod) {
+  return pod.terminating && !(pod.finished && pod.removed);
+}
 // Whether our mark is all that keeps the pod unready.
 bool IsLeftUnready(const kube::Pod& pod);
 
@@ -38,6 +43,7 @@ class Pods {
   void OnNoneKept() { kept_.clear(); }
 
   model::CheckResult CheckOf(const kube::Pod& pod) const;
+  bool has_kept(const kube::Pod& pod) const { return kept_.contains(pod.uid()); }
   Instant last_withdrawn() const { return last_withdrawn_; }
   const model::PodList& list() const { return *list_; }
   // For a snapshot. It will not change.

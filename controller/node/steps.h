@@ -53,6 +53,7 @@ constexpr Needs Need(model::Permission permission) {
 inline constexpr Needs kStatus = Need(model::Permission::kNodeStatus);
 inline constexpr Needs kTaints = Need(model::Permission::kTaints);
 inline constexpr Needs kPodStatus = Need(model::Permission::kPodStatus);
+inline constexpr Needs kDeletion = Need(model::Permission::kPodDeletion);
 inline constexpr Needs kLeases = Need(model::Permission::kNodeLeases);
 
 struct StepRule {
@@ -78,13 +79,13 @@ inline constexpr EnumArray<Step, StepRule, model::kStepNames.size()> kSteps = []
     /* kUnfence        */ {kNodes,        kNone,           kNothing,                    kOurs,            kOurs,            kTaints},
     /* kEndRecovery    */ {kNodes,        kNone,           kNothing,                    kOurs,            kOurs,            kTaints},
     /* kMarkPods       */ {kPodReadiness, kNodeIsAsCached, kAnyDoubt,                   kOurs,            kOurs,            kPodStatus},
-    /* kEvictPods      */ {kEvictions,    kNodeIsAsCached, kCaution,                    kOurs,            kOursIfItDiffers, kPodStatus},
+    /* kEvictPods      */ {kEvictions,    kNodeIsAsCached, kCaution,                    kOurs,            kOursIfItDiffers, kPodStatus | kDeletion},
     /* kRepairPods     */ {kPodReadiness, kNodeIsAsCached, kOutage,                     kOursIfRepairing, kOursIfRepairing, kPodStatus},
     /* kWithdrawPods   */ {kPodReadiness, kNodeIsAsCached, kHaste | kManyLost,          kOurs,            kOurs,            kPodStatus},
     /* kUndoWithdrawal */ {kPodReadiness, kNodeIsAsCached, kOutage,                     kOurs,            kOurs,            kPodStatus},
     /* kMarkPodsFirst  */ {kPodReadiness, kBoth,           kAnyDoubt,                   kNobody,          kOurs,            kPodStatus},
     /* kShield         */ {kVerdicts,     kNone,           kNothing,                    kNobody,          kOurs,            kLeases},
-    /* kRemovePods     */ {kEvictions,    kBoth,           kCaution,                    kOurs,            kOurs,            kPodStatus},
+    /* kRemovePods     */ {kEvictions,    kBoth,           kCaution,                    kOurs,            kOurs,            kPodStatus | kDeletion},
   }}};
 }();
 // clang-format on

@@ -31,6 +31,16 @@ std::optional<Instant> Taints::OnNode(const kube::Change<kube::Node>& change, bo
   return ours_added;
 }
 
+bool Taints::Follows(const kube::Node& node) const {
+  auto clock = clocks_.begin();
+  for (const kube::Taint& taint : node.taints) {
+    if (*taint.effect != kube::kNoExecute) continue;
+    if (clock == clocks_.end() || clock->taint != taint) return false;
+    ++clock;
+  }
+  return clock == clocks_.end();
+}
+
 const model::Countdown* Taints::FindClock(const kube::Change<kube::Node>& change,
                                           const kube::Taint& taint) const {
   const auto it = std::ranges::find_if(clocks_, [&](const model::Countdown& clock) {

@@ -210,8 +210,9 @@ Answer ApiServer::Delete(const Request& request, Object pod) {
   const Json body = Json::parse(request.body);
   const Json& options = evicts ? Field(body, "deleteOptions") : body;
   if (auto refusal = CheckGuard(request, Field(options, "preconditions"), pod)) return *refusal;
+  if (options.contains("dryRun")) return {200, EncodeStatus(200, "")};
   if (Field(options, "gracePeriodSeconds") == 0) {
-    store_.Remove(Kind::kPod, pod.name, {request.replica, &request});
+    store_.RemovePod(pod, {request.replica, &request});
     return {200, EncodeStatus(200, "")};
   }
   if (pod.deleted) return {200, EncodeStatus(200, "")};

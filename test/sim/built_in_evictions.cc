@@ -60,7 +60,7 @@ void BuiltInEvictions::CollectGarbage() {
     const ObjectRef node = store_.Find(Kind::kNode, pod->node);
     if (pod->deleted && node != nullptr && node->StatusOf(kube::kReady) != "True" &&
         node->HasTaint(kube::kOutOfServiceTaint, kube::kNoExecute))
-      store_.Remove(Kind::kPod, name, {kByBuiltIn});
+      store_.RemovePod(*pod, {kByBuiltIn});
   }
 }
 

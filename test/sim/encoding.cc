@@ -29,6 +29,7 @@ void Fill(const Object& object, wire::Meta* out) {
   out->set_version(std::to_string(object.version));
   Fill(object.created, out->mutable_created());
   if (object.deleted) Fill(*object.deleted, out->mutable_deleted());
+  if (object.removed) out->set_deletion_grace_seconds(0);
   Fill(object.labels, out->mutable_labels());
   Fill(object.annotations, out->mutable_annotations());
   if (object.workload.empty()) return;
@@ -81,6 +82,7 @@ std::string PodBytes(const Object& pod) {
   wire::Pod out;
   Fill(pod, out.mutable_meta());
   out.mutable_spec()->set_node(pod.node);
+  out.mutable_spec()->set_host_network(pod.host_network);
   for (const Toleration& toleration : pod.tolerations) {
     wire::Pod::Toleration* entry = out.mutable_spec()->add_tolerations();
     entry->set_key(toleration.key);

@@ -94,7 +94,7 @@ void Kubelet::SyncPods() {
   for (const ObjectRef& pod : store_.PodsOn(node_)) {
     const Condition* ready = pod->FindCondition(kube::kReady);
     if (pod->deleted) {
-      store_.Remove(Kind::kPod, pod->name, {kByKubelet});
+      store_.RemovePod(*pod, {kByKubelet});
     } else if (!pod->address.empty()) {
       SyncReadiness(*pod);
     } else if (options_.restores_pods && ready != nullptr &&

@@ -102,6 +102,9 @@ struct Object {
   std::string workload;  // the StatefulSet that owns it
   ReadinessProbe probe = ReadinessProbe::kNone;
   std::string phase = "Running";
+  bool host_network = false;
+  bool has_finalizer = false;
+  bool removed = false;  // so that only its finalizer keeps it
 
   // Leases.
   std::string holder;

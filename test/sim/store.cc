@@ -52,6 +52,14 @@ void Store::Remove(Kind kind, std::string_view name, const Author& author) {
   Apply(change, author);
 }
 
+void Store::RemovePod(Object pod, const Author& author) {
+  if (!pod.has_finalizer) return Remove(Kind::kPod, pod.name, author);
+  if (pod.removed) return;
+  pod.removed = true;
+  if (pod.phase == "Running") pod.phase = "Failed";
+  Put(std::move(pod), author);
+}
+
 std::span<const Change> Store::ChangesAfter(uint64_t version) const {
   return std::span(log_).subspan(std::min<size_t>(version - kFirstVersion, log_.size()));
 }

@@ -56,6 +56,8 @@ class Store {
   void Edit(Kind kind, std::string_view name, const Author& author,
             const std::function<void(Object&)>& edit);
   void Remove(Kind kind, std::string_view name, const Author& author);
+  // Ends a terminating pod, which stays if it has a finalizer.
+  void RemovePod(Object pod, const Author& author);
 
   uint64_t version() const { return kFirstVersion + log_.size(); }
   std::span<const Change> ChangesAfter(uint64_t version) const;

@@ -166,6 +166,13 @@ bool Script::ChangeObjects(const std::string& verb, const std::string& name, con
     is_pod ? cluster_.RemovePod(name) : cluster_.RemoveNode(name);
   } else if (verb == "tolerate") {
     edit([&](sim::Object& pod) { pod.tolerations = Tolerations(details); });
+  } else if (verb == "finalizer") {
+    edit([](sim::Object& pod) { pod.has_finalizer = true; });
+  } else if (verb == "host-network") {
+    edit([&](sim::Object& pod) {
+      pod.host_network = true;
+      pod.address = AddressOf(details.at(0));
+    });
   } else if (verb == "gate") {
     edit([&](sim::Object& pod) { pod.readiness_gates = details; });
   } else if (verb == "condition") {
