@@ -31,11 +31,17 @@ void Machine::OnTime(const Hearsay& hearsay, model::NodeGrace grace, Instant now
 
 void Machine::OnSignOfLife(Instant now) {
   alive_at_ = now;
-  if (std::exchange(lost_before_start_, false) || has_been_lost()) back_at_ = now;
+  if (std::exchange(withdrawn_, false) || has_been_lost()) back_at_ = now;
   if (has_been_lost()) state_ = State::kTrusted;
   const bool still_lost = finding_.sight == Sight::kLost && finding_.since != kLongAgo;
   if (still_lost || lost_to_two_since_ != kNever) Distrust(now);
   lost_to_two_since_ = published_at_ = kNever;
+}
+
+void Machine::OnWithdrawal(Instant now) {
+  withdrawn_ = true;
+  // A return from an earlier loss refutes nothing, unless it only just overtook this write.
+  if (After(back_at_, model::kWatchSkew) < now) back_at_ = kNever;
 }
 
 void Machine::Distrust(Instant now) {
@@ -47,7 +53,7 @@ void Machine::OnReboot() {
   // The loss was true, so heartbeats that come before the next try do not refute it.
   if (finding_.sight == Sight::kLost) finding_.since = kLongAgo;
   state_ = State::kTrusted;
-  lost_before_start_ = false;
+  withdrawn_ = false;
   back_at_ = kNever;
 }
 

@@ -30,8 +30,8 @@ class Machine {
   // A heartbeat, or a kubelet that undoes a withdrawal itself.
   void OnSignOfLife(Instant now);
   void OnReboot();
-  // A pod was withdrawn before this replica started, for a loss that it did not see.
-  void OnEarlierWithdrawal() { lost_before_start_ = true; }
+  // One of its pods has been withdrawn, perhaps for a loss that this replica did not see.
+  void OnWithdrawal(Instant now);
 
   // By this replica's probe, as far as that can be trusted.
   model::Sight sight() const;
@@ -63,7 +63,7 @@ class Machine {
   Instant published_at_ = kNever;
   Hearsay hearsay_;
   State state_ = State::kTrusted;
-  bool lost_before_start_ = false;
+  bool withdrawn_ = false;  // since its last sign of life
 };
 
 }  // namespace nlc::controller

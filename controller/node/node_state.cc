@@ -137,8 +137,9 @@ void NodeState::OnRelayFailed(const Now& now, Journal& journal) {
 void NodeState::OnPod(const kube::Change<kube::Pod>& change, const ClusterState& cluster,
                       Journal& journal) {
   const auto& [before, after, watched] = change;
+  if (after != nullptr && after->withdrawn && (before == nullptr || !before->withdrawn))
+    machine_.OnWithdrawal(cluster.now.instant);
   if (before == nullptr) {
-    if (after->withdrawn) machine_.OnEarlierWithdrawal();
     return pods_.Add(after, cluster.caches.pods_loaded()
                                 ? cluster.now.instant
                                 : cluster.now.InstantOfStamp(after->bound));

@@ -31,13 +31,14 @@ class ServingPods final : public Checks {
       const Instant withdrawn = withdrawn_at_.at(pod->uid);
       const NodeFacts& facts = facts_.Of(pod->node);
       const Process* leader = facts_.leader();
-      if (leader == nullptr || leader->started() > withdrawn - 5s ||
-          !facts_.OfPod(*pod).serving.EverSince(withdrawn) ||
+      if (leader == nullptr || !facts_.OfPod(*pod).serving.EverSince(withdrawn) ||
           facts_.overall().shaken.AtAnyTimeSince(withdrawn))
         continue;
-      const bool still_lost = facts.paths.at(leader->name()).is_dark.EverSince(withdrawn - 5s) &&
+      const bool still_lost = leader->started() <= withdrawn - 5s &&
+                              facts.paths.at(leader->name()).is_dark.EverSince(withdrawn - 5s) &&
                               facts_.IsOnlySuspect(pod->node, withdrawn - 5s);
-      const Instant heard_by = After(std::max(withdrawn, facts.mute.until()), 10s);
+      const Instant heard_by =
+          After(std::max({withdrawn, facts.mute.until(), leader->started() + kSlack}), 10s);
       RequireBy(After(std::max(After(heard_by, still_lost ? 0s : 10s), facts_.LedSince()), 1500ms),
                 "serving-pod-out", *pod, "ready again");
     }
