@@ -44,7 +44,8 @@ std::string DescribeRefusals(const model::ClusterSnapshot& cluster) {
       "of taints, so there is no fence or recovery delay, and a shielded node takes new pods",
       "to pods/status, so there is no withdrawal, verdict or eviction of ours",
       "to node Leases, so no hold, pause or longer grace period holds the built-in controller "
-      "back"};
+      "back",
+      "that delete pods, so there is no eviction.after, evacuation or removal of ours"};
   std::vector<std::string> sentences;
   for (size_t i = 0; i < kLosses.size(); ++i) {
     const std::string& refusal = cluster.built_in.refusals[i];

@@ -72,6 +72,8 @@ class Demo {
   }
 
   void LoseANode() {
+    Say("What would follow if node-2 died now?");
+    ShowNlctl(*leader_, {"forecast", "node-2"});
     Say("Stopping the kubelet of node-2, which runs the pods web and log-agent.");
     fleet_["node-2"].Stop();
     ReportVerdict("node-2");
@@ -81,6 +83,7 @@ class Demo {
     Say("It is tainted, and its pods are marked not ready, which takes them out of their "
         "Services.");
     SleepFor(1s);
+    ShowNlctl(*leader_, {"status"});
     ShowNlctl(*leader_, {"explain", "node-2"});
 
     const Instant evicted = pods_.Await("web", "terminating");
@@ -108,7 +111,8 @@ class Demo {
     ReportVerdict("edge-1");
     nodes_.Await("edge-1", kUnreachableNoSchedule);
     SleepFor(1s);
-    ShowNlctl(*standby_, {"nodes"});
+    Say("The new leader knows all that has happened.");
+    ShowNlctl(*standby_, {"timeline"});
   }
 
   void KeepRunning() {

@@ -6,7 +6,7 @@ nlc_program(e2e_test
   SOURCES ${tests}
   LIBRARIES nlc_e2e_fixture nlc_kube_transport nlc_sim GTest::gtest_main)
 target_compile_options(e2e_test PRIVATE -O0)
-add_dependencies(e2e_test node-lifecycle-controller nlctl)
+add_dependencies(e2e_test kubectl-node_lifecycle node-lifecycle-controller nlctl)
 
 # These tests mostly wait for grace periods, so the shards run side by side even on a small machine.
 # Each has a control plane of its own.

@@ -18,13 +18,6 @@ using testing::HasSubstr;
 
 using ApiTest = ClusterTest;
 
-Json Ask(const Controller& replica, Flags arguments) {
-  arguments.emplace_back("--output=json");
-  const CommandResult result = replica.Nlctl(arguments);
-  EXPECT_EQ(result.exit_code, 0) << result.errors;
-  return Json::parse(result.output);
-}
-
 // One field of each element, separated by spaces.
 std::string Pluck(const Json& array, const char* field) {
   std::string values;
@@ -66,7 +59,7 @@ TEST_F(ApiTest, ExplainsADeadNodeItsPodsAndItsZone) {
   pods.Await("web", "Ready=False");
   AwaitExplanation(leader, "dead-0", "Evict 1 pod");
 
-  const Json node = Ask(leader, {"explain", "dead-0"});
+  const Json node = AskJson(leader, {"explain", "dead-0"});
   const Json stored = admin.Get(NodePath("dead-0"));
   EXPECT_EQ(node["state"], "UNKNOWN");
   EXPECT_EQ(node["uid"], stored["metadata"]["uid"]);
@@ -76,7 +69,7 @@ TEST_F(ApiTest, ExplainsADeadNodeItsPodsAndItsZone) {
   EXPECT_THAT(Pluck(node["history"], "type"), testing::EndsWith("UNKNOWN TAINTED"));
   EXPECT_EQ(node["replica"]["role"], "LEADER");
 
-  const Json bound = Ask(leader, {"pods", "dead-0"})["pods"];
+  const Json bound = AskJson(leader, {"pods", "dead-0"})["pods"];
   ASSERT_EQ(Pluck(bound, "name"), "agent web");
   EXPECT_FALSE(bound[0].contains("eviction"));
   EXPECT_EQ(bound[1]["markedUnready"], true);
@@ -86,17 +79,17 @@ TEST_F(ApiTest, ExplainsADeadNodeItsPodsAndItsZone) {
   const auto time = [](const Json& text) { return ParseTime(text.get<std::string>()).value(); };
   EXPECT_NEAR(ToSeconds(time(eviction["dueTime"]) - time(eviction["taint"]["addTime"])), 3600, 30);
 
-  EXPECT_EQ(Pluck(Ask(leader, {"nodes", "--state=Unknown"})["nodes"], "name"), "dead-0 dead-1");
-  EXPECT_EQ(Pluck(Ask(leader, {"nodes", "-l", "!rack", "--zone=a"})["nodes"], "name"),
+  EXPECT_EQ(Pluck(AskJson(leader, {"nodes", "--state=Unknown"})["nodes"], "name"), "dead-0 dead-1");
+  EXPECT_EQ(Pluck(AskJson(leader, {"nodes", "-l", "!rack", "--zone=a"})["nodes"], "name"),
             "live-0 live-1 live-2");
-  const Json zone = Ask(leader, {"zones"})["zones"][0];
+  const Json zone = AskJson(leader, {"zones"})["zones"][0];
   EXPECT_EQ(
       Json::array({zone["name"], zone["nodeCount"], zone["notReadyCount"], zone["waitingCount"]}),
       Json::array({"a", 5, 2, 1}));
 
   Controller& standby = LaunchController(cluster.EndpointFor(kReplicaB));
   AwaitExplanation(standby, "dead-0", "leads, and acts by its own view");
-  EXPECT_EQ(Ask(standby, {"zones"})["replica"]["leader"], node["replica"]["identity"]);
+  EXPECT_EQ(AskJson(standby, {"zones"})["replica"]["leader"], node["replica"]["identity"]);
 }
 
 TEST_F(ApiTest, TellsGapsRebootsReplacementsAndClonesApart) {
@@ -111,7 +104,7 @@ TEST_F(ApiTest, TellsGapsRebootsReplacementsAndClonesApart) {
   AwaitExplanation(controller, "node", "REBOOTED");
   fleet["node"].ReplaceMachine("golden", "other-hardware");
   AwaitExplanation(controller, "node", "REPLACED");
-  EXPECT_EQ(Ask(controller, {"explain", "template"})["info"]["sharedIdentityNodes"],
+  EXPECT_EQ(AskJson(controller, {"explain", "template"})["info"]["sharedIdentityNodes"],
             Json::array({"node"}));
 }
 

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "test/harness/files.h"
+#include "test/harness/objects.h"
 
 namespace nlc::e2e {
 namespace {
@@ -110,6 +111,28 @@ Endpoint ClusterTest::NobodyWith(const Json& rules) const {
       "roleRef": {"kind": "ClusterRole", "name": "limited"},
       "subjects": [{"kind": "User", "name": "nobody"}]})"));
   return cluster.EndpointFor(kNobody);
+}
+
+void ClusterTest::RunOwnedPod(const PodSpec& pod, const std::string& kind,
+                              const std::string& name) const {
+  const bool deployed = kind == "Deployment";
+  Json manifest = PodManifest(pod);
+  manifest["metadata"]["labels"]["pod-template-hash"] = "5d4f8";
+  manifest["metadata"]["ownerReferences"] = {{{"apiVersion", "apps/v1"},
+                                              {"kind", deployed ? "ReplicaSet" : kind},
+                                              {"name", deployed ? name + "-5d4f8" : name},
+                                              {"uid", name},
+                                              {"controller", true}}};
+  admin.Create(PodPath("", pod.name_space), manifest);
+  admin.Patch(PodPath(pod.name, pod.name_space) + "/status",
+              {{"status", RunningPodStatus(WallClockNow())}});
+}
+
+Json ClusterTest::AskJson(const Controller& replica, Flags arguments) {
+  arguments.emplace_back("--output=json");
+  const CommandResult result = replica.Nlctl(arguments);
+  EXPECT_EQ(result.exit_code, 0) << result.errors;
+  return Json::parse(result.output);
 }
 
 void ClusterTest::ExpectShown(const Controller& controller, const Flags& arguments,

@@ -84,6 +84,11 @@ class ClusterTest : public testing::Test {
   // Gives kNobody these rules of a ClusterRole, and returns its endpoint.
   Endpoint NobodyWith(const Json& rules) const;
 
+  // Runs a pod whose controlling owner is that workload; for a Deployment, its ReplicaSet.
+  void RunOwnedPod(const PodSpec& pod, const std::string& kind, const std::string& name) const;
+
+  // What nlctl prints as JSON. It must succeed.
+  static Json AskJson(const Controller& replica, Flags arguments);
   // Waits until nlctl prints `text`, however it is aligned and wrapped.
   static void ExpectShown(const Controller& controller, const Flags& arguments,
                           std::string_view text);

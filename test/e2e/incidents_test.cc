@@ -1,0 +1,153 @@
+// What has happened: the stored timeline, and the report.
+
+#include <gmock/gmock.h>
+
+#include <map>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <utility>
+
+#include "test/e2e/fixture.h"
+#include "test/harness/objects.h"
+
+namespace nlc::e2e {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+class IncidentsTest : public ClusterTest {
+ protected:
+  IncidentsTest() {
+    fleet.AddMany("live", 3);
+    fleet.Add({.name = "dead"});
+    RunOwnedPod({"web-0", "dead", TolerateFailure(1)}, "Deployment", "web");
+  }
+
+  Controller& StartDryRun(const Flags& flags = {}) {
+    Controller& dry_run = StartStandby(WithDefaults(flags, {"--dry-run"}));
+    ExpectShown(dry_run, {"explain", "dead"}, "Heartbeat: lease");
+    return dry_run;
+  }
+
+  std::string Stored() const {
+    return admin.Exists(path_)
+               ? AnnotationOf(admin.Get(path_), "node-lifecycle-controller/timeline").value_or("")
+               : "";
+  }
+
+  void Store(const std::string& text) const {
+    admin.Create(ConfigMapPath(), {{"metadata", {{"name", "node-lifecycle-controller-timeline"}}}});
+    Annotate(path_, {{"timeline", text}});
+  }
+
+  // Of each type, how many pods and their mean time.
+  static std::map<std::string, std::pair<int, double>> Totals(const Controller& replica) {
+    std::map<std::string, std::pair<int, double>> totals;
+    const Json report = AskJson(replica, {"report"});
+    for (const Json& total : report["totals"]) {
+      const int count = total["podCount"];
+      totals[total["type"]] = {count, std::stod(total["podTime"].get<std::string>()) / count};
+    }
+    return totals;
+  }
+
+ private:
+  const std::string path_ = ConfigMapPath("node-lifecycle-controller-timeline");
+};
+
+TEST_F(IncidentsTest, OutliveTheReplicasTheNodeAndThePod) {
+  Controller& first = StartController();
+  fleet["dead"].Stop();
+  pods.Await("web-0", "terminating");
+  ExpectShown(first, {"report"}, "default/Deployment/web 1 pod evicted");
+  fleet.Remove("dead");
+  admin.Delete(PodPath("web-0") + "?gracePeriodSeconds=0");
+  ExpectShown(first, {"timeline"}, "Node deleted");
+  SleepFor(10s);  // the promise
+  first.Kill();
+
+  const Controller& second = StartStandby();
+  ExpectShown(second, {"timeline", "dead"}, "dead Marked Unknown us silent for 4s");
+  ExpectShown(second, {"timeline", "dead"}, "Tainted us node.kubernetes.io/unreachable:NoExecute");
+  ExpectShown(second, {"timeline", "dead"}, "1 pod evicted us default/Deployment/web");
+  ExpectShown(second, {"timeline", "dead"}, "Node deleted");
+  ExpectShown(second, {"timeline", "live-0"}, "Nothing is on record.");
+  EXPECT_THAT(second.Nlctl({"timeline", "--since=5s"}).output, Not(HasSubstr("Marked Unknown")));
+  EXPECT_EQ(AskJson(second, {"timeline"})["incidents"].size(), 1);
+}
+
+TEST_F(IncidentsTest, AreKeptInMemoryWithoutThePermission) {
+  Controller& leader =
+      StartController(NobodyWith(Json::parse(R"([{"apiGroups": ["*"], "verbs": ["*"],
+      "resources": ["nodes", "nodes/status", "pods", "pods/status", "leases", "events"]}])")));
+  fleet["dead"].Stop();
+  pods.Await("web-0", "terminating");
+  ExpectShown(leader, {"timeline"}, "1 pod evicted");
+  ExpectShown(leader, {"status"}, "The stored timeline cannot be read");
+  leader.AwaitMetric("node_lifecycle_timeline_failing", 1);
+}
+
+TEST_F(IncidentsTest, ReplaceADamagedRecord) {
+  Store("1:no base64!");
+  Controller& leader = StartController();
+  leader.AwaitLog("it is damaged");
+  WaitFor("a new record", [&] { return Stored() != "1:no base64!"; });
+  leader.AwaitMetric("node_lifecycle_timeline_failing", 0);
+}
+
+TEST_F(IncidentsTest, LeaveALaterReleasesRecordAlone) {
+  Store("2:anything");
+  const Controller& leader = StartController();
+  fleet["dead"].Stop();
+  pods.Await("web-0", "terminating");
+  ExpectShown(leader, {"timeline"}, "only a later release reads");
+  ExpectShown(leader, {"timeline"}, "1 pod evicted");
+  EXPECT_EQ(Stored(), "2:anything");
+}
+
+TEST_F(IncidentsTest, ShowADryRunsLeadOverTheBuiltInControllerAndOutliveItInAFile) {
+  LaunchPeer({"--node-monitor-grace-period=" + FormatDuration(kGrace + 5s)});
+  nodes.Await("dead", "Ready=True");
+  nodes.AwaitNot("dead", kNotReadyNoSchedule);
+  const TempDir dir;
+  const Flags flags = {"--timeline-file=" + dir.Path("timeline")};
+  Controller& dry_run = StartDryRun(flags);
+  fleet["dead"].Stop();
+  ExpectShown(dry_run, {"report"}, "still open");
+  const Instant ours = fleet["dead"].last_heartbeat().sent + kGrace;
+  const Instant theirs = pods.Await("web-0", "Ready=False");
+  pods.Await("web-0", "terminating");
+  ExpectShown(dry_run, {"report"}, "1 pod evicted built-in");
+  EXPECT_EQ(dry_run.Terminate(), 0);
+
+  const Controller& restarted = StartStandby(WithDefaults(flags, {"--dry-run"}));
+  ExpectShown(restarted, {"report"}, "For switching: 1 pod would have left Services sooner");
+  ExpectShown(restarted, {"report"}, "Against: nothing");
+  ExpectShown(restarted, {"report"}, "Marked Unknown we would have");
+  EXPECT_NEAR(Totals(restarted)["MARKED_SOONER"].second, ToSeconds(theirs - ours), 1.5);
+  EXPECT_THAT(restarted.Nlctl({"report", "-ohtml"}).output, HasSubstr("default/Deployment/web"));
+  EXPECT_TRUE(cluster.Writes(kReplicaB).empty());
+}
+
+TEST_F(IncidentsTest, ShowWhereADryRunWouldHaveBeenWrongAndWhatItWouldHaveKept) {
+  LaunchPeer({"--node-monitor-grace-period=" + FormatDuration(kGrace + 5s)});
+  RunOwnedPod({"db-0", "live-0", TolerateFailure(1)}, "StatefulSet", "db");
+  Annotate(NodePath("live-0"), {{"pause", "maintenance"}});
+  nodes.Await("dead", "Ready=True");
+  nodes.AwaitNot("dead", kNotReadyNoSchedule);
+  const Controller& dry_run = StartDryRun();
+  fleet.Stop({"dead", "live-0"});
+  ExpectShown(dry_run, {"report"}, "1 pod marked unready we would have");
+  fleet["dead"].Revive();
+  pods.Await("db-0", "terminating");
+
+  ExpectShown(dry_run, {"report"}, "default/StatefulSet/db 1 pod would not have been evicted");
+  ExpectShown(dry_run, {"report"}, "default/StatefulSet/db 1 pod would have stayed in Services");
+  ExpectShown(dry_run, {"report"},
+              "Against: 1 pod would have been taken out of Services on a live node");
+  EXPECT_FALSE(Totals(dry_run).contains("MARKED_SOONER"));
+}
+
+}  // namespace
+}  // namespace nlc::e2e
