@@ -6,7 +6,7 @@ nlc_program(deploy_test
   SOURCES pod.cc prometheus.cc ${tests}
   LIBRARIES nlc_e2e_fixture nlc_release absl::strings GTest::gtest_main)
 target_compile_options(deploy_test PRIVATE -O0)
-add_dependencies(deploy_test node-lifecycle-controller nlctl)
+add_dependencies(deploy_test packaged)
 
 function(nlc_deploy_test name labels)
   add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
@@ -17,4 +17,3 @@ nlc_deploy_test(alerts_test deploy promtool test rules test/deploy/alerts_test.y
 nlc_deploy_test(chart_test deploy test/deploy/chart_test.sh "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 nlc_deploy_test(deploy_test deploy deploy_test --gtest_filter=-Slow*)
 nlc_deploy_test(slow_deploy_test "deploy;slow" deploy_test --gtest_filter=Slow*)
-nlc_deploy_test(package_test "deploy;slow" test/deploy/package_test.sh "${PROJECT_BINARY_DIR}")

@@ -4,7 +4,7 @@
 # Checks the chart without a cluster, and that it keeps in step with the programs and the runbook.
 set -euo pipefail
 
-PATH=$1:${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH
+PATH=$(realpath "$1"):${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export HOME=$scratch KUBECONFIG=$scratch/none
@@ -24,13 +24,14 @@ render() {
 
 # query KIND FILTER applies a jq filter to each object whose kind ends in KIND.
 query() {
-  yq --compact-output --raw-output "select(.kind // \"\" | endswith(\"$1\")) | $2" \
+  yq --compact-output --sort-keys --raw-output "select(.kind // \"\" | endswith(\"$1\")) | $2" \
     "$scratch/rendered.yaml"
 }
 
+# expect_refusal VALUES TEXT [HELM_OPTION...]
 expect_refusal() {
   local values=$1 named=$2 error
-  if error=$(render "$values" 2>&1); then
+  if error=$(render "$values" "${@:3}" 2>&1); then
     fail "the chart accepts $values"
   elif [[ $error != *"$named"* ]]; then
     fail "the refusal of $values does not name $named: $error"
@@ -47,7 +48,8 @@ verbs_on() {
 }
 
 everything='{serviceMonitor: {enabled: true}, prometheusRule: {enabled: true},
-  dashboard: {enabled: true}, flowSchema: {enabled: true}, grpc: {tlsSecretName: tls}}'
+  dashboard: {enabled: true}, flowSchema: {enabled: true}, grpc: {tlsSecretName: tls},
+  admissionPolicy: {enabled: true}, access: {operators: [{kind: Group, name: on-call}]}}'
 
 test_lint() {
   helm lint --strict --quiet helm
@@ -73,6 +75,18 @@ test_bad_values_are_named() {
   expect_refusal 'probes: {enable: true}' enable
   expect_refusal 'flags: {probe-nodes: true}' probe-nodes
   expect_refusal 'companion: {builtInGracePeriod: 40}' builtInGracePeriod
+  expect_refusal 'serviceAccount: {create: false}' serviceAccount.name
+  expect_refusal '{serviceMonitor: {enabled: true}, podMonitor: {enabled: true}}' twice
+  expect_refusal 'access: {viewers: [{kind: ServiceAccount, name: a}]}' namespace
+  expect_refusal 'access: {viewers: [{kind: User, name: a}]}' 1.30 --kube-version 1.29.4
+  expect_refusal 'admissionPolicy: {enabled: true}' 1.30 --kube-version 1.29.4
+  expect_refusal 'timeline: {volume: {persistentVolumeClaim: {claimName: a}}}' replicas
+  expect_refusal '{dryRun: false, flags: {leader-elect: false}}' replicas
+  expect_refusal 'flags: {metrics-bind-address: ":1"}' metrics.port
+  expect_refusal 'flags: {grpc-bind-address: ":1"}' loopback
+  expect_refusal 'flags: {grpc-tls-key-file: key}' together
+  expect_refusal '{dryRun: false, flags: {timeline-file: a}}' dryRun
+  expect_refusal 'flags: {version: true}' exit
 }
 
 test_dry_run_profile() {
@@ -120,7 +134,7 @@ test_companion_profile() {
   expect_equal 'tolerations of any taint' \
     "$(query Deployment '[.spec.template.spec.tolerations[] | select(.key == null)]')" '[]'
   expect_equal 'the FlowSchemas' "$(query FlowSchema .spec.priorityLevelConfiguration.name | xargs)" \
-    'leader-election workload-high'
+    'leader-election workload-high workload-high'
   expect_equal 'nothing is put in kube-system' "$(query '' '.metadata.namespace // empty' | sort -u | xargs)" \
     'kube-node-lease ops'
   expect_equal 'no alert outlives a companion' "$(query PrometheusRule .metadata.annotations)" null
@@ -161,22 +175,172 @@ test_monitoring() {
     "$(<helm/files/dashboard.json)"
 }
 
+test_monitors_can_live_elsewhere() {
+  local kind own='enabled: true, namespace: watch, labels: {team: a}, annotations: {note: b}'
+  local scrape='relabelings: [{targetLabel: c}], metricRelabelings: [{targetLabel: d}]'
+  for kind in ServiceMonitor PodMonitor; do
+    render "{${kind,}: {$own, $scrape}, prometheusRule: {$own}, dashboard: {$own}}" \
+      --values helm/values-active.yaml
+    expect_equal 'the objects that moved' \
+      "$(query '' 'select(.metadata | [.namespace, .labels.team, .annotations.note] == ["watch", "a", "b"])
+        | .kind' | sort | xargs)" "$(printf '%s\n' ConfigMap PrometheusRule{,} $kind | sort | xargs)"
+    expect_equal "$kind looks at the release" "$(query $kind .spec.namespaceSelector.matchNames)" '["ops"]'
+    expect_equal "$kind relabels" \
+      "$(query $kind '(.spec.endpoints // .spec.podMetricsEndpoints)[0]
+        | .relabelings[-1].targetLabel + .metricRelabelings[0].targetLabel')" cd
+  done
+  expect_equal "a PodMonitor gives the alerts' job" \
+    "$(query PodMonitor '.. | select(.targetLabel? == "job") | .replacement')" "$(query Service .metadata.name)"
+}
+
+test_names_and_labels() {
+  render "$everything" --set nameOverride=app,commonLabels.team=a --set 'commonLabels.app\.kubernetes\.io/name=b'
+  expect_equal nameOverride "$(query Deployment .metadata.name)" nlc-app
+  expect_equal 'the labels of every object and pod' \
+    "$(query '' '(., .spec.template // empty).metadata.labels
+      | [.team, .["app.kubernetes.io/name", "app.kubernetes.io/component"]]' | sort -u)" \
+    '["a","app","node-lifecycle-controller"]'
+
+  render '{fullnameOverride: whole, flowSchema: {enabled: true}, serviceAccount: {create: false, name: mine}}'
+  expect_equal fullnameOverride "$(query Deployment .metadata.name)" whole
+  expect_equal 'no account is made' "$(query ServiceAccount .kind)" ''
+  expect_equal 'the account, wherever it is named' \
+    "$(query '' '.. | objects | .serviceAccountName // (.subjects[]? | .name // .serviceAccount.name)' | sort -u)" mine
+  render 'serviceAccount: {annotations: {role: a}}'
+  expect_equal "the account's annotations" "$(query ServiceAccount .metadata.annotations.role)" a
+}
+
+test_additions_to_the_pod() {
+  local required=requiredDuringSchedulingIgnoredDuringExecution
+  render "
+extraEnv: [{name: A, value: b}]
+extraVolumes: [{name: more, emptyDir: {}}]
+extraVolumeMounts: [{name: more, mountPath: /more}]
+topologySpreadConstraints: [{topologyKey: rack, maxSkew: 2, whenUnsatisfiable: DoNotSchedule}]
+affinity:
+  podAntiAffinity: {$required: [{topologyKey: rack}]}
+  nodeAffinity:
+    $required: {nodeSelectorTerms: [{matchExpressions: [{key: a, operator: Exists}]}, {matchFields: []}]}
+" --values helm/values-active.yaml
+  expect_equal 'the extras' \
+    "$(query Deployment '.spec.template.spec | [(.containers[0] | .env, .volumeMounts), .volumes | last.name]')" \
+    '["A","more","more"]'
+  expect_equal 'a spread selects our pods' \
+    "$(query Deployment '.spec.template.spec.topologySpreadConstraints[] | .topologyKey, .labelSelector')" \
+    "rack"$'\n'"$(query Deployment .spec.selector)"
+  expect_equal 'replicas stay apart' \
+    "$(query Deployment ".spec.template.spec.affinity.podAntiAffinity.$required | map(.topologyKey)")" \
+    '["rack","kubernetes.io/hostname"]'
+  expect_equal 'every alternative stays on the control plane' \
+    "$(query Deployment '.. | .nodeSelectorTerms? // empty | map([.matchExpressions[].key])')" \
+    '[["a","node-role.kubernetes.io/control-plane"],["node-role.kubernetes.io/control-plane"]]'
+}
+
+test_numbers_render_as_they_were_written() {
+  render '{replicas: 0, image: {tag: 20260101}, flags: {kube-api-burst: 2000000}}' \
+    --set flags.kube-api-qps=2.5,flags.unhealthy-zone-threshold=0.0
+  expect_equal 'replicas and tag' "$(query Deployment '.spec | [.replicas, .template.spec.containers[0].image]')" \
+    '[0,"node-lifecycle-controller:20260101"]'
+  [[ $(arguments) == *'burst=2000000 --kube-api-qps=2.5 --unhealthy-zone-threshold=0.0' ]] || fail "$(arguments)"
+  render '{}' --set image.tag=0
+  expect_equal 'the tag 0' "$(query Deployment '.. | .image? // empty')" node-lifecycle-controller:0
+}
+
+test_as_a_subchart() {
+  mkdir -p "$scratch/parent/charts"
+  helm package helm --destination "$scratch/parent/charts" >/dev/null
+  echo '{apiVersion: v2, name: parent, version: 1.0.0, dependencies: [
+    {name: node-lifecycle-controller, version: "*", alias: nlc, condition: nlc.enabled}]}' >"$scratch/parent/Chart.yaml"
+  helm template "$scratch/parent" --set global.a=b,nlc.enabled=true >"$scratch/rendered.yaml"
+  expect_equal 'the plugin can find it' \
+    "$(query Deployment '.metadata.labels["app.kubernetes.io/component"]')" node-lifecycle-controller
+  expect_equal 'turned off' "$(helm template "$scratch/parent" --set nlc.enabled=false)" ''
+}
+
+test_copied_values_do_not_quietly_undo_a_profile() {
+  local profile
+  for profile in active companion; do
+    expect_refusal "$(<helm/values.yaml)" "values-$profile.yaml would not take effect" \
+      --values "helm/values-$profile.yaml"
+  done
+  expect_refusal 'dryRun: true' 'override its dryRun.' --values helm/values-active.yaml
+  render 'dryRun: true' --values helm/values-active.yaml --set profile=
+  [[ $(arguments) == --dry-run=true* ]] || fail 'a profile cannot be tried in a dry run'
+}
+
+test_timeline() {
+  local stored=node-lifecycle-controller-timeline
+  local values='{replicas: 1, timeline: {volume: {persistentVolumeClaim: {claimName: kept}}}}'
+  render "$values"
+  [[ $(arguments) == *--timeline-file=/var/lib/nlc/* ]] || fail "no file: $(arguments)"
+  expect_equal 'its volume' "$(query Deployment '[.. | select(.name? == "timeline")
+    | .mountPath // .persistentVolumeClaim.claimName]')" '["/var/lib/nlc","kept"]'
+  expect_equal 'a dry run needs no ConfigMap' "$(verbs_on $stored)" ''
+
+  render "$values" --values helm/values-active.yaml
+  expect_equal 'a leader has no file' "$(query Deployment '.. | strings | select(contains("timeline"))')" ''
+  expect_equal 'a leader stores it' "$(verbs_on $stored)" 'get list patch watch'
+}
+
+test_the_election_can_live_elsewhere() {
+  render '{dryRun: false, flags: {leader-elect-resource-namespace: far}}'
+  expect_equal "the Lease's role and its binding" \
+    "$(query '' 'select(.metadata.namespace == "far") | .kind, .subjects[]?.namespace' | sort | xargs)" \
+    'Role RoleBinding ops'
+}
+
+# The program reads its flags before its kubeconfig, so a missing one shows that it took them.
+program_accepts() {
+  [[ $(node-lifecycle-controller --kubeconfig="$scratch/none" "$@" 2>&1) == *"$scratch/none"* ]]
+}
+
+test_chart_and_program_agree_on_flags() {
+  local named settings flags
+  while read -r named settings; do
+    read -ra flags <<<"--${settings//,/ --}"
+    if [[ $named == - ]]; then
+      render '{}' --set "flags.${settings//,/,flags.}" || fail "the chart refuses $settings"
+      [[ "$(arguments) " == *" ${flags[0]} "* ]] || fail "$settings is lost"
+      read -ra flags < <(arguments)
+      program_accepts "${flags[@]}" || fail "the program refuses $settings"
+    else
+      expect_refusal '{}' "$named" --set "flags.${settings//,/,flags.}"
+      if program_accepts "${flags[@]}"; then fail "the program accepts $settings"; fi
+    fi
+  done <<'END'
+-              node-monitor-period=2s,hold-time-limit=500ms,hold-threshold=1.0,node-eviction-rate=1e-2
+-              leader-elect-lease-duration=10001ms,leader-elect-resource-lock=leases,kube-api-qps=-1
+-              leader-elect-renew-deadline=2401ms,dry-run=true,node-monitor-grace-period=1000ms
+-              leader-elect=false,leader-elect-renew-deadline=1h,timeline-file=/more/timeline
+longer         leader-elect-renew-deadline=20s
+longer         leader-elect-lease-duration=10s
+1.2            leader-elect-renew-deadline=2400ms
+above          leader-elect-retry-period=0
+least          leader-elect-lease-duration=.9s,leader-elect-renew-deadline=.5s,leader-elect-retry-period=.1s
+least          node-startup-grace-period=999ms
+above          hold-time-limit=0s
+above          hold-threshold=0.0
+from           unhealthy-zone-threshold=1.5
+more           secondary-node-eviction-rate=-0.1
+node-name      node-name=Not_a_name
+resource-lock  leader-elect-resource-lock=configmaps
+END
+}
+
 test_every_alert_has_a_test_and_a_runbook_entry() {
   local alerts
   alerts=$(grep -ohP 'alert: \K\w+' helm/files/*.yaml | sort)
   expect_equal 'tested alerts' \
     "$(grep -oP '^ +alertname: \K\w+' test/deploy/alerts_test.yaml | sort -u)" "$alerts"
   expect_equal 'the runbook' "$(grep -oP '^### \KNodeLifecycle\w+' docs/operations.md | sort)" "$alerts"
+  expect_equal 'entries that begin with a command of the plugin' \
+    "$(grep -A 2 '^### NodeLifecycle' docs/operations.md | grep -c '^.kubectl node-lifecycle ')" "$(wc -l <<<"$alerts")"
 }
 
 test_chart_follows_the_program() {
-  # The chart sets these itself, or they make no sense in its pods.
-  local reserved='kubeconfig|context|master|policy-file|dry-run|node-monitor-period|leader-elect'
-  reserved+='|leader-elect-resource-(lock|namespace)|.*-bind-address|grpc-.*|enable-heartbeat|version|help'
-  reserved+='|companion|probe-nodes|node-name'
   expect_equal 'the flags in the schema' \
     "$(jq --raw-output '.properties.flags.properties | keys[]' helm/values.schema.json | sort)" \
-    "$(node-lifecycle-controller --help | grep -oP '^ +(-\w,)?--\K[-\w]+' | grep -vxE "$reserved" | sort)"
+    "$(node-lifecycle-controller --help | grep -oP '^ +(-\w,)?--\K[-\w]+' | sort)"
   expect_equal appVersion "$(yq --raw-output .appVersion helm/Chart.yaml)" \
     "$(node-lifecycle-controller --version | cut -d' ' -f2)"
 }

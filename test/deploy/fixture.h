@@ -46,6 +46,11 @@ class DeployTest : public e2e::ClusterTest {
     return name;
   }
 
+  // From Kubernetes 1.30.
+  bool HasAdmissionPolicies() const {
+    return admin.Exists("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies");
+  }
+
   void ExpectNothingForbidden(const Release& release) const {
     const auto requests = cluster.Requests(release.User());
     EXPECT_FALSE(requests.empty());

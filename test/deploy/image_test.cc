@@ -82,7 +82,15 @@ TEST_F(ImageTest, TwoReplicasActWithTheChartsPermissionsAndAreMonitored) {
   WaitFor("the hold to show on the control ConfigMap", [&] {
     return admin.Get(ConfigMapPath(kName)).dump().find("controller/hold") != std::string::npos;
   });
+  const std::string timeline = ConfigMapPath(fmt::format("{}-timeline", kName));
+  WaitFor("the timeline to be stored, and then changed", [&] {
+    return std::ranges::any_of(cluster.Writes(release.User()), [&](const AuditRecord& write) {
+      return write.uri.starts_with(timeline) && write.code == 200;
+    });
+  });
   ExpectNothingForbidden(release);
+  release.Apply(kDryRun);
+  EXPECT_TRUE(admin.Exists(timeline)) << "it must outlive every change of the release";
 }
 
 // A companion with probes exports every series.
@@ -134,6 +142,9 @@ policy: {{pools: [{{name: all, selector: {{}}, eviction: {{after: 0s}}}}]}}
   nodes.Await("node-0", kUnreachableNoExecute);
   pods.Await(victim, "terminating");
 
+  // One panel shows only what is held back just now.
+  Annotate(NodePath("node-1"), {{"pause", "for the dashboard"}});
+  fleet["node-1"].Stop();
   ExpectNothingForbidden(release);
   ExpectRulesAndPanelsToFindData(prometheus);
   release.Uninstall();
@@ -176,9 +187,8 @@ policy:
 )");
   EXPECT_EQ(release.PodTemplate(), before) << "a new policy must restart nothing";
   pod.SyncVolumes();
-  WaitFor("the policy to be reloaded", [&] {
-    return pod.Scrape().Find("node_lifecycle_pool_nodes", {{"pool", "gentle"}}) > 0;
-  });
+  WaitFor("the policy to be reloaded",
+          [&] { return pod.Scrape().Find("node_lifecycle_pool_nodes", {{"pool", "gentle"}}) > 0; });
   FailAndRecover("node-0");
   WaitFor("an eviction in the audit log", [&] {
     return std::ranges::count(cluster.Writes(release.User()), "pods/eviction",

@@ -66,6 +66,19 @@ std::string FlowSchemaOf(const Release& release, const std::string& path) {
   return "";
 }
 
+TEST_F(InstallTest, ReadsOfHeartbeatsDoNotCompeteWithTheControlPlanesElections) {
+  const Release release(cluster, "kube-system");
+  const auto reads_go_to = [&](std::string_view schema) {
+    WaitFor(schema, [&] { return FlowSchemaOf(release, LeasePath("node")).ends_with(schema); });
+  };
+  release.Apply(kActive);
+  reads_go_to(fmt::format("heartbeats.{}.kube-system", kName));
+  EXPECT_THAT(FlowSchemaOf(release, LeasePath(kName, "kube-system")),
+              testing::HasSubstr("election"));
+  release.Uninstall();
+  reads_go_to("-leader-election");
+}
+
 TEST_F(InstallTest, ACompanionIsRestrictedAndEachChangeOfModeIsOneUpgrade) {
   const Release release(cluster, RestrictedNamespace());
   const std::string shield = "patch leases --namespace=kube-node-lease";

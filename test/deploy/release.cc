@@ -49,13 +49,17 @@ harness::Command Release::Tool(std::string_view program, std::vector<std::string
 }
 
 std::string Release::Apply(std::string_view profile, std::string_view values) const {
-  return Succeed(Tool("helm", {"upgrade", "--install", "--create-namespace", std::string(kName),
-                               "--set=apiServer.port=" + ApiServerPort(), "./helm",
-                               fmt::format("--values=helm/{}", profile),
-                               "--values=" + home_.Write("values.yaml", values)}));
+  return Helm({"upgrade", "--install", "--create-namespace", std::string(kName),
+               "--set=apiServer.port=" + ApiServerPort(), "./helm",
+               fmt::format("--values=helm/{}", profile),
+               "--values=" + home_.Write("values.yaml", values)});
 }
 
-void Release::Uninstall() const { Succeed(Tool("helm", {"uninstall", std::string(kName)})); }
+void Release::Uninstall() const { Helm({"uninstall", std::string(kName)}); }
+
+std::string Release::Helm(std::vector<std::string> arguments) const {
+  return Succeed(Tool("helm", std::move(arguments)));
+}
 
 std::string Release::Nlctl(std::vector<std::string> arguments) const {
   arguments.insert(arguments.begin(), {"exec", fmt::format("deployment/{}", kName), "--", "nlctl"});

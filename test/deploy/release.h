@@ -37,6 +37,8 @@ class Release {
   // Installs or upgrades, and returns the notes. `values` is YAML, and goes on top of `profile`.
   std::string Apply(std::string_view profile, std::string_view values = "") const;
   void Uninstall() const;
+  // Runs helm on the release's cluster and namespace, and returns its output.
+  std::string Helm(std::vector<std::string> arguments) const;
 
   // Runs nlctl in one of the pods, which takes a real kubelet, and returns its output.
   std::string Nlctl(std::vector<std::string> arguments) const;
