@@ -6,8 +6,14 @@ nlc_program(bench_versus
 # It only waits for other programs.
 target_compile_options(bench_versus PRIVATE -O0)
 
+nlc_program(bench_failover
+  SOURCES chart.cc failover.cc failover_faults.cc
+  LIBRARIES nlc_nodes absl::flags absl::flags_parse)
+add_dependencies(bench_failover nlctl node-lifecycle-controller test_host)
+target_compile_options(bench_failover PRIVATE -O0)
+
 nlc_program(bench_micro
   SOURCES micro.cc replay.cc samples.cc
-  LIBRARIES nlc_metrics nlc_runtime nlc_wire_proto benchmark::benchmark_main)
+  LIBRARIES nlc_metrics nlc_runtime nlc_timeline_keeper nlc_wire_proto benchmark::benchmark_main)
 add_test(NAME bench_micro COMMAND bench_micro --benchmark_min_time=0 "--benchmark_filter=Decode|/1000/")
 set_tests_properties(bench_micro PROPERTIES LABELS bench)

@@ -28,6 +28,25 @@ std::string SvgLine(std::string_view points, const Curve& style) {
 
 double YOfShare(double share) { return std::lerp(kPlotBottom, kPlotTop, share); }
 
+std::string SvgDocument(double height, std::string_view content) {
+  return fmt::format(
+      "<svg xmlns='http://www.w3.org/2000/svg' width='760' height='{:.0f}' "
+      "font-family='sans-serif' "
+      "font-size='13' fill='#222'>\n<rect width='100%' height='100%' fill='white'/>\n{}</svg>\n",
+      height, content);
+}
+
+std::string SvgBar(const Bar& bar, double y, double span) {
+  constexpr double kLeft = 130;
+  const auto x_of = [span](double value) { return std::lerp(kLeft, kPlotRight, value / span); };
+  std::string svg = SvgText(kLeft - 12, y + 4, "end", bar.label);
+  svg += fmt::format("<rect x='{}' y='{}' width='{:.1f}' height='16' fill='{}' opacity='.4'/>\n",
+                     kLeft, y - 8, x_of(bar.length) - kLeft, bar.colour);
+  for (const double dot : bar.dots)
+    svg += fmt::format("<circle cx='{:.1f}' cy='{}' r='3' fill='{}'/>\n", x_of(dot), y, bar.colour);
+  return svg + SvgText(kPlotRight + 16, y + 4, "start", bar.caption);
+}
+
 }  // namespace
 
 std::string DrawProgress(std::string_view title, std::string_view time_axis,
@@ -38,10 +57,7 @@ std::string DrawProgress(std::string_view title, std::string_view time_axis,
     return std::lerp(kPlotLeft, kPlotRight, seconds / span);
   };
 
-  std::string svg =
-      "<svg xmlns='http://www.w3.org/2000/svg' width='760' height='350' font-family='sans-serif' "
-      "font-size='13' fill='#222'>\n<rect width='100%' height='100%' fill='white'/>\n";
-  svg += SvgText(kPlotLeft, 24, "start", title);
+  std::string svg = SvgText(kPlotLeft, 24, "start", title);
   for (int percent = 0; percent <= 100; percent += 25) {
     const double y = YOfShare(percent / 100.0);
     svg += SvgLine(SvgPoint(kPlotLeft, y) + SvgPoint(kPlotRight, y), {.colour = "#eee"});
@@ -66,7 +82,27 @@ std::string DrawProgress(std::string_view title, std::string_view time_axis,
     svg += SvgText(kPlotRight + 52, legend_y + 4, "start", curve.label);
     legend_y += 22;
   }
-  return svg + "</svg>\n";
+  return SvgDocument(350, svg);
+}
+
+std::string DrawBars(std::string_view footnote, const std::vector<Panel>& panels) {
+  constexpr double kMargin = 16;
+  constexpr double kRowHeight = 22;
+  std::string svg;
+  double y = 24;
+  for (const Panel& panel : panels) {
+    svg += "<g font-weight='bold'>" + SvgText(kMargin, y, "start", panel.title) + "</g>\n";
+    double span = 1;
+    for (const Bar& bar : panel.bars) {
+      for (const double dot : bar.dots) span = std::max(span, dot);
+    }
+    for (const Bar& bar : panel.bars) {
+      y += kRowHeight;
+      svg += SvgBar(bar, y, span);
+    }
+    y += 2 * kRowHeight;
+  }
+  return SvgDocument(y + kMargin, svg + SvgText(kMargin, y, "start", footnote));
 }
 
 }  // namespace nlc::bench

@@ -1,4 +1,4 @@
-// The chart of docs/performance.md: how much of an outage's work was done by when.
+// The charts of docs/performance.md, as SVG documents. None of their text is escaped.
 
 #ifndef NLC_TEST_BENCH_CHART_H_
 #define NLC_TEST_BENCH_CHART_H_
@@ -9,7 +9,9 @@
 
 namespace nlc::bench {
 
-// None of the text is escaped.
+inline constexpr std::string_view kOurColour = "#0072b2";
+inline constexpr std::string_view kPeerColour = "#d55e00";
+
 struct Curve {
   std::string label;
   std::string_view colour;
@@ -17,9 +19,25 @@ struct Curve {
   std::vector<double> seconds;  // when each thing was done, in order; not empty
 };
 
-// An SVG document.
+// How much of the work was done by when.
 std::string DrawProgress(std::string_view title, std::string_view time_axis,
                          const std::vector<Curve>& curves);
+
+struct Bar {
+  std::string label;
+  std::string_view colour;
+  double length = 0;
+  std::vector<double> dots;
+  std::string caption;
+};
+
+struct Panel {
+  std::string title;
+  std::vector<Bar> bars;
+};
+
+// Each panel has a scale of its own, from zero.
+std::string DrawBars(std::string_view footnote, const std::vector<Panel>& panels);
 
 }  // namespace nlc::bench
 

@@ -43,7 +43,8 @@ double PeakMebibytes(const Process& process) {
 }
 
 void AwaitCaches(const Controller& controller) {
-  WaitFor("the caches", [&] { return controller.Get("/readyz").ok(); }, kLongWait);
+  WaitFor(
+      "the caches", [&] { return controller.Get("/readyz").ok(); }, kLongWait);
 }
 
 struct Footprint {
@@ -156,8 +157,8 @@ void ZoneOutage(Subject rival, const std::string& chart_path) {
   PrintRow("CPU meanwhile: the controller, s", peer.controller_cpu_seconds,
            ours.controller_cpu_seconds, 1);
 
-  constexpr std::string_view kOurColour = "#0072b2";
-  constexpr std::string_view kPeerColour = "#d55e00";
+  using bench::kOurColour;
+  using bench::kPeerColour;
   WriteFile(chart_path,
             bench::DrawProgress(kTitle, "seconds after the first node's deadline",
                                 {{"deadlines passed", "#999", false, ours.deadlines},

@@ -20,7 +20,7 @@ nlc_program(idle_cluster SOURCES idle_cluster.cc LIBRARIES nlc_nodes)
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
 nlc_program(nodes_test SOURCES main.cc ${tests} LIBRARIES nlc_nodes GTest::gmock)
-add_dependencies(nodes_test idle_cluster nlctl node-lifecycle-controller test_host)
+add_dependencies(nodes_test idle_cluster kubectl-node_lifecycle nlctl node-lifecycle-controller test_host)
 
 foreach(target nlc_nodes test_host idle_cluster nodes_test)
   target_compile_options(${target} PRIVATE -O0)

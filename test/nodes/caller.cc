@@ -17,26 +17,32 @@ Caller::Caller(const Host& host, std::string url)
           return Call{.began = MonotonicNow(), .response = host.Get(url)};
         };
         while (!stop.stop_requested()) {
-          calls_.push_back(std::async(std::launch::async, call));
+          in_flight_.push_back(std::async(std::launch::async, call));
           std::this_thread::sleep_for(kInterval);
+          // Each holds a thread's stack until it is counted.
+          while (!in_flight_.empty() &&
+                 in_flight_.front().wait_for(0s) == std::future_status::ready)
+            CountOldestCall();
         }
       }) {}
 
 Calls Caller::Stop() {
   thread_ = {};
-  Calls calls;
-  for (std::future<Call>& future : std::exchange(calls_, {})) {
-    const Call call = future.get();
-    ++calls.made;
-    if (call.response.ok()) {
-      ++calls.answers[call.response.body];
-      continue;
-    }
-    ++calls.failed;
-    calls.first_failure = std::min(calls.first_failure, call.began);
-    calls.last_failure = std::max(calls.last_failure, call.began);
+  while (!in_flight_.empty()) CountOldestCall();
+  return calls_;
+}
+
+void Caller::CountOldestCall() {
+  const Call call = in_flight_.front().get();
+  in_flight_.pop_front();
+  ++calls_.made;
+  if (call.response.ok()) {
+    ++calls_.answers[call.response.body];
+    return;
   }
-  return calls;
+  ++calls_.failed;
+  calls_.first_failure = std::min(calls_.first_failure, call.began);
+  calls_.last_failure = std::max(calls_.last_failure, call.began);
 }
 
 }  // namespace nlc::nodes

@@ -4,11 +4,11 @@
 #ifndef NLC_TEST_NODES_CALLER_H_
 #define NLC_TEST_NODES_CALLER_H_
 
+#include <deque>
 #include <future>
 #include <map>
 #include <string>
 #include <thread>
-#include <vector>
 
 #include "base/time.h"
 #include "test/nodes/host.h"
@@ -38,7 +38,11 @@ class Caller {
     harness::Response response;
   };
 
-  std::vector<std::future<Call>> calls_;  // the thread's, until it is joined
+  void CountOldestCall();
+
+  // These two are the thread's, until it is joined.
+  std::deque<std::future<Call>> in_flight_;
+  Calls calls_;
   std::jthread thread_;
 };
 

@@ -100,10 +100,12 @@ void Host::StartContainerd() {
     return boot().containerd->Errors().find("successfully booted") != std::string::npos;
   });
   if (std::exchange(has_images_, true)) return;
-  for (const ImageArchive& image : ImageArchives()) {
-    Run({"ctr", "--namespace=k8s.io", "images", "import", "--base-name=" + image.repository,
-         image.path});
-  }
+  for (const ImageArchive& image : ImageArchives()) ImportImage(image);
+}
+
+void Host::ImportImage(const ImageArchive& image) const {
+  Run({"ctr", "--namespace=k8s.io", "images", "import", "--base-name=" + image.repository,
+       image.path});
 }
 
 void Host::StartKubelet() {

@@ -17,6 +17,7 @@
 #include "test/harness/files.h"
 #include "test/harness/manifests.h"
 #include "test/harness/process.h"
+#include "test/nodes/images.h"
 #include "test/nodes/network.h"
 
 namespace nlc::nodes {
@@ -61,6 +62,8 @@ class Host {
   void Drop(std::string_view match);
   std::int64_t DroppedPackets() const;
   void Mend();
+
+  void ImportImage(const ImageArchive& image) const;
 
   // Runs a program on the host and returns its output. Throws unless it succeeds.
   std::string Run(const std::vector<std::string>& command, const std::string& input = "") const;

@@ -51,6 +51,10 @@ harness::Json WebWorkload(const std::string& name, int replicas) {
 harness::Json Customized(harness::Json workload, const WebOptions& options) {
   harness::Json& pod = workload["spec"]["template"]["spec"];
   pod["affinity"] = OnWorkers(options.host);
+  pod["tolerations"][0] = {{"key", "node.kubernetes.io/unreachable"},
+                           {"operator", "Exists"},
+                           {"effect", "NoExecute"},
+                           {"tolerationSeconds", options.toleration / 1s}};
   harness::Json& probe = pod["containers"][0]["readinessProbe"];
   if (options.readiness == Readiness::kTcpSocket) {
     probe.erase("httpGet");

@@ -20,6 +20,7 @@ struct WebOptions {
   std::string host;  // if not empty, its pods go there while they can
   Readiness readiness = Readiness::kHttpGet;
   bool stateful = false;
+  Duration toleration = 300s;  // of an unreachable node; this is what admission gives
 };
 
 // A pod's `affinity`: for workers alone, and for that one if it can, unless it is empty.

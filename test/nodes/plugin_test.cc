@@ -1,0 +1,307 @@
+// `kubectl node-lifecycle` in each profile of the chart, for users who have only the chart's roles.
+// What it printed stays in build/plugin/, for the manual.
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/strings/str_split.h"
+#include "test/deploy/release.h"
+#include "test/harness/error.h"
+#include "test/harness/files.h"
+#include "test/harness/objects.h"
+#include "test/harness/process.h"
+#include "test/harness/wait.h"
+#include "test/nodes/cluster.h"
+#include "test/nodes/measure.h"
+#include "test/nodes/replicas.h"
+#include "test/nodes/web_service.h"
+
+namespace nlc::nodes {
+namespace {
+
+using harness::Json;
+using harness::kUnreachableNoExecute;
+using testing::AllOf;
+using testing::Ge;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::IsSupersetOf;
+using testing::Key;
+using testing::Le;
+using testing::Not;
+
+constexpr std::string_view kAccessValues = R"({
+  "probes": {"enabled": true},
+  "tolerations": [{"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}],
+  "nodeSelector": {"node-role.kubernetes.io/control-plane": ""},
+  "access": {"viewers": [{"kind": "User", "name": "viewer"}],
+             "operators": [{"kind": "User", "name": "operator"}]}
+})";
+
+// Of a protobuf Duration, such as "12.500s".
+double SecondsIn(const Json& duration) { return std::stod(duration.get<std::string>()); }
+
+// As "VERDICT by BUILT_IN".
+std::set<std::string> EntriesOf(const Json& timeline) {
+  std::set<std::string> entries;
+  for (const Json& incident : timeline.value("incidents", Json::array())) {
+    for (const Json& entry : incident.at("entries"))
+      entries.insert(fmt::format("{} by {}", entry.value("type", ""), entry.value("actor", "")));
+  }
+  return entries;
+}
+
+// Pod-seconds, by "default/Deployment/web KEPT".
+std::map<std::string, double> ImpactsOf(const Json& report) {
+  std::map<std::string, double> impacts;
+  for (const Json& incident : report.at("incidents")) {
+    for (const Json& impact : incident.at("impacts")) {
+      impacts[fmt::format("{} {}", impact.value("workload", ""), impact.value("type", ""))] +=
+          SecondsIn(impact.value("podTime", "0s"));
+    }
+  }
+  return impacts;
+}
+
+// "web" has a pod on each worker, "lone" only on worker-1, and "bystander" only on worker-0.
+class SlowPluginTest : public testing::Test {
+ protected:
+  void TearDown() override {
+    if (HasFailure() && cluster_) fmt::print("{}", cluster_->Report());
+  }
+
+  void Start(std::string_view name, std::string_view profile, Duration toleration) {
+    folder_ = fmt::format("build/plugin/{}", name);
+    std::filesystem::remove_all(folder_);
+    std::filesystem::create_directories(folder_);
+    const bool active = profile == deploy::kActive;
+    cluster_.emplace(ClusterOptions{.control_hosts = 2,
+                                    .worker_zones = {"a", "b", "c"},
+                                    .built_in_controllers = !active,
+                                    .release_namespace = active ? "kube-system" : "lifecycle"});
+    cluster_->Install(profile, Json::parse(kAccessValues));
+    web_.emplace(*cluster_, "web", 3, WebOptions{.toleration = toleration});
+    lone_.emplace(*cluster_, "lone", 1, WebOptions{.host = "worker-1", .toleration = toleration});
+    const WebService bystander(*cluster_, "bystander", 1, {.host = "worker-0"});
+    AwaitFinding(*cluster_, "answers", 5);
+    if (profile != deploy::kDryRun) AwaitLeader(*cluster_);
+  }
+
+  // Runs it as kubectl finds a plugin: on the PATH.
+  harness::CommandResult Try(const std::string& user, std::string_view line) {
+    std::string& kubeconfig = kubeconfigs_[user];
+    harness::ControlPlane& control_plane = cluster_->control_plane();
+    if (kubeconfig.empty())
+      kubeconfig = control_plane.WriteKubeconfig(control_plane.EndpointWithCertificate(user, {}));
+    const std::filesystem::path kubectl = harness::FindProgram("kubectl");
+    const std::filesystem::path plugin = harness::BuiltProgram("kubectl-node_lifecycle");
+    const std::vector<std::string> words = absl::StrSplit(std::string(line), ' ');
+    std::vector<std::string> arguments = {kubectl, "node-lifecycle", "--kubeconfig=" + kubeconfig,
+                                          "--namespace=" + cluster_->release().name_space()};
+    arguments.insert(arguments.end(), words.begin(), words.end());
+    const harness::CommandResult result = harness::RunCommand(
+        {.arguments = arguments,
+         .environment = {{"HOME", home_.path()},
+                         {"PATH", fmt::format("{}:{}", plugin.parent_path().string(),
+                                              kubectl.parent_path().string())}}});
+
+    const std::string file = fmt::format("{}/{:02}-{}", folder_, ++commands_, words.front());
+    if (line.ends_with("-o json") || line.ends_with("-o html")) {
+      harness::WriteFile(fmt::format("{}.{}", file, words.back()), result.output);
+    } else {
+      harness::WriteFile(file + ".txt", fmt::format("$ kubectl node-lifecycle {}\n{}{}", line,
+                                                    result.errors, result.output));
+    }
+    return result;
+  }
+
+  std::string As(const std::string& user, std::string_view line) {
+    const harness::CommandResult result = Try(user, line);
+    if (result.exit_code != 0) harness::Fail("`{}` failed for {}: {}", line, user, result.errors);
+    return result.output;
+  }
+  std::string View(std::string_view line) { return As("viewer", line); }
+  Json ViewJson(std::string_view line) {
+    return Json::parse(View(fmt::format("{} -o json", line)));
+  }
+
+  void ExpectHealthyStatus(std::string_view acting) {
+    View("status");
+    const Json status = ViewJson("status");
+    EXPECT_EQ(status.at("acting"), acting);
+    EXPECT_EQ(status.at("nodes").at("ready"), 5);
+    EXPECT_THAT(status.value("problems", Json::array()), IsEmpty());
+    EXPECT_THAT(Try("stranger", "status").errors, HasSubstr("forbidden"));
+  }
+
+  void ExpectThatOnlyAnOperatorPauses() {
+    for (const std::string subject : {" worker-2", ""}) {
+      const std::string pause = fmt::format("pause{} --reason firmware --for 1h", subject);
+      const auto paused = [&] {
+        return View("explain worker-2").find("firmware") != std::string::npos;
+      };
+      EXPECT_THAT(Try("viewer", pause).errors, HasSubstr("forbidden"));
+      As("operator", pause);
+      harness::WaitFor("the pause", paused);
+      As("operator", "resume" + subject);
+      harness::WaitFor("the pause to end", [&] { return !paused(); });
+    }
+  }
+
+  void ExpectLoneIsDown() {
+    EXPECT_THAT(View("workloads"), AllOf(HasSubstr("lone"), Not(HasSubstr("bystander"))));
+    EXPECT_THAT(View("status"), HasSubstr("lone"));
+  }
+
+  // Cuts worker-1's power just after a forecast. What happens may be so many seconds later than
+  // that said, and no more than two sooner.
+  void ExpectForecastComesTrue(double lateness) {
+    Host& victim = cluster_->worker(1);
+    const std::map<std::string, std::string> pods = {{"web", web_->PodOn(victim)},
+                                                     {"lone", lone_->PodOn(victim)}};
+    EXPECT_THAT(View("forecast worker-1"), AllOf(HasSubstr("lone"), Not(HasSubstr("bystander"))));
+    cluster_->AwaitHeartbeat(victim);
+    const Json forecast = ViewJson("forecast worker-1");
+    const Instant cut = MonotonicNow();
+    victim.PowerOff();
+
+    const auto expect_at = [&](const std::string& what, const Json& span, Instant happened) {
+      const double foretold = SecondsIn(span.at("first"));
+      EXPECT_THAT(
+          Measured(fmt::format("{}, forecast for {:.1f} s", what, foretold), happened - cut),
+          AllOf(Ge(foretold - 2), Le(foretold + lateness)))
+          << what;
+    };
+    cluster_->endpoints().AwaitExit(pods.at("lone"), cut);
+    ExpectLoneIsDown();
+    expect_at("the verdict", forecast.at("verdicts"),
+              cluster_->nodes().Await("worker-1", kUnknown));
+    expect_at("NoExecute", forecast.at("taints"),
+              cluster_->nodes().Await("worker-1", kUnreachableNoExecute));
+    ASSERT_EQ(forecast.at("workloads").size(), pods.size());
+    for (const Json& workload : forecast.at("workloads")) {
+      const std::string name = workload.at("workload").at("name");
+      expect_at(name + " out of its Service", workload.at("unready"),
+                cluster_->endpoints().AwaitExit(pods.at(name), cut));
+      expect_at(name + " evicted", workload.at("evicted"),
+                cluster_->pods().Await(pods.at(name), "terminating"));
+    }
+  }
+
+  void ScaleToZero() {
+    cluster_->admin().Patch(cluster_->release().DeploymentPath(), {{"spec", {{"replicas", 0}}}});
+    harness::WaitFor("the replicas to go", [&] {
+      return cluster_->admin().List(harness::PodPath("", cluster_->release().name_space())).empty();
+    });
+  }
+
+  void ExpectTimelineOutlivesReplicas(const std::set<std::string>& entries,
+                                      std::string_view acting_then) {
+    harness::SleepFor(10s);  // the most that it may take to store it
+    EXPECT_THAT(EntriesOf(ViewJson("timeline worker-1")), IsSupersetOf(entries));
+    EXPECT_THAT(View("timeline"), HasSubstr("lone"));
+    EXPECT_THAT(View("report"), HasSubstr("lone"));
+    EXPECT_THAT(View("report -o html"), HasSubstr("<svg"));
+
+    ScaleToZero();
+    EXPECT_THAT(View("status"), HasSubstr("no replica is running"));
+    EXPECT_EQ(ViewJson("status").at("acting"), acting_then);
+    EXPECT_THAT(View("timeline"), HasSubstr("lone"));
+    EXPECT_THAT(EntriesOf(ViewJson("timeline worker-1")), IsSupersetOf(entries));
+    EXPECT_THAT(Try("operator", "check --wait 2s").errors, HasSubstr("no leader wrote"));
+  }
+
+  std::optional<Cluster> cluster_;
+  std::optional<WebService> web_;
+  std::optional<WebService> lone_;
+
+ private:
+  const harness::TempDir home_;
+  std::map<std::string, std::string> kubeconfigs_;
+  std::string folder_;
+  int commands_ = 0;
+};
+
+// On the host's network, so through `kubectl exec`.
+TEST_F(SlowPluginTest, Active) {
+  Start("active", deploy::kActive, /*toleration=*/20s);
+  ExpectHealthyStatus("CONTROLLER");
+  EXPECT_THAT(As("operator", "check"), HasSubstr("A leader is alive"));
+  ExpectThatOnlyAnOperatorPauses();
+  ExpectForecastComesTrue(/*lateness=*/2);
+  ExpectTimelineOutlivesReplicas({"PODS_WITHDRAWN by CONTROLLER", "VERDICT by CONTROLLER",
+                                  "TAINTED by CONTROLLER", "PODS_EVICTED by CONTROLLER"},
+                                 "NOBODY");
+}
+
+// On the pod network, so through `kubectl port-forward`.
+TEST_F(SlowPluginTest, Companion) {
+  Start("companion", deploy::kCompanion, /*toleration=*/20s);
+  ExpectHealthyStatus("BOTH");
+  EXPECT_THAT(As("operator", "check"), HasSubstr("A leader is alive"));
+  ExpectThatOnlyAnOperatorPauses();
+  // The built-in controller looks every 5 s: for a heartbeat, for its absence, and for the taint.
+  ExpectForecastComesTrue(/*lateness=*/17);
+  ExpectTimelineOutlivesReplicas(
+      {"PODS_WITHDRAWN by CONTROLLER", "TAINTED by BUILT_IN", "PODS_EVICTED by BUILT_IN"},
+      "BUILT_IN");
+}
+
+TEST_F(SlowPluginTest, DryRun) {
+  Start("dry-run", deploy::kDryRun, /*toleration=*/300s);
+  ExpectHealthyStatus("BUILT_IN");
+  EXPECT_THAT(Try("operator", "check").errors, HasSubstr("dry run"));
+  EXPECT_THAT(As("operator", "pause worker-2 --reason firmware"), HasSubstr("Paused"));
+  As("operator", "resume worker-2");
+  EXPECT_THAT(View("forecast --zone b"), HasSubstr("lone"));
+
+  Host& dead = cluster_->worker(1);
+  const std::string dead_pod = web_->PodOn(dead);
+  const Instant cut = cluster_->CutPower(dead);
+  const Duration stayed = cluster_->endpoints().AwaitExit(dead_pod, cut) - cut;
+  cluster_->endpoints().AwaitExit(lone_->PodOn(dead), cut);
+  ExpectLoneIsDown();
+  dead.PowerOn();
+  web_->AwaitAnswers(cluster_->worker(0), {"worker-0", "worker-1", "worker-2"});
+
+  Host& crashed = cluster_->worker(2);
+  crashed.CrashKubelet();
+  const Instant left = cluster_->endpoints().AwaitExit(web_->PodOn(crashed), cut);
+  harness::SleepFor(20s);
+  crashed.StartKubelet();
+  web_->AwaitAnswers(cluster_->worker(0), {"worker-0", "worker-1", "worker-2"});
+  const Duration missed = cluster_->endpoints().Absences(left).front().back - left;
+
+  EXPECT_THAT(View("timeline"), HasSubstr("worker-2"));
+  EXPECT_THAT(EntriesOf(ViewJson("timeline")),
+              IsSupersetOf({"PODS_WITHDRAWN by WOULD_HAVE", "PODS_KEPT by WOULD_HAVE",
+                            "VERDICT by BUILT_IN", "PODS_MARKED by BUILT_IN"}));
+  EXPECT_THAT(View("report"), HasSubstr("web"));
+  EXPECT_THAT(View("report -o html"), HasSubstr("<svg"));
+  std::map<std::string, double> impacts = ImpactsOf(ViewJson("report"));
+  EXPECT_THAT(impacts, Not(testing::Contains(Key(HasSubstr("WRONGLY")))));
+  // We would have withdrawn it after 2 to 5 s.
+  EXPECT_THAT(
+      Measured("the dead pod stayed in", stayed) - impacts["default/Deployment/web MARKED_SOONER"],
+      AllOf(Ge(2), Le(6)));
+  EXPECT_NEAR(impacts["default/Deployment/web KEPT"], Measured("the serving pod was out", missed),
+              3);
+  EXPECT_THAT(cluster_->control_plane().Writes(cluster_->release().User()), IsEmpty());
+
+  ScaleToZero();
+  EXPECT_THAT(View("status"), HasSubstr("no replica is running"));
+  EXPECT_THAT(EntriesOf(ViewJson("timeline")), IsEmpty());
+}
+
+}  // namespace
+}  // namespace nlc::nodes
