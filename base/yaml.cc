@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -118,52 +119,73 @@ void CheckBrackets(std::string_view text) {
   }
 }
 
-void CheckLimits(const std::string& text) {
+void CheckLimits(const std::string& text, YamlSurplus surplus) {
   CheckBrackets(text);
   std::istringstream stream(text);
   YAML::Parser parser(stream);
   LimitChecker checker;
   // Empty documents may follow the first, but yaml-cpp finds no end of them at a stray comma.
   constexpr int kMaxDocuments = 16;
-  for (int count = 0; parser.HandleNextDocument(checker); ++count) {
+  for (int count = 0; parser.HandleNextDocument(checker) && surplus == YamlSurplus::kRefuse;
+       ++count) {
     if (count == kMaxDocuments) {
       throw YAML::ParserException(YAML::Mark::null_mark(), "stray text follows the document");
     }
   }
 }
 
-// Copies into `map` the entries of `source` whose keys it lacks.
-void Merge(const YAML::Node& source, absl::flat_hash_set<std::string>& keys, YAML::Node& map) {
-  if (!source.IsMap()) throw YAML::ParserException(source.Mark(), "<< needs a mapping");
-  for (const auto& entry : source) {
-    if (keys.insert(entry.first.Scalar()).second) map.force_insert(entry.first, entry.second);
+using Keys = absl::flat_hash_set<std::string>;
+
+// Copies into `map` the entries of a mapping, or of a list of them, whose keys it lacks.
+void Merge(const YAML::Node& sources, Keys& keys, YAML::Node& map) {
+  const auto merge = [&](const YAML::Node& source) {
+    if (!source.IsMap()) throw YAML::ParserException(source.Mark(), "<< needs a mapping");
+    for (const auto& entry : source) {
+      if (keys.insert(entry.first.Scalar()).second) map.force_insert(entry.first, entry.second);
+    }
+  };
+  if (!sources.IsSequence()) return merge(sources);
+  for (const auto& source : sources) merge(source);
+}
+
+// kubectl applies entries in order, so even a merge overrides the keys before it.
+void KeepLastOfEachKey(YAML::Node& map) {
+  std::vector<std::pair<YAML::Node, YAML::Node>> entries;
+  for (const auto& entry : map) entries.emplace_back(entry.first, entry.second);
+  for (const auto& [key, value] : entries) map.remove(key);
+  Keys keys;
+  for (; !entries.empty(); entries.pop_back()) {
+    const auto& [key, value] = entries.back();
+    if (key.Scalar() == "<<") {
+      Merge(value, keys, map);
+    } else if (keys.insert(key.Scalar()).second) {
+      map.force_insert(key, value);
+    }
   }
 }
 
 // yaml-cpp itself neither notices a repeated key nor knows merge keys.
-void ResolveKeys(YAML::Node node) {  // NOLINT(misc-no-recursion): at most kMaxDepth deep
+// NOLINTNEXTLINE(misc-no-recursion): at most kMaxDepth deep
+void ResolveKeys(YAML::Node node, YamlSurplus surplus) {
   if (node.IsSequence()) {
-    for (const auto& item : node) ResolveKeys(item);
+    for (const auto& item : node) ResolveKeys(item, surplus);
   }
   if (!node.IsMap()) return;
-  absl::flat_hash_set<std::string> keys;
+  Keys keys;
   for (const auto& entry : node) {
     const YAML::Node& key = entry.first;
     if (!key.IsScalar()) throw YAML::ParserException(key.Mark(), "a key must be plain text");
-    if (!keys.insert(key.Scalar()).second) {
+    if (!keys.insert(key.Scalar()).second && surplus == YamlSurplus::kRefuse) {
       throw YAML::ParserException(key.Mark(),
                                   fmt::format("the key {} is repeated", Quoted(key.Scalar())));
     }
-    ResolveKeys(entry.second);
+    ResolveKeys(entry.second, surplus);
   }
-  if (!keys.contains("<<")) return;
+  if (!keys.contains("<<") && keys.size() == node.size()) return;
+  if (surplus == YamlSurplus::kIgnore) return KeepLastOfEachKey(node);
   const YAML::Node sources = node["<<"];
   node.remove("<<");
-  if (sources.IsSequence()) {
-    for (const auto& source : sources) Merge(source, keys, node);
-  } else {
-    Merge(sources, keys, node);
-  }
+  Merge(sources, keys, node);
 }
 
 // yaml-cpp's messages do not mention the two mistakes that an editor hides.
@@ -177,12 +199,12 @@ std::string_view InvisibleCause(std::string_view text, int line_index) {
 
 }  // namespace
 
-absl::StatusOr<YAML::Node> ParseYaml(std::string_view text) {
+absl::StatusOr<YAML::Node> ParseYaml(std::string_view text, YamlSurplus surplus) {
   NLC_ASSIGN_OR_RETURN(const std::string normal, NormalizeText(text));
   try {
-    CheckLimits(normal);
+    CheckLimits(normal, surplus);
     YAML::Node root = YAML::Load(normal);
-    ResolveKeys(root);
+    ResolveKeys(root, surplus);
     return root;
   } catch (const YAML::Exception& error) {
     // Where yaml-cpp quotes the input, it does so after a colon.

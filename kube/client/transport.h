@@ -24,7 +24,8 @@ struct HttpRequest {
   std::string_view content_type;
   std::string body;
 
-  // For the whole exchange: fetching credentials, connecting and reading the body.
+  // For the whole exchange: fetching credentials, connecting and reading the body. A stream gets
+  // as long again from its head, as the server may have queued it before its own timeout began.
   Duration timeout = 30s;
 
   // A watch. It is kept apart from other requests, and its data may be read in batches.

@@ -80,7 +80,7 @@ int SpawnChild(const ExecConfig& config, int output_fd, pid_t& child) {
 
 absl::StatusOr<ExecCredential> ParseExecCredential(std::string_view output,
                                                    std::string_view api_version) {
-  const auto document = ParseYaml(output);
+  const auto document = ParseYaml(output, YamlSurplus::kIgnore);
   if (!document.ok()) return WithContext(document.status(), "its output is not JSON");
   absl::Status status;
   const YamlFields root(*document, "its output", status);
@@ -98,6 +98,8 @@ absl::StatusOr<ExecCredential> ParseExecCredential(std::string_view output,
   if (!expiry.empty() && !result.expiry) {
     return InvalidArgument("its expirationTimestamp is not an RFC 3339 time");
   }
+  // Go's zero time, which a plugin prints if it sets none.
+  if (result.expiry == ParseTime("0001-01-01T00:00:00Z")) result.expiry.reset();
   if (!token.empty()) {
     NLC_ASSIGN_OR_RETURN(result.credential.authorization, BearerAuthorization(token));
   }

@@ -58,7 +58,7 @@ absl::Status MergeEntries(const std::string& file, const YamlFields& root, const
 
 absl::Status MergeDocument(const std::string& file, std::string_view text,
                            MergedKubeconfig& merged) {
-  NLC_ASSIGN_OR_RETURN(const YAML::Node document, ParseYaml(text));
+  NLC_ASSIGN_OR_RETURN(const YAML::Node document, ParseYaml(text, YamlSurplus::kIgnore));
   absl::Status status;
   const YamlFields root(document, "the document", status);
   if (const std::string kind = root.Text("kind"); !kind.empty() && kind != "Config") {

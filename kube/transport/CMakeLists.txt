@@ -3,4 +3,4 @@ nlc_library(nlc_kube_transport
     curl_transfer.cc
     curl_transport.cc
   PUBLIC nlc_kube_config
-  PRIVATE nlc_curl)
+  PRIVATE nlc_curl OpenSSL::Crypto)

@@ -1,6 +1,7 @@
 #include "kube/transport/curl_transfer.h"
 
 #include <fmt/core.h>
+#include <openssl/x509_vfy.h>
 
 #include <chrono>
 #include <cstdint>
@@ -52,6 +53,27 @@ void ReadHeaderField(std::string_view line, HttpHead& head) {
     constexpr time_t kYear10000 = 253'402'300'800;
     const time_t date = curl_getdate(std::string(value).c_str(), nullptr);
     if (date >= 0 && date < kYear10000) head.date = WallTime(std::chrono::seconds(date));
+  }
+}
+
+// OpenSSL refuses some certificates that Go accepts, and its words for them help nobody.
+std::string_view CertificateAdvice(CURL* easy) {
+  CurlLong error = X509_V_OK;
+  curl_easy_getinfo(easy, CURLINFO_SSL_VERIFYRESULT, &error);
+  switch (error) {
+    case X509_V_ERR_INVALID_PURPOSE:
+      return "; it is not marked for a server. Unlike kubectl, OpenSSL also heeds nsCertType and "
+             "keyUsage: reissue it for serverAuth and digitalSignature, without nsCertType";
+    case X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT:
+      return "; its subject equals its issuer. If it is self-signed, give it as the "
+             "certificate-authority. If kubectl accepts it, reissue it with another subject or "
+             "with an authority key identifier";
+    case X509_V_ERR_EE_KEY_TOO_SMALL:
+    case X509_V_ERR_CA_KEY_TOO_SMALL:
+      return "; unlike kubectl, OpenSSL refuses a short key: replace it with an RSA key of at "
+             "least 2048 bits, or an ECDSA one";
+    default:
+      return "";
   }
 }
 
@@ -209,8 +231,9 @@ void CurlTransfer::OnTransferDone(CURLcode result) {
   if (!refusal_.ok()) {
     outcome_ = refusal_;
   } else if (result != CURLE_OK && !refused_early) {
-    outcome_ = absl::UnavailableError(
-        Printable(error_.front() != '\0' ? error_.data() : curl_easy_strerror(result)));
+    outcome_ = absl::UnavailableError(fmt::format(
+        "{}{}", Printable(error_.front() != '\0' ? error_.data() : curl_easy_strerror(result)),
+        result == CURLE_PEER_FAILED_VERIFICATION ? CertificateAdvice(easy_) : ""));
   } else if (code_ == 0) {
     outcome_ = absl::UnavailableError("the connection was closed within the response's headers");
   } else {

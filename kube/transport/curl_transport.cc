@@ -94,6 +94,7 @@ class CurlExchange : public Exchange {
     const std::weak_ptr<bool> alive = alive_;
     if (const std::optional<HttpHead> head = transfer_->TakeHead()) {
       if (head->code == 401) transport_.credentials_.Reject(transfer_->credential());
+      if (request_.is_stream) timeout_.ArmIn(request_.timeout);
       receiver_.OnHead(*head);
       if (alive.expired()) return;
     }

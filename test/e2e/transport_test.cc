@@ -311,6 +311,17 @@ TEST_F(TransportTest, EndsAStreamThatIsCut) {
   WatchMaps();
 }
 
+TEST_F(TransportTest, AStreamThatWasQueuedGetsItsWholeTime) {
+  FaultProxy& proxy = StartProxy();
+  proxy.Delay(Watches(), 1s);
+  Connect(Token(), {{"server", proxy.endpoint().url}});
+  const Instant began = loop_.Now();
+  const RecordedCall& watch =
+      Send({.target = MapsPath() + "?watch=1&resourceVersion=0", .timeout = 4s, .is_stream = true});
+  EXPECT_EQ(watch.Outcome(), "DEADLINE_EXCEEDED");
+  EXPECT_GE(ToSeconds(loop_.Now() - began), 5);
+}
+
 TEST_F(TransportTest, VerifiesTheServer) {
   const CertificateAuthority stranger("stranger");
   const std::string unlisted = fmt::format("https://unlisted.localhost:{}", relay_.port());

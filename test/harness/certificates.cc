@@ -3,6 +3,7 @@
 #include <openssl/ec.h>
 #include <openssl/evp.h>
 #include <openssl/pem.h>
+#include <openssl/rsa.h>
 #include <openssl/x509v3.h>
 
 #include <memory>
@@ -64,17 +65,23 @@ struct CertificateAuthority::Request {
   std::vector<std::string> organisations;
   std::vector<std::pair<int, std::string>> extensions;
   Duration lifetime = kYear;
+  unsigned rsa_bits = 0;
 };
 
-CertificateAuthority::CertificateAuthority(const std::string& name) {
+CertificateAuthority::CertificateAuthority(const std::string& name, unsigned rsa_bits) {
   own_ = Issue({.common_name = name,
                 .extensions = {{NID_basic_constraints, "critical,CA:TRUE"},
-                               {NID_key_usage, "critical,keyCertSign"}}});
+                               {NID_key_usage, "critical,keyCertSign"}},
+                .rsa_bits = rsa_bits});
 }
 
-KeyPair CertificateAuthority::IssueServer(const std::string& names) {
-  return Issue({.common_name = "server",
-                .extensions = {{NID_ext_key_usage, "serverAuth"}, {NID_subject_alt_name, names}}});
+KeyPair CertificateAuthority::IssueServer(const std::string& names,
+                                          const std::string& netscape_type) {
+  Request request{.common_name = "server",
+                  .extensions = {{NID_ext_key_usage, "serverAuth"}, {NID_subject_alt_name, names}}};
+  if (!netscape_type.empty())
+    request.extensions.emplace_back(NID_netscape_cert_type, netscape_type);
+  return Issue(request);
 }
 
 KeyPair CertificateAuthority::IssueClient(const std::string& common_name,
@@ -87,7 +94,8 @@ KeyPair CertificateAuthority::IssueClient(const std::string& common_name,
 }
 
 KeyPair CertificateAuthority::Issue(const Request& request) {
-  const OwnedKey key(EVP_EC_gen("P-256"), EVP_PKEY_free);
+  const OwnedKey key(request.rsa_bits > 0 ? EVP_RSA_gen(request.rsa_bits) : EVP_EC_gen("P-256"),
+                     EVP_PKEY_free);
   const OwnedCertificate owned(X509_new(), X509_free);
   RequireOpenSsl(key && owned, "make a key");
   X509* certificate = owned.get();

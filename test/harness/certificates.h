@@ -19,12 +19,15 @@ struct KeyPair {
 
 class CertificateAuthority {
  public:
-  explicit CertificateAuthority(const std::string& name = "test-ca");
+  // Its key is on P-256, unless `rsa_bits` are given.
+  explicit CertificateAuthority(const std::string& name = "test-ca", unsigned rsa_bits = 0);
 
   const std::string& certificate_file() const { return own_.certificate_file; }
 
-  // `names` are subject alternative names, in OpenSSL's syntax.
-  KeyPair IssueServer(const std::string& names = "IP:127.0.0.1,DNS:localhost");
+  // Its common name is "server". The subject alternative names and any nsCertType are in OpenSSL's
+  // syntax.
+  KeyPair IssueServer(const std::string& names = "IP:127.0.0.1,DNS:localhost",
+                      const std::string& netscape_type = "");
 
   // Kubernetes reads the common name as the user, and the organisations as its groups. A negative
   // lifetime gives a certificate that has already expired.

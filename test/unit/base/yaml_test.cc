@@ -54,6 +54,18 @@ TEST(YamlTest, ReadsTextAsItIsSaved) {
   EXPECT_TRUE(ParseYaml("# empty\n").value().IsNull());
 }
 
+TEST(YamlTest, CanIgnoreWhatKubectlIgnores) {
+  const YAML::Node root =
+      ParseYaml("a: &x {b: 1, b: 2, b: 3}\na: {c: 4}\nd: *x\n---\na: [", YamlSurplus::kIgnore)
+          .value();
+  EXPECT_EQ(root.size(), 2);
+  EXPECT_EQ(root["a"].size(), 1);
+  EXPECT_EQ(root["a"]["c"].Scalar(), "4");
+  EXPECT_EQ(root["d"].size(), 1);
+  EXPECT_EQ(root["d"]["b"].Scalar(), "3");
+  EXPECT_FALSE(ParseYaml("a: &a [*a]", YamlSurplus::kIgnore).ok());
+}
+
 TEST(YamlTest, RefusesWithTheLineAndTheCause) {
   std::string wide_bomb = "k0: &k0 [x, x]\n";
   std::string deep_bomb = wide_bomb;

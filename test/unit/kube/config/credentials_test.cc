@@ -113,6 +113,14 @@ TEST_F(CredentialsTest, KeepsAPluginsAnswerUntilItExpiresOrIsRejected) {
   EXPECT_EQ(runs_, 3);
 }
 
+TEST_F(CredentialsTest, GosZeroTimeIsNoExpiry) {
+  UsePlugin("give one 0001-01-01T00:00:00Z");
+  EXPECT_EQ(Authorization(), "Bearer one");
+  time_.Advance(1h);
+  EXPECT_EQ(Authorization(), "Bearer one");
+  EXPECT_EQ(runs_, 1);
+}
+
 TEST_F(CredentialsTest, BacksOffAPluginThatFails) {
   UsePlugin("test -f ~/mended && give good");
   for (const Duration pause : {1s, 2s, 4s, 8s, 10s, 10s}) {
