@@ -166,6 +166,8 @@ void AddBuiltIn(const ClusterSnapshot& cluster, Families& out) {
   out.Gauge("node_lifecycle_unattended_nodes",
             "Nodes on which the other controller should long have acted.")
       .Add(built_in.unattended_nodes);
+  out.Gauge("node_lifecycle_nobody_acts", "Whether any node is unattended.")
+      .Add(built_in.unattended_nodes > 0);
   if (!cluster.replica.companion) return;
   out.Gauge("node_lifecycle_shielded_nodes",
             "Nodes from which the built-in controller is held back.")
@@ -210,7 +212,7 @@ void AddProbes(const ClusterSnapshot& cluster, Families& out) {
 }
 
 void AddZones(const ClusterSnapshot& cluster, Families& out) {
-  const auto each_zone = [&](auto ZoneSnapshot::*field) {
+  const auto each_zone = [&](auto ZoneSnapshot::* field) {
     for (const ZoneSnapshot& zone : cluster.zones) {
       out.Add(zone.*field, {{"region", zone.region}, {"zone", zone.name}});
     }

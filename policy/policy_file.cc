@@ -144,6 +144,7 @@ absl::Status ReadEviction(const Field& field, Pool& pool) {
 
 absl::StatusOr<std::vector<std::string>> ReadProofs(const Field& field,
                                                     std::span<const std::string_view> refused,
+                                                    std::span<const std::string_view> ignored,
                                                     Warnings& warnings) {
   NLC_ASSIGN_OR_RETURN(const std::vector<Field> items, field.Items());
   std::vector<std::string> proofs;
@@ -153,8 +154,7 @@ absl::StatusOr<std::vector<std::string>> ReadProofs(const Field& field,
     if (std::find(refused.begin(), refused.end(), proof) != refused.end()) {
       return item.Error(Quoted(proof) + " does not prove that a node is powered off");
     }
-    // Earlier releases took these, so a file that has one must still load.
-    if (std::ranges::count(kube::kLifecycleConditions, proof) > 0) {
+    if (std::ranges::count(ignored, proof) > 0) {
       warnings.push_back(
           item.Describe(Quoted(proof) + " is ignored, as a running machine can have it"));
       continue;
@@ -168,12 +168,16 @@ absl::StatusOr<model::Fencing> ReadFencing(const Field& field, Warnings& warning
   NLC_RETURN_IF_ERROR(field.ExpectKeys({"taints", "conditions", "urgent"}));
   model::Fencing fencing;
   NLC_ASSIGN_OR_RETURN(fencing.taints,
-                       ReadProofs(field["taints"], kTaintsOfRunningNodes, warnings));
+                       ReadProofs(field["taints"], kTaintsOfRunningNodes, {}, warnings));
+  // Release 0.1 took lifecycle conditions, so a file that has one must still load.
   NLC_ASSIGN_OR_RETURN(fencing.conditions,
-                       ReadProofs(field["conditions"], kConditionsOfRunningNodes, warnings));
+                       ReadProofs(field["conditions"], kConditionsOfRunningNodes,
+                                  kube::kLifecycleConditions, warnings));
   NLC_ASSIGN_OR_RETURN(fencing.urgent, ReadSwitch(field["urgent"]));
-  if (fencing.urgent && fencing.taints.empty() && fencing.conditions.empty())
-    return field["urgent"].Error("needs a proof of power-off, in taints or conditions");
+  if (fencing.urgent && fencing.taints.empty() && fencing.conditions.empty()) {
+    return field["urgent"].Error(
+        "needs a proof of power-off, in taints or conditions; a lifecycle condition is none");
+  }
   return fencing;
 }
 

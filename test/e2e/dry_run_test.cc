@@ -35,10 +35,11 @@ class DryRunTest : public ClusterTest {
   }
 
   // Returns once the peer is at work, which is when it lifts the taint that nodes are born with.
-  void StartPeer(const Flags& flags) {
-    LaunchPeer(flags);
+  Process& StartPeer(const Flags& flags) {
+    Process& peer = LaunchPeer(flags);
     nodes.Await("dead", "Ready=True");
     nodes.AwaitNot("dead", kNotReadyNoSchedule);
+    return peer;
   }
 
   static void AwaitCount(const Controller& controller, std::string_view name,
@@ -89,6 +90,29 @@ TEST_F(DryRunTest, CountsAVerdictThatItWouldNotHaveGiven) {
   nodes.Await("dead", "Ready=Unknown");
   fleet["dead"].Revive();
   AwaitCount(controller, "node_lifecycle_dry_run_comparisons_total", {{"result", "only_theirs"}});
+}
+
+TEST_F(DryRunTest, SaysSoWhileNobodyActs) {
+  Process& peer = StartPeer({});
+  nodes.AwaitNot("healthy", kNotReadyNoSchedule);
+  peer.Pause();
+  Controller& controller = StartDryRun({"--built-in-grace-period=" + FormatDuration(kGrace)});
+  EXPECT_EQ(controller.Scrape().Value("node_lifecycle_nobody_acts"), 0);
+
+  fleet["dead"].Stop();
+  fleet.Add({.name = "new"});
+
+  controller.AwaitLog("No node lifecycle controller is acting");
+  controller.AwaitMetric("node_lifecycle_nobody_acts", 1);
+  ExpectShown(controller, {"status"},
+              "NOBODY ACTS: 2 nodes are long overdue for a verdict or a change of taints, and this "
+              "is only a dry run.");
+
+  peer.Resume();
+
+  controller.AwaitMetric("node_lifecycle_nobody_acts", 0);
+  controller.AwaitLog("No node waits for the built-in controller any longer");
+  ExpectOnlyReads();
 }
 
 TEST_F(DryRunTest, AnActiveControllerNoticesARivalButNotItself) {

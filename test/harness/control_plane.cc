@@ -6,6 +6,7 @@
 #include <sstream>
 #include <utility>
 
+#include "absl/strings/escaping.h"
 #include "test/harness/error.h"
 #include "test/harness/socket.h"
 #include "test/harness/wait.h"
@@ -251,6 +252,12 @@ void ControlPlane::FreezeEtcd() {
 
 void ControlPlane::ThawEtcd() {
   if (etcd_) etcd_->Resume();
+}
+
+void ControlPlane::PutIntoEtcd(const std::string& key, const Json& object) const {
+  Client({.url = etcd_url_})
+      .Create("/v3/kv/put", {{"key", absl::Base64Escape("/registry/" + key)},
+                             {"value", absl::Base64Escape(object.dump())}});
 }
 
 void ControlPlane::SnapshotEtcd() {

@@ -79,6 +79,8 @@ class ControlPlane {
   void StartApiServer();
   void FreezeEtcd();
   void ThawEtcd();
+  // Past all validation, as a newer API server would have stored it. The key follows "/registry/".
+  void PutIntoEtcd(const std::string& key, const Json& object) const;
   void SnapshotEtcd();
   // Takes the store back to the snapshot, versions included, and restarts both programs.
   void RestoreEtcd();

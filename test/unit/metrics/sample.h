@@ -18,6 +18,7 @@ inline std::shared_ptr<model::NodeSnapshot> SampleNode(const std::string& name,
   auto snapshot = std::make_shared<model::NodeSnapshot>();
   snapshot->node = kube::NodeRef(std::move(node));
   snapshot->pool = std::make_shared<model::Pool>();
+  snapshot->pods = std::make_shared<model::PodList>();
   return snapshot;
 }
 

@@ -8,6 +8,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_split.h"
@@ -46,6 +47,7 @@ model::ClusterSnapshot TroubledCluster() {
   cluster.replica.probes = {.tries = 11, .checks = 12, .pods_being_checked = 13};
   cluster.sights[model::Sight::kBlind] = 3;
   cluster.findings_error = "forbidden";
+  cluster.timeline.error = "forbidden";
   cluster.replica.companion = true;
   cluster.built_in = {.contradiction = 20s,
                       .unattended_nodes = 5,
@@ -64,6 +66,15 @@ std::vector<model::NodeSnapshotRef> TroubledNodes() {
                   {.step = Step::kMarkPods, .pods = 2}};
   first->pause = {.since = kNow - 30s};
   first->pods_left_unready = 4;
+  first->failing = true;
+  kube::Pod marked;
+  marked.workload = "shop/Deployment/down";
+  marked.marked_by_us = true;
+  kube::Pod ready;
+  ready.workload = "shop/Deployment/hurt";
+  ready.ready = kube::ConditionStatus::kTrue;
+  first->pods = std::make_shared<model::PodList>(
+      model::PodList{{kube::PodRef(std::move(marked))}, {kube::PodRef(std::move(ready))}});
   return {first, SampleNode("b", {.machine_id = "clone"}), SampleNode("c"), SampleNode("d")};
 }
 
@@ -124,6 +135,10 @@ TEST(ScrapeTest, ReportsWhatTheSnapshotsHold) {
            "node_lifecycle_companion 1",
            "node_lifecycle_built_in_grace_contradicted 1",
            "node_lifecycle_unattended_nodes 5",
+           "node_lifecycle_nobody_acts 1",
+           "node_lifecycle_timeline_failing 1",
+           "node_lifecycle_hurt_workloads 2",
+           "node_lifecycle_down_workloads 1",
            "node_lifecycle_shielded_nodes 6",
            "node_lifecycle_policy_keys_ignored 2",
            R"(node_lifecycle_write_refused{write="pod_status"} 1)",

@@ -90,6 +90,7 @@ TEST(PolicyFileTest, NamesTheLineOfAMistakeInAPool) {
       {"fencing: {taints: [off], urgent: 1}", R"(urgent: "1" is neither true nor false)"},
       {"fencing: {taints: [off], urgent: [true]}", "urgent: expected a single value"},
       {"fencing: {urgent: true}", "urgent: needs a proof of power-off"},
+      {"fencing: {conditions: [Drained], urgent: true}", "urgent: needs a proof of power-off"},
       {"fencing: {taints: off}", "taints: expected a list"},
       {"fencing: {taints: ['off:NoSchedule']}", R"(taints: "off:NoSchedule" is not a key)"},
       {"fencing: {taints: [node.kubernetes.io/unreachable]}",
@@ -147,13 +148,39 @@ TEST(PolicyFileTest, RefusesABadDocument) {
 
 TEST(PolicyFileTest, WarnsOfLikelyMistakes) {
   const PolicyFile file = ParsePolicy(R"(pools:
-- {name: all, selector: "", gracePeriod: 15s}
-- {name: late, selector: a, gracePeriod: 25s})")
+- {name: all, selector: "", gracePeriod: 45s}
+- {name: late, selector: a, gracePeriod: 46s})")
                               .value();
   ASSERT_EQ(file.warnings.size(), 2);
-  EXPECT_THAT(file.warnings[0], testing::StartsWith("line 2: gracePeriod: 15s is too short"));
+  EXPECT_THAT(file.warnings[0], testing::StartsWith("line 2: gracePeriod: 45s is too short"));
   EXPECT_EQ(file.warnings[1],
             R"(line 3: name: "late" gets no nodes, as "all" matches them all first)");
+}
+
+TEST(PolicyFileTest, IgnoresALifecycleConditionAsAProof) {
+  const PolicyFile file = ParsePolicy(R"(pools:
+- name: a
+  selector: a
+  fencing:
+    taints: [Drained]
+    conditions: [GracefulNodeShutdownInProgress, DrainInProgress, Drained, PoweredOff,
+                 MaintenancePlanned, MaintenanceInProgress])")
+                              .value();
+  EXPECT_EQ(file.policy.pools.at(0).fencing.conditions, Strings{"PoweredOff"});
+  EXPECT_EQ(file.policy.pools.at(0).fencing.taints, Strings{"Drained"});
+  ASSERT_EQ(file.warnings.size(), 5);
+  EXPECT_EQ(file.warnings[2],
+            R"(line 6: conditions: "Drained" is ignored, as a running machine can have it)");
+}
+
+TEST(PolicyFileTest, AdvisesAgainstASelectorThatAKubeletCanSteer) {
+  const auto advice = [](const std::string& selector) {
+    return ParsePolicy("pools:\n- name: a\n  selector: '" + selector + "'").value().advice;
+  };
+  EXPECT_EQ(advice(""), Strings());
+  EXPECT_THAT(advice("node-restriction.kubernetes.io/a, !spot"),
+              testing::ElementsAre(
+                  testing::StartsWith(R"(line 3: selector: a kubelet may set "spot" on its own)")));
 }
 
 TEST(PolicyFileTest, NotesEachKeyThatCannotWorkBesideTheBuiltInController) {
