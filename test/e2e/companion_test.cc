@@ -280,5 +280,18 @@ INSTANTIATE_TEST_SUITE_P(
                     RefusedWrite{"node_leases", "leases", "to node Leases", true, false, false}),
     testing::PrintToStringParamName());
 
+TEST_F(CompanionTest, TryingADeletionDeletesNothing) {
+  const Json before = admin.Get(PodPath("web"));
+
+  StartController(Companion({PolicyFlag("eviction: {after: 0s}")}));
+
+  WaitFor("a deletion that the server accepts", [&] {
+    return std::ranges::any_of(cluster.Requests(kReplicaA), [](const AuditRecord& write) {
+      return write.verb == "delete" && write.name == "web" && write.code == 200;
+    });
+  });
+  EXPECT_EQ(admin.Get(PodPath("web")), before);
+}
+
 }  // namespace
 }  // namespace nlc::e2e
