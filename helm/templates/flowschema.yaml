@@ -27,8 +27,8 @@ spec:
           namespaces: [{{ include "nlc.electionNamespace" . | quote }}]
           verbs: [get, create, update]
 ---
-# The API server takes every read of a Lease by an account of kube-system for an election, at
-# precedence 100. A zone's confirming reads must not crowd out the control plane's own elections.
+# The API server takes every read of a Lease by an account of kube-system for an election. This
+# goes before its schemas, so that a zone's confirming reads do not crowd out the real elections.
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
 metadata:

@@ -4,9 +4,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "test/deploy/fixture.h"
 
@@ -79,6 +81,35 @@ TEST_F(AccessTest, UsersReachOnlyTheApiOfOurReplicasAndOnlyOperatorsWrite) {
   WaitFor("the new roles and policy",
           [&] { return MayConnect(viewer, cut, kDial) && !MayConnect(viewer, ours, kDial); });
   EXPECT_FALSE(MayConnect(viewer, cut, "portforward")) << "on the host's network";
+  release.Uninstall();
+}
+
+TEST_F(AccessTest, TheRolesAreEnoughForThePlugin) {
+  fleet.AddMany("node", 1);
+  const Release release(cluster, "kube-system");
+  release.Apply(kActive, fmt::format("{}nameOverride: other", kSubjects));
+  const std::string viewer = cluster.WriteKubeconfig(cluster.EndpointWithCertificate("viewer", {}));
+  const std::string on_call =
+      cluster.WriteKubeconfig(cluster.EndpointWithCertificate("someone", {"on-call"}));
+  const TempDir home;
+  const std::string tools = std::filesystem::path(FindProgram("kubectl")).parent_path();
+  const auto plugin = [&](const std::string& user, std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(),
+                     {BuiltProgram("kubectl-node_lifecycle"), "--kubeconfig", user});
+    return Command{.arguments = arguments, .environment = {{"PATH", tools}, {"HOME", home.path()}}};
+  };
+  Controller& leader = StartController();
+
+  Succeed(plugin(on_call, {"check"}));
+  Succeed(plugin(on_call, {"pause", "--reason", "a rehearsal"}));
+  EXPECT_THAT(Succeed(plugin(viewer, {"status"})), testing::HasSubstr("a rehearsal"));
+  Succeed(plugin(viewer, {"timeline"}));
+  EXPECT_THAT(RunCommand(plugin(viewer, {"resume"})).errors, testing::HasSubstr("forbidden"));
+  Succeed(plugin(on_call, {"resume"}));
+
+  leader.Kill();
+  EXPECT_NE(admin.Get(LeasePath(kName, "kube-system")).at("spec").at("holderIdentity"), "");
+  EXPECT_NE(RunCommand(plugin(on_call, {"check", "--wait", "1s"})).exit_code, 0);
   release.Uninstall();
 }
 
