@@ -153,8 +153,7 @@ class WatchCall final : public grpc::ServerWriteReactor<ByteBuffer>, public Subs
   }
 
   void ChargeFor(size_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    sending_.emplace(
-        backlog_, bytes, [&context = context_] { context.TryCancel(); }, has_written_);
+    sending_.emplace(backlog_, bytes, [&context = context_] { context.TryCancel(); }, has_written_);
   }
 
   Context& context_;
@@ -353,11 +352,12 @@ class NodeLifecycleService final : public ServiceBase {
 
   absl::StatusOr<AcceptedForecast> AcceptForecast(const Context& context,
                                                   const ByteBuffer& bytes) const {
-    if (parts_.forecaster == nullptr)
-      return absl::UnimplementedError("this server makes no forecasts");
     NLC_ASSIGN_OR_RETURN(const Caller caller, Identify(context));
     NLC_ASSIGN_OR_RETURN(const auto request, Decode<v1::ForecastRequest>(bytes));
-    return Queries(parts_.board, caller).Accept(request);
+    NLC_ASSIGN_OR_RETURN(AcceptedForecast accepted, Queries(parts_.board, caller).Accept(request));
+    if (parts_.forecaster == nullptr)
+      return absl::UnimplementedError("this server makes no forecasts");
+    return accepted;
   }
 
   const ServiceParts parts_;

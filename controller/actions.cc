@@ -10,7 +10,7 @@
 namespace nlc::controller {
 
 std::optional<Action> Controller::NextAction(Priority priority) {
-  Reconcile();
+  if (!Reconcile()) return std::nullopt;
   if (priority == Priority::kApiChecks) return NextApiCheck();
   if (!cluster_.judging()) return std::nullopt;
   if (priority == Priority::kFindings) return NextFindingsWrite();
@@ -25,7 +25,7 @@ std::optional<Action> Controller::NextAction(Priority priority) {
     Replan(entry);
     if (entry.outlook.membership.queued_at != kNever)
       return Send(entry, PlanTurn(entry.node, cluster_));
-    Reconcile();
+    if (!Reconcile()) return std::nullopt;
   }
   while (const std::optional<Symbol> name = queues_.First(priority)) {
     // It is planned once more, because a confirmation may have aged in the queue.

@@ -195,12 +195,13 @@ const Controller::Entry* Controller::Find(const kube::Node& object) const {
 }
 
 std::vector<Controller::Entry*> Controller::AllNodes() {
-  std::vector<Entry*> all;
+  std::vector<std::pair<std::string_view, Entry*>> by_name;
   for (auto& [name, entry] : entries_) {
-    if (entry.node.exists()) all.push_back(&entry);
+    if (entry.node.exists()) by_name.emplace_back(name, &entry);
   }
-  std::ranges::sort(all, {},
-                    [](const Entry* entry) -> const std::string& { return *entry->node.name(); });
+  std::ranges::sort(by_name);
+  std::vector<Entry*> all(by_name.size());
+  std::ranges::transform(by_name, all.begin(), [](const auto& named) { return named.second; });
   return all;
 }
 

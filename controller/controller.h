@@ -73,8 +73,10 @@ class Controller {
   void OnCheck(const kube::Pod& pod, model::CheckResult result);
   void OnFindings(const kube::Change<kube::ConfigMap>& change);
 
-  // Plans, in reconcile.cc. Reconcile brings them all up to date with the state and the time.
-  void Reconcile();
+  // Plans, in reconcile.cc. Reconcile brings them up to date with the state and the time. So that
+  // no call takes long, it stops after some thousands and returns false. Until a call has returned
+  // true there is no action, and NextWake is now.
+  bool Reconcile();
   // When a plan next runs out. Work that could be sent now is not counted.
   Instant NextWake() const;
   Relists TakeRelists();
@@ -92,8 +94,10 @@ class Controller {
   // thousands of them neither hold up nor crowd out the Events that matter.
   std::optional<Event> NextAnnouncement();
   // These two need plans that are up to date. The snapshot lacks what only the runtime knows.
-  std::vector<model::NodeChange> TakeNodeChanges();
+  // Beyond `most` nodes that were published before, changes are left for the next call.
+  std::vector<model::NodeChange> TakeNodeChanges(size_t most = SIZE_MAX);
   model::ClusterSnapshot Snapshot() const;
+  bool has_node_changes() const { return !to_publish_.empty(); }
   size_t size() const { return entries_.size(); }
 
  private:
@@ -143,6 +147,7 @@ class Controller {
   void FollowPlan(const Symbol& node, const Outlook& before, const Outlook& after);
   void TouchAffectedNeighbours();
 
+  void ReplanNext();
   Plan Replan(Entry& entry);
   bool plans_are_current() const;
   void ReconcileCluster();
@@ -165,7 +170,8 @@ class Controller {
   OtherController other_;
   std::vector<std::string> ignored_policy_;
 
-  std::vector<Symbol> to_plan_;
+  std::deque<Symbol> to_plan_;
+  size_t left_unplanned_ = 0;  // by the last Reconcile
   SharedInputs shared_inputs_;
   WorkQueues queues_;
   ApiChecks api_checks_;
@@ -174,7 +180,7 @@ class Controller {
   Symbol last_heard_;  // the node whose heartbeat an API check reads
 
   std::deque<kube::NodeRef> to_announce_;
-  std::vector<Symbol> to_publish_;
+  std::deque<Symbol> to_publish_;
   std::vector<model::NodeChange> removed_;
 };
 

@@ -91,6 +91,7 @@ bool Forecast::ProveOff() {
 }
 
 bool Forecast::Advance() {
+  if (!core_.Reconcile()) return true;
   const bool acted =
       Act(Priority::kVerdicts) || Act(Priority::kNodes) ||
       (follows_pods_ && (Act(Priority::kPodReadiness) || Act(Priority::kEvictions))) || Relist();
@@ -107,8 +108,8 @@ bool Forecast::Advance() {
 }
 
 model::Future Forecast::Finish() && {
-  core_.Reconcile();
-  const bool is_over = NextDecision() > horizon_ && core_.cluster_.zones.next_turn() == kNever &&
+  const bool is_over = core_.Reconcile() && NextDecision() > horizon_ &&
+                       core_.cluster_.zones.next_turn() == kNever &&
                        !core_.queues_.First(Priority::kPodReadiness) &&
                        !core_.queues_.First(Priority::kEvictions);
   if (!is_over) future_.cut_short_at = now().instant;
@@ -130,17 +131,36 @@ bool Forecast::Act(Priority priority) {
                         [&](const TargetPod& write) { Evict(write.pod); },
                         [&](const DeletePod& write) { Evict(write.pod); },
                         [&](const EvictPod& write) { Evict(write.pod); },
-                        [&](const FailPod& write) {
-                          core_.OnPod({write.pod, nullptr, true});
-                        },
-                        [&](const RemovePod& write) {
-                          core_.OnPod({write.pod, nullptr, true});
-                        },
+                        [&](const FailPod& write) { core_.OnPod({write.pod, nullptr, true}); },
+                        [&](const RemovePod& write) { core_.OnPod({write.pod, nullptr, true}); },
                         // A read shows what the cache has.
                         [](const auto&) {}},
              action->request);
   core_.OnOutcome(*action, {Outcome::Result::kDone});
+  if (!IsRead(action->request)) RepeatForOtherWorkloads(std::get<ForNode>(action->purpose));
   return true;
+}
+
+// A node is planned again after each write, which takes most of a forecast's time. So the other
+// pods that its plan has ready for the same step take it too, one of each workload: whether a pod
+// is its workload's last ready one may depend on the one before.
+void Forecast::RepeatForOtherWorkloads(const ForNode& work) {
+  if ((work.step != Step::kMarkPods && work.step != Step::kEvictPods) || !core_.Reconcile()) return;
+  const Controller::Entry& entry = core_.entries_.at(work.node->name);
+  absl::flat_hash_map<Symbol, kube::PodRef> next;
+  for (const model::PodStep& planned : entry.outlook.pod_steps) {
+    const kube::PodRef& pod = entry.node.pods().list()[planned.pod].pod;
+    if (planned.step == work.step && planned.obstacle == model::Obstacle::kNone &&
+        planned.due <= now().instant)
+      next.try_emplace(pod->workload, pod);
+  }
+  for (const auto& [workload, pod] : next) {
+    if (work.step == Step::kEvictPods) {
+      Evict(pod);
+    } else {
+      SetReady(pod, /*ready=*/false, /*withdrawn=*/false);
+    }
+  }
 }
 
 bool Forecast::Relist() {

@@ -28,6 +28,7 @@ class Forecast {
  private:
   void AssumeWeAct();
   bool Act(Priority priority);
+  void RepeatForOtherWorkloads(const ForNode& work);
   bool Relist();
   void PassTime(Instant until);
   Instant NextDecision() const;

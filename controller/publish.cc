@@ -73,16 +73,18 @@ std::optional<Event> Controller::NextAnnouncement() {
   return std::nullopt;
 }
 
-std::vector<model::NodeChange> Controller::TakeNodeChanges() {
+std::vector<model::NodeChange> Controller::TakeNodeChanges(size_t most) {
   std::vector<model::NodeChange> changes = std::exchange(removed_, {});
-  for (const Symbol& name : std::exchange(to_publish_, {})) {
-    const auto it = entries_.find(*name);
+  for (size_t republished = 0; republished < most && !to_publish_.empty();
+       to_publish_.pop_front()) {
+    const auto it = entries_.find(*to_publish_.front());
     if (it == entries_.end()) continue;
     Entry& entry = it->second;
     if (!std::exchange(entry.needs_publishing, false) || !entry.node.exists()) continue;
     const model::NodeSnapshotRef before =
         std::exchange(entry.published, std::make_shared<const model::NodeSnapshot>(
                                            SnapshotOf(entry.node, entry.outlook, cluster_)));
+    republished += before != nullptr ? 1 : 0;
     changes.push_back({.snapshot = entry.published,
                        .heartbeat_only = before != nullptr && AllButHeartbeat(*before) ==
                                                                   AllButHeartbeat(*entry.published),

@@ -8,23 +8,31 @@
 
 namespace nlc::controller {
 
-void Controller::Reconcile() {
+bool Controller::Reconcile() {
+  constexpr size_t kPlansAtOnce = 2048;
+  // What has come since an unfinished call is on top of that, so that a backlog always shrinks.
+  size_t quota = kPlansAtOnce + (left_unplanned_ > 0 ? to_plan_.size() - left_unplanned_ : 0);
   // Plans change the zones' counts, those change the cluster's state, and that changes plans. It
   // ends, as the counts depend only on what was observed and on the time.
   ReconcileCluster();
-  while (cluster_.judging() && !plans_are_current()) {
+  while (cluster_.judging() && !plans_are_current() && quota > 0) {
     while (queues_.next_wake() <= cluster_.now.instant) Touch(*queues_.PopWake());
-    for (const Symbol& name : std::exchange(to_plan_, {})) {
-      const auto entry = entries_.find(*name);
-      const NodeState& node = entry->second.node;
-      entry->second.needs_plan = false;
-      Replan(entry->second);
-      if (!node.exists() && node.lease() == nullptr && node.pods().list().empty() &&
-          !entry->second.needs_plan)
-        entries_.erase(entry);
-    }
+    for (size_t left = std::min(quota, to_plan_.size()); left > 0; --left, --quota) ReplanNext();
     ReconcileCluster();
   }
+  left_unplanned_ = cluster_.judging() ? to_plan_.size() : 0;
+  return !cluster_.judging() || plans_are_current();
+}
+
+void Controller::ReplanNext() {
+  const auto entry = entries_.find(*to_plan_.front());
+  to_plan_.pop_front();
+  const NodeState& node = entry->second.node;
+  entry->second.needs_plan = false;
+  Replan(entry->second);
+  if (!node.exists() && node.lease() == nullptr && node.pods().list().empty() &&
+      !entry->second.needs_plan)
+    entries_.erase(entry);
 }
 
 Plan Controller::Replan(Entry& entry) {
@@ -121,6 +129,7 @@ void Controller::CallTheRoll() {
 Instant Controller::NextWake() const {
   const Now& now = cluster_.now;
   const ApiHealth& api = cluster_.api;
+  if (left_unplanned_ > 0) return now.instant;
   return std::min(
       {queues_.next_wake(), api.NextWake(), cluster_.control.NextWake(now),
        std::max(NextRollCall(), now.instant), now.IfFuture(api_checks_.NextRead(api)),

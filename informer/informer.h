@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <deque>
 #include <functional>
+#include <iterator>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -109,58 +110,60 @@ class Informer final : private Store {
 
   void BeginList() override {
     listing_ = true;
+    list_size_ = 0;
     found_gone_ = {};  // the list omits them, and no earlier watch is resumed
   }
 
   void AbandonList() override {
     staged_ = {};
+    listed_ = {};
     absorbed_while_listing_ = {};
     listing_ = false;
   }
 
   absl::Status Stage(std::string_view bytes) override {
-    if (staged_.size() >= kMaxObjects) {
+    if (++list_size_ > kMaxObjects) {
       return absl::DataLossError(
           fmt::format("a list is over the limit of {} objects", kMaxObjects));
     }
     NLC_ASSIGN_OR_RETURN(Object object, kube::Decode<Object>(bytes));
-    // Sharing what has not changed keeps a relist from doubling the memory in use.
-    Ref cached = Find(object.identity());
-    const bool unchanged = cached != nullptr && *cached == object;
-    staged_.push_back(unchanged ? std::move(cached) : Ref(std::move(object)));
+    // Leaving out what has not changed keeps a relist small in memory, and quick to commit.
+    if (const Ref cached = Find(object.identity()); cached != nullptr && *cached == object) {
+      listed_.insert(cached.get());
+    } else {
+      staged_.emplace_back(std::move(object));
+    }
     return absl::OkStatus();
   }
 
   bool CommitList(std::string_view list_version) override {
-    Set previous = std::exchange(objects_, Set());
-    objects_.reserve(staged_.size());
     // What a direct request brought in after the list's snapshot is newer than the list.
     for (const Ref& absorbed : absorbed_while_listing_) {
-      const Ref latest = FindIn(previous, absorbed->identity());
-      if (latest == nullptr || kube::CompareVersions(latest->identity().version, list_version) <= 0)
-        continue;
-      objects_.insert(latest);
-      previous.erase(latest);
+      const Ref latest = Find(absorbed->identity());
+      if (latest != nullptr && kube::CompareVersions(latest->identity().version, list_version) > 0)
+        listed_.insert(latest.get());
     }
-    std::erase_if(staged_, [this](const Ref& object) {
-      return IsGone(object->identity()) || !objects_.insert(object).second;
-    });
 
     bool went_back = false;
+    objects_.reserve(staged_.size());
     for (; !staged_.empty(); staged_.pop_front()) {
       const Ref& object = staged_.front();
-      const Ref before = FindIn(previous, object->identity());
-      previous.erase(object);
-      if (before == object) continue;
+      const Ref before = Find(object->identity());
+      if (listed_.contains(before.get()) || IsGone(object->identity())) continue;
       went_back |= before != nullptr && kube::CompareVersions(object->identity().version,
                                                               before->identity().version) < 0;
-      Notify(before, object, /*watched=*/false);
+      Replace(before, object, /*watched=*/false);
+      listed_.insert(object.get());
+    }
+
+    std::vector<Ref> deleted;
+    if (listed_.size() < objects_.size()) {
+      std::ranges::copy_if(objects_, std::back_inserter(deleted),
+                           [this](const Ref& object) { return !listed_.contains(object.get()); });
     }
     // In order, because the order of a hash set would make the simulation unrepeatable.
-    std::vector<Ref> deleted(previous.begin(), previous.end());
     std::ranges::sort(deleted, {}, [](const Ref& object) { return ByName::Key(object); });
-    for (const Ref& object : deleted) Notify(object, nullptr, /*watched=*/false);
-
+    for (const Ref& object : deleted) Replace(object, nullptr, /*watched=*/false);
     AbandonList();
     return went_back;
   }
@@ -190,6 +193,7 @@ class Informer final : private Store {
   void Replace(const Ref& before, const Ref& after, bool watched) {
     if (before != nullptr) objects_.erase(before);
     if (after != nullptr) objects_.insert(after);
+    if (listed_.erase(before.get()) > 0 && after != nullptr) listed_.insert(after.get());
     Notify(before, after, watched);
   }
 
@@ -205,7 +209,10 @@ class Informer final : private Store {
   const OnChange on_change_;
   const std::function<void()> on_went_back_;
   Set objects_;
+  // Of the list that is under way: what is new or changed, and which of objects_ it has confirmed.
   std::deque<Ref> staged_;
+  absl::flat_hash_set<const Object*> listed_;
+  size_t list_size_ = 0;
   Set absorbed_while_listing_;
   Set found_gone_;  // by a read, until the watch has caught up
   bool listing_ = false;

@@ -11,6 +11,7 @@ namespace {
 // Snapshots follow changes at the first pace, and show that the loop is alive at the second.
 constexpr Duration kShortestPublishInterval = 20ms;
 constexpr Duration kLongestPublishInterval = 900ms;
+constexpr size_t kMostNodesOfAnUpdate = 4096;
 
 controller::Settings SettingsOf(const Replica::Options& options) {
   controller::Settings settings = options.controller;
@@ -85,9 +86,8 @@ void Replica::OnPass() {
 
 void Replica::Publish() {
   published_at_ = scheduler_.Now();
-  const bool published = board_.TryPublish([this] {
-    controller::Controller& controller = core_.Get();
-    controller.Reconcile();
+  controller::Controller& controller = core_.Get();
+  const bool published = controller.Reconcile() && board_.TryPublish([&] {
     auto cluster = std::make_shared<model::ClusterSnapshot>(controller.Snapshot());
     const bool elects = options_.election.enabled && !options_.controller.dry_run;
     cluster->replica = {.identity = options_.identity,
@@ -101,11 +101,12 @@ void Replica::Publish() {
                         .writer = writer_.stats(),
                         .probes = probing_ ? std::optional(probing_->stats()) : std::nullopt,
                         .policy_error = policy_error_};
-    std::vector<model::NodeChange> changes = controller.TakeNodeChanges();
+    std::vector<model::NodeChange> changes = controller.TakeNodeChanges(kMostNodesOfAnUpdate);
     if (observer_) observer_(*cluster, changes);
     return model::SnapshotBoard::Update{std::move(cluster), std::move(changes)};
   });
-  publish_.ArmIn(published ? kLongestPublishInterval : kShortestPublishInterval);
+  publish_.ArmIn(published && !controller.has_node_changes() ? kLongestPublishInterval
+                                                             : kShortestPublishInterval);
 }
 
 }  // namespace nlc::runtime

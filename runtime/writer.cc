@@ -58,7 +58,7 @@ void Writer::Record(controller::Event event) { events_.Add(Located(std::move(eve
 void Writer::Pass() {
   const Instant began = scheduler_.Now();
   controller::Controller& controller = core_.Get();
-  controller.Reconcile();
+  if (!controller.Reconcile()) return pass_.ArmIn(0s);
   informers_.Relist(controller.TakeRelists());
   TendSlowRequests(controller);
   bool all_served = Serve(Priority::kApiChecks, controller);

@@ -135,12 +135,18 @@ std::vector<Fact> Recorder::Observe(const model::ClusterSnapshot& cluster,
   for (const model::NodeChange& change : changes) {
     if (!change.heartbeat_only) OnNode(change, cluster.replica.companion, facts);
   }
-  if (facts.now >= After(followed_at_, kFollowInterval)) {
-    followed_at_ = facts.now;
-    for (auto it = troubles_.begin(); it != troubles_.end();)
-      it = Follow(it->second, facts) ? troubles_.erase(it) : std::next(it);
-  }
+  if (!next_to_follow_.empty() || facts.now >= After(followed_at_, kFollowInterval))
+    FollowSome(facts);
   return std::move(facts.list);
+}
+
+void Recorder::FollowSome(Facts& facts) {
+  constexpr int kMostAtOnce = 4096;
+  followed_at_ = facts.now;
+  auto it = troubles_.lower_bound(next_to_follow_);
+  for (int followed = 0; followed < kMostAtOnce && it != troubles_.end(); ++followed)
+    it = Follow(it->second, facts) ? troubles_.erase(it) : std::next(it);
+  next_to_follow_ = it != troubles_.end() ? it->first : "";
 }
 
 void Recorder::OnCluster(const model::ClusterSnapshot& cluster, Facts& facts) {

@@ -42,6 +42,7 @@ class Recorder {
 
   void OnCluster(const model::ClusterSnapshot& cluster, Facts& facts);
   void OnNode(const model::NodeChange& change, bool companion, Facts& facts);
+  void FollowSome(Facts& facts);
   // Returns whether the trouble is over.
   static bool Follow(Trouble& trouble, Facts& facts);
 
@@ -49,6 +50,7 @@ class Recorder {
   Cluster cluster_{};
   bool loaded_ = false;
   Instant followed_at_ = kLongAgo;
+  std::string next_to_follow_;  // in a round that takes several calls
 };
 
 }  // namespace nlc::timeline

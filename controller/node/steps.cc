@@ -99,7 +99,7 @@ Obstacle ObstacleToHaste(const NodeState& node, const ClusterState& cluster) {
 Obstacle ObstacleToEviction(const kube::Taint& taint, const NodeState& node,
                             const ClusterState& cluster) {
   return IsOurs(taint) ? ObstacleTo(Step::kEvictPods, node, cluster)
-                       : ObstacleOf(kAnyPause, node, cluster);
+                       : FirstOf(kAnyPause | kOutage, node, cluster);
 }
 
 Confirmation MissingConfirmation(Step step, Instant due, const NodeState& node,

@@ -8,10 +8,13 @@
 #include <array>
 #include <cstdlib>
 #include <string>
+#include <thread>
 #include <vector>
 
+#include "controller/forecast.h"
 #include "controller/time_queue.h"
 #include "kube/client/decode.h"
+#include "kube/objects/names.h"
 #include "metrics/scrape.h"
 #include "test/bench/replay.h"
 #include "test/bench/samples.h"
@@ -105,7 +108,7 @@ void ZoneFailure(benchmark::State& state) {
   Require(applied[model::Step::kMarkPods] == dead * kPodsPerNode, "the wrong pods were marked");
 }
 
-// How much the heap grows while every cache is listed again. Nothing has changed meanwhile.
+// How much the heap grows while every cache is listed again. Only the Leases have changed.
 void Relist(benchmark::State& state) {
   const double empty = HeapBytes();
   Replay replay(NodesOf(state));
@@ -122,14 +125,85 @@ void Relist(benchmark::State& state) {
   state.counters["peak_heap_over_heap_at_rest"] = (peak - empty) / (at_rest - empty);
 }
 
+size_t ScrapeOnce(const Replay& replay, Instant now) {
+  std::array<char, size_t{32} << 10U> buffer{};
+  metrics::Scrape scrape(replay.board().All(), now, /*per_node=*/true);
+  size_t bytes = 0;
+  while (const size_t read = scrape.Read(buffer)) bytes += read;
+  return bytes;
+}
+
 void Scrape(benchmark::State& state) {
   const Replay replay(NodesOf(state));
-  std::array<char, size_t{32} << 10U> buffer{};
+  for ([[maybe_unused]] auto iteration : state)
+    state.counters["bytes"] = static_cast<double>(ScrapeOnce(replay, replay.Now()));
+}
+
+// From the copy of the controller to the last eviction of a zone that dies.
+void ZoneForecast(benchmark::State& state) {
+  Replay replay(NodesOf(state));
+  int64_t heartbeats = 0;
+  PlayFor(replay, 30s, heartbeats);
+  std::vector<kube::NodeRef> dead;
+  for (const model::NodeSnapshotRef& node : replay.board().All().nodes) {
+    if (kube::Find(node->node->labels, kube::kZoneLabel) == "zone-0") dead.push_back(node->node);
+  }
+  const double at_rest = HeapBytes();
   for ([[maybe_unused]] auto iteration : state) {
-    metrics::Scrape scrape(replay.board().All(), replay.Now(), /*per_node=*/true);
-    size_t bytes = 0;
-    while (const size_t read = scrape.Read(buffer)) bytes += read;
-    state.counters["bytes"] = static_cast<double>(bytes);
+    const Instant began = MonotonicNow();
+    controller::Forecast forecast(replay.controller(), dead, std::nullopt);
+    state.counters["copy_ms"] = 1e3 * ToSeconds(MonotonicNow() - began);
+    while (forecast.Advance()) benchmark::ClobberMemory();
+    state.counters["heap_MiB"] = (HeapBytes() - at_rest) / (1 << 20);
+    const model::Future future = std::move(forecast).Finish();
+    const auto evicted = std::count_if(future.pods.begin(), future.pods.end(), [](const auto& pod) {
+      return pod.second.evicted != kNever;
+    });
+    Require(static_cast<size_t>(evicted) == dead.size() * kPodsPerNode,
+            "the forecast is not whole");
+  }
+}
+
+// The loop's longest turn, in milliseconds, in each of the things that are hardest on it. The
+// second argument is the number of pods on each node.
+void Stalls(benchmark::State& state) {
+  const int nodes = NodesOf(state);
+  const double empty = HeapBytes();
+  Replay replay(nodes, static_cast<int>(state.range(1)));
+  const auto note = [&](const char* name) {
+    state.counters[name] = 1e3 * ToSeconds(replay.TakeLongestTurn());
+  };
+  const auto verdicts = [&] {
+    return replay.board().Cluster()->stats.applied[model::Step::kMarkUnknown];
+  };
+  note("start");
+  for ([[maybe_unused]] auto iteration : state) {
+    int64_t heartbeats = 0;
+    state.counters["load_at_rest"] = ToSeconds(PlayFor(replay, 20s, heartbeats)) / 20;
+    state.counters["heap_MiB"] = (HeapBytes() - empty) / (1 << 20);
+    note("rest");
+
+    std::thread scraper([&replay, now = replay.Now()] { ScrapeOnce(replay, now); });
+    PlayFor(replay, 10s, heartbeats);
+    scraper.join();
+    note("scrape");
+
+    replay.Relist([] {});
+    PlayFor(replay, 10s, heartbeats);
+    note("relist");
+    Require(verdicts() == 0, "there was a false verdict");
+
+    replay.FailZone();
+    PlayFor(replay, 60s, heartbeats);
+    note("third");
+    Require(verdicts() == static_cast<uint64_t>((nodes + kZones - 1) / kZones),
+            "the wrong nodes were marked");
+
+    for (int zone = 1; zone < kZones; ++zone) replay.FailZone();
+    PlayFor(replay, 60s, heartbeats);
+    note("hold");
+    Require(replay.board().Cluster()->hold.state == model::HoldSnapshot::State::kActive,
+            "there was no hold");
   }
 }
 
@@ -144,6 +218,14 @@ BENCHMARK(Deadline)->Arg(5000)->Arg(50000);
 BENCHMARK(Heartbeat)->Apply(AtScale);
 BENCHMARK(ZoneFailure)->Apply(AtScale)->Unit(benchmark::kMillisecond);
 BENCHMARK(Relist)->Arg(5000)->Iterations(1)->Unit(benchmark::kMillisecond);
+BENCHMARK(ZoneForecast)->Arg(1000)->Arg(5000)->Iterations(1)->Unit(benchmark::kMillisecond);
+BENCHMARK(Stalls)
+    ->Args({1000, 10})
+    ->Args({13'000, 10})
+    ->Args({130'000, 10})
+    ->Args({1'000'000, 0})
+    ->Iterations(1)
+    ->Unit(benchmark::kSecond);
 BENCHMARK(Scrape)->Arg(1000)->Arg(5000)->Iterations(20)->Unit(benchmark::kMillisecond);
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ctime>
 #include <utility>
 
 #include "kubewire/wire.pb.h"
@@ -69,13 +70,17 @@ class Replay::Call final : public kube::Exchange {
   Timer timer_;
 };
 
-Replay::Replay(int nodes)
+Replay::Replay(int nodes, int pods_per_node)
     : Scheduler(/*seed=*/1),
       kubelets_(nodes),
+      pods_per_node_(pods_per_node),
       replica_(*this, *this, board_,
                {.identity = "replay",
                 .client = {.qps = 1e9},
-                .election = {.enabled = false, .name_space = "kube-system"}}) {
+                .election = {.enabled = false, .name_space = "kube-system"}}),
+      timeline_(*this, replica_.client(),
+                {replica_.home(), "replay", controller::Settings().grace()}) {
+  replica_.set_observer(std::bind_front(&runtime::TimelineKeeper::OnPublish, &timeline_));
   Advance(1s);
 }
 
@@ -91,9 +96,20 @@ void Replay::Advance(Duration span) {
   const Instant end = now_ + span;
   while (NextTimer() <= end) {
     now_ = std::max(now_, NextTimer());
-    FireDueTimers();
+    Turn([this] { FireDueTimers(); });
   }
   now_ = end;
+}
+
+void Replay::Turn(absl::FunctionRef<void()> work) {
+  const auto processor_time = [] {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * 1s + time.tv_nsec * 1ns;
+  };
+  const Duration before = processor_time();
+  work();
+  longest_turn_ = std::max(longest_turn_, processor_time() - before);
 }
 
 Replay::Batch Replay::NextBatch() {
@@ -102,7 +118,7 @@ Replay::Batch Replay::NextBatch() {
   Batch batch{.span = turns * kHeartbeatPeriod / nodes};
   for (int turn = 0; turn < turns; ++turn) {
     const int node = std::exchange(next_to_beat_, (next_to_beat_ + 1) % nodes);
-    if (zone_failed_ && node % kZones == 0) continue;
+    if (node % kZones < failed_zones_) continue;
     kubelets_[node].lease_version = ++version_;
     batch.frames += ModifiedFrame(EncodeLease(node, version_, version_));
     ++batch.heartbeats;
@@ -111,12 +127,13 @@ Replay::Batch Replay::NextBatch() {
 }
 
 void Replay::Play(const Batch& batch) {
-  watches_.at("/leases")->Deliver(batch.frames);
+  Turn([&] { watches_.at("/leases")->Deliver(batch.frames); });
   Advance(batch.span);
 }
 
 void Replay::Relist(std::function<void()> before_each_page) {
   before_each_page_ = std::move(before_each_page);
+  for (Kubelet& kubelet : kubelets_) kubelet.lease_version = ++version_;
   for (const char* resource : {"/nodes", "/leases", "/pods"}) watches_.at(resource)->Expire();
   Advance(5s);
   before_each_page_ = nullptr;
@@ -125,14 +142,14 @@ void Replay::Relist(std::function<void()> before_each_page) {
 std::string Replay::List(std::string_view resource, int first) {
   if (before_each_page_) before_each_page_();
   const int nodes = resource == "/configmaps" ? 0 : static_cast<int>(kubelets_.size());
-  const int total = resource == "/pods" ? nodes * kPodsPerNode : nodes;
+  const int total = resource == "/pods" ? nodes * pods_per_node_ : nodes;
   const int end = std::min(total, first + kPageSize);
   wire::List list;
   list.mutable_meta()->set_version(std::to_string(version_));
   if (end < total) list.mutable_meta()->set_next_page(std::to_string(end));
   for (int i = first; i < end; ++i) {
     if (resource == "/pods") {
-      list.add_items(EncodePod(i, 1));
+      list.add_items(EncodePod(i, 1, /*ready=*/true, pods_per_node_));
     } else if (resource == "/nodes") {
       list.add_items(EncodeNode(i, 1));
     } else {
@@ -157,7 +174,7 @@ std::string Replay::Answer(const kube::HttpRequest& request, std::string_view re
     object = EncodeNode(index, version_, state);
   } else {
     // It also serves for the ConfigMap and for Events, of which no more than a name is read.
-    object = EncodePod(index, version_, /*ready=*/false);
+    object = EncodePod(index, version_, /*ready=*/false, std::max(pods_per_node_, 1));
   }
   if (const auto watch = watches_.find(resource); watch != watches_.end())
     watch->second->Deliver(ModifiedFrame(object));

@@ -9,12 +9,15 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "base/scheduler.h"
 #include "kube/client/transport.h"
 #include "model/snapshot_board.h"
 #include "runtime/replica.h"
+#include "runtime/timeline_keeper.h"
 #include "test/bench/samples.h"
 
 namespace nlc::bench {
@@ -24,7 +27,7 @@ inline constexpr int kPageSize = 500;
 class Replay final : private Scheduler, private kube::Transport {
  public:
   // Returns once the replica has loaded its caches and is at rest.
-  explicit Replay(int nodes);
+  explicit Replay(int nodes, int pods_per_node = kPodsPerNode);
 
   // The next heartbeats in the stream, and the time that they span when each node has one in ten
   // seconds. Making them is kept apart from playing them, so that it need not be timed.
@@ -36,12 +39,17 @@ class Replay final : private Scheduler, private kube::Transport {
   Batch NextBatch();
   void Play(const Batch& batch);
 
-  // Silences the nodes of one zone.
-  void FailZone() { zone_failed_ = true; }
+  // Silences the nodes of one more zone.
+  void FailZone() { ++failed_zones_; }
 
   // Expires every watch, and returns once the caches have been listed again.
   void Relist(std::function<void()> before_each_page);
 
+  // The processor time of the loop's longest turn since the last call, which is how long a watch
+  // or the election would have had to wait.
+  Duration TakeLongestTurn() { return std::exchange(longest_turn_, {}); }
+
+  controller::Controller& controller() { return replica_.controller(); }
   const model::SnapshotBoard& board() const { return board_; }
   Instant Now() const override { return now_; }
 
@@ -56,6 +64,7 @@ class Replay final : private Scheduler, private kube::Transport {
   std::unique_ptr<kube::Exchange> Start(kube::HttpRequest request,
                                         kube::Receiver& receiver) override;
   void Advance(Duration span);
+  void Turn(absl::FunctionRef<void()> work);
   std::string List(std::string_view resource, int first);
   std::string Answer(const kube::HttpRequest& request, std::string_view resource, int index);
 
@@ -63,11 +72,14 @@ class Replay final : private Scheduler, private kube::Transport {
   int64_t version_ = 1;
   std::vector<Kubelet> kubelets_;
   int next_to_beat_ = 0;
-  bool zone_failed_ = false;
+  const int pods_per_node_;
+  int failed_zones_ = 0;
+  Duration longest_turn_{};
   std::function<void()> before_each_page_;
   std::map<std::string, Call*, std::less<>> watches_;
   model::SnapshotBoard board_;
   runtime::Replica replica_;
+  runtime::TimelineKeeper timeline_;
 };
 
 }  // namespace nlc::bench

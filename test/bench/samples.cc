@@ -90,16 +90,21 @@ std::string EncodeLease(int node, int64_t version, int64_t renewed) {
   return object.SerializeAsString();
 }
 
-std::string EncodePod(int pod, int64_t version, bool ready) {
+std::string EncodePod(int pod, int64_t version, bool ready, int pods_per_node) {
   constexpr int kContainers = 2;
   constexpr int kContainerStatuses = 8;
   wire::Pod object;
   FillMeta(*object.mutable_meta(), fmt::format("shop-7d9f8b6c5d-{}", pod), pod, version, 3000);
   object.mutable_meta()->set_name_space("default");
   AddLabel(*object.mutable_meta(), "app", "shop");
+  // A thousand workloads, each spread over the nodes.
+  auto& owner = *object.mutable_meta()->add_owners();
+  owner.set_kind("StatefulSet");
+  owner.set_name(fmt::format("shop-{}", pod % 1000));
+  owner.set_controller(true);
 
   wire::Pod::Spec& spec = *object.mutable_spec();
-  spec.set_node(NodeName(pod / kPodsPerNode));
+  spec.set_node(NodeName(pod / pods_per_node));
   for (const auto key : {kube::kNotReadyTaint, kube::kUnreachableTaint}) {
     wire::Pod::Toleration& toleration = *spec.add_tolerations();
     toleration.set_key(std::string(key));

@@ -23,7 +23,8 @@ struct NodeState {
 std::string EncodeNode(int node, int64_t version, NodeState state = {});
 // `renewed` is any number that changes with each heartbeat.
 std::string EncodeLease(int node, int64_t version, int64_t renewed);
-std::string EncodePod(int pod, int64_t version, bool ready = true);
+std::string EncodePod(int pod, int64_t version, bool ready = true,
+                      int pods_per_node = kPodsPerNode);
 
 std::string Enveloped(std::string_view object);
 std::string ModifiedFrame(std::string_view object);
