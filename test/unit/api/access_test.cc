@@ -102,6 +102,17 @@ std::string Rights(const nlctl::Client& client) {
   return rights;
 }
 
+TEST_F(AccessTest, TellsANodeNothingOfWorkloadsOrIncidents) {
+  const nlctl::Client node = AsNode("a");
+  v1::ForecastRequest forecast;
+  forecast.add_nodes("a");
+  for (const absl::Status& status :
+       {node.Call(v1::GetStatusRequest()).status(), node.Call(v1::ListWorkloadsRequest()).status(),
+        node.Call(forecast).status(), node.Call(About<v1::GetTimelineRequest>("a")).status(),
+        node.Call(v1::GetReportRequest()).status()})
+    EXPECT_TRUE(absl::IsPermissionDenied(status)) << status;
+}
+
 TEST_F(AccessTest, GivesEachCertificateItsRights) {
   harness::CertificateAuthority foreign("foreign");
   EXPECT_EQ(Rights(With(authority.IssueClient("alice", {"system:masters"}))), "++++++-");
