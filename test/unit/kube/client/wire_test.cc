@@ -121,7 +121,8 @@ TEST(Decode, ReadsEveryFieldOfAPod) {
                            Field(22, Field(1, "k") + Field(2, "Equal") + Field(3, "v") +
                                          Field(4, "NoExecute") + Number(5, -5)) +
                            Field(22, Field(2, "Exists")) + Field(22, Field(1, "k") + Number(5, 0)) +
-                           Field(22, Field(2, "Gt"));
+                           Field(22, Field(2, "Gt")) + Field(22, Field(2, "Lt")) +
+                           Field(22, Field(2, "Between") + Number(5, 1));
   const Pod pod = Decode<Pod>(Meta("p", "u", "7", meta) + Field(2, spec)).value();
   EXPECT_EQ(static_cast<const PodText&>(pod), PodText("p", "u", "7"));
   EXPECT_EQ(*pod.name_space, "ns");
@@ -133,6 +134,8 @@ TEST(Decode, ReadsEveryFieldOfAPod) {
   EXPECT_EQ(*pod.tolerations, (std::vector<Toleration>{{"k", kEqual, "v", "NoExecute", -5},
                                                        {"", kExists},
                                                        {"k", kEqual, "", "", 0},
+                                                       {"", kGreater},
+                                                       {"", kLess},
                                                        {"", kOther}}));
   EXPECT_EQ(&*PodWith("", spec).tolerations, &*pod.tolerations) << "equal lists are shared";
 }
