@@ -53,8 +53,8 @@ TEST_F(NewerKubernetesTest, HonoursGtAndLtAndEvictsForNoUnknownOperator) {
   EXPECT_GE(ToSeconds(pods.Await("gt-timed", "terminating") - before), 3);
   controller.AwaitMetric("taint_eviction_controller_pod_deletions_total", 4);
   for (const char* name : {"gt-equal", "gt-padded", "lt-below"}) pods.Await(name, "terminating");
+  controller.AwaitMetric("node_lifecycle_waiting_pods", 0, {{"step", "evict_pods"}});
   EXPECT_EQ(pods.EverHad("terminating"), (Names{"gt-equal", "gt-padded", "gt-timed", "lt-below"}));
-  EXPECT_EQ(controller.Scrape().Value("node_lifecycle_waiting_pods", {{"step", "evict_pods"}}), 0);
 }
 
 TEST_F(NewerKubernetesTest, ALifecycleConditionFencesNothing) {

@@ -157,7 +157,10 @@ TEST_F(PortsTest, ClientsLeaveDescriptorsForProbesAndTheApiServer) {
   EXPECT_EQ(controller.Get("/healthz").code, 200);
   controller.AwaitPositive(kShed, {{"reason", "grpc_connections"}});
   controller.AwaitPositive(kShed, {{"reason", "http_connections"}});
-  EXPECT_LT(controller.Scrape().Value("process_open_fds"), kDescriptors * 3 / 4);
+  // The displaced are closed a moment later. The wait ends before idle ones would time out.
+  WaitFor(
+      "a quarter of the descriptors to be free",
+      [&] { return controller.Scrape().Value("process_open_fds") < kDescriptors * 3 / 4; }, 5s);
   fleet["node-0"].Stop();
   AwaitVerdict("node-0");
 
