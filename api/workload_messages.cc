@@ -160,7 +160,7 @@ v1::ForecastResponse PresentForecast(const AcceptedForecast& asked, const model:
   v1::ForecastResponse response;
   *response.mutable_replica() = Presenter(Caller()).Replica(asked.survey.cluster());
   response.set_node_count(static_cast<int32_t>(future.nodes.size()));
-  const auto span_of = [&](Instant model::Future::Node::*time) {
+  const auto span_of = [&](Instant model::Future::Node::* time) {
     SpanOf span;
     for (const auto& [name, node] : future.nodes) span.Add(node.*time);
     return span.From(future.began);

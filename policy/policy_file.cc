@@ -27,9 +27,6 @@ using model::Pool;
 using Requirement = kube::Selector::Requirement;
 using Warnings = std::vector<std::string>;
 
-// A kubelet whose connection has died takes this long to notice, and is mute meanwhile.
-constexpr Duration kLongestHealthySilence = 45s;
-
 // Every node is matched against all of them, and aliases can pack any number into a small file.
 constexpr size_t kMaxTerms = 8192;
 

@@ -16,6 +16,8 @@ namespace nlc::policy {
 // Parsing happens on the event loop, so these also bound how long a reload can delay a verdict.
 inline constexpr size_t kMaxPolicyBytes = size_t{64} << 10U;
 inline constexpr size_t kMaxPools = 256;
+// A kubelet whose connection has died takes this long to notice, and is mute meanwhile.
+inline constexpr Duration kLongestHealthySilence = 45s;
 
 struct PolicyFile {
   model::Policy policy;

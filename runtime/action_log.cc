@@ -59,9 +59,7 @@ Wording WordingOf(const controller::Request& request) {
                        ? Wording{kEviction.failed, "Deleted a pod against its disruption budget"}
                        : kEviction;
           },
-          [](const FailPod&) {
-            return Wording{"Could not fail a pod", "", kRemoval.in_dry_run};
-          },
+          [](const FailPod&) { return Wording{"Could not fail a pod", "", kRemoval.in_dry_run}; },
           [](const RemovePod&) { return kRemoval; }, [](const EvictPod&) { return kEviction; },
           [](const CreateControl&) { return kControl; },
           [](const EditControl&) { return kControl; },

@@ -125,6 +125,12 @@ absl::Status Run(const Options& options) {
                          {"companion", options.controller.companion},
                          {"metrics_port", metrics_server->port()}});
 
+  if (options.controller.grace_period <= policy::kLongestHealthySilence &&
+      !options.controller.companion) {
+    log::Warning("--node-monitor-grace-period is so short that it may blame a healthy kubelet",
+                 {{"healthy_silence", FormatDuration(policy::kLongestHealthySilence)}});
+  }
+
   std::optional<policy::Reloader> reloader;
   if (!options.policy_file.empty()) {
     reloader.emplace(loop, options.policy_file, [&](const absl::StatusOr<model::Policy>& policy) {

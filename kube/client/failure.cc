@@ -38,7 +38,7 @@ std::optional<ApiStatus> StatusFromProtobuf(std::string_view body) {
 
 Refusal RefusalOf(int code, const ApiStatus& status) {
   using Cause = ApiStatus::Cause;
-  const auto has = [&](std::string Cause::*part, std::string_view value) {
+  const auto has = [&](std::string Cause::* part, std::string_view value) {
     return std::ranges::find(status.causes, value, part) != status.causes.end();
   };
   if (code == 404 && status.reason == "NotFound") return Refusal::kNoSuchObject;

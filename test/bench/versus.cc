@@ -43,8 +43,7 @@ double PeakMebibytes(const Process& process) {
 }
 
 void AwaitCaches(const Controller& controller) {
-  WaitFor(
-      "the caches", [&] { return controller.Get("/readyz").ok(); }, kLongWait);
+  WaitFor("the caches", [&] { return controller.Get("/readyz").ok(); }, kLongWait);
 }
 
 struct Footprint {

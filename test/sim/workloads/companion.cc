@@ -97,10 +97,12 @@ class Companion final : public Checks {
                                                          facts.obscure.AtAnyTimeSince(heard)));
     return !has_evidence && leader != nullptr && leader->started() < heard - 10s &&
            store_.All(Kind::kNode).size() >= 5 &&
-           std::ranges::all_of(store_.All(Kind::kNode), [&](const auto& entry) {
-             return !IsUnknown(*entry.second) == (entry.first != node.name) &&
-                    std::chrono::abs(truth_.LastHeard(*entry.second, now()) - heard) <= 10s;
-           });
+           std::ranges::all_of(
+               store_.All(Kind::kNode),
+               [&](const auto& entry) {
+                 return !IsUnknown(*entry.second) == (entry.first != node.name) &&
+                        std::chrono::abs(truth_.LastHeard(*entry.second, now()) - heard) <= 10s;
+               });
   }
 
   void CheckShield(const Object& node, const Request& request) {

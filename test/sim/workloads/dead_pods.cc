@@ -76,13 +76,15 @@ class DeadPods final : public Checks {
   // Whether it ran before the power went, and has another worker for a witness.
   bool Watches(const Process& replica, const Object& node) const {
     return replica.running() && replica.started() < facts_.Of(node.name).off.began() - 5s &&
-           std::ranges::any_of(store_.All(Kind::kNode), [&](const auto& entry) {
-             const bool survives =
-                 facts_.Of(node.name).off.began() > facts_.Of(entry.first).off.until();
-             const bool is_asked_first =
-                 ZoneOf(*entry.second) != ZoneOf(node) || facts_.IsOnlySuspect(node.name, now());
-             return survives && is_asked_first && entry.first != replica.place().node;
-           });
+           std::ranges::any_of(
+               store_.All(Kind::kNode),
+               [&](const auto& entry) {
+                 const bool survives =
+                     facts_.Of(node.name).off.began() > facts_.Of(entry.first).off.until();
+                 const bool is_asked_first = ZoneOf(*entry.second) != ZoneOf(node) ||
+                                             facts_.IsOnlySuspect(node.name, now());
+                 return survives && is_asked_first && entry.first != replica.place().node;
+               });
   }
 
   void CheckPowerLoss(const Object& node) const {

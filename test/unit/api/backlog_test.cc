@@ -32,14 +32,12 @@ TEST(BacklogTest, SparesWatchesThatHaveBeenReadUnlessTheyAreTheCrowd) {
   std::atomic<int> readers = 0;
   std::atomic<int> others = 0;
   Backlog backlog(kCapacity, [] {});
-  const Backlog::Charge reader(
-      backlog, 1, [&] { ++readers; }, /*has_read=*/true);
+  const Backlog::Charge reader(backlog, 1, [&] { ++readers; }, /*has_read=*/true);
   const Backlog::Charge crowd(backlog, kCapacity, [&] { ++others; });
   harness::WaitFor("the crowd to be cancelled", [&] { return others == 1; });
   EXPECT_EQ(readers, 0) << "it was the older of the two";
 
-  const Backlog::Charge large(
-      backlog, kCapacity, [&] { ++readers; }, /*has_read=*/true);
+  const Backlog::Charge large(backlog, kCapacity, [&] { ++readers; }, /*has_read=*/true);
   harness::WaitFor("both readers to be cancelled", [&] { return readers == 2; });
 }
 
