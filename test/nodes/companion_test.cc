@@ -136,6 +136,7 @@ class SlowCompanionTest : public SharedClusterTest<ManagedCluster> {
 };
 
 TEST_F(SlowCompanionTest, AtRestNothingIsWritten) {
+  BeginAtRest();
   ExpectNoFailureFor(3 * kHeartbeat);
   EXPECT_THAT(OurWrites(), IsEmpty());
   AwaitMetric(cluster_, "node_lifecycle_write_refused", 0);

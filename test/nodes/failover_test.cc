@@ -118,9 +118,13 @@ TEST_F(SlowFailoverTest, AJobFinishesIfItIsSafeToRunTwice) {
   harness::WaitFor(
       "the Job to finish",
       [&] { return harness::ConditionStatus(Job("safe"), "Complete") == "True"; }, kPodPatience);
+  const double complete = Measured("the Job complete", MonotonicNow() - cut);
+  const double removed =
+      Measured("its first pod removed", cluster_.pods().Await(safe_pod, "deleted") - cut);
+  // However early the verdict, a pod that may still run waits for the whole grace period.
+  EXPECT_THAT(removed, testing::AllOf(testing::Ge(49), testing::Le(55)));
   // The Job controller waits 10 s after a pod has failed.
-  EXPECT_LE(Measured("the Job complete", MonotonicNow() - cut), 50);
-  Measured("its first pod removed", cluster_.pods().Await(safe_pod, "deleted") - cut);
+  EXPECT_LE(complete - removed, 25);
   EXPECT_EQ(Job("safe").at("status").value("failed", 0), 1);
 
   // The other has had as long, and still waits for its pod.

@@ -117,6 +117,7 @@ class SlowProbesTest : public SharedClusterTest<ProbedCluster> {
 };
 
 TEST_F(SlowProbesTest, AtRestNoKubeletLogsALineAndNothingIsWritten) {
+  BeginAtRest();
   AwaitFinding(cluster_, "never_answered", 1);
   std::vector<std::vector<std::string>> before;
   for (const Host& host : cluster_.hosts()) before.push_back(LinesAboutReplicas(host));
@@ -238,21 +239,25 @@ TEST_F(SlowProbesTest, NothingFollowsAShortSilenceAFirewallOrNat) {
     return std::vector{cluster_.LastHeartbeat(behind_nat), cluster_.LastHeartbeat(frozen),
                        cluster_.LastHeartbeat(restarted)};
   };
+  firewalled.Drop(fmt::format("tcp dport {}", kKubeletPort));
+  // After a freeze of 25 s, a kubelet may itself report that its runtime is down. So this one is
+  // shorter, and begins late enough in the heartbeat for the node to become overdue.
+  cluster_.AwaitHeartbeat(frozen);
+  restarted.CrashKubelet();
+  harness::SleepFor(7s);
   behind_nat.FreezeKubelet();
   frozen.FreezeKubelet();
-  restarted.CrashKubelet();
-  firewalled.Drop(fmt::format("tcp dport {}", kKubeletPort));
   harness::SleepFor(2s);  // for renewals in flight
   const std::vector<std::string> last = heartbeats();
-  harness::SleepFor(25s);
+  harness::SleepFor(18s);
   EXPECT_EQ(heartbeats(), last);
-  EXPECT_GT(firewalled.DroppedPackets(), 0);
-  EXPECT_GT(behind_nat.DroppedPackets(), 0);
-  ExpectNothingHappened();
-
   behind_nat.ThawKubelet();
   frozen.ThawKubelet();
+  EXPECT_THAT(PodsThatLeft(), IsEmpty());
+
   restarted.StartKubelet();
+  EXPECT_GT(firewalled.DroppedPackets(), 0);
+  EXPECT_GT(behind_nat.DroppedPackets(), 0);
   firewalled.Mend();
   cluster_.AwaitHeartbeat(restarted);
   // A kubelet that starts may itself call its pods unready, until it has checked them.

@@ -7,6 +7,7 @@
 #include <gtest/gtest.h>
 
 #include <memory>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <string>
 #include <string_view>
@@ -15,6 +16,8 @@
 #include "base/time.h"
 #include "test/deploy/release.h"
 #include "test/harness/control_plane.h"
+#include "test/harness/objects.h"
+#include "test/harness/wait.h"
 #include "test/nodes/cluster.h"
 
 namespace nlc::nodes {
@@ -33,6 +36,22 @@ class SharedClusterTest : public testing::Test {
 
   void SetUp() override {
     shared().AwaitHealth();
+    Begin();
+  }
+
+  // A new cluster is not at rest until its first leader has stored that it leads.
+  void BeginAtRest() {
+    const std::string timeline = harness::ConfigMapPath("node-lifecycle-controller-timeline",
+                                                        cluster_.release().name_space());
+    harness::WaitFor("the timeline", [&] {
+      return cluster_.admin().Exists(timeline) &&
+             harness::AnnotationOf(cluster_.admin().Get(timeline),
+                                   "node-lifecycle-controller/timeline");
+    });
+    Begin();
+  }
+
+  void Begin() {
     began_ = MonotonicNow();
     began_on_the_wall_ = WallClockNow();
   }
