@@ -21,6 +21,8 @@ using Status = v1::GetStatusResponse;
 std::string_view CommandFor(v1::Notice::Type type, const model::ClusterSnapshot& cluster) {
   constexpr std::string_view kLogs =
       "kubectl -n NAMESPACE logs -l app.kubernetes.io/name=node-lifecycle-controller";
+  constexpr std::string_view kManager =
+      "kubectl -n kube-system get pods -l component=kube-controller-manager -o yaml";
   constexpr std::string_view kValues = "helm -n NAMESPACE get values RELEASE";
   const int answering = cluster.sights[model::Sight::kAnswers] +
                         cluster.sights[model::Sight::kLost] +
@@ -29,9 +31,11 @@ std::string_view CommandFor(v1::Notice::Type type, const model::ClusterSnapshot&
                            std::reduce(cluster.sights.begin(), cluster.sights.end()) == answering;
   switch (type) {
     case v1::Notice::NOBODY_ACTS:
-      return "helm -n NAMESPACE upgrade RELEASE CHART --reuse-values -f values-active.yaml";
+      return cluster.replica.companion
+                 ? kManager
+                 : "helm -n NAMESPACE upgrade RELEASE CHART --reuse-values -f values-active.yaml";
     case v1::Notice::RIVAL_CONTROLLER:
-      return "kubectl -n kube-system get pods -l component=kube-controller-manager -o yaml";
+      return kManager;
     case v1::Notice::OUTAGE:
     case v1::Notice::STALE_VIEW:
       return "kubectl get --raw '/readyz?verbose'";

@@ -39,7 +39,11 @@ Forecast::Forecast(Controller controller, const std::vector<kube::NodeRef>& dead
   if (policy) core_.SetPolicy(*policy);
   AssumeWeAct();
   for (const kube::NodeRef& node : dead) {
-    if (core_.Find(*node) != nullptr) future_.nodes[node->name];
+    if (core_.Find(*node) == nullptr) continue;
+    model::Future::Node& fate = future_.nodes[node->name];
+    if (node->ready() == kube::ConditionStatus::kUnknown) fate.verdict = future_.began;
+    if (node->FindTaint(kube::kUnreachableTaint, kube::kNoExecute) != nullptr)
+      fate.tainted = future_.began;
   }
   for (Controller::Entry* entry : core_.AllNodes()) {
     const bool lives = !entry->outlook.overdue && !future_.nodes.contains(entry->node.name());
@@ -61,7 +65,7 @@ void Forecast::AssumeWeAct() {
   settings.forecast = true;
   core_.cluster_.leading_since = now().instant;
   if (!std::exchange(settings.companion, false)) return;
-
+  core_.cluster_.permissions = {};
   model::Policy policy;
   for (const auto& pool : core_.pools_) {
     policy.pools.emplace_back(*pool).evict_after = std::min<Duration>(
@@ -110,8 +114,8 @@ bool Forecast::Advance() {
 model::Future Forecast::Finish() && {
   const bool is_over = core_.Reconcile() && NextDecision() > horizon_ &&
                        core_.cluster_.zones.next_turn() == kNever &&
-                       !core_.queues_.First(Priority::kPodReadiness) &&
-                       !core_.queues_.First(Priority::kEvictions);
+                       (!follows_pods_ || (!core_.queues_.First(Priority::kPodReadiness) &&
+                                           !core_.queues_.First(Priority::kEvictions)));
   if (!is_over) future_.cut_short_at = now().instant;
   for (model::NodeChange& change : core_.TakeNodeChanges()) {
     if (model::Future::Node* fate = FateOf(*change.snapshot->node))

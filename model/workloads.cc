@@ -24,7 +24,11 @@ auto Gravity(const Workload& workload) {
 
 bool Workload::is_down() const {
   return ready == 0 && std::ranges::any_of(affected, [](PodOnNode at) {
-           return at.pod().marked_by_us || at.node->node->ready() != kube::ConditionStatus::kTrue;
+           const kube::Pod& pod = at.pod();
+           // A static pod is part of its node, and a pod without an owner is gone once it is
+           // deleted.
+           if (pod.is_static || (pod.terminating && pod.workload.empty())) return false;
+           return pod.marked_by_us || at.node->node->ready() != kube::ConditionStatus::kTrue;
          });
 }
 

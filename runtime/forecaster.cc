@@ -55,6 +55,7 @@ void Forecaster::RunSlice() {
   }
   for (auto& [name, fate] : future.nodes)
     fate.fenced = std::min(fate.fenced, job_.proved->nodes[name].fenced);
+  future.cut_short_at = std::min(future.cut_short_at, job_.proved->cut_short_at);
   End(std::move(future));
 }
 

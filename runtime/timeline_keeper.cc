@@ -57,6 +57,7 @@ void TimelineKeeper::LoadFile() {
   if (!text.ok()) Complain(kUnreadable, text.status());
   // It may be some other file, named by mistake.
   may_overwrite_ = text.ok() && (text->empty() || Adopt(*text));
+  ledger_.EndComparisons();
 }
 
 void TimelineKeeper::OnStored(const kube::ConfigMapRef& config_map) {
@@ -149,8 +150,10 @@ bool TimelineKeeper::IsTimeToStore(const model::ClusterSnapshot& cluster) const 
   const model::WriterStats& writer = cluster.replica.writer;
   const bool is_last = writer.requests_in_flight == 0 && writer.events_queued == 0 &&
                        client_.SpareBudgetReadyAt() <= now;
+  // A standby sees each thing a moment later, and adds again what it saw after a record was made.
+  const bool is_quiet = recent_.empty() || cluster.published_wall - recent_.back().time >= 1s;
   return cluster.replica.leading && write_ == nullptr &&
-         (is_last || now >= After(unstored_since_, kLongestYield));
+         ((is_last && is_quiet) || now >= After(unstored_since_, kLongestYield));
 }
 
 void TimelineKeeper::Store() {

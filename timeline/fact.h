@@ -56,6 +56,7 @@ struct Facts {
   Instant now;
   WallTime wall;
   bool dry_run = false;
+  bool all_left_alone = false;  // by the hold, or a whole pause of the cluster
   std::vector<Fact> list;
 };
 

@@ -157,6 +157,14 @@ void Ledger::Replace(v1::Timeline timeline) {
   }
 }
 
+void Ledger::EndComparisons() {
+  for (v1::Incident& incident : *timeline_.mutable_incidents()) {
+    for (v1::Impact& impact : *incident.mutable_impacts()) {
+      if (impact.type() != v1::Impact::UNREADY) impact.clear_open_pod_count();
+    }
+  }
+}
+
 void Ledger::Add(const Fact& fact) {
   const auto [incident, index] = PlaceOf(fact);
   RunOn(*incident, fact.time);
@@ -187,7 +195,8 @@ Ledger::Place Ledger::PlaceOf(const Fact& fact) {
 
 v1::Incident& Ledger::IncidentAt(WallTime time) {
   auto& incidents = *timeline_.mutable_incidents();
-  if (!incidents.empty() && time - FromMessage(incidents.rbegin()->update_time()) <= kIncidentGap)
+  if (!incidents.empty() && incidents.rbegin()->entries_size() < kMostEntries &&
+      time - FromMessage(incidents.rbegin()->update_time()) <= kIncidentGap)
     return *incidents.rbegin();
   v1::Incident& incident = *incidents.Add();
   *incident.mutable_start_time() = *incident.mutable_update_time() = ToMessage(time);

@@ -22,6 +22,8 @@ class Ledger {
   Ledger& operator=(const Ledger&) = delete;
 
   void Replace(v1::Timeline timeline);
+  // Stops the times that only the replica which began to count them could have ended.
+  void EndComparisons();
   void Add(const Fact& fact);
   // Ends the incidents whose nodes are well, and drops those that are too old. Returns whether
   // anything changed.

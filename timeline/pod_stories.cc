@@ -1,6 +1,7 @@
 #include "timeline/pod_stories.h"
 
 #include <algorithm>
+#include <array>
 
 #include "fmt/format.h"
 
@@ -21,7 +22,7 @@ std::string_view ReasonToKeep(Obstacle obstacle) {
   if (obstacle == Obstacle::kHold) return "the hold is on";
   if (obstacle == Obstacle::kClusterPause || obstacle == Obstacle::kNodePause)
     return "it is paused";
-  return obstacle == Obstacle::kPassesCheck ? "they pass their readiness checks" : "";
+  return obstacle == Obstacle::kPassesCheck ? "readiness checks pass" : "";
 }
 
 // Null if it is gone.
@@ -48,8 +49,8 @@ void PodStories::OnPods(const NodeSnapshot& before, const NodeSnapshot& after, F
     if (old.terminating) {
       if (!old.removed && (pod == nullptr || pod->removed) && !facts.dry_run &&
           IsDue(was, Step::kRemovePods, facts.now)) {
-        facts.Add(node_, Happening{Entry::PODS_REMOVED, Entry::CONTROLLER,
-                                   "their kubelet cannot end them", "", kube::WorkloadOf(old)});
+        facts.Add(node_, Happening{Entry::PODS_REMOVED, Entry::CONTROLLER, "the kubelet is silent",
+                                   "", kube::WorkloadOf(old)});
       }
     } else if (pod == nullptr || pod->terminating) {
       OnDeleted(was, pod != nullptr ? *pod : old, after, facts);
@@ -68,26 +69,23 @@ void PodStories::OnUnready(const kube::Pod& pod, const NodeSnapshot& node, Facts
   const bool ours = pod.marked_by_us && !facts.dry_run;
   const Entry::Actor other = unknown ? Entry::BUILT_IN : Entry::ACTOR_UNSPECIFIED;
   std::string reason =
-      fmt::format("their node's Ready condition is {}", kube::Name(node.node->ready()));
+      fmt::format("the node's Ready condition is {}", kube::Name(node.node->ready()));
   if (pod.marked_by_us && !unknown)
-    reason =
-        pod.withdrawn ? "their machine is lost to two replicas" : "their node's verdict is due";
+    reason = pod.withdrawn ? "the machine is lost to two replicas" : "the node's verdict is due";
   facts.Add(node_,
             Happening{pod.withdrawn ? Entry::PODS_WITHDRAWN : Entry::PODS_MARKED,
                       ours ? Entry::CONTROLLER : other, std::move(reason), "", story.workload});
   Begin(story, Impact::UNREADY, facts.now, facts);
   story.withdrawn_alone = ours && pod.withdrawn && !unknown;
 
-  if (!facts.dry_run) {
-    End(story, Impact::KEPT, facts);
-  } else if (End(story, Impact::MARKED_SOONER, facts)) {
-    return;
-  } else if (story.kept_by != Obstacle::kNone) {
-    Keep(story, facts);
-  } else if (story.mark_due != kNever && story.mark_due > facts.now) {
-    facts.Add(node_, Tally{Impact::MARKED_LATER, story.workload, /*pods=*/1, /*open=*/0,
-                           story.mark_due - facts.now});
-  }
+  if (!facts.dry_run) return StopKeeping(story, facts);
+  if (End(story, Impact::MARKED_SOONER, facts)) return;
+  if (story.kept_by != Obstacle::kNone) return Keep(story, facts);
+  // A node with a long grace period may not even have been overdue.
+  if (story.mark_due == kNever && unknown)
+    story.mark_due = After(node.last_heard, node.pool->grace_period);
+  if (story.mark_due != kNever && story.mark_due > facts.now)
+    Begin(story, Impact::MARKED_LATER, facts.now, facts);
 }
 
 void PodStories::OnReady(const kube::Pod& pod, Facts& facts) {
@@ -109,7 +107,7 @@ void PodStories::OnDeleted(model::PodOnNode was, const kube::Pod& last, const No
   std::optional<model::Eviction> eviction = model::PlanEviction(bound, was.node->countdowns);
   const auto explains = [&] {
     return eviction &&
-           (last.disruption_target || eviction->tolerated_until <= facts.now + kSameMoment);
+           (last.taint_eviction_target || eviction->tolerated_until <= facts.now + kSameMoment);
   };
   // The taint may be as new as the deletion.
   if (!explains()) eviction = model::PlanEviction(bound, after.countdowns);
@@ -122,14 +120,13 @@ void PodStories::OnDeleted(model::PodOnNode was, const kube::Pod& last, const No
     const bool evacuated = eviction && eviction->cause->evacuates && !theirs;
     facts.Add(node_,
               Happening{Entry::PODS_EVICTED, theirs ? Entry::BUILT_IN : Entry::CONTROLLER,
-                        evacuated ? "their node is to be evacuated"
-                                  : "they do not tolerate the taint any longer",
+                        evacuated ? "the node is to be evacuated" : "not tolerated any longer",
                         eviction && !evacuated ? *eviction->cause->taint.key + ":NoExecute" : "",
                         story.workload});
     facts.Add(node_, Tally{Impact::EVICTED, story.workload, /*pods=*/1});
     const bool we_would =
         eviction && !eviction->cause->held && eviction->due <= facts.now + kSameMoment;
-    if (facts.dry_run && !we_would)
+    if (facts.dry_run && !we_would && !inherited_)
       facts.Add(node_, Tally{Impact::NOT_EVICTED, story.workload, /*pods=*/1});
   }
   while (!story.running.empty()) End(story, story.running.begin()->first, facts);
@@ -137,22 +134,41 @@ void PodStories::OnDeleted(model::PodOnNode was, const kube::Pod& last, const No
 }
 
 void PodStories::OnPlans(const NodeSnapshot& node, Facts& facts) {
-  if (node.node->ready() == kube::ConditionStatus::kUnknown) {
-    for (auto& [uid, story] : stories_) story.withdrawn_alone = false;
+  if (inherited_ && node.failing) Inherit(node, facts.now);
+  for (auto& [uid, story] : stories_) {
+    if (node.node->ready() == kube::ConditionStatus::kUnknown) story.withdrawn_alone = false;
+    if (facts.dry_run && node.failing) FollowWhatWeWouldDo(story, node, facts);
   }
   for (const model::PodStep& step : node.pod_steps) {
     const kube::Pod& pod = *(*node.pods)[step.pod].pod;
     const bool marks = step.step == Step::kMarkPods || step.step == Step::kMarkPodsFirst ||
                        step.step == Step::kWithdrawPods;
     if (marks && model::IsServing(pod)) OnMarkPlanned(pod, step, node, facts);
-    if (facts.dry_run && step.step == Step::kEvictPods && step.obstacle == Obstacle::kNone &&
-        After(step.due, kSameMoment) <= facts.now &&
+    if (facts.dry_run && !inherited_ && step.step == Step::kEvictPods &&
+        step.obstacle == Obstacle::kNone && After(step.due, kSameMoment) <= facts.now &&
         Begin(StoryOf(pod), Impact::EVICTED_SOONER, facts.now - kSameMoment, facts)) {
       facts.AddAt(facts.now - kSameMoment, node_,
-                  {Entry::PODS_EVICTED, Entry::WOULD_HAVE, "their time on the node is over", "",
+                  {Entry::PODS_EVICTED, Entry::WOULD_HAVE, "not tolerated any longer", "",
                    kube::WorkloadOf(pod)});
     }
   }
+}
+
+// Whoever saw these pods become unready began to count their time, and we are to end that.
+void PodStories::Inherit(const NodeSnapshot& node, Instant now) {
+  for (const auto& [pod, bound_at] : *node.pods) {
+    if (!model::IsServing(*pod) && !pod->terminating && !pod->finished &&
+        !stories_.contains(pod->uid()))
+      StoryOf(*pod).running.emplace(Impact::UNREADY, now);
+  }
+}
+
+// Once another controller has marked a pod, our plan no longer says when we would have.
+void PodStories::FollowWhatWeWouldDo(Story& story, const NodeSnapshot& node, Facts& facts) const {
+  if (story.mark_due <= facts.now) End(story, Impact::MARKED_LATER, facts);
+  const bool answers = node.machine && node.machine->sight == model::Sight::kAnswers;
+  const bool paused = node.pause && !node.pause->evictions_only;
+  if (!(story.kept_on_trust ? facts.all_left_alone || paused : answers)) StopKeeping(story, facts);
 }
 
 void PodStories::OnMarkPlanned(const kube::Pod& pod, const model::PodStep& step,
@@ -170,39 +186,53 @@ void PodStories::OnMarkPlanned(const kube::Pod& pod, const model::PodStep& step,
   if (unknown) return;
   if (!withdraws) story.mark_due = step.due;
   // Plans are looked at every second.
-  const Instant since = std::max(step.due, facts.now - kSameMoment);
+  const Instant since = withdraws ? facts.now : std::max(step.due, facts.now - kSameMoment);
   if (step.obstacle == Obstacle::kNone && step.due <= facts.now &&
       Begin(story, Impact::MARKED_SOONER, since, facts)) {
     facts.AddAt(
         since, node_,
         {withdraws ? Entry::PODS_WITHDRAWN : Entry::PODS_MARKED, Entry::WOULD_HAVE,
-         withdraws ? "their machine is lost" : "their node's verdict is due", "", story.workload});
+         withdraws ? "the machine is lost" : "the node's verdict is due", "", story.workload});
   }
 }
 
 void PodStories::Keep(Story& story, Facts& facts) const {
   if (!Begin(story, Impact::KEPT, facts.now, facts)) return;
+  story.kept_on_trust = story.kept_by != Obstacle::kPassesCheck;
   facts.Add(node_,
             Happening{Entry::PODS_KEPT, facts.dry_run ? Entry::WOULD_HAVE : Entry::CONTROLLER,
                       std::string(ReasonToKeep(story.kept_by)), "", story.workload});
 }
 
+void PodStories::StopKeeping(Story& story, Facts& facts) const {
+  if (const std::optional<Duration> time = End(story, Impact::KEPT, facts))
+    story.was_kept_for = time;
+}
+
 void PodStories::OnShownDead(Facts& facts) {
   for (auto& [uid, story] : stories_) {
     story.withdrawn_alone = false;
-    End(story, Impact::MARKED_SOONER, facts);
-    End(story, Impact::EVICTED_SOONER, facts);
-    if (story.kept_by != Obstacle::kPassesCheck)
-      Recast(story, Impact::KEPT, Impact::WRONGLY_KEPT, facts);
+    for (const Type type : {Impact::MARKED_SOONER, Impact::MARKED_LATER, Impact::EVICTED_SOONER})
+      End(story, type, facts);
+    StopKeeping(story, facts);
+    if (story.kept_on_trust)
+      Recast(story, Impact::KEPT, Impact::WRONGLY_KEPT, std::exchange(story.was_kept_for, {}),
+             facts);
   }
 }
 
 void PodStories::OnHeard(Facts& facts) {
+  constexpr std::array<std::pair<Type, Type>, 3> kHindsight = {
+      {{Impact::MARKED_SOONER, Impact::WRONGLY_MARKED},
+       {Impact::EVICTED_SOONER, Impact::WRONGLY_EVICTED},
+       {Impact::MARKED_LATER, Impact::KEPT}}};
+  inherited_ = false;
   for (auto& [uid, story] : stories_) {
-    Recast(story, Impact::MARKED_SOONER, Impact::WRONGLY_MARKED, facts);
-    Recast(story, Impact::EVICTED_SOONER, Impact::WRONGLY_EVICTED, facts);
+    for (const auto& [from, to] : kHindsight)
+      Recast(story, from, to, End(story, from, facts), facts);
     if (!story.running.contains(Impact::UNREADY)) End(story, Impact::KEPT, facts);
     story.mark_due = kNever;
+    story.was_kept_for.reset();
   }
 }
 
@@ -237,8 +267,8 @@ std::optional<Duration> PodStories::End(Story& story, Type type, Facts& facts) c
   return facts.now - running.mapped();
 }
 
-void PodStories::Recast(Story& story, Type from, Type to, Facts& facts) const {
-  const std::optional<Duration> time = End(story, from, facts);
+void PodStories::Recast(const Story& story, Type from, Type to, std::optional<Duration> time,
+                        Facts& facts) const {
   if (!time) return;
   facts.Add(node_, Tally{from, story.workload, /*pods=*/-1, /*open=*/0, -*time});
   facts.Add(node_, Tally{to, story.workload, /*pods=*/1, /*open=*/0, *time});

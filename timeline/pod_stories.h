@@ -15,7 +15,9 @@ namespace nlc::timeline {
 
 class PodStories {
  public:
-  explicit PodStories(Symbol node) : node_(std::move(node)) {}
+  // A node is `inherited` if it was already failing when this replica first saw it.
+  explicit PodStories(Symbol node, bool inherited = false)
+      : node_(std::move(node)), inherited_(inherited) {}
 
   // What others, or we, have done to pods between two snapshots.
   void OnPods(const model::NodeSnapshot& before, const model::NodeSnapshot& after, Facts& facts);
@@ -38,6 +40,8 @@ class PodStories {
     Instant mark_due = kNever;
     model::Obstacle kept_by = model::Obstacle::kNone;
     bool withdrawn_alone = false;  // and no verdict has followed
+    bool kept_on_trust = false;    // by a hold or a pause, and not by a check
+    std::optional<Duration> was_kept_for;
   };
 
   Story& StoryOf(const kube::Pod& pod);
@@ -47,14 +51,20 @@ class PodStories {
                  Facts& facts);
   void OnMarkPlanned(const kube::Pod& pod, const model::PodStep& step,
                      const model::NodeSnapshot& node, Facts& facts);
+  void Inherit(const model::NodeSnapshot& node, Instant now);
+  void FollowWhatWeWouldDo(Story& story, const model::NodeSnapshot& node, Facts& facts) const;
   void Keep(Story& story, Facts& facts) const;
+  void StopKeeping(Story& story, Facts& facts) const;
 
   // Begin returns whether that is news, and End how long it ran.
   bool Begin(Story& story, Type type, Instant since, Facts& facts) const;
   std::optional<Duration> End(Story& story, Type type, Facts& facts) const;
-  void Recast(Story& story, Type from, Type to, Facts& facts) const;
+  // Counts the pod, and the time that it has had, as `to` instead. Nothing if there is no time.
+  void Recast(const Story& story, Type from, Type to, std::optional<Duration> time,
+              Facts& facts) const;
 
   Symbol node_;
+  bool inherited_;
   std::map<std::string, Story, std::less<>> stories_;  // by uid
 };
 

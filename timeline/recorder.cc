@@ -116,8 +116,8 @@ class NodeComparison {
   void CompareShields() const {
     using enum model::ShieldReason;
     if ((before_.shield == kNone) == (after_.shield == kNone)) return;
-    Add({after_.shield == kNone ? Entry::UNSHIELDED : Entry::SHIELDED, Entry::CONTROLLER,
-         std::string(model::kShieldReasons[after_.shield])});
+    Add({after_.shield == kNone ? Entry::UNSHIELDED : Entry::SHIELDED,
+         Acting(/*built_ins_job=*/false), std::string(model::kShieldReasons[after_.shield])});
   }
 
   const NodeSnapshot& before_;
@@ -132,6 +132,7 @@ std::vector<Fact> Recorder::Observe(const model::ClusterSnapshot& cluster,
                                     std::span<const model::NodeChange> changes) {
   Facts facts{cluster.published_at, cluster.published_wall, cluster.replica.dry_run};
   OnCluster(cluster, facts);
+  facts.all_left_alone = cluster_.holding || (cluster_.pause && !cluster_.pause->evictions_only);
   for (const model::NodeChange& change : changes) {
     if (!change.heartbeat_only) OnNode(change, cluster.replica.companion, facts);
   }
@@ -194,7 +195,10 @@ void Recorder::OnNode(const model::NodeChange& change, bool companion, Facts& fa
     return;
   }
   if (known == troubles_.end() && (node.failing || node.shield != model::ShieldReason::kNone))
-    known = troubles_.emplace(name, Trouble{PodStories(name), change.snapshot}).first;
+    known = troubles_
+                .emplace(name, Trouble{PodStories(name, /*inherited=*/change.previous == nullptr),
+                                       change.snapshot})
+                .first;
   const bool troubled = known != troubles_.end();
   if (change.previous == nullptr) return;
   const NodeSnapshot& before = *change.previous;

@@ -26,20 +26,20 @@ Strings FlagsOf(const Json& deployment) {
 
 Release ReleaseOf(const Json& deployment) {
   Strings flags = FlagsOf(deployment);
-  const auto flag = [&](const char* name, const char* otherwise) {
+  const auto flag = [&](const char* name, const std::string& otherwise) {
     return flags.try_emplace(name, otherwise).first->second;
   };
   std::vector<std::string> labels;
   for (const auto& [key, value] : At<Strings>(deployment, "/spec/selector/matchLabels"))
     labels.push_back(fmt::format("{}={}", key, value));
-  return {.name_space = At(deployment, "/metadata/namespace"),
-          .name = At(deployment, "/metadata/name"),
+  const std::string name_space = At(deployment, "/metadata/namespace");
+  return {.name_space = name_space,
           .pod_selector = fmt::format("{}", fmt::join(labels, ",")),
           .grpc_address = flag("--grpc-bind-address", "127.0.0.1:9441"),
           .needs_tls = flags.contains("--grpc-tls-cert-file"),
           .dry_run = flag("--dry-run", "false") == "true",
           .companion = flag("--companion", "false") == "true",
-          .election_namespace = flag("--leader-elect-resource-namespace", "kube-system"),
+          .election_namespace = flag("--leader-elect-resource-namespace", name_space),
           .election_name = flag("--leader-elect-resource-name", "node-lifecycle-controller")};
 }
 

@@ -17,7 +17,6 @@ struct Release {
   Arguments OnConfigMap(std::string verb, std::string_view suffix = "") const;
 
   std::string name_space;
-  std::string name;  // of the Deployment
   std::string pod_selector;
   std::string grpc_address;
   bool needs_tls = false;

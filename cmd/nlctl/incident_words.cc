@@ -109,7 +109,7 @@ std::string Details(const Entry& entry) {
   if (unnamed > 0) workloads.push_back(Count(unnamed, "other pod"));
   const Duration run = Between(entry.event_time(), entry.last_time());
   return Join({Join(workloads, ", "), entry.taint(), entry.reason(),
-               run >= 2s ? "over " + FormatAge(run) : ""},
+               run >= 2s ? fmt::format("the last {} later", FormatAge(run)) : ""},
               "; ");
 }
 

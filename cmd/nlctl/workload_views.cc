@@ -51,6 +51,10 @@ std::string NodesLine(const Status::NodeCounts& nodes) {
 }
 
 void AddHurtWorkloads(const Status& status, Table& table) {
+  const auto& notices = status.replica().notices();
+  if (std::any_of(notices.begin(), notices.end(),
+                  [](const v1::Notice& notice) { return notice.type() == v1::Notice::LOADING; }))
+    return AddField(table, "Workloads:", {"not known yet"});
   if (status.hurt_workload_count() == 0) return AddField(table, "Workloads:", {"none is hurt"});
   AddField(table, "Workloads:",
            {fmt::format("{} hurt, {} with no ready pod", status.hurt_workload_count(),
@@ -82,6 +86,7 @@ void AddProblems(const Status& status, std::string_view program, Table& table) {
 // "in 5s", "in 5s to 2m", "1 of 3 in 5s", or "never".
 std::string SpanText(const v1::Span& span, int out_of) {
   if (span.count() == 0) return "never";
+  if (span.count() == out_of && ToDuration(span.last()) == 0s) return "now";
   const auto rounded = [](const google::protobuf::Duration& time) {
     return FormatAge(ToDuration(time) + 500ms);
   };

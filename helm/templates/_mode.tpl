@@ -56,6 +56,9 @@ profile, or acts, may go to dry-run all the same: that is the way back, and the 
 {{- $installed := include "nlc.installed" . | fromYaml -}}
 {{- $undone = not (or (eq (toString $installed.mode) "acting") (eq (toString $installed.profile) "active")) -}}
 {{- end -}}
+{{- if and (eq $profile "active") (.Values.companion).enabled -}}
+{{- fail "values-active.yaml is for acting alone, but companion.enabled is set, as it is after --reuse-values. Leave that out. If you mean it, add --set profile=" -}}
+{{- end -}}
 {{- if $undone -}}
 {{- fail (printf "values-%s.yaml would not take effect, as later values override its %s. Take those keys out of your values, which should hold only what you change. If you mean it, add --set profile=" $profile (include "nlc.overridden" .)) -}}
 {{- end -}}

@@ -264,6 +264,7 @@ test_copied_values_do_not_quietly_undo_a_profile() {
       --values "helm/values-$profile.yaml"
   done
   expect_refusal 'dryRun: true' 'override its dryRun.' --values helm/values-active.yaml
+  expect_refusal 'companion: {enabled: true}' 'is for acting alone' --values helm/values-active.yaml
   render 'dryRun: true' --values helm/values-active.yaml --set profile=
   [[ $(arguments) == --dry-run=true* ]] || fail 'a profile cannot be tried in a dry run'
 }

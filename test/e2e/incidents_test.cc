@@ -77,6 +77,39 @@ TEST_F(IncidentsTest, OutliveTheReplicasTheNodeAndThePod) {
   EXPECT_EQ(AskJson(second, {"timeline"})["incidents"].size(), 1);
 }
 
+TEST_F(IncidentsTest, GoOnAfterARestartAndTakeNoDrainForOurEviction) {
+  RunOwnedPod({"db-0", "dead"}, "StatefulSet", "db");
+  Controller& first = StartController();
+  fleet["dead"].Stop();
+  pods.Await("web-0", "terminating");
+  ExpectShown(first, {"report"}, "so far");
+  SleepFor(10s);
+  EXPECT_EQ(first.Terminate(), 0);
+
+  const Controller& second = StartController();
+  ExpectShown(second, {"report"}, "so far");
+  ExpectShown(second, {"workloads"}, "StatefulSet/db");
+  admin.Create(
+      PodPath("db-0") + "/eviction",
+      {{"apiVersion", "policy/v1"}, {"kind", "Eviction"}, {"metadata", {{"name", "db-0"}}}});
+  WaitFor("its time to stop",
+          [&] { return second.Nlctl({"report"}).output.find("so far") == std::string::npos; });
+  EXPECT_EQ(Totals(second)["EVICTED"].first, 1);
+}
+
+TEST_F(IncidentsTest, CreditADryRunsLongerGracePeriod) {
+  LaunchPeer();
+  RunOwnedPod({"db-0", "live-0"}, "StatefulSet", "db");
+  nodes.Await("dead", "Ready=True");
+  nodes.AwaitNot("dead", kNotReadyNoSchedule);
+  const Controller& dry_run = StartDryRun({"--node-monitor-grace-period=5m"});
+  fleet["live-0"].Stop();
+  ExpectShown(dry_run, {"report"}, "Against: 1 pod would have left Services later");
+  fleet["live-0"].Revive();
+  ExpectShown(dry_run, {"report"}, "For switching: 1 pod would have stayed in Services");
+  ExpectShown(dry_run, {"report"}, "Against: nothing");
+}
+
 TEST_F(IncidentsTest, AreKeptInMemoryWithoutThePermission) {
   Controller& leader =
       StartController(NobodyWith(Json::parse(R"([{"apiGroups": ["*"], "verbs": ["*"],

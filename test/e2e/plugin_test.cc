@@ -22,7 +22,7 @@ class PluginTest : public ClusterTest {
         "metadata": {"name": "nlc", "labels": {"app.kubernetes.io/component": "node-lifecycle-controller"}},
         "spec": {"selector": {"matchLabels": {"app": "nlc"}}, "template": {
           "metadata": {"labels": {"app": "nlc"}},
-          "spec": {"containers": [{"name": "controller", "image": "nlc", "args": ["--dry-run=false"]}]}}}})"));
+          "spec": {"containers": [{"name": "controller", "image": "nlc", "args": ["--dry-run=false", "--leader-elect-resource-namespace=kube-system"]}]}}}})"));
   }
   ~PluginTest() override { admin.Send({.method = "DELETE", .target = kDeployments}); }
 
