@@ -111,8 +111,7 @@ void AddCaveats(const AcceptedForecast& asked, v1::ForecastResponse& response) {
          fmt::format("It assumes that two replicas survive, and lose the machines within {}.",
                      FormatDuration(model::kLossFoundWithin)));
   add_if(replica.companion,
-         "The built-in controller's steps may come some seconds later. Beside it, a node with a "
-         "workload's last ready pod gets no early verdict, and no pause or hold stops the "
+         "The built-in controller's steps may come some seconds later. No pause or hold stops its "
          "evictions from a node that is already not Ready.");
   add_if(replica.dry_run, "This is a dry run, so it is what this controller would do if it acted.");
 }

@@ -64,7 +64,7 @@ void Forecast::AssumeWeAct() {
   settings.dry_run = false;
   settings.forecast = true;
   core_.cluster_.leading_since = now().instant;
-  if (!std::exchange(settings.companion, false)) return;
+  if (!settings.companion) return;
   core_.cluster_.permissions = {};
   model::Policy policy;
   for (const auto& pool : core_.pools_) {
@@ -149,7 +149,8 @@ bool Forecast::Act(Priority priority) {
 // pods that its plan has ready for the same step take it too, one of each workload: whether a pod
 // is its workload's last ready one may depend on the one before.
 void Forecast::RepeatForOtherWorkloads(const ForNode& work) {
-  if ((work.step != Step::kMarkPods && work.step != Step::kEvictPods) || !core_.Reconcile()) return;
+  const bool marks = work.step == Step::kMarkPods || work.step == Step::kMarkPodsFirst;
+  if ((!marks && work.step != Step::kEvictPods) || !core_.Reconcile()) return;
   const Controller::Entry& entry = core_.entries_.at(work.node->name);
   absl::flat_hash_map<Symbol, kube::PodRef> next;
   for (const model::PodStep& planned : entry.outlook.pod_steps) {

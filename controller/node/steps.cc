@@ -9,7 +9,9 @@ namespace nlc::controller {
 namespace {
 
 Duty DutyOf(Step step, const Settings& settings) {
-  return settings.companion ? kSteps[step].companion : kSteps[step].alone;
+  // A companion's forecast takes the built-in controller's steps too, but in a companion's order.
+  const bool alone = !settings.companion || (settings.forecast && step != Step::kMarkPodsFirst);
+  return alone ? kSteps[step].alone : kSteps[step].companion;
 }
 
 // What an operator has done, or may have done, to stop us.
