@@ -60,7 +60,10 @@ std::vector<const Happening*> Highlights(const v1::Incident& incident) {
     const bool minor =
         entry.type() == Happening::UNTAINTED || entry.type() == Happening::UNSHIELDED ||
         (entry.type() == Happening::TAINTED && !entry.taint().ends_with("NoExecute"));
-    if (!minor && entries.size() < kMost) entries.push_back(&entry);
+    const bool is_prelude = entries.empty() && (entry.type() == Happening::LEADER_CHANGED ||
+                                                entry.type() == Happening::PAUSE_STARTED ||
+                                                entry.type() == Happening::PAUSE_ENDED);
+    if (!minor && !is_prelude && entries.size() < kMost) entries.push_back(&entry);
   }
   return entries;
 }
@@ -100,7 +103,7 @@ Html Chart(const v1::Incident& incident) {
   constexpr int kRow = 34;
   const std::vector<const Happening*> entries = Highlights(incident);
   if (entries.empty()) return {};
-  const Timestamp& start = incident.entries(0).event_time();
+  const Timestamp& start = entries.front()->event_time();
   const Axis axis(Between(start, entries.back()->event_time()));
   const int height = kTop + kRow * static_cast<int>(entries.size());
   Html rows = axis.Grid(height);
@@ -180,7 +183,7 @@ std::string ReportPage(const v1::GetReportResponse& report) {
 <link rel="icon" href="data:,"><title>{0}</title><style>{1}</style></head>
 <body><header><p class="note">node-lifecycle-controller</p><h1>{0}</h1><p>{2}. {3}</p></header>
 <main>{4}</main>
-<footer class="note">Made at {5} UTC. Each chart counts from the first sign of trouble, on a square-root scale.</footer>
+<footer class="note">Made at {5} UTC. Each chart has an incident's first main steps, on a square-root scale.</footer>
 </body></html>
 )";
   return Fill(kPage, compares ? "What a switch would have changed" : "Incident report",
