@@ -49,9 +49,10 @@ std::string DescribeRefusals(const model::ClusterSnapshot& cluster) {
   std::vector<std::string> sentences;
   for (size_t i = 0; i < kLosses.size(); ++i) {
     const std::string& refusal = cluster.built_in.refusals[i];
-    if (!refusal.empty())
+    if (!refusal.empty()) {
       sentences.push_back(
           fmt::format("The cluster refuses writes {} ({}).", kLosses.at(i), Printable(refusal)));
+    }
   }
   return fmt::format("{}", fmt::join(sentences, " "));
 }

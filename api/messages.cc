@@ -247,9 +247,10 @@ v1::Node Presenter::Node(const NodeSnapshot& node, const Survey& survey) const {
     *entry->mutable_event_time() = ToTimestamp(transition.time);
     entry->set_description(DescribeTransition(transition));
   }
-  if (node.machine)
+  if (node.machine) {
     AddSightings(whole_cluster_ ? *node.machine : model::MachineSnapshot{node.machine->sight},
                  message);
+  }
   *message.mutable_info() = Info(node, survey);
   message.set_pod_count(static_cast<int32_t>(node.pods->size()));
   return message;

@@ -383,9 +383,10 @@ std::string DescribeProbes(const ClusterSnapshot& cluster) {
     reasons.push_back(fmt::format("{} ({})", cluster.sights[sight],
                                   DescribeSight(static_cast<model::Sight>(sight))));
   }
-  if (unknown > 0)
+  if (unknown > 0) {
     sentences.push_back(fmt::format("This replica cannot probe {}: {}.", Count(unknown, "node"),
                                     fmt::join(reasons, ", ")));
+  }
   if (!cluster.findings_error.empty()) {
     sentences.push_back(fmt::format("It cannot exchange findings, so nothing is done early: {}.",
                                     Printable(cluster.findings_error)));

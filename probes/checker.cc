@@ -65,9 +65,10 @@ void Checker::Begin(Watched& watched, Check& check) {
   }
   if (now < check.due + kMostLate) return check.timer.ArmIn(scheduler_.Jitter(100ms, 1));
   const kube::PodRef pod = watched.pod;
-  if (pods_given_up_++ % 1000 == 0)
+  if (pods_given_up_++ % 1000 == 0) {
     log::Warning("Too many readiness checks are due, so some pods are not kept",
                  {{"pod", kube::FullName(*pod)}});
+  }
   Stop(std::string(pod->uid()));
   on_result_(*pod, CheckResult::kCannotCheck);
 }

@@ -32,9 +32,10 @@ std::string UrlOf(const IpAddress& address, const kube::ReadinessCheck& check) {
                                 address.bits == 32 ? "" : "]", check.port);
   if (check.kind == Kind::kGrpc) return url + "grpc.health.v1.Health/Check";
   // The path may have a query and escapes of its own, so only what cannot be in a URL is escaped.
-  for (const char c : std::string_view(check.path).substr(check.path.starts_with('/') ? 1 : 0))
+  for (const char c : std::string_view(check.path).substr(check.path.starts_with('/') ? 1 : 0)) {
     url +=
         absl::ascii_isgraph(static_cast<unsigned char>(c)) ? std::string(1, c) : UrlEscape({&c, 1});
+  }
   return url;
 }
 

@@ -67,9 +67,10 @@ void Probing::Follow(const model::CheckOrder& order) {
       unread_.push_back(pod);
       continue;
     }
-    if (turned_away_++ % kMostPods == 0)
+    if (turned_away_++ % kMostPods == 0) {
       log::Warning("Too many pods are on silent nodes, so some are not checked or kept",
                    {{"limit", kMostPods}});
+    }
     core_.Inform().OnCheck(*pod, CheckResult::kCannotCheck);
   }
   if (wanted.empty()) wanted_.erase(*order.node);

@@ -118,9 +118,10 @@ void TimelineKeeper::OnPublish(model::ClusterSnapshot& cluster,
   outdated_ |= changed;
 
   const bool unreadable = !loaded_ && informer_ && informer_->stats().forbidden;
-  if (unreadable)
+  if (unreadable) {
     Complain(kUnreadable,
              absl::PermissionDeniedError("get, list and watch of its ConfigMap are forbidden"));
+  }
   const bool stores = IsTimeToStore(cluster);
   if ((loaded_ || unreadable) &&
       (stores || (outdated_ && now >= After(serialized_at_, kSerializeInterval)))) {

@@ -52,9 +52,10 @@ absl::StatusOr<v1::Timeline> Decode(std::string_view text) {
   int version = 0;
   const bool versioned =
       colon != std::string_view::npos && absl::SimpleAtoi(ToAbsl(text.substr(0, colon)), &version);
-  if (versioned && version > kVersion)
+  if (versioned && version > kVersion) {
     return absl::UnimplementedError(
         fmt::format("its format has version {}, which only a later release reads", version));
+  }
 
   std::string bytes;
   v1::Timeline timeline;

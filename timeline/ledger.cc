@@ -142,9 +142,10 @@ void RunOn(v1::Incident& incident, WallTime now) {
   if (elapsed <= 0ms) return;
   *incident.mutable_update_time() = ToMessage(now);
   for (v1::Impact& impact : *incident.mutable_impacts()) {
-    if (impact.open_pod_count() > 0)
+    if (impact.open_pod_count() > 0) {
       *impact.mutable_pod_time() =
           ToMessage(FromMessage(impact.pod_time()) + impact.open_pod_count() * elapsed);
+    }
   }
 }
 

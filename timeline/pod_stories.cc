@@ -96,9 +96,10 @@ void PodStories::OnReady(const kube::Pod& pod, Facts& facts) {
   if (!unready_for) return;
   facts.Add(node_, Happening{.type = Entry::PODS_READY, .workload = story.workload});
   End(story, Impact::KEPT, facts);
-  if (story.withdrawn_alone)
+  if (story.withdrawn_alone) {
     facts.Add(node_,
               Tally{Impact::WRONGLY_MARKED, story.workload, /*pods=*/1, /*open=*/0, *unready_for});
+  }
 }
 
 void PodStories::OnDeleted(model::PodOnNode was, const kube::Pod& last, const NodeSnapshot& after,
@@ -215,9 +216,10 @@ void PodStories::OnShownDead(Facts& facts) {
     for (const Type type : {Impact::MARKED_SOONER, Impact::MARKED_LATER, Impact::EVICTED_SOONER})
       End(story, type, facts);
     StopKeeping(story, facts);
-    if (story.kept_on_trust)
+    if (story.kept_on_trust) {
       Recast(story, Impact::KEPT, Impact::WRONGLY_KEPT, std::exchange(story.was_kept_for, {}),
              facts);
+    }
   }
 }
 

@@ -50,9 +50,10 @@ class NodeComparison {
     const auto is_lost = [](const NodeSnapshot& node) {
       return node.machine && node.machine->sight == model::Sight::kLost;
     };
-    if (is_lost(after_) && !is_lost(before_))
+    if (is_lost(after_) && !is_lost(before_)) {
       Add({.type = Entry::MACHINE_LOST,
            .reason = "neither it nor its pods answer, while other workers do"});
+    }
     if (before_.node->ready() != after_.node->ready()) CompareReadiness();
     if (before_.node != after_.node) CompareTaints();
     CompareShields();
@@ -194,11 +195,12 @@ void Recorder::OnNode(const model::NodeChange& change, bool companion, Facts& fa
     troubles_.erase(known);
     return;
   }
-  if (known == troubles_.end() && (node.failing || node.shield != model::ShieldReason::kNone))
+  if (known == troubles_.end() && (node.failing || node.shield != model::ShieldReason::kNone)) {
     known = troubles_
                 .emplace(name, Trouble{PodStories(name, /*inherited=*/change.previous == nullptr),
                                        change.snapshot})
                 .first;
+  }
   const bool troubled = known != troubles_.end();
   if (change.previous == nullptr) return;
   const NodeSnapshot& before = *change.previous;
@@ -227,9 +229,10 @@ bool Recorder::Follow(Trouble& trouble, Facts& facts) {
     const bool is_due =
         planned != nullptr && planned->due <= facts.now &&
         (planned->obstacle == Obstacle::kNone || planned->obstacle == Obstacle::kZoneQueue);
-    if (facts.dry_run && is_due && !std::exchange(has_said, true))
+    if (facts.dry_run && is_due && !std::exchange(has_said, true)) {
       facts.AddAt(std::max(planned->due, facts.now - kFollowInterval), node.node->name,
                   {type, Entry::WOULD_HAVE, reason});
+    }
   };
   would(Step::kMarkUnknown, trouble.would_give_verdict, Entry::VERDICT, "its verdict is due");
   would(Step::kFence, trouble.would_fence, Entry::FENCED,

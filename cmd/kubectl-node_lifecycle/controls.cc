@@ -13,9 +13,10 @@ namespace nlc::plugin {
 absl::Status Controls::Pause() {
   const bool alone = invocation_.evictions_only;
   Json until;
-  if (invocation_.period)
+  if (invocation_.period) {
     until =
         FormatTime(WallClockNow() + std::chrono::ceil<std::chrono::seconds>(*invocation_.period));
+  }
   NLC_ASSIGN_OR_RETURN(
       const Json object,
       Annotate(
@@ -25,9 +26,10 @@ absl::Status Controls::Pause() {
   Report(fmt::format("Paused {}{} until {}.", alone ? "the evictions of " : "", Subject(),
                      until.is_null() ? "it is resumed" : until.get<std::string>()),
          object);
-  if (alone && !AnnotationOf(object, kube::kPauseAnnotation).empty())
+  if (alone && !AnnotationOf(object, kube::kPauseAnnotation).empty()) {
     output_.terminal().Tell("Warning: ",
                             "it also has a whole pause, so dead pods stay in their Services");
+  }
   return absl::OkStatus();
 }
 
@@ -73,9 +75,10 @@ absl::Status Controls::Evacuate() {
 }
 
 absl::Status Controls::CheckLeader() {
-  if (release_.dry_run)
+  if (release_.dry_run) {
     return absl::FailedPreconditionError(
         "this release is a dry run, so it has no leader and writes nothing");
+  }
   NLC_ASSIGN_OR_RETURN(const std::string page,
                        kubectl_.Run({"get", "--raw=/api/v1/nodes?limit=1"}));
   const std::string node =
@@ -128,9 +131,10 @@ std::string Controls::Subject() const {
 }
 
 void Controls::Report(const std::string& sentence, const Json& object) {
-  if (release_.dry_run)
+  if (release_.dry_run) {
     output_.terminal().Tell("Warning: ",
                             "this release is a dry run, and the built-in controller ignores this");
+  }
   if (invocation_.output != "json") {
     output_.table().Add({{sentence}});
     return output_.table().Flush();

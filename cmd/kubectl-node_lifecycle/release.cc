@@ -54,6 +54,7 @@ absl::StatusOr<Release> FindIn(const Kubectl& kubectl, const std::string& where,
   if (found.size() == 1) return ReleaseOf(found.front());
 
   std::vector<std::string> choices;
+  choices.reserve(found.size());
   for (const Json& deployment : found) {
     choices.push_back(fmt::format("-n {} --release {}", At(deployment, "/metadata/namespace"),
                                   At(deployment, "/metadata/labels/app.kubernetes.io~1instance")));

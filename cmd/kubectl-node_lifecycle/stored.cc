@@ -81,9 +81,10 @@ absl::StatusOr<Status> StoredStatus(const Kubectl& kubectl, const Release& relea
   *status.mutable_replica() = std::move(replica);
   // The rest is worth having without these, for a user who may not list nodes.
   if (const auto counts = CountNodes(kubectl); counts.ok()) *status.mutable_nodes() = *counts;
-  if (status.nodes().unknown() + status.nodes().not_ready() > 0)
+  if (status.nodes().unknown() + status.nodes().not_ready() > 0) {
     add_problem(v1::Notice::NODES_FAILING, "Some nodes are not Ready.",
                 "nlctl timeline --since 1h");
+  }
 
   NLC_ASSIGN_OR_RETURN(const Json control, GetConfigMap(kubectl, release, ""));
   const auto add_if_set = [&](std::string_view key, v1::Notice::Type type, std::string_view what,

@@ -103,9 +103,10 @@ absl::StatusOr<std::vector<std::string>> Candidates(const Kubectl& kubectl,
 
 absl::StatusOr<Tunnel> ReachReplica(const Kubectl& kubectl, const Release& release,
                                     const nlctl::Connection& connection) {
-  if (release.needs_tls && connection.cert_file.empty())
+  if (release.needs_tls && connection.cert_file.empty()) {
     return absl::UnavailableError(
         "this release has mutual TLS, so give --ca-file, --cert-file and --tls-server-name");
+  }
   NLC_ASSIGN_OR_RETURN(const std::vector<std::string> pods, Candidates(kubectl, release));
   if (pods.empty()) return absl::UnavailableError("no replica is running");
   std::vector<std::string> reasons;

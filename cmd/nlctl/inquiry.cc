@@ -52,9 +52,10 @@ absl::Status AskAndShow(const Request& request, const Client& client, Output& ou
 template <typename Request>
 Request Since(std::optional<Duration> period) {
   Request request;
-  if (period)
+  if (period) {
     *request.mutable_since() =
         google::protobuf::util::TimeUtil::NanosecondsToDuration(period->count());
+  }
   return request;
 }
 

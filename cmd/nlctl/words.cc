@@ -122,7 +122,7 @@ std::string Count(int count, std::string_view noun) {
 
 std::string Some(const google::protobuf::RepeatedPtrField<std::string>& names, int count) {
   const int shown = std::min(names.size(), 3);
-  const std::string first = Join({names.begin(), names.begin() + shown}, ", ");
+  std::string first = Join({names.begin(), names.begin() + shown}, ", ");
   if (count <= shown) return first;
   return shown == 0 ? Count(count, "node") : fmt::format("{} and {} more", first, count - shown);
 }

@@ -212,9 +212,10 @@ absl::StatusOr<std::variant<Options, std::string>> ParseOptions(int argc, const 
     return InvalidArgument("--enable-heartbeat writes Leases, which --dry-run forbids");
   }
 
-  if (!line.timeline_file.empty() && !line.controller.dry_run)
+  if (!line.timeline_file.empty() && !line.controller.dry_run) {
     return InvalidArgument(
         "--timeline-file needs --dry-run; a leader stores its timeline in the cluster");
+  }
   if (!line.node_name.empty())
     NLC_RETURN_IF_ERROR(WithContext(kube::ValidateObjectName(line.node_name), "--node-name"));
   if (line.controller.companion && !flags.WasGiven("--node-monitor-grace-period"))

@@ -74,9 +74,10 @@ void PlanShield(Planner& planner) {
   planner.Reached(OrdinaryVerdictDue(node, planner.cluster));
   const Instant due = ShieldDue(reason, node, planner.cluster);
   const Task task{Task::Kind::kShield};
-  if (outlook.overdue || outlook.shield != ShieldReason::kNone)
+  if (outlook.overdue || outlook.shield != ShieldReason::kNone) {
     outlook.steps.push_back(
         {Step::kShield, due, OrFailure(Obstacle::kNone, node.attempts()[task])});
+  }
   if (!planner.Reached(due)) return;
   const Attempt& attempt = planner.Want(task);
   if (!planner.MayTry(attempt)) return;
@@ -118,9 +119,10 @@ ShieldReason ShieldOf(const NodeState& node, const ClusterState& cluster) {
 void PlanBuiltIn(Planner& planner) {
   const Settings& settings = planner.cluster.settings;
   if (IsOurs(Step::kShield, settings)) PlanShield(planner);
-  if (settings.dry_run || !IsOurs(Step::kUpdateNode, settings))
+  if (settings.dry_run || !IsOurs(Step::kUpdateNode, settings)) {
     planner.plan.outlook.membership.tally.unattended =
         planner.Reached(UnattendedFrom(planner.node, planner.cluster)) ? 1 : 0;
+  }
 }
 
 }  // namespace nlc::controller

@@ -10,9 +10,10 @@ namespace nlc::controller {
 void PlanPods(Planner& planner) {
   const NodeState& node = planner.node;
   if (!planner.cluster.caches.pods_loaded()) {
-    if (node.is_unknown())
+    if (node.is_unknown()) {
       planner.plan.outlook.steps.push_back(
           {Step::kMarkPods, node.readiness().failed_at(), Obstacle::kLoading});
+    }
     return;
   }
   const bool never_evicts = node.pool().eviction == model::EvictionMode::kNever;

@@ -98,9 +98,10 @@ void PlanRestoration(const PodPlanner& pods, const kube::PodRef& pod) {
   const NodeState& node = pods.node;
   const bool safe = pod->readiness_gates_pass && !pods.outlook.overdue;
   const Instant void_from = node.machine().withdrawal_void_from();
-  if (pod->withdrawn && safe && node.readiness().is_ready() && void_from != kNever)
+  if (pod->withdrawn && safe && node.readiness().is_ready() && void_from != kNever) {
     return PlanWrite(pods, pod, RepairPod{pod}, Step::kUndoWithdrawal, void_from,
                      "its node was heard, and has not rebooted");
+  }
 
   if (!pods.planner.Reached(PodsRestoredBy(node))) return;
   ++pods.outlook.pods_left_unready;

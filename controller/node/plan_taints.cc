@@ -117,9 +117,10 @@ void PlanWaitForTurn(Planner& planner) {
   // Unlike the fence's other obstacles, this one does not hold back the failure taint.
   const bool vetoed = IsProofVetoed(node);
   const bool needs_fence = planner.Reached(fence_due) && !vetoed;
-  if (!needs_fence && fence_due != kNever)
+  if (!needs_fence && fence_due != kNever) {
     outlook.steps.push_back(
         {Step::kFence, fence_due, vetoed ? Obstacle::kMachineAnswers : Obstacle::kFreshGrace});
+  }
   if (!needs_taint && !needs_fence) return;
 
   const Instant failed_at = node.readiness().failed_at();

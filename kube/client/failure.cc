@@ -20,9 +20,10 @@ std::optional<ApiStatus> StatusFromJson(std::string_view body) {
     ApiStatus status{.message = json.value("message", ""),
                      .reason = json.value("reason", ""),
                      .kind = json.value("/details/kind"_json_pointer, "")};
-    for (const Json& cause : json.value("/details/causes"_json_pointer, Json::array()))
+    for (const Json& cause : json.value("/details/causes"_json_pointer, Json::array())) {
       status.causes.push_back(
           {cause.value("reason", ""), cause.value("field", ""), cause.value("message", "")});
+    }
     return status;
   } catch (const Json::exception&) {
     return std::nullopt;
