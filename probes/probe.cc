@@ -107,14 +107,12 @@ void Probe::OnSilence() {
   } else if (finding_.sight == Sight::kLost) {
     const bool fresh = scheduler_.Now() < finding_.since + kFreshLoss;
     fresh ? Rest(0s, Reach::kNode) : Rest(kSlowPollInterval, Reach::kPods);
-  } else if (round.witnesses == nullptr) {
-    Doubt();
-  } else if (!round.witnesses->answered) {
+  } else if (round.witnesses != nullptr && !round.witnesses->answered) {
     was_blind_ = true;
     Rest(kPollInterval, Reach::kWitnesses);
     Report(Sight::kBlind);
-  } else if (std::exchange(was_blind_, false)) {
-    // A network that is coming back may reach the witnesses first.
+  } else if (round.witnesses == nullptr || std::exchange(was_blind_, false)) {
+    // It takes witnesses, and a network that is coming back may reach those first.
     Doubt();
   } else {
     Rest(0s, Reach::kNode);

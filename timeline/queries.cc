@@ -37,11 +37,11 @@ void Present(v1::Incident& incident) {
     }
     entry.clear_node_indexes();
   }
-  auto& entries = *incident.mutable_entries();
-  std::stable_sort(entries.pointer_begin(), entries.pointer_end(),
-                   [](const Entry* a, const Entry* b) {
-                     return FromMessage(a->event_time()) < FromMessage(b->event_time());
-                   });
+  std::multimap<WallTime, Entry> by_time;
+  for (const Entry& entry : incident.entries())
+    by_time.emplace(FromMessage(entry.event_time()), entry);
+  incident.clear_entries();
+  for (auto& [time, entry] : by_time) *incident.add_entries() = std::move(entry);
   incident.clear_troubled_node_indexes();
   if (incident.nodes_size() > kMostNames)
     incident.mutable_nodes()->DeleteSubrange(kMostNames, incident.nodes_size() - kMostNames);

@@ -50,7 +50,8 @@ li b { color: var(--ink); }
 time { flex: none; font-variant-numeric: tabular-nums; }
 @media (max-width: 34rem) {
   dl { display: block; } dt { margin-top: .5rem; } dd { margin-left: .8rem; }
-  svg { font-size: 12px; } svg .where { display: none; }
+  body { padding-inline: .4rem; } article, .totals section { padding-inline: .6rem; }
+  svg { font-size: 11px; } svg .where { display: none; }
 }
 @media print {
   body { max-width: none; padding: 0; background: none; }

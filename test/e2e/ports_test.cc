@@ -160,7 +160,7 @@ TEST_F(PortsTest, ClientsLeaveDescriptorsForProbesAndTheApiServer) {
   // The displaced are closed a moment later. The wait ends before idle ones would time out.
   WaitFor(
       "a quarter of the descriptors to be free",
-      [&] { return controller.Scrape().Value("process_open_fds") < kDescriptors * 3 / 4; }, 5s);
+      [&] { return controller.Scrape().Value("process_open_fds") < kDescriptors * 0.75; }, 5s);
   fleet["node-0"].Stop();
   AwaitVerdict("node-0");
 
