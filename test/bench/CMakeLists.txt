@@ -1,14 +1,17 @@
 find_package(benchmark CONFIG REQUIRED)
 
+nlc_library(nlc_chart SOURCES chart.cc PUBLIC nlc_base)
+target_compile_options(nlc_chart PRIVATE -O0)
+
 nlc_program(bench_versus
-  SOURCES chart.cc stage.cc versus.cc
-  LIBRARIES nlc_harness nlohmann_json::nlohmann_json)
+  SOURCES stage.cc versus.cc
+  LIBRARIES nlc_chart nlc_harness nlohmann_json::nlohmann_json)
 # It only waits for other programs.
 target_compile_options(bench_versus PRIVATE -O0)
 
 nlc_program(bench_failover
-  SOURCES chart.cc failover.cc failover_faults.cc
-  LIBRARIES nlc_nodes absl::flags absl::flags_parse)
+  SOURCES failover.cc failover_faults.cc
+  LIBRARIES nlc_chart nlc_nodes absl::flags absl::flags_parse)
 add_dependencies(bench_failover nlctl node-lifecycle-controller test_host)
 target_compile_options(bench_failover PRIVATE -O0)
 
