@@ -206,7 +206,7 @@ void Recorder::OnNode(const model::NodeChange& change, bool companion, Facts& fa
   const NodeSnapshot& before = *change.previous;
 
   // What fell due before this change comes first.
-  if (troubled) Follow(known->second, facts);
+  if (troubled && known->second.latest != change.snapshot) Follow(known->second, facts);
   NodeComparison(before, node, {.companion = companion, .troubled = troubled}, facts).Run();
   if (!troubled) {
     // Another's taint evicts from a healthy node.

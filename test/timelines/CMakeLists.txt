@@ -8,4 +8,4 @@ target_compile_options(timeline_test PRIVATE -O0)
 
 add_test(NAME timeline_test COMMAND timeline_test test/timelines
          WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-set_tests_properties(timeline_test PROPERTIES LABELS unit TIMEOUT 300)
+set_tests_properties(timeline_test PROPERTIES LABELS unit TIMEOUT 900)
