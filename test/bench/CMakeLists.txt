@@ -4,7 +4,7 @@ nlc_library(nlc_chart SOURCES chart.cc PUBLIC nlc_base)
 target_compile_options(nlc_chart PRIVATE -O0)
 
 nlc_program(bench_versus
-  SOURCES stage.cc versus.cc
+  SOURCES everything.cc stage.cc versus.cc
   LIBRARIES nlc_chart nlc_harness nlohmann_json::nlohmann_json)
 # It only waits for other programs.
 target_compile_options(bench_versus PRIVATE -O0)
@@ -16,7 +16,9 @@ add_dependencies(bench_failover nlctl node-lifecycle-controller test_host)
 target_compile_options(bench_failover PRIVATE -O0)
 
 nlc_program(bench_micro
-  SOURCES micro.cc replay.cc samples.cc
-  LIBRARIES nlc_metrics nlc_runtime nlc_timeline_keeper nlc_wire_proto benchmark::benchmark_main)
+  SOURCES micro.cc probing.cc replay.cc samples.cc
+  LIBRARIES
+    nlc_harness nlc_metrics nlc_probe_sockets nlc_runtime nlc_timeline_keeper nlc_wire_proto
+    benchmark::benchmark_main)
 add_test(NAME bench_micro COMMAND bench_micro --benchmark_min_time=0 "--benchmark_filter=Decode|/1000/")
 set_tests_properties(bench_micro PROPERTIES LABELS bench)

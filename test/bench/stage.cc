@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "test/harness/error.h"
+#include "test/harness/wait.h"
 
 namespace nlc::harness {
 namespace {
@@ -12,12 +13,22 @@ constexpr std::string_view kMarkedUnknown = "Ready=Unknown";
 
 }  // namespace
 
+double PeakMebibytes(const Process& process) {
+  return static_cast<double>(process.PeakResidentBytes()) / (1U << 20U);
+}
+
+void AwaitCaches(const Controller& controller) {
+  WaitFor("the caches", [&] { return controller.Get("/readyz").ok(); }, kLongWait);
+}
+
 Stage::Stage(Duration grace, Duration heartbeat_period)
     : grace_(grace),
-      fleet_(cluster_.admin().endpoint(), {.heartbeat_period = heartbeat_period, .threads = 8}) {}
+      fleet_(cluster_.admin().endpoint(),
+             {.heartbeat_period = heartbeat_period, .threads = 8, .on_loopback = true}) {}
 
 std::vector<std::string> Stage::AddZone(const std::string& zone, size_t nodes) {
   std::vector<std::string> names = fleet_.AddMany(zone, nodes, {.zone = zone});
+  node_count_ += nodes;
   const std::shared_ptr<Controller> controller = StartOurs();
   for (const std::string& name : names) nodes_.AwaitNot(name, kNotReadyNoSchedule, kLongWait);
   return names;
@@ -35,13 +46,22 @@ Flags Stage::CommonFlags() const {
   return {"--leader-elect=false", "--node-monitor-grace-period=" + FormatDuration(grace_)};
 }
 
-std::shared_ptr<Controller> Stage::StartOurs() {
-  return std::make_shared<Controller>(
-      ControllerOptions{.flags = WithDefaults({"--kubeconfig=" + Kubeconfig()}, CommonFlags())});
+std::shared_ptr<Controller> Stage::StartOurs(const Flags& flags) {
+  return std::make_shared<Controller>(ControllerOptions{
+      .flags = WithDefaults(flags, WithDefaults({"--kubeconfig=" + Kubeconfig()}, CommonFlags()))});
+}
+
+void Stage::AwaitProbes(const Controller& controller) const {
+  WaitFor("a connection to every kubelet", [&] {
+    SleepFor(1s);
+    return controller.Scrape().Find("node_lifecycle_probe_nodes", {{"finding", "answers"}}) ==
+           static_cast<double>(node_count_);
+  });
 }
 
 std::shared_ptr<Process> Stage::Start(Subject subject) {
   if (subject == Subject::kOurs) return StartOurs();
+  if (subject == Subject::kOursProbing) return StartOurs(kProbingFlags);
   Flags flags = {"--node-monitor-period=5s"};
   if (subject == Subject::kTunedPeer)
     flags = {"--node-monitor-period=1s", "--kube-api-qps=5000", "--kube-api-burst=5000"};

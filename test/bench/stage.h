@@ -21,7 +21,12 @@ namespace nlc::harness {
 inline constexpr Duration kLongWait = 15min;
 
 // The tuned peer has its rate limit lifted, and sweeps every second.
-enum class Subject : uint8_t { kOurs, kPeer, kTunedPeer };
+enum class Subject : uint8_t { kOurs, kOursProbing, kPeer, kTunedPeer };
+
+inline const Flags kProbingFlags = {"--probe-nodes", "--probe-loopback", "--node-name=elsewhere"};
+
+double PeakMebibytes(const Process& process);
+void AwaitCaches(const Controller& controller);
 
 class Stage {
  public:
@@ -31,7 +36,9 @@ class Stage {
   std::vector<std::string> AddZone(const std::string& zone, size_t nodes);
   std::vector<std::string> RunPods(const std::vector<std::string>& nodes, size_t per_node);
 
-  std::shared_ptr<Controller> StartOurs();
+  std::shared_ptr<Controller> StartOurs(const Flags& flags = {});
+  // Waits until it has a connection to every kubelet.
+  void AwaitProbes(const Controller& controller) const;
   // Process has no virtual destructor, which a shared_ptr does not need.
   std::shared_ptr<Process> Start(Subject subject);
 
@@ -55,6 +62,7 @@ class Stage {
   const Duration grace_;
   ControlPlane cluster_{{.audit = false}};
   Fleet fleet_;
+  size_t node_count_ = 0;
   Observer nodes_{cluster_.admin().endpoint(), NodePath()};
 };
 

@@ -9,11 +9,11 @@
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
-#include <thread>
 #include <vector>
 
 #include "base/time.h"
 #include "test/bench/chart.h"
+#include "test/bench/everything.h"
 #include "test/bench/stage.h"
 #include "test/harness/error.h"
 #include "test/harness/files.h"
@@ -38,14 +38,6 @@ void PrintRow(std::string_view measure, double base, double other, int decimals)
                         decimals, base / other));
 }
 
-double PeakMebibytes(const Process& process) {
-  return static_cast<double>(process.PeakResidentBytes()) / (1U << 20U);
-}
-
-void AwaitCaches(const Controller& controller) {
-  WaitFor("the caches", [&] { return controller.Get("/readyz").ok(); }, kLongWait);
-}
-
 struct Footprint {
   double first_write_seconds = 0;
   double loaded_seconds = 0;
@@ -62,10 +54,11 @@ Footprint MeasureFootprint(Stage& stage, Subject subject, const std::string& mar
       stage.nodes().Await(marker, "node.kubernetes.io/unschedulable:NoSchedule", kLongWait);
   // The peer writes only once it has read every pod. Ours does not wait for that.
   Instant loaded = written;
-  if (subject == Subject::kOurs) {
+  if (subject != Subject::kPeer) {
     AwaitCaches(static_cast<Controller&>(*process));
     loaded = MonotonicNow();
   }
+  if (subject == Subject::kOursProbing) stage.AwaitProbes(static_cast<Controller&>(*process));
   admin.Patch(NodePath(marker), {{"spec", {{"unschedulable", false}}}});
   SleepFor(kSettling);
 
@@ -81,6 +74,14 @@ Footprint MeasureFootprint(Stage& stage, Subject subject, const std::string& mar
                                     static_cast<double>(stage.fleet().heartbeats() - heartbeats)};
 }
 
+void PrintFootprints(const Footprint& peer, const Footprint& ours) {
+  PrintRow("peak resident memory, MiB", peer.peak_mebibytes, ours.peak_mebibytes, 1);
+  PrintRow("CPU per heartbeat, microseconds", peer.microseconds_per_heartbeat,
+           ours.microseconds_per_heartbeat, 0);
+  PrintRow("start to first write, s", peer.first_write_seconds, ours.first_write_seconds, 2);
+  PrintRow("start until every pod is read, s", peer.loaded_seconds, ours.loaded_seconds, 2);
+}
+
 void AtRest(size_t node_count) {
   constexpr size_t kPodsPerNode = 30;
   PrintHeading(fmt::format("{} nodes and {} pods at rest", node_count, node_count * kPodsPerNode),
@@ -89,12 +90,11 @@ void AtRest(size_t node_count) {
   const std::vector<std::string> nodes = stage.AddZone("a", node_count);
   stage.RunPods(nodes, kPodsPerNode);
   const Footprint ours = MeasureFootprint(stage, Subject::kOurs, nodes.back());
+  const Footprint probing = MeasureFootprint(stage, Subject::kOursProbing, nodes.back());
   const Footprint peer = MeasureFootprint(stage, Subject::kPeer, nodes.back());
-  PrintRow("peak resident memory, MiB", peer.peak_mebibytes, ours.peak_mebibytes, 1);
-  PrintRow("CPU per heartbeat, microseconds", peer.microseconds_per_heartbeat,
-           ours.microseconds_per_heartbeat, 0);
-  PrintRow("start to first write, s", peer.first_write_seconds, ours.first_write_seconds, 2);
-  PrintRow("start until every pod is read, s", peer.loaded_seconds, ours.loaded_seconds, 2);
+  PrintFootprints(peer, ours);
+  PrintHeading("With probes on, and a connection open to every kubelet", "peer", "ours");
+  PrintFootprints(peer, probing);
 }
 
 // Times are in order, and in seconds from the first node's deadline.
@@ -168,62 +168,12 @@ void ZoneOutage(Subject rival, const std::string& chart_path) {
   PrintLine("  The chart is in " + chart_path);
 }
 
-// Whether readers of the controller delay its verdicts.
-void Watched() {
-  constexpr size_t kNodes = 5000;
-  constexpr size_t kDeaths = 20;
-  constexpr size_t kSubscribers = 100;
-  PrintHeading(fmt::format("{} nodes, of which {} die; with {} subscribers and constant scrapes",
-                           kNodes, kDeaths, kSubscribers),
-               "with", "without");
-  Stage stage(50s, 20s);
-  const std::vector<std::string> nodes = stage.AddZone("a", kNodes);
-  const std::shared_ptr<Controller> controller = stage.StartOurs();
-  const auto lateness_of = [&](const std::vector<std::string>& dead) {
-    stage.fleet().Stop(dead);
-    return ToSeconds(stage.WorstLateness(dead));
-  };
-  AwaitCaches(*controller);
-  SleepFor(25s);  // until it has heard every node for itself
-  const double lateness_alone = lateness_of({nodes.begin(), nodes.begin() + kDeaths});
-  const double memory_alone = PeakMebibytes(*controller);
-
-  std::vector<std::unique_ptr<Process>> subscribers;
-  while (subscribers.size() < kSubscribers) {
-    subscribers.push_back(std::make_unique<Process>(
-        Command{.arguments = {BuiltProgram("nlctl"), "--server=" + controller->grpc_address(),
-                              "nodes", "--watch"}}));
-    WaitFor("a subscriber's snapshot", [&] { return !subscribers.back()->Output().empty(); });
-  }
-  std::vector<Duration> scrapes;
-  int failed_scrapes = 0;
-  std::jthread scraper([&](const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
-      const Instant began = MonotonicNow();
-      if (!controller->Get("/metrics").ok()) ++failed_scrapes;
-      scrapes.push_back(MonotonicNow() - began);
-    }
-  });
-  const double lateness = lateness_of({nodes.end() - kDeaths, nodes.end()});
-  scraper = {};
-  for (const auto& subscriber : subscribers) subscriber->RequireRunning();
-  stage.RequireVerdicts(2 * kDeaths);
-  if (failed_scrapes > 0) Fail("{} of {} scrapes failed", failed_scrapes, scrapes.size());
-  std::ranges::sort(scrapes);
-  PrintRow("worst lateness of a verdict, s", lateness, lateness_alone, 3);
-  PrintRow("peak resident memory, MiB", PeakMebibytes(*controller), memory_alone, 1);
-  PrintLine(fmt::format("  {} scrapes over HTTP: median {}, 99th percentile {}, worst {}",
-                        scrapes.size(), FormatDuration(scrapes[scrapes.size() / 2]),
-                        FormatDuration(scrapes[scrapes.size() * 99 / 100]),
-                        FormatDuration(scrapes.back())));
-}
-
 void Run(std::string_view workload) {
   if (workload == "rest") return AtRest(1000);
   if (workload == "large") return AtRest(5000);
   if (workload == "outage") return ZoneOutage(Subject::kTunedPeer, "build/outage.svg");
   if (workload == "untuned") return ZoneOutage(Subject::kPeer, "build/untuned.svg");
-  if (workload == "watched") return Watched();
+  if (workload == "everything") return RunWithEverythingOn();
   Fail("unknown workload \"{}\"; see scripts/bench --help", workload);
 }
 

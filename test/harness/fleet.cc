@@ -23,7 +23,13 @@ Fleet::~Fleet() {
   for (std::jthread& thread : threads_) thread.request_stop();
 }
 
-Kubelet& Fleet::Add(const NodeSpec& node) {
+Kubelet& Fleet::Add(NodeSpec node) {
+  if (options_.on_loopback) {
+    // Nothing accepts: the kernel opens a connection, and answers its keep-alives, by itself.
+    node.address = UnusedLoopbackAddress();
+    const MutexLock lock(mutex_);
+    node.kubelet_port = listeners_.emplace_back(Socket::Listen(node.address)).port();
+  }
   const auto kubelet = std::make_shared<Kubelet>(client_, node);
   const MutexLock lock(mutex_);
   // Multiples of the golden ratio spread any number of kubelets evenly over the period.
@@ -40,7 +46,7 @@ std::vector<std::string> Fleet::AddMany(const std::string& prefix, std::size_t c
   ParallelFor(count, [&](std::size_t index) {
     NodeSpec node = like;
     node.name = names[index] = fmt::format("{}-{}", prefix, index);
-    Add(node);
+    Add(std::move(node));
   });
   return names;
 }
@@ -78,8 +84,9 @@ void Fleet::RunPod(const PodSpec& pod) const {
     }
   };
   send(CreateRequest(PodPath("", pod.name_space), PodManifest(pod)));
-  send(PatchRequest(PodPath(pod.name, pod.name_space) + "/status",
-                    {{"status", RunningPodStatus(WallClockNow())}}));
+  Json status = RunningPodStatus(WallClockNow());
+  if (options_.on_loopback) status["podIP"] = UnusedLoopbackAddress();
+  send(PatchRequest(PodPath(pod.name, pod.name_space) + "/status", {{"status", status}}));
 }
 
 std::vector<std::string> Fleet::RunPods(const std::vector<std::string>& nodes, std::size_t per_node,

@@ -20,12 +20,15 @@
 #include "test/harness/client.h"
 #include "test/harness/kubelet.h"
 #include "test/harness/manifests.h"
+#include "test/harness/socket.h"
 
 namespace nlc::harness {
 
 struct FleetOptions {
   Duration heartbeat_period = 400ms;  // a real kubelet's is 10s
   std::size_t threads = 4;
+  // For probes: every node and pod gets an address of its own on loopback, and kubelets listen.
+  bool on_loopback = false;
 };
 
 // Thread-safe.
@@ -35,7 +38,7 @@ class Fleet {
   ~Fleet();
 
   // Registers a Node, whose kubelet beats until it is stopped.
-  Kubelet& Add(const NodeSpec& node);
+  Kubelet& Add(NodeSpec node);
   // Adds "<prefix>-0", "<prefix>-1"... and returns their names.
   std::vector<std::string> AddMany(const std::string& prefix, std::size_t count,
                                    const NodeSpec& like = {});
@@ -69,6 +72,7 @@ class Fleet {
   std::condition_variable_any wake_;
   std::map<std::string, std::shared_ptr<Kubelet>> kubelets_ ABSL_GUARDED_BY(mutex_);
   std::multimap<Instant, std::weak_ptr<Kubelet>> schedule_ ABSL_GUARDED_BY(mutex_);
+  std::vector<Socket> listeners_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::jthread> threads_;
 };
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -39,6 +40,12 @@ Socket Socket::Bind(const std::string& address) {
             : bind(bound.descriptor_, reinterpret_cast<const sockaddr*>(&v4), sizeof v4);
   if (result != 0) Fail("cannot bind a port on {}", address);
   return bound;
+}
+
+std::string UnusedLoopbackAddress() {
+  static std::atomic<int> used = 0;
+  const int index = used++;
+  return fmt::format("127.{}.{}.{}", 64 + index / (250 * 250), index / 250 % 250, 1 + index % 250);
 }
 
 Socket Socket::Listen(const std::string& address) {

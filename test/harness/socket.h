@@ -19,6 +19,9 @@ int FreePort();
 // "127.0.0.1:<port>"
 std::string LoopbackAddress(int port);
 
+// Another one at each call, from 127.64.0.1 on.
+std::string UnusedLoopbackAddress();
+
 class Socket {
  public:
   // Listens on a port of the system's choice. `address` is ::1 or in 127.0.0.0/8.

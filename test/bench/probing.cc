@@ -1,0 +1,95 @@
+// How many machines one replica can probe: the real prober and sockets, against listeners on
+// loopback. The argument is the number of machines.
+
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <ctime>
+#include <sstream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "probes/prober.h"
+#include "probes/sockets.h"
+#include "test/harness/files.h"
+#include "test/harness/socket.h"
+
+namespace nlc::bench {
+namespace {
+
+// The number in that column of the line that starts with `label`.
+double KernelFigure(const std::string& file, std::string_view label, int column) {
+  const std::string text = harness::ReadFile(file);
+  std::istringstream line(text.substr(text.find(label) + label.size()));
+  double figure = 0;
+  for (int i = 0; i < column; ++i) line >> figure;
+  return figure;
+}
+
+double SlabKibibytes() { return KernelFigure("/proc/meminfo", "Slab:", 1); }
+
+// Keep-alives are sent and answered in soft interrupts, which no process is charged for.
+double SoftInterruptSeconds() { return KernelFigure("/proc/stat", "cpu ", 7) / 100; }
+
+void RunFor(EventLoop& loop, Duration length) {
+  Timer end(loop, [&] { loop.Stop(); });
+  end.ArmIn(length);
+  loop.Run();
+}
+
+// The kernel's figures are of the whole machine, and so of both ends of each connection.
+void Probing(benchmark::State& state) {
+  // A listener takes a descriptor, and its backlog holds connections without any.
+  constexpr int kMachinesOfAListener = 100;
+  constexpr Duration kRest = 30s;
+  const int machines = static_cast<int>(state.range(0));
+  EventLoop loop;
+  const std::unique_ptr<probes::Network> network = probes::MakeSocketNetwork(loop);
+  std::vector<model::Sight> sights(machines);
+  int doubts = 0;
+  probes::Prober prober(
+      loop, *network, {.allow_loopback = true},
+      {.on_finding =
+           [&](const kube::Node& node, const model::Finding& finding) {
+             sights[std::stoi(node.name)] = finding.sight;
+             doubts += finding.in_doubt ? 1 : 0;
+           },
+       .pods_of = [](const kube::Node&, size_t) { return std::vector<model::Endpoint>(); }});
+  std::vector<harness::Socket> listeners;
+  std::string address;
+  for (int machine = 0; machine < machines; ++machine) {
+    if (machine % kMachinesOfAListener == 0)
+      listeners.push_back(harness::Socket::Listen(address = harness::UnusedLoopbackAddress()));
+    kube::Node node;
+    node.name = std::to_string(machine);
+    node.address = address;
+    node.kubelet_port = listeners.back().port();
+    prober.Follow({.node = kube::NodeRef(std::move(node)), .worker = true});
+  }
+  const auto count = [&](model::Sight sight) {
+    return static_cast<double>(std::ranges::count(sights, sight));
+  };
+
+  const double slab = SlabKibibytes();
+  for ([[maybe_unused]] auto iteration : state) {
+    while (count(model::Sight::kNotYetTried) > 0) RunFor(loop, 100ms);
+  }
+  const double connections = count(model::Sight::kAnswers);
+  state.counters["kernel_KiB_each"] = (SlabKibibytes() - slab) / connections;
+  const double kernel = SoftInterruptSeconds();
+  const std::clock_t own = std::clock();
+  RunFor(loop, kRest);
+  state.counters["kernel_millicores"] = 1e3 * (SoftInterruptSeconds() - kernel) / ToSeconds(kRest);
+  state.counters["own_millicores"] =
+      1e3 * static_cast<double>(std::clock() - own) / CLOCKS_PER_SEC / ToSeconds(kRest);
+  state.counters["answers"] = count(model::Sight::kAnswers);
+  state.counters["no_room"] = count(model::Sight::kNoRoom);
+  state.counters["doubts"] = doubts;
+}
+
+BENCHMARK(Probing)->Arg(5000)->Arg(25'000)->Iterations(1)->Unit(benchmark::kSecond);
+
+}  // namespace
+}  // namespace nlc::bench
