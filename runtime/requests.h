@@ -10,6 +10,7 @@
 #include "controller/action.h"
 #include "controller/journal.h"
 #include "kube/client/request.h"
+#include "kube/objects/names.h"
 
 namespace nlc::runtime {
 
@@ -20,8 +21,8 @@ struct Home {
   std::string name_space;
   std::string name;
 
-  Home OfFindings() const { return {name_space, name.substr(0, 200) + "-findings"}; }
-  Home OfTimeline() const { return {name_space, name.substr(0, 200) + "-timeline"}; }
+  Home OfFindings() const { return {name_space, kube::FindingsName(name)}; }
+  Home OfTimeline() const { return {name_space, kube::TimelineName(name)}; }
 };
 
 kube::Request RequestFor(const controller::Request& request, const Home& home, WallTime now);

@@ -121,7 +121,7 @@ absl::StatusOr<Json> Controls::Annotate(const std::string& node, const Json& ann
 }
 
 absl::StatusOr<Arguments> Controls::On(std::string verb, const std::string& node) const {
-  if (node.empty()) return release_.OnConfigMap(std::move(verb));
+  if (node.empty()) return release_.OnControl(std::move(verb));
   NLC_RETURN_IF_ERROR(WithContext(kube::ValidateObjectName(node), "NODE"));
   return Arguments{std::move(verb), "nodes/" + node};
 }

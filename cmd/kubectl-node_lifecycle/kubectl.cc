@@ -94,6 +94,11 @@ absl::StatusOr<Json> Kubectl::Object(Arguments arguments) const {
   return object;
 }
 
+absl::StatusOr<Json> Kubectl::ObjectIfAny(Arguments get) const {
+  get.emplace_back("--ignore-not-found");
+  return Object(std::move(get));
+}
+
 Arguments Kubectl::Command(const Arguments& arguments) const {
   Arguments command = prefix_;
   command.insert(command.end(), arguments.begin(), arguments.end());

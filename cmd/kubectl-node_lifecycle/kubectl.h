@@ -66,6 +66,8 @@ class Kubectl {
   absl::StatusOr<std::string> Run(Arguments arguments) const;
   // The same as JSON, which is null if it printed nothing.
   absl::StatusOr<Json> Object(Arguments arguments) const;
+  // For a `get`. Null if there is no such object.
+  absl::StatusOr<Json> ObjectIfAny(Arguments get) const;
 
   // For a Child.
   Arguments Command(const Arguments& arguments) const;

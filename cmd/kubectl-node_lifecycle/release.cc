@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "kube/objects/names.h"
 #include "kube/objects/validation.h"
 
 namespace nlc::plugin {
@@ -70,8 +71,12 @@ Arguments Release::OnLease(std::string verb) const {
           "--namespace=" + election_namespace};
 }
 
-Arguments Release::OnConfigMap(std::string verb, std::string_view suffix) const {
-  return {std::move(verb), fmt::format("configmaps/{}{}", election_name, suffix),
+Arguments Release::OnControl(std::string verb) const {
+  return {std::move(verb), "configmaps/" + election_name, "--namespace=" + election_namespace};
+}
+
+Arguments Release::OnTimeline(std::string verb) const {
+  return {std::move(verb), "configmaps/" + kube::TimelineName(election_name),
           "--namespace=" + election_namespace};
 }
 
@@ -92,9 +97,7 @@ absl::StatusOr<Release> FindRelease(const Kubectl& kubectl, const std::string& n
 }
 
 absl::StatusOr<std::string> FindLeader(const Kubectl& kubectl, const Release& release) {
-  Arguments get = release.OnLease("get");
-  get.emplace_back("--ignore-not-found");
-  NLC_ASSIGN_OR_RETURN(const Json lease, kubectl.Object(std::move(get)));
+  NLC_ASSIGN_OR_RETURN(const Json lease, kubectl.ObjectIfAny(release.OnLease("get")));
   const std::optional<WallTime> renewed = ParseTime(At(lease, "/spec/renewTime"));
   const std::chrono::seconds lasts(At<int>(lease, "/spec/leaseDurationSeconds"));
   return renewed && *renewed + lasts >= WallClockNow() ? At(lease, "/spec/holderIdentity") : "";

@@ -4,7 +4,6 @@
 #define NLC_CMD_KUBECTL_NODE_LIFECYCLE_RELEASE_H_
 
 #include <string>
-#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "cmd/kubectl-node_lifecycle/kubectl.h"
@@ -12,9 +11,10 @@
 namespace nlc::plugin {
 
 struct Release {
-  // For kubectl: `verb` on the Lease, or on the ConfigMap that has its name and `suffix`.
+  // For kubectl: `verb` on one of the release's objects.
   Arguments OnLease(std::string verb) const;
-  Arguments OnConfigMap(std::string verb, std::string_view suffix = "") const;
+  Arguments OnControl(std::string verb) const;
+  Arguments OnTimeline(std::string verb) const;
 
   std::string name_space;
   std::string pod_selector;

@@ -29,13 +29,6 @@ v1::Replica Nobody(const Release& release, const absl::Status& unreachable) {
   return replica;
 }
 
-absl::StatusOr<Json> GetConfigMap(const Kubectl& kubectl, const Release& release,
-                                  std::string_view suffix) {
-  Arguments get = release.OnConfigMap("get", suffix);
-  get.emplace_back("--ignore-not-found");
-  return kubectl.Object(std::move(get));
-}
-
 absl::StatusOr<Status::NodeCounts> CountNodes(const Kubectl& kubectl) {
   NLC_ASSIGN_OR_RETURN(
       const std::string text,
@@ -86,7 +79,7 @@ absl::StatusOr<Status> StoredStatus(const Kubectl& kubectl, const Release& relea
                 "nlctl timeline --since 1h");
   }
 
-  NLC_ASSIGN_OR_RETURN(const Json control, GetConfigMap(kubectl, release, ""));
+  NLC_ASSIGN_OR_RETURN(const Json control, kubectl.ObjectIfAny(release.OnControl("get")));
   const auto add_if_set = [&](std::string_view key, v1::Notice::Type type, std::string_view what,
                               const char* command) {
     const std::string reason = AnnotationOf(control, key);
@@ -104,7 +97,7 @@ absl::StatusOr<Status> StoredStatus(const Kubectl& kubectl, const Release& relea
 template <typename Request>
 absl::Status ShowFromTimeline(const Request& request, const Kubectl& kubectl,
                               const Release& release, v1::Replica replica, nlctl::Output& output) {
-  NLC_ASSIGN_OR_RETURN(const Json stored, GetConfigMap(kubectl, release, "-timeline"));
+  NLC_ASSIGN_OR_RETURN(const Json stored, kubectl.ObjectIfAny(release.OnTimeline("get")));
   const std::string text = AnnotationOf(stored, kube::kTimelineAnnotation);
   v1::Timeline record;
   *record.mutable_start_time() = replica.read_time();

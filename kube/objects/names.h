@@ -5,6 +5,7 @@
 #define NLC_KUBE_OBJECTS_NAMES_H_
 
 #include <array>
+#include <string>
 #include <string_view>
 
 namespace nlc::kube {
@@ -124,6 +125,18 @@ inline constexpr std::string_view kWriteCheckAnnotation = "node-lifecycle-contro
 // Set by operators on the control ConfigMap to end the hold: a reason. The leader removes it once
 // that mass silence is over, so that it cannot disarm the next hold.
 inline constexpr std::string_view kReleaseHoldAnnotation = "node-lifecycle-controller/release-hold";
+
+// The ConfigMaps beside the control ConfigMap, whose name is the election's.
+inline std::string NameBeside(std::string_view election, std::string_view suffix) {
+  constexpr size_t kLongestStem = 200;
+  return std::string(election.substr(0, kLongestStem)).append(suffix);
+}
+inline std::string FindingsName(std::string_view election) {
+  return NameBeside(election, "-findings");
+}
+inline std::string TimelineName(std::string_view election) {
+  return NameBeside(election, "-timeline");
+}
 
 }  // namespace nlc::kube
 
