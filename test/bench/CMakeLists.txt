@@ -16,9 +16,12 @@ add_dependencies(bench_failover nlctl node-lifecycle-controller test_host)
 target_compile_options(bench_failover PRIVATE -O0)
 
 nlc_program(bench_micro
-  SOURCES micro.cc probing.cc replay.cc samples.cc
-  LIBRARIES
-    nlc_harness nlc_metrics nlc_probe_sockets nlc_runtime nlc_timeline_keeper nlc_wire_proto
-    benchmark::benchmark_main)
+  SOURCES micro.cc replay.cc samples.cc
+  LIBRARIES nlc_metrics nlc_runtime nlc_timeline_keeper nlc_wire_proto benchmark::benchmark_main)
 add_test(NAME bench_micro COMMAND bench_micro --benchmark_min_time=0 "--benchmark_filter=Decode|/1000/")
 set_tests_properties(bench_micro PROPERTIES LABELS bench)
+
+# Apart from bench_micro, which would otherwise get the harness's unoptimised templates.
+nlc_program(bench_probing
+  SOURCES probing.cc
+  LIBRARIES nlc_probe_sockets nlc_harness benchmark::benchmark_main)

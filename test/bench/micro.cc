@@ -204,6 +204,7 @@ void Stalls(benchmark::State& state) {
     note("hold");
     Require(replay.board().Cluster()->hold.state == model::HoldSnapshot::State::kActive,
             "there was no hold");
+    Require(std::ranges::max(replay.board().Cluster()->stats.outages) == 0, "there was an outage");
   }
 }
 

@@ -149,9 +149,11 @@ std::string Replay::List(std::string_view resource, int first) {
   if (end < total) list.mutable_meta()->set_next_page(std::to_string(end));
   for (int i = first; i < end; ++i) {
     if (resource == "/pods") {
-      list.add_items(EncodePod(i, 1, /*ready=*/true, pods_per_node_));
+      const auto marked = marked_pods_.find(i);
+      const bool ready = marked == marked_pods_.end();
+      list.add_items(EncodePod(i, ready ? 1 : marked->second, ready, pods_per_node_));
     } else if (resource == "/nodes") {
-      list.add_items(EncodeNode(i, 1));
+      list.add_items(EncodeNode(i, kubelets_[i].node_version, kubelets_[i].state));
     } else {
       list.add_items(EncodeLease(i, kubelets_[i].lease_version, kubelets_[i].lease_version));
     }
@@ -171,8 +173,10 @@ std::string Replay::Answer(const kube::HttpRequest& request, std::string_view re
     state.unknown |= request.target.find("/status") != std::string::npos;
     state.no_schedule |= request.body.find("NoSchedule") != std::string::npos;
     state.no_execute |= request.body.find("NoExecute") != std::string::npos;
+    kubelets_[index].node_version = version_;
     object = EncodeNode(index, version_, state);
   } else {
+    if (resource == "/pods") marked_pods_[index] = version_;
     // It also serves for the ConfigMap and for Events, of which no more than a name is read.
     object = EncodePod(index, version_, /*ready=*/false, std::max(pods_per_node_, 1));
   }

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "base/scheduler.h"
 #include "kube/client/transport.h"
@@ -57,6 +58,7 @@ class Replay final : private Scheduler, private kube::Transport {
   class Call;
   struct Kubelet {
     NodeState state;
+    int64_t node_version = 1;
     int64_t lease_version = 1;
   };
 
@@ -71,6 +73,7 @@ class Replay final : private Scheduler, private kube::Transport {
   Instant now_;
   int64_t version_ = 1;
   std::vector<Kubelet> kubelets_;
+  absl::flat_hash_map<int, int64_t> marked_pods_;  // their versions
   int next_to_beat_ = 0;
   const int pods_per_node_;
   int failed_zones_ = 0;
