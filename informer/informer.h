@@ -102,6 +102,10 @@ class Informer final : private Store {
     return cached != nullptr && kube::CompareVersions(cached->identity().version, version) >= 0;
   }
 
+  static bool IsSuccessor(const kube::Identity& later, const kube::Identity& earlier) {
+    return later.uid == earlier.uid && kube::CompareVersions(later.version, earlier.version) > 0;
+  }
+
   // Whether a read has already returned 404 for this object, or for a later one of its name.
   bool IsGone(const kube::Identity& id) const {
     const Ref gone = FindIn(found_gone_, id);
@@ -127,9 +131,14 @@ class Informer final : private Store {
           fmt::format("a list is over the limit of {} objects", kMaxObjects));
     }
     NLC_ASSIGN_OR_RETURN(Object object, kube::Decode<Object>(bytes));
-    // Leaving out what has not changed keeps a relist small in memory, and quick to commit.
-    if (const Ref cached = Find(object.identity()); cached != nullptr && *cached == object) {
+    // As little as possible waits for the commit, which is one turn of the event loop.
+    const Ref cached = Find(object.identity());
+    if (cached != nullptr && *cached == object) {
       listed_.insert(cached.get());
+    } else if (cached != nullptr && IsSuccessor(object.identity(), cached->identity())) {
+      // A read could have brought it at any time, so it needs nothing from the rest of the list.
+      listed_.insert(cached.get());
+      Replace(cached, Ref(std::move(object)), /*watched=*/false);
     } else {
       staged_.emplace_back(std::move(object));
     }
@@ -143,6 +152,7 @@ class Informer final : private Store {
       if (latest != nullptr && kube::CompareVersions(latest->identity().version, list_version) > 0)
         listed_.insert(latest.get());
     }
+    const std::vector<Ref> unlisted = Unlisted();
 
     bool went_back = false;
     objects_.reserve(staged_.size());
@@ -153,19 +163,22 @@ class Informer final : private Store {
       went_back |= before != nullptr && kube::CompareVersions(object->identity().version,
                                                               before->identity().version) < 0;
       Replace(before, object, /*watched=*/false);
-      listed_.insert(object.get());
     }
-
-    std::vector<Ref> deleted;
-    if (listed_.size() < objects_.size()) {
-      std::ranges::copy_if(objects_, std::back_inserter(deleted),
-                           [this](const Ref& object) { return !listed_.contains(object.get()); });
+    for (const Ref& object : unlisted) {
+      if (Find(object->identity()) == object) Replace(object, nullptr, /*watched=*/false);
     }
-    // In order, because the order of a hash set would make the simulation unrepeatable.
-    std::ranges::sort(deleted, {}, [](const Ref& object) { return ByName::Key(object); });
-    for (const Ref& object : deleted) Replace(object, nullptr, /*watched=*/false);
     AbandonList();
     return went_back;
+  }
+
+  // In order, because the order of a hash set would make the simulation unrepeatable.
+  std::vector<Ref> Unlisted() const {
+    std::vector<Ref> unlisted;
+    if (listed_.size() == objects_.size()) return unlisted;
+    std::ranges::copy_if(objects_, std::back_inserter(unlisted),
+                         [this](const Ref& object) { return !listed_.contains(object.get()); });
+    std::ranges::sort(unlisted, {}, [](const Ref& object) { return ByName::Key(object); });
+    return unlisted;
   }
 
   absl::Status Apply(const kube::WatchEvent& event) override {
@@ -209,7 +222,7 @@ class Informer final : private Store {
   const OnChange on_change_;
   const std::function<void()> on_went_back_;
   Set objects_;
-  // Of the list that is under way: what is new or changed, and which of objects_ it has confirmed.
+  // Of the list that is under way: what is new or went back, and which of objects_ it has confirmed.
   std::deque<Ref> staged_;
   absl::flat_hash_set<const Object*> listed_;
   size_t list_size_ = 0;

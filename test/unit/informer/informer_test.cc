@@ -183,6 +183,19 @@ TEST_F(InformerTest, ARelistReportsOnlyWhatChangedAndSplitsANamesake) {
   EXPECT_EQ(went_back, 0);
 }
 
+TEST_F(InformerTest, OnlyNewerVersionsOfCachedObjectsGoAheadOfTheRestOfARelist) {
+  List("10", {"a1@1", "b1@2", "c1@3", "d1@4"});
+  Watch("10");
+  Changes();
+  cache.Reload();
+  List("20", {"a1@11", "b2@12", "c1@2", "e1@15"}, "more");
+  Await("continue=").Fail(410);
+  EXPECT_EQ(Changes(), "[a1@1>a1@11]");
+  List("21", {"a1@11", "b1@2", "c1@3"});
+  EXPECT_EQ(Changes(), "[d1@4>]");
+  EXPECT_EQ(went_back, 0);
+}
+
 TEST_F(InformerTest, AReloadIsNotSatisfiedByAListThatHadBegun) {
   Await("limit=");
   RunFor(1s);
