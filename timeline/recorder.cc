@@ -137,7 +137,7 @@ std::vector<Fact> Recorder::Observe(const model::ClusterSnapshot& cluster,
   for (const model::NodeChange& change : changes) {
     if (!change.heartbeat_only) OnNode(change, cluster.replica.companion, facts);
   }
-  if (!next_to_follow_.empty() || facts.now >= After(followed_at_, kFollowInterval))
+  if (left_in_round_ > 0 || facts.now >= After(followed_at_, kFollowInterval))
     FollowSome(facts);
   return std::move(facts.list);
 }
@@ -145,10 +145,14 @@ std::vector<Fact> Recorder::Observe(const model::ClusterSnapshot& cluster,
 void Recorder::FollowSome(Facts& facts) {
   constexpr int kMostAtOnce = 4096;
   followed_at_ = facts.now;
-  auto it = troubles_.lower_bound(next_to_follow_);
-  for (int followed = 0; followed < kMostAtOnce && it != troubles_.end(); ++followed)
-    it = Follow(it->second, facts) ? troubles_.erase(it) : std::next(it);
-  next_to_follow_ = it != troubles_.end() ? it->first : "";
+  if (left_in_round_ == 0) left_in_round_ = to_follow_.size();
+  for (int left = kMostAtOnce; left > 0 && left_in_round_ > 0; --left, --left_in_round_) {
+    const auto trouble = troubles_.find(to_follow_.front());
+    to_follow_.pop_front();
+    if (trouble == troubles_.end()) continue;
+    Follow(trouble->second, facts) ? troubles_.erase(trouble)
+                                   : to_follow_.push_back(trouble->first);
+  }
 }
 
 void Recorder::OnCluster(const model::ClusterSnapshot& cluster, Facts& facts) {
@@ -185,7 +189,7 @@ void Recorder::OnCluster(const model::ClusterSnapshot& cluster, Facts& facts) {
 
 void Recorder::OnNode(const model::NodeChange& change, bool companion, Facts& facts) {
   const NodeSnapshot& node = *change.snapshot;
-  const std::string& name = node.node->name;
+  const Symbol name = node.node->name;
   auto known = troubles_.find(name);
   if (change.deleted) {
     if (known == troubles_.end()) return;
@@ -200,6 +204,7 @@ void Recorder::OnNode(const model::NodeChange& change, bool companion, Facts& fa
                 .emplace(name, Trouble{PodStories(name, /*inherited=*/change.previous == nullptr),
                                        change.snapshot})
                 .first;
+    to_follow_.push_back(name);
   }
   const bool troubled = known != troubles_.end();
   if (change.previous == nullptr) return;

@@ -4,12 +4,12 @@
 #ifndef NLC_TIMELINE_RECORDER_H_
 #define NLC_TIMELINE_RECORDER_H_
 
-#include <map>
+#include <deque>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
+#include "absl/container/node_hash_map.h"
 #include "model/snapshot.h"
 #include "timeline/fact.h"
 #include "timeline/pod_stories.h"
@@ -22,7 +22,7 @@ class Recorder {
                             std::span<const model::NodeChange> changes);
 
   // From when it fails until it, and the pods that it left unready, are well again.
-  bool IsTroubled(const Symbol& node) const { return troubles_.contains(*node); }
+  bool IsTroubled(const Symbol& node) const { return troubles_.contains(node); }
 
  private:
   struct Trouble {
@@ -46,11 +46,12 @@ class Recorder {
   // Returns whether the trouble is over.
   static bool Follow(Trouble& trouble, Facts& facts);
 
-  std::map<std::string, Trouble, std::less<>> troubles_;
+  absl::node_hash_map<Symbol, Trouble> troubles_;
   Cluster cluster_{};
   bool loaded_ = false;
+  std::deque<Symbol> to_follow_;  // the keys of troubles_, and those of deleted nodes
+  size_t left_in_round_ = 0;      // a round may take several calls
   Instant followed_at_ = kLongAgo;
-  std::string next_to_follow_;  // in a round that takes several calls
 };
 
 }  // namespace nlc::timeline
