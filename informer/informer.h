@@ -222,7 +222,7 @@ class Informer final : private Store {
   const OnChange on_change_;
   const std::function<void()> on_went_back_;
   Set objects_;
-  // Of the list that is under way: what is new or went back, and which of objects_ it has confirmed.
+  // Of the list under way: what is new or went back, and which of objects_ it has confirmed.
   std::deque<Ref> staged_;
   absl::flat_hash_set<const Object*> listed_;
   size_t list_size_ = 0;

@@ -137,8 +137,7 @@ std::vector<Fact> Recorder::Observe(const model::ClusterSnapshot& cluster,
   for (const model::NodeChange& change : changes) {
     if (!change.heartbeat_only) OnNode(change, cluster.replica.companion, facts);
   }
-  if (left_in_round_ > 0 || facts.now >= After(followed_at_, kFollowInterval))
-    FollowSome(facts);
+  if (left_in_round_ > 0 || facts.now >= After(followed_at_, kFollowInterval)) FollowSome(facts);
   return std::move(facts.list);
 }
 
@@ -150,8 +149,11 @@ void Recorder::FollowSome(Facts& facts) {
     const auto trouble = troubles_.find(to_follow_.front());
     to_follow_.pop_front();
     if (trouble == troubles_.end()) continue;
-    Follow(trouble->second, facts) ? troubles_.erase(trouble)
-                                   : to_follow_.push_back(trouble->first);
+    if (Follow(trouble->second, facts)) {
+      troubles_.erase(trouble);
+    } else {
+      to_follow_.push_back(trouble->first);
+    }
   }
 }
 
