@@ -18,7 +18,7 @@ if(CCACHE)
 endif()
 
 add_compile_options(-fstack-protector-strong)
-add_link_options(-Wl,--as-needed -Wl,-z,relro)
+add_link_options(-Wl,--as-needed -Wl,--gc-sections -Wl,-z,relro -Wl,-z,pack-relative-relocs)
 
 # Designated initialisers leave fields at their defaults on purpose.
 set(NLC_WARNINGS -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers)

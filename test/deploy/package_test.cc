@@ -63,9 +63,10 @@ class SlowPackageTest : public DeployTest {
     EXPECT_EQ(Shell("cd release && sha256sum --check SHA256SUMS | grep -c OK"), "6");
     EXPECT_EQ(Shell(R"(yq -r '.spec.platforms[] | .sha256 + "  " + .uri' release/*.yaml)"),
               Shell("grep kubectl- release/SHA256SUMS | sed 's|  |&https://example.com/v/|'"));
-    EXPECT_THAT(Shell("dpkg-deb --field release/*.deb Depends"), HasSubstr("libgrpc++"));
+    EXPECT_THAT(Shell("dpkg-deb --field release/*.deb Depends"), HasSubstr("libcurl"));
     EXPECT_THAT(Shell("jq -r .components[].purl release/*.cdx.json"),
-                testing::AllOf(HasSubstr("/libssl3"), HasSubstr("/nlohmann-json3-dev@")));
+                testing::AllOf(HasSubstr("/libssl3"), HasSubstr("/libgrpc-dev@"),
+                               HasSubstr("/nlohmann-json3-dev@")));
     EXPECT_EQ(Shell("store/lib/ld-linux* --library-path store/lib --list store/lib/kubectl* | "
                     "sed '/store\\/lib\\/\\|linux-vdso/d'"),
               "")
