@@ -18,6 +18,8 @@ if(CCACHE)
 endif()
 
 add_compile_options(-fstack-protector-strong)
+# No function of ours is replaced at load time, so any may be inlined, and dropped if unused.
+add_compile_options(-fno-semantic-interposition -ffunction-sections -fdata-sections -fno-plt)
 add_link_options(-Wl,--as-needed -Wl,--gc-sections -Wl,-z,relro -Wl,-z,pack-relative-relocs)
 
 # Designated initialisers leave fields at their defaults on purpose.

@@ -11,7 +11,7 @@ namespace {
 // Snapshots follow changes at the first pace, and show that the loop is alive at the second.
 constexpr Duration kShortestPublishInterval = 20ms;
 constexpr Duration kLongestPublishInterval = 900ms;
-constexpr size_t kMostNodesOfAnUpdate = 4096;
+constexpr size_t kMostNodesOfAnUpdate = 2048;
 
 controller::Settings SettingsOf(const Replica::Options& options) {
   controller::Settings settings = options.controller;

@@ -142,7 +142,7 @@ std::vector<Fact> Recorder::Observe(const model::ClusterSnapshot& cluster,
 }
 
 void Recorder::FollowSome(Facts& facts) {
-  constexpr int kMostAtOnce = 4096;
+  constexpr int kMostAtOnce = 2048;
   followed_at_ = facts.now;
   if (left_in_round_ == 0) left_in_round_ = to_follow_.size();
   for (int left = kMostAtOnce; left > 0 && left_in_round_ > 0; --left, --left_in_round_) {
