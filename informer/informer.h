@@ -25,6 +25,8 @@ namespace nlc::informer {
 
 // Thirteen times the pods that Kubernetes supports. It stops a list that never ends.
 inline constexpr size_t kMaxObjects = 2'000'000;
+// A relist finds nearly every Lease renewed, which in a large cluster is too much for one turn.
+inline constexpr size_t kMostUpdatesOfATurn = 8192;
 
 template <typename Object>
 class Informer final : private Store {
@@ -119,6 +121,7 @@ class Informer final : private Store {
   }
 
   void AbandonList() override {
+    updates_ = {};
     staged_ = {};
     listed_ = {};
     absorbed_while_listing_ = {};
@@ -131,18 +134,27 @@ class Informer final : private Store {
           fmt::format("a list is over the limit of {} objects", kMaxObjects));
     }
     NLC_ASSIGN_OR_RETURN(Object object, kube::Decode<Object>(bytes));
-    // As little as possible waits for the commit, which is one turn of the event loop.
+    // Leaving out what has not changed keeps a relist small in memory, and quick to commit.
     const Ref cached = Find(object.identity());
     if (cached != nullptr && *cached == object) {
       listed_.insert(cached.get());
     } else if (cached != nullptr && IsSuccessor(object.identity(), cached->identity())) {
-      // A read could have brought it at any time, so it needs nothing from the rest of the list.
       listed_.insert(cached.get());
-      Replace(cached, Ref(std::move(object)), /*watched=*/false);
+      updates_.emplace_back(std::move(object));
     } else {
       staged_.emplace_back(std::move(object));
     }
     return absl::OkStatus();
+  }
+
+  bool CommitUpdates() override {
+    for (size_t i = 0; i < kMostUpdatesOfATurn && !updates_.empty(); ++i, updates_.pop_front()) {
+      const Ref& object = updates_.front();
+      const Ref before = Find(object->identity());  // a read may have overtaken the list
+      if (before != nullptr && IsSuccessor(object->identity(), before->identity()))
+        Replace(before, object, /*watched=*/false);
+    }
+    return updates_.empty();
   }
 
   bool CommitList(std::string_view list_version) override {
@@ -222,7 +234,8 @@ class Informer final : private Store {
   const OnChange on_change_;
   const std::function<void()> on_went_back_;
   Set objects_;
-  // Of the list under way: what is new or went back, and which of objects_ it has confirmed.
+  // Of the list under way: newer versions, what is new or went back, and which of objects_ it has.
+  std::deque<Ref> updates_;
   std::deque<Ref> staged_;
   absl::flat_hash_set<const Object*> listed_;
   size_t list_size_ = 0;

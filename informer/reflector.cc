@@ -76,7 +76,7 @@ void Reflector::OnTimer() {
   if (const auto* waiting = std::get_if<Waiting>(&state_)) {
     scheduler_.Now() > waiting->resume_by || reload_wanted_ ? StartList() : StartWatch();
   } else if (auto* listing = std::get_if<Listing>(&state_)) {
-    if (listing->call == nullptr) return RequestPage(*listing);
+    if (listing->call == nullptr) return ContinueList(*listing);
     doubt_connection_ = true;
     Retry(kMustList, {.status = absl::DeadlineExceededError("the list has stalled")});
   } else {
@@ -91,6 +91,13 @@ void Reflector::StartList() {
   reload_wanted_ = false;
   store_.BeginList();
   RequestPage(state_.emplace<Listing>(Listing{scheduler_.Now(), from_cache}));
+}
+
+// Nothing of a list shows until it is whole. Half a list of Leases would make nodes that fell
+// silent together seem to have done so at different times, and then the hold would not begin.
+void Reflector::ContinueList(Listing& listing) {
+  if (!listing.whole) return RequestPage(listing);
+  store_.CommitUpdates() ? FinishList(listing) : timer_.ArmIn(0s);
 }
 
 // With no resourceVersion, a list is a consistent read: it cannot come from a lagging cache.
@@ -131,7 +138,8 @@ void Reflector::OnPage(const kube::Response& response) {
     return Retry(kMustList, {.status = whole});
   }
   listing.page = listing.reader.next_page();
-  listing.page.empty() ? FinishList(listing) : RequestPage(listing);
+  listing.whole = listing.page.empty();
+  ContinueList(listing);
 }
 
 void Reflector::FinishList(Listing& listing) {

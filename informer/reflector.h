@@ -25,7 +25,11 @@ class Store {
   virtual void BeginList() = 0;
   virtual void AbandonList() = 0;
   virtual absl::Status Stage(std::string_view object) = 0;
-  // Swaps the staged objects in. True if some object is older than it was, as after a restore.
+  // Once the list is whole, swaps in some of its newer versions of cached objects. False if there
+  // are more, which wait for the next turn of the event loop.
+  virtual bool CommitUpdates() = 0;
+  // Swaps the other staged objects in. True if some object is older than it was, as after a
+  // restore.
   virtual bool CommitList(std::string_view list_version) = 0;
   virtual absl::Status Apply(const kube::WatchEvent& event) = 0;
 };
@@ -82,8 +86,9 @@ class Reflector {
     Instant began;
     bool from_cache = false;
     std::string page;  // the token of the page to fetch
+    bool whole = false;
     kube::ListReader reader;
-    std::unique_ptr<kube::Call> call;  // null while waiting for the request budget
+    std::unique_ptr<kube::Call> call;  // null between pages, and after the last
   };
   struct Watching {
     Instant began;
@@ -93,6 +98,7 @@ class Reflector {
 
   void OnTimer();
   void StartList();
+  void ContinueList(Listing& listing);
   void RequestPage(Listing& listing);
   void OnPage(const kube::Response& response);
   void FinishList(Listing& listing);

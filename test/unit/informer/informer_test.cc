@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -183,17 +184,40 @@ TEST_F(InformerTest, ARelistReportsOnlyWhatChangedAndSplitsANamesake) {
   EXPECT_EQ(went_back, 0);
 }
 
-TEST_F(InformerTest, OnlyNewerVersionsOfCachedObjectsGoAheadOfTheRestOfARelist) {
+TEST_F(InformerTest, ShowsNothingOfARelistThatIsAbandoned) {
   List("10", {"a1@1", "b1@2", "c1@3", "d1@4"});
   Watch("10");
   Changes();
   cache.Reload();
   List("20", {"a1@11", "b2@12", "c1@2", "e1@15"}, "more");
   Await("continue=").Fail(410);
-  EXPECT_EQ(Changes(), "[a1@1>a1@11]");
-  List("21", {"a1@11", "b1@2", "c1@3"});
-  EXPECT_EQ(Changes(), "[d1@4>]");
+  EXPECT_EQ(Changes(), "");
+  List("21", {"a1@16", "b1@2", "c1@3"});
+  EXPECT_EQ(Changes(), "[a1@1>a1@16][d1@4>]");
   EXPECT_EQ(went_back, 0);
+}
+
+TEST_F(InformerTest, ALargeRelistTakesSeveralTurnsAndAReadCanOvertakeIt) {
+  const auto answer = [&](std::string_view version) {
+    std::vector<std::string> objects;
+    while (objects.size() < kMostUpdatesOfATurn)
+      objects.push_back(encode::Meta(std::to_string(objects.size()), "n", version));
+    for (const char* last : {"a1", "b1", "c1"})
+      objects.push_back(Object(fmt::format("{}@{}", last, version)));
+    Await("limit=").Succeed(encode::Page(version, objects, ""));
+  };
+  answer("10");
+  Watch("10");
+  Changes();
+  cache.Reload();
+  answer("20");
+  EXPECT_EQ(std::ranges::count(Changes(), '>'), kMostUpdatesOfATurn);
+  EXPECT_EQ(lists.size(), 1U);
+  Absorb("a1@21", "10");
+  cache.AbsorbAbsence({.name = "b", .uid = "b1"});
+  Watch("20");
+  EXPECT_EQ(Changes(), "[a1@10>a1@21][b1@10>][c1@10>c1@20]");
+  EXPECT_EQ(lists.size(), 2U);
 }
 
 TEST_F(InformerTest, AReloadIsNotSatisfiedByAListThatHadBegun) {
