@@ -20,8 +20,12 @@ pkg_check_modules(uuid REQUIRED IMPORTED_TARGET uuid)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 # As shared libraries, gRPC, Protobuf and Abseil keep 5 MiB more in memory. A sanitizer needs them
-# shared, or they would run our instrumented copies of their inline functions.
-if(NOT NLC_SANITIZE)
+# shared, or they would run our instrumented copies of their inline functions. Some
+# distributions package no archives.
+find_library(ABSL_ARCHIVE libabsl_base.a)
+find_library(GRPC_ARCHIVE libgrpc++.a)
+find_library(PROTOBUF_ARCHIVE libprotobuf.a)
+if(ABSL_ARCHIVE AND GRPC_ARCHIVE AND PROTOBUF_ARCHIVE AND NOT NLC_SANITIZE)
   find_package(ZLIB REQUIRED)
   target_link_libraries(protobuf::libprotobuf INTERFACE ZLIB::ZLIB)
   get_directory_property(libraries IMPORTED_TARGETS)

@@ -25,6 +25,10 @@ add_dependencies(packaged ${programs})
 
 install(DIRECTORY docs/ TYPE DOC)
 install(FILES CHANGELOG.md TYPE DOC)
+# The licences of what is linked statically, where the system keeps them as Debian does.
+foreach(package libabsl-dev libgrpc-dev libgrpc++-dev libprotobuf-dev)
+  install(FILES /usr/share/doc/${package}/copyright TYPE DOC RENAME ${package}.copyright OPTIONAL)
+endforeach()
 install(DIRECTORY helm/ DESTINATION "${CMAKE_INSTALL_DATADIR}/${PROJECT_NAME}/helm")
 
 set(CPACK_GENERATOR DEB)

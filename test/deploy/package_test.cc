@@ -64,6 +64,8 @@ class SlowPackageTest : public DeployTest {
     EXPECT_EQ(Shell(R"(yq -r '.spec.platforms[] | .sha256 + "  " + .uri' release/*.yaml)"),
               Shell("grep kubectl- release/SHA256SUMS | sed 's|  |&https://example.com/v/|'"));
     EXPECT_THAT(Shell("dpkg-deb --field release/*.deb Depends"), HasSubstr("libcurl"));
+    EXPECT_THAT(Shell("cat deb/usr/share/doc/*/lib{absl,grpc,protobuf}-dev.copyright"),
+                HasSubstr("Apache"));
     EXPECT_THAT(Shell("jq -r .components[].purl release/*.cdx.json"),
                 testing::AllOf(HasSubstr("/libssl3"), HasSubstr("/libgrpc-dev@"),
                                HasSubstr("/nlohmann-json3-dev@")));
