@@ -99,7 +99,7 @@ void RunWithEverythingOn() {
   Ask(*controller, {"forecast", "--zone", "a"});
   MeasureRest(fmt::format("With {} subscribers, after a forecast", kSubscribers), *controller);
 
-  // Their machines still answer, which is the most work: each pod is read, checked and then marked.
+  // Their machines still answer, so each pod is read and checked before it is marked.
   stage.fleet().Stop(failing);
   MeasurePhase(fmt::format("{} kubelets stop, until their pods are marked", kFailingNodes),
                *controller, [&](const Metrics& metrics) {

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <deque>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <string_view>
@@ -210,10 +212,15 @@ std::vector<Figures> CutKubeletsFromTheApiServer(const Trial& trial) {
   for (int run = 0; run < trial.runs; ++run) {
     arena.AwaitPhase(cluster.worker(0), run);
     Caller caller(arena.client(), web.url());
-    for (Host* worker : arena.workers()) worker->Drop(cluster.ToApiServer());
+    std::map<const Host*, std::int64_t> dropped_before;
+    for (Host* worker : arena.workers()) {
+      dropped_before[worker] = worker->DroppedPackets();
+      worker->Drop(cluster.ToApiServer());
+    }
     harness::SleepFor(2min);
     for (Host* worker : arena.workers()) {
-      if (worker->DroppedPackets() == 0) harness::Fail("{} was not cut off", worker->name());
+      if (worker->DroppedPackets() == dropped_before[worker])
+        harness::Fail("{} was not cut off", worker->name());
       worker->Mend();
     }
     // The way back counts too.

@@ -188,9 +188,11 @@ void Stalls(benchmark::State& state) {
     scraper.join();
     note("scrape");
 
-    replay.Relist([] {});
+    int pages = 0;
+    replay.Relist([&] { ++pages; });
     PlayFor(replay, 10s, heartbeats);
     note("relist");
+    Require(pages >= nodes * (2 + state.range(1)) / kPageSize, "the caches were not listed again");
     Require(verdicts() == 0, "there was a false verdict");
 
     replay.FailZone();

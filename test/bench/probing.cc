@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <ctime>
+#include <filesystem>
+#include <iterator>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -13,11 +15,14 @@
 #include "base/event_loop.h"
 #include "probes/prober.h"
 #include "probes/sockets.h"
+#include "test/harness/error.h"
 #include "test/harness/files.h"
 #include "test/harness/socket.h"
 
 namespace nlc::bench {
 namespace {
+
+constexpr int kFewestConnections = 5000;
 
 // The number in that column of the line that starts with `label`.
 double KernelFigure(const std::string& file, std::string_view label, int column) {
@@ -86,10 +91,16 @@ void Probing(benchmark::State& state) {
       1e3 * static_cast<double>(std::clock() - own) / CLOCKS_PER_SEC / ToSeconds(kRest);
   state.counters["answers"] = count(model::Sight::kAnswers);
   state.counters["no_room"] = count(model::Sight::kNoRoom);
-  state.counters["doubts"] = doubts;
+  // A refusal is an answer too, but leaves no connection.
+  const auto descriptors =
+      std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
+  if (std::min(count(model::Sight::kAnswers), static_cast<double>(descriptors)) <
+      kFewestConnections)
+    harness::Fail("fewer than {} connections are open; see ulimit -n", kFewestConnections);
+  if (doubts > 0) harness::Fail("{} live machines came into doubt", doubts);
 }
 
-BENCHMARK(Probing)->Arg(5000)->Arg(25'000)->Iterations(1)->Unit(benchmark::kSecond);
+BENCHMARK(Probing)->Arg(kFewestConnections)->Arg(25'000)->Iterations(1)->Unit(benchmark::kSecond);
 
 }  // namespace
 }  // namespace nlc::bench

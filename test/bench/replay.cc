@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <ctime>
 #include <utility>
 
 #include "kubewire/wire.pb.h"
@@ -102,14 +101,9 @@ void Replay::Advance(Duration span) {
 }
 
 void Replay::Turn(absl::FunctionRef<void()> work) {
-  const auto processor_time = [] {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * 1s + time.tv_nsec * 1ns;
-  };
-  const Duration before = processor_time();
+  const Instant began = MonotonicNow();
   work();
-  longest_turn_ = std::max(longest_turn_, processor_time() - before);
+  longest_turn_ = std::max(longest_turn_, MonotonicNow() - began);
 }
 
 Replay::Batch Replay::NextBatch() {

@@ -46,8 +46,8 @@ class Replay final : private Scheduler, private kube::Transport {
   // Expires every watch, and returns once the caches have been listed again.
   void Relist(std::function<void()> before_each_page);
 
-  // The processor time of the loop's longest turn since the last call, which is how long a watch
-  // or the election would have had to wait.
+  // The loop's longest turn since the last call, in real time, which is how long a watch or the
+  // election would have had to wait.
   Duration TakeLongestTurn() { return std::exchange(longest_turn_, {}); }
 
   controller::Controller& controller() { return replica_.controller(); }

@@ -54,8 +54,11 @@ std::shared_ptr<Controller> Stage::StartOurs(const Flags& flags) {
 void Stage::AwaitProbes(const Controller& controller) const {
   WaitFor("a connection to every kubelet", [&] {
     SleepFor(1s);
-    return controller.Scrape().Find("node_lifecycle_probe_nodes", {{"finding", "answers"}}) ==
-           static_cast<double>(node_count_);
+    const Metrics metrics = controller.Scrape();
+    const auto nodes = static_cast<double>(node_count_);
+    // A refusal is an answer too, but leaves no connection.
+    return metrics.Find("node_lifecycle_probe_nodes", {{"finding", "answers"}}) == nodes &&
+           metrics.Value("process_open_fds") > nodes;
   });
 }
 
