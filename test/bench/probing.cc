@@ -7,7 +7,6 @@
 #include <ctime>
 #include <filesystem>
 #include <iterator>
-#include <sstream>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,19 +23,11 @@ namespace {
 
 constexpr int kFewestConnections = 5000;
 
-// The number in that column of the line that starts with `label`.
-double KernelFigure(const std::string& file, std::string_view label, int column) {
-  const std::string text = harness::ReadFile(file);
-  std::istringstream line(text.substr(text.find(label) + label.size()));
-  double figure = 0;
-  for (int i = 0; i < column; ++i) line >> figure;
-  return figure;
+double SlabKibibytes() {
+  constexpr std::string_view kLabel = "Slab:";
+  const std::string text = harness::ReadFile("/proc/meminfo");
+  return std::stod(text.substr(text.find(kLabel) + kLabel.size()));
 }
-
-double SlabKibibytes() { return KernelFigure("/proc/meminfo", "Slab:", 1); }
-
-// Keep-alives are sent and answered in soft interrupts, which no process is charged for.
-double SoftInterruptSeconds() { return KernelFigure("/proc/stat", "cpu ", 7) / 100; }
 
 void RunFor(EventLoop& loop, Duration length) {
   Timer end(loop, [&] { loop.Stop(); });
@@ -44,7 +35,7 @@ void RunFor(EventLoop& loop, Duration length) {
   loop.Run();
 }
 
-// The kernel's figures are of the whole machine, and so of both ends of each connection.
+// The kernel's memory is that of the whole machine, and so of both ends of each connection.
 void Probing(benchmark::State& state) {
   // A listener takes a descriptor, and its backlog holds connections without any.
   constexpr int kMachinesOfAListener = 100;
@@ -83,10 +74,8 @@ void Probing(benchmark::State& state) {
   }
   const double connections = count(model::Sight::kAnswers);
   state.counters["kernel_KiB_each"] = (SlabKibibytes() - slab) / connections;
-  const double kernel = SoftInterruptSeconds();
   const std::clock_t own = std::clock();
   RunFor(loop, kRest);
-  state.counters["kernel_millicores"] = 1e3 * (SoftInterruptSeconds() - kernel) / ToSeconds(kRest);
   state.counters["own_millicores"] =
       1e3 * static_cast<double>(std::clock() - own) / CLOCKS_PER_SEC / ToSeconds(kRest);
   state.counters["answers"] = count(model::Sight::kAnswers);
