@@ -19,6 +19,12 @@ using controller::Priority;
 // The API server's own limit is a minute, and webhooks may use much of it.
 constexpr Duration kWriteTimeout = 65s;
 
+// Whoever sent it, the election included. Lists and watches have connections of their own.
+bool GivesUpOurConnection(const kube::Request& request, const kube::Response& response) {
+  return absl::IsDeadlineExceeded(response.status) && request.verb != kube::Verb::kList &&
+         request.verb != kube::Verb::kWatch;
+}
+
 }  // namespace
 
 Writer::Writer(Scheduler& scheduler, kube::Client& client, const kube::WriteGate& gate, Core& core,
@@ -39,6 +45,7 @@ Writer::Writer(Scheduler& scheduler, kube::Client& client, const kube::WriteGate
     if (request.verb == kube::Verb::kGet &&
         (response.status.ok() || absl::IsNotFound(response.status)))
       last_read_ = {response.sent, scheduler_.Now()};
+    if (GivesUpOurConnection(request, response)) connection_given_up_at_ = scheduler_.Now();
     ReportHealth(request, response, home_, core_);
   });
   Wake();
@@ -82,8 +89,13 @@ void Writer::Pass() {
 // A request hangs if a read that was sent after it was answered in a fraction of its time so far.
 void Writer::TendSlowRequests(controller::Controller& controller) {
   const Instant now = scheduler_.Now();
-  CancelWrites("it took so long that it is no longer wanted", [&](const Action& action) {
-    return now - action.began >= model::kHangsAfter && !controller.StillWants(action);
+  const auto is_slow = [&](const Action& write) { return now - write.began >= model::kHangsAfter; };
+  CancelWrites("it took so long that it is no longer wanted", [&](const Action& write) {
+    return is_slow(write) && !controller.StillWants(write);
+  });
+  // Writes have a long timeout, so another request must show that their connection is dead.
+  CancelWrites("its connection does not answer", [&](const Action& write) {
+    return is_slow(write) && write.began < connection_given_up_at_;
   });
   const Duration patience = std::max(model::kHangsAfter, 4 * (last_read_.ended - last_read_.began));
   for (Flight& flight : flights_) {
@@ -135,7 +147,6 @@ void Writer::Send(Action action) {
 void Writer::OnResponse(Flights::iterator flight, const kube::Response& response) {
   const Action& action = flight->action;
   const Instant now = scheduler_.Now();
-  const bool is_read = IsRead(action.request);
   const absl::Status status =
       response.status.ok() ? informers_.Absorb(action.request, response.body) : response.status;
   if (absl::IsNotFound(status)) informers_.AbsorbAbsence(action.request);
@@ -150,11 +161,6 @@ void Writer::OnResponse(Flights::iterator flight, const kube::Response& response
                          std::holds_alternative<controller::EditNode>(action.request)))
     stats_.node_update.Observe(now - action.began);
   Land(flight, outcome);
-  // Writes have a long timeout, so it takes a read to show that their connection is dead.
-  if (is_read && absl::IsDeadlineExceeded(status)) {
-    CancelWrites("its connection does not answer",
-                 [&](const Action& write) { return now - write.began >= model::kHangsAfter; });
-  }
 }
 
 void Writer::CancelWrites(std::string_view why, absl::FunctionRef<bool(const Action&)> which) {

@@ -25,6 +25,13 @@ bool IsBlip(const Faults::Episode& episode, Duration grace) {
          episode.ends - episode.began <= grace * 2 / 5;
 }
 
+bool WereWatchesStuck(const Faults& faults, Instant at) {
+  return std::ranges::any_of(faults.episodes(), [at](const Faults::Episode& episode) {
+    return episode.injection.fault == Fault::kWatchesStuck && episode.began <= at + 100ms &&
+           at < episode.ends;
+  });
+}
+
 }  // namespace
 
 Lateness::Lateness(Cluster& cluster, const Truth& truth, const MassSilence& silence)
@@ -187,9 +194,10 @@ Instant Lateness::VerdictDue(const Object& node, Duration grace) const {
   const Instant watches_mended =
       std::max(After(faults.LastSeen(Fault::kNodeWatchSilent, Fault::kWatchesExpired), recovery),
                After(faults.LastSeen(Fault::kPartitioned, Fault::kHalfOpen), 2 * recovery));
-  // No read can find a node that was created behind a broken watch.
+  // No read is due for a node that was created behind a broken watch, or came back behind one.
   const bool may_be_unseen = truth_.CreatedAt(node) + 100ms >
-                             faults.FirstSeen(Fault::kPartitioned, Fault::kWatchesExpired);
+                                 faults.FirstSeen(Fault::kPartitioned, Fault::kWatchesExpired) ||
+                             WereWatchesStuck(faults, truth_.ReadinessSince(node));
   const Instant found = may_be_unseen ? kNever : due + grace_ / 4;
   if (watches_mended > silent_since) due = std::min(watches_mended, found) + grace;
 

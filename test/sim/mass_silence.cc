@@ -46,10 +46,15 @@ void MassSilence::Sample(const model::Policy* policy) {
   if (shown && now > After(last_possible_, 2 * grace) && truth_.IsCalm())
     throw Violation("needless-hold", "a hold is shown, but most workers' kubelets are running");
 
-  const auto counts = [&](const Object& node) { return limit_ || !IsOld(node, now, 2, policy); };
+  const auto is_heard = [&](const Object& node) {
+    return now - truth_.LastHeard(node, now) <= truth_.GraceOf(node, policy);
+  };
+  // A kubelet that is back renews its Lease before it posts a status.
+  const auto counts = [&](const Object& node) {
+    return limit_ || is_heard(node) || !IsOld(node, now, 2, policy);
+  };
   const auto is_mute = [&](const Object& node) {
-    return now - truth_.LastHeard(node, now) > truth_.GraceOf(node, policy) &&
-           node.StatusOf(kube::kReady) == "Unknown" &&
+    return !is_heard(node) && node.StatusOf(kube::kReady) == "Unknown" &&
            (!limit_ || !IsOld(node, *limit_ - settings_.hold_time_limit, 1.5, policy));
   };
   if (!IsNearlyAll(counts, is_mute) || misled) {

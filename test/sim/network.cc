@@ -57,10 +57,11 @@ Network::Network(World& world, Store& store, ApiServer& server, const Faults& fa
 
 std::unique_ptr<kube::Exchange> Network::Start(Process& from, kube::HttpRequest http,
                                                kube::Receiver& receiver) {
-  Instant& connected = from.connected(http.is_stream);
+  Request request = ParseRequest(http);
+  Instant& connected = from.connected(request);
   if (http.fresh_connection || connected == kNever) connected = world_.now();
   const auto transfer = std::make_shared<Transfer>(
-      Transfer{from, &receiver, ParseRequest(http), std::move(http.may_send), connected});
+      Transfer{from, &receiver, std::move(request), std::move(http.may_send), connected});
   transfer->request.replica = from.identity();
   transfer->request.policy = from.policy();
   transfer->request.serial = ++requests_begun_;
@@ -224,7 +225,7 @@ void Network::Deliver(const TransferRef& transfer, std::function<void()> hand_ov
 
 // Like the real transport, it gives up the connection on which a request timed out.
 void Network::TimeOut(Transfer& transfer) {
-  Instant& connected = transfer.from.connected(transfer.request.verb == kube::Verb::kWatch);
+  Instant& connected = transfer.from.connected(transfer.request);
   if (connected == transfer.connected) connected = kNever;
   if (wiretap_ != nullptr) wiretap_->OnAnswered(transfer.request, {.code = 0});
   transfer.End(absl::DeadlineExceededError("timed out"));

@@ -95,6 +95,12 @@ void Process::Stop() {
   Post([this] { replica_->Stop([this] { world_.In(0s, [this] { Kill(); }); }); });
 }
 
+Instant& Process::connected(const Request& request) {
+  std::string_view purpose = request.verb == kube::Verb::kWatch ? "watches" : "";
+  if (request.verb == kube::Verb::kList) purpose = Name(request.kind);
+  return connected_.try_emplace(purpose, kNever).first->second;
+}
+
 std::unique_ptr<kube::Exchange> Process::Start(kube::HttpRequest request,
                                                kube::Receiver& receiver) {
   return network_.Start(*this, std::move(request), receiver);

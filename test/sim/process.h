@@ -3,11 +3,12 @@
 #ifndef NLC_TEST_SIM_PROCESS_H_
 #define NLC_TEST_SIM_PROCESS_H_
 
-#include <array>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "base/scheduler.h"
@@ -66,8 +67,9 @@ class Process final : public Scheduler, private kube::Transport {
   const model::SnapshotBoard& board() const { return board_; }
   // Null while it awaits its first.
   const std::shared_ptr<const model::Policy>& policy() const { return policy_; }
-  // When the connection for its watches, or for its other requests, was opened. kNever if none is.
-  Instant& connected(bool for_watches) { return connected_[for_watches ? 1 : 0]; }
+  // When the connection for such a request was opened, or kNever. As in the real transport, there
+  // is one for watches, one for the lists of each kind, and one for all else.
+  Instant& connected(const Request& request);
 
  private:
   std::unique_ptr<kube::Exchange> Start(kube::HttpRequest request,
@@ -82,7 +84,7 @@ class Process final : public Scheduler, private kube::Transport {
   const Instant started_;
   const Duration origin_;
   Duration clock_error_;
-  std::array<Instant, 2> connected_ = {kNever, kNever};
+  std::map<std::string_view, Instant> connected_;
   std::deque<std::function<void()>> inbox_;
   Instant wake_ = kNever;
   bool stopping_ = false;

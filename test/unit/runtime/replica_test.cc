@@ -148,5 +148,20 @@ TEST_F(ReplicaTest, PodWritesMakeWayWhileVerdictsAreComing) {
   EXPECT_EQ(CountOpen("/pods/"), 12);
 }
 
+TEST_F(ReplicaTest, AWriteThatLeftJustBeforeItsConnectionWasFoundDeadIsGivenUp) {
+  Load({EncodedNode("dead", "1", "Unknown"), encode::Meta("new", "uid-new", "1"),
+        EncodedNode("well", "1", "True")},
+       {EncodedPod("web", "dead")});
+  HeldRequest& read = Await("/leases/new");
+  while (HeldRequest* request = FindOpen("/nodes/dead"))
+    request->Succeed(encode::Envelope(EncodedNode("dead", "1", "Unknown")));
+  const HeldRequest& write = Await("/pods/web");
+  RunFor(100ms);
+  ASSERT_TRUE(read.open());
+  read.End(absl::DeadlineExceededError("timed out"));
+  RunFor(1200ms);
+  EXPECT_FALSE(write.open());
+}
+
 }  // namespace
 }  // namespace nlc::runtime
