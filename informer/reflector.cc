@@ -209,7 +209,10 @@ void Reflector::OnWatchEnd(const kube::Response& response) {
     state_ = Waiting{.resume_by = kNever};
     return timer_.ArmIn(0s);
   }
-  if (reason == kube::Restart::kSilent) return Retry(SecondChance(), response);
+  if (reason == kube::Restart::kSilent) {
+    on_second_chance_ |= failures_ > 0;  // it was a retry already, and never came to life
+    return Retry(SecondChance(), response);
+  }
   // Resuming is cheap, so it is tried first. If it keeps failing, the reflector lists again: while
   // the server was away, etcd may have been restored from a backup.
   const bool resumable = reason == kube::Restart::kClosed || reason == kube::Restart::kFailed;

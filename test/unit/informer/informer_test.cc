@@ -162,6 +162,15 @@ TEST_F(InformerTest, LeavesTheConnectionOfASilentWatch) {
   EXPECT_EQ(Restarts(Restart::kSilent), 2U);
 }
 
+// The server was away for long enough to have been restored from a backup.
+TEST_F(InformerTest, ListsIfTheRetryOfACutWatchIsNeverAnswered) {
+  Load().End(absl::UnavailableError("reset"));
+  HeldRequest& retry = Await("watch=");
+  RunFor(retry.http.timeout);
+  retry.End(absl::DeadlineExceededError("silent"));
+  EXPECT_TRUE(Await().Has("limit="));
+}
+
 TEST_F(InformerTest, ResumesACutWatchButListsIfThatKeepsFailing) {
   Load().End(absl::UnavailableError("reset"));
   int resumed = 0;
