@@ -158,7 +158,9 @@ TEST_F(CompanionTest, LeavesAnOrdinaryFailureToTheBuiltInControllerAndWarnsOfAWr
   WaitFor("a dry run of each kind of write", [&] {
     std::set<std::string> tried;
     for (const AuditRecord& request : cluster.Requests(kReplicaA)) {
-      if (request.uri.find("dryRun=All") != std::string::npos && request.code == 200) {
+      // One that meets a heartbeat is a conflict, and is not tried again for a minute.
+      const bool authorized = request.code == 200 || request.code == 409;
+      if (request.uri.find("dryRun=All") != std::string::npos && authorized) {
         tried.insert(request.resource);
       }
     }

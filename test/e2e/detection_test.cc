@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -175,7 +176,11 @@ TEST_F(DetectionTest, WritesNothingToAClusterAtRest) {
     nodes.AwaitNot(name, kNotReadyNoSchedule);
     AwaitEvent(admin, name, "RegisteredNode");
   }
-  SleepFor(1s);
+  WaitFor("the first timeline, which is the last write of a start", [&] {
+    return std::ranges::any_of(cluster.Writes(kReplicaA), [](const AuditRecord& write) {
+      return write.name.ends_with("-timeline");
+    });
+  });
 
   const std::size_t writes = cluster.Writes(kReplicaA).size();
   SleepFor(kGrace + 1s);
