@@ -19,8 +19,9 @@ using controller::Priority;
 // The API server's own limit is a minute, and webhooks may use much of it.
 constexpr Duration kWriteTimeout = 65s;
 
-// Whoever sent it, the election included. Lists and watches have connections of their own.
-bool GivesUpOurConnection(const kube::Request& request, const kube::Response& response) {
+// Whoever sent it, the election included. Lists and watches have connections of their own, and one
+// that is reset ends its writes by itself.
+bool FindsOurConnectionMute(const kube::Request& request, const kube::Response& response) {
   return absl::IsDeadlineExceeded(response.status) && request.verb != kube::Verb::kList &&
          request.verb != kube::Verb::kWatch;
 }
@@ -45,7 +46,7 @@ Writer::Writer(Scheduler& scheduler, kube::Client& client, const kube::WriteGate
     if (request.verb == kube::Verb::kGet &&
         (response.status.ok() || absl::IsNotFound(response.status)))
       last_read_ = {response.sent, scheduler_.Now()};
-    if (GivesUpOurConnection(request, response)) connection_given_up_at_ = scheduler_.Now();
+    if (FindsOurConnectionMute(request, response)) found_mute_at_ = scheduler_.Now();
     ReportHealth(request, response, home_, core_);
   });
   Wake();
@@ -94,9 +95,8 @@ void Writer::TendSlowRequests(controller::Controller& controller) {
     return is_slow(write) && !controller.StillWants(write);
   });
   // Writes have a long timeout, so another request must show that their connection is dead.
-  CancelWrites("its connection does not answer", [&](const Action& write) {
-    return is_slow(write) && write.began < connection_given_up_at_;
-  });
+  CancelWrites("its connection does not answer",
+               [&](const Action& write) { return is_slow(write) && write.began < found_mute_at_; });
   const Duration patience = std::max(model::kHangsAfter, 4 * (last_read_.ended - last_read_.began));
   for (Flight& flight : flights_) {
     if (flight.hangs || IsApiCheck(flight.action)) continue;

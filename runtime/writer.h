@@ -71,7 +71,7 @@ class Writer {
   Flights flights_;             // the oldest first
   controller::Read last_read_;  // of this process, that the server answered
   Instant check_asked_at_ = kLongAgo;
-  Instant connection_given_up_at_ = kLongAgo;
+  Instant found_mute_at_ = kLongAgo;  // the connection that writes share
   Timer pass_;
 };
 

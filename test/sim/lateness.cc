@@ -25,13 +25,6 @@ bool IsBlip(const Faults::Episode& episode, Duration grace) {
          episode.ends - episode.began <= grace * 2 / 5;
 }
 
-bool WereWatchesStuck(const Faults& faults, Instant at) {
-  return std::ranges::any_of(faults.episodes(), [at](const Faults::Episode& episode) {
-    return episode.injection.fault == Fault::kWatchesStuck && episode.began <= at + 100ms &&
-           at < episode.ends;
-  });
-}
-
 }  // namespace
 
 Lateness::Lateness(Cluster& cluster, const Truth& truth, const MassSilence& silence)
@@ -197,7 +190,7 @@ Instant Lateness::VerdictDue(const Object& node, Duration grace) const {
   // No read is due for a node that was created behind a broken watch, or came back behind one.
   const bool may_be_unseen = truth_.CreatedAt(node) + 100ms >
                                  faults.FirstSeen(Fault::kPartitioned, Fault::kWatchesExpired) ||
-                             WereWatchesStuck(faults, truth_.ReadinessSince(node));
+                             WereWatchesStuckUnnoticed(truth_.ReadinessSince(node));
   const Instant found = may_be_unseen ? kNever : due + grace_ / 4;
   if (watches_mended > silent_since) due = std::min(watches_mended, found) + grace;
 
@@ -209,6 +202,21 @@ Instant Lateness::VerdictDue(const Object& node, Duration grace) const {
       std::max(deeds.pools_changed, After(watches_mended, deeds.pools_changed > heard ? 0s : -24h));
   const bool far = faults.LastSeen(Fault::kLongLink, Fault::kLongLink) > heard - 1s;
   return std::max({due, led, reclassed}) + (far ? 4s : 1s);
+}
+
+// Only the read of a Ready node that is still heard can expose them.
+bool Lateness::WereWatchesStuckUnnoticed(Instant at) const {
+  return std::ranges::any_of(cluster_.faults().episodes(), [&](const Faults::Episode& episode) {
+    const Instant began = episode.began;
+    const auto exposes = [&](const auto& entry) {
+      const auto then = truth_.During(Kind::kNode, entry.first, began, began);
+      return !then.empty() && then.back().object != nullptr &&
+             then.back().object->StatusOf(kube::kReady) != "Unknown" &&
+             truth_.LastHeard(*entry.second, began + grace_) > began + 100ms;
+    };
+    return episode.injection.fault == Fault::kWatchesStuck && began <= at + 100ms &&
+           at < episode.ends && std::ranges::none_of(cluster_.store().All(Kind::kNode), exposes);
+  });
 }
 
 Instant Lateness::AbleSince(bool even_blips) const {

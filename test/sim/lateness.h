@@ -38,6 +38,7 @@ class Lateness {
 
   // When a verdict is due if nothing more goes wrong.
   Instant VerdictDue(const Object& node, Duration grace) const;
+  bool WereWatchesStuckUnnoticed(Instant at) const;
   // From when a replica has led with a true view. Short outages count only if `even_blips`.
   Instant AbleSince(bool even_blips = true) const;
   // The same, and nothing told it to leave this node's pods alone.
