@@ -121,7 +121,9 @@ const Outages& ApiHealth::common() const {
 }
 
 Instant ApiHealth::writes_in_doubt_from() const {
-  return failed_writes_ > 0 ? After(last_heartbeat_, strictest().grace.outage_after()) : kNever;
+  // A trial that is turned away, or never leaves, does not show when such an outage is over.
+  const bool in_doubt = failed_writes_ > 0 || now_ < strictest().writes_fail_until;
+  return in_doubt ? After(last_heartbeat_, strictest().grace.outage_after()) : kNever;
 }
 
 Instant ApiHealth::NextWake() const {
