@@ -40,7 +40,12 @@ void MassSilence::Sample(const model::Policy* policy) {
     // Reports of a change come between the usual heartbeats, and make a kubelet seem quicker.
     const Duration quickest = std::min(kubelet.interval(), truth_.Intervals(node, now).first);
     const Duration usual = std::min(kubelet.interval(), quickest * 5 / 4);
-    return !kubelet.running() || now - heard > usual || (now - heard < grace / 4 && gap > usual);
+    // Whoever made it Unknown, it counts until it is heard again.
+    const bool just_given_up =
+        node.StatusOf(kube::kReady) == "Unknown" &&
+        truth_.ReadinessSince(node) >= truth_.LastHeard(node, now - grace / 4);
+    return !kubelet.running() || just_given_up || now - heard > usual ||
+           (now - heard < grace / 4 && gap > usual);
   };
   if (IsNearlyAll(may_count, may_be_mute) || (misled && shown)) last_possible_ = now;
   if (shown && now > After(last_possible_, 2 * grace) && truth_.IsCalm())

@@ -301,7 +301,8 @@ std::span<const Truth::Version> Safety::RecentViews(const Object& pod, const Req
   const std::optional<Witness::Read> read =
       witness.RecentRead(Kind::kNode, pod.node, request, longest);
   if (!read) Fail("stale-view", request, "it had no recent view of " + pod.node);
-  if (const Instant ended = witness.OutageEnded(request.began, longest); read->began < ended)
+  const Instant ended = witness.OutageEnded(request.began, OutagesJudgedBy(longest, witness));
+  if (read->began < ended)
     Fail("stale-view", request, "its view was from before an outage ended at " + Clock(ended));
   return truth_.During(Kind::kNode, pod.node, read->began, request.began);
 }
