@@ -22,7 +22,7 @@ namespace {
 constexpr size_t kNodes = 5000;
 constexpr size_t kFailingNodes = 250;
 constexpr size_t kPodsOnEachNode = 30;
-constexpr size_t kSubscribers = 100;
+constexpr size_t kSubscribers = 10;
 
 constexpr std::string_view kPolicy = R"(
 pools:
