@@ -49,11 +49,15 @@ Instant ShieldDue(ShieldReason reason, const NodeState& node, const ClusterState
         *last == kLongAgo || (cluster.leading() && *last < cluster.leading_since);
     return inherited ? cluster.caches.judging_since() : *last + grace.shield_interval();
   }
-  // The built-in controller's timer did not start again when this replica did.
-  const Instant heard =
-      liveness.ever_heard()
-          ? liveness.last_heard()
-          : std::min(liveness.last_heard(), cluster.now.InstantOfStamp(node.lease()->renew_time));
+  Instant heard = liveness.last_heard();
+  if (!liveness.ever_heard()) {
+    // The built-in controller's timer did not start again when this replica did. Only the Lease's
+    // stamp says how long it has run, and one from the future does not.
+    const std::optional<WallTime> stamp = node.lease()->renew_time;
+    if (stamp > cluster.now.wall.latest + grace.shield_interval())
+      return cluster.caches.judging_since();
+    heard = std::min(heard, cluster.now.InstantOfStamp(stamp));
+  }
   // Most silences are in question for a while, and a shield costs two writes and a taint.
   return After(heard, reason == ShieldReason::kHoldInQuestion ? grace.last_moment()
                                                               : grace.shield_after(PaceOf(node)));
