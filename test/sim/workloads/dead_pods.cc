@@ -1,6 +1,7 @@
 // How long a dead pod stays ready, and its node too.
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -87,7 +88,7 @@ class DeadPods final : public Checks {
                });
   }
 
-  void CheckPowerLoss(const Object& node) const {
+  void CheckPowerLoss(const Object& node) {
     const Instant went = facts_.Of(node.name).off.began();
     const Instant free = After(facts_.FreeSince(node), kSlack);
     std::set<std::string> places;
@@ -97,11 +98,14 @@ class DeadPods final : public Checks {
     const bool withdraws = places.size() >= 2 && facts_.IsOnlySuspect(node.name, went);
 
     // Beside the built-in controller, the verdict waits for the last pod to be marked.
-    Instant unhindered = settings_.companion ? facts_.FreeToEvictSince(node) : kLongAgo;
+    Instant unhindered = kLongAgo;
+    if (settings_.companion)
+      unhindered = std::max(facts_.FreeToEvictSince(node), had_a_ready_pod_[node.name]);
     for (const ObjectRef& pod : store_.PodsOn(node.name)) {
       if (settings_.companion)
         unhindered = std::max(unhindered, IsReady(*pod) ? kNever : truth_.StoredAt(*pod));
       if (!IsReady(*pod)) continue;
+      had_a_ready_pod_[node.name] = now();
       RequireBy(std::max({went + (withdraws ? 5s : 17s), free, After(SpareSince(*pod), kSlack)}),
                 withdraws ? "late-withdrawal" : "late-early-mark", *pod, "unready");
     }
@@ -120,6 +124,8 @@ class DeadPods final : public Checks {
     }
     return since;
   }
+
+  std::map<std::string, Instant> had_a_ready_pod_;  // by node; that pod may have been deleted since
 };
 
 }  // namespace
