@@ -98,13 +98,13 @@ grpc:
   # Serves the Heartbeat RPC. Needs tlsSecretName, and dryRun off.
   heartbeat: false
 
-# The requests cover 5,000 nodes with 150,000 pods, with probes on. There is no limit by default:
+# The requests are for 5,000 nodes with 150,000 pods, with probes on. There is no limit by default:
 # throttling delays verdicts, and a cluster that has outgrown a memory limit loses every replica at
 # once.
 resources:
   requests:
     cpu: 100m
-    memory: 128Mi
+    memory: 256Mi
 
 priorityClassName: system-cluster-critical
 podAnnotations: {}
