@@ -177,6 +177,8 @@ TEST_F(TransportTest, MultiplexesRequestsAndKeepsStreamsApart) {
 TEST_F(TransportTest, NothingStallsUnderLoad) {
   constexpr int kMaps = 8;
   constexpr size_t kMapBytes = 500'000;
+  // Just over a connection's 100 streams. Each further one costs the busy server a TLS handshake.
+  constexpr int kWrites = 105;
   Connect(Token());
   const auto patiently = [this](kube::HttpRequest request) {
     request.timeout = 2 * kPatience;
@@ -188,10 +190,10 @@ TEST_F(TransportTest, NothingStallsUnderLoad) {
   const std::vector<RecordedCall*> watches = {&WatchMaps(), &WatchMaps(), &WatchMaps()};
   std::vector<RecordedCall*> writes;
   std::vector<RecordedCall*> lists;
-  for (int i = 0; i < 200; ++i) {
+  for (int i = 0; i < kWrites; ++i) {
     // Dry runs, since the server hangs up on watches when a burst outruns its own encoder.
     writes.push_back(patiently(PostJson(MapsPath() + "?dryRun=All", PaddedMap())));
-    if (i % 50 != 0) continue;
+    if (i % 30 != 0) continue;
     lists.push_back(patiently({.target = MapsPath()}));
     // Neither may a response that is abandoned halfway hold up its neighbours.
     RecordedCall* abandoned = patiently({.target = MapsPath()});
@@ -201,6 +203,7 @@ TEST_F(TransportTest, NothingStallsUnderLoad) {
   }
 
   for (RecordedCall* write : writes) ASSERT_EQ(Finish(*write).Outcome(), "201") << write->Error();
+  EXPECT_GT(relay_.accepted(), 2);
   for (RecordedCall* list : lists) {
     ASSERT_EQ(Finish(*list).Outcome(), "200") << list->Error();
     EXPECT_EQ(Json::parse(list->body)["items"].size(), kMaps);
