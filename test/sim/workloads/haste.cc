@@ -127,7 +127,8 @@ class Haste final : public Checks {
     if (!facts_.Of(node.name).off.on()) return false;
     const Instant went = facts_.Of(node.name).off.began();
     // A closed port is tried every second, so that loss can be known before any other is suspected.
-    if (!facts_.Of(node.name).listening.AtAnyTimeSince(went - 250ms)) return false;
+    if (request.began < went + 4s && !facts_.Of(node.name).listening.AtAnyTimeSince(went - 250ms))
+      return false;
     bool has_company = false;
     bool has_witness = false;
     for (const auto& [name, other] : store_.All(Kind::kNode)) {
