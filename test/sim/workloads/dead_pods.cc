@@ -97,19 +97,20 @@ class DeadPods final : public Checks {
     }
     const bool withdraws = places.size() >= 2 && facts_.IsOnlySuspect(node.name, went);
 
-    // Beside the built-in controller, the verdict waits for the last pod to be marked.
-    Instant unhindered = kLongAgo;
-    if (settings_.companion)
-      unhindered = std::max(facts_.FreeToEvictSince(node), had_a_ready_pod_[node.name]);
+    Instant pods_written = kLongAgo;
     for (const ObjectRef& pod : store_.PodsOn(node.name)) {
-      if (settings_.companion)
-        unhindered = std::max(unhindered, IsReady(*pod) ? kNever : truth_.StoredAt(*pod));
+      pods_written = std::max(pods_written, truth_.StoredAt(*pod));
       if (!IsReady(*pod)) continue;
       had_a_ready_pod_[node.name] = now();
       RequireBy(std::max({went + (withdraws ? 5s : 17s), free, After(SpareSince(*pod), kSlack)}),
                 withdraws ? "late-withdrawal" : "late-early-mark", *pod, "unready");
     }
     if (IsUnknown(node)) return;
+    // Beside the built-in controller, the verdict waits for the last pod to be marked.
+    const Instant unhindered =
+        settings_.companion
+            ? std::max({facts_.FreeToEvictSince(node), had_a_ready_pod_[node.name], pods_written})
+            : kLongAgo;
     RequireBy(std::max({went + 15s, free, After(unhindered, kSlack)}), "late-early-verdict", node,
               "Unknown");
   }
