@@ -32,7 +32,7 @@ static_assert(model::kStepNames.size() == v1::Action::Type_MAX);
 static_assert(model::kObstacleNames.size() == v1::Action::Obstacle_ARRAYSIZE);
 static_assert(leases::kSourceNames.size() == v1::HeartbeatStatus::Source_MAX);
 static_assert(Counterpart<int>(model::Transition::Kind::kPodsKept) == v1::Transition::PODS_KEPT);
-static_assert(model::kSightNames.size() == v1::Sighting::Finding_MAX);
+static_assert(model::kFindingNames.size() == v1::Sighting::Finding_MAX);
 static_assert(Counterpart<int>(model::ZoneState::kFullDisruption) == v1::Zone::FULL_DISRUPTION);
 
 google::protobuf::Timestamp ToTimestamp(WallTime time) {
@@ -66,15 +66,15 @@ void AddNotices(std::initializer_list<std::pair<v1::Notice::Type, std::string>> 
 }
 
 void AddSightings(const model::MachineSnapshot& machine, v1::Node& node) {
-  const auto add = [&](model::Sight sight) {
+  const auto add = [&](model::Finding finding) {
     v1::Sighting* sighting = node.add_machine();
-    sighting->set_finding(Counterpart<v1::Sighting::Finding>(sight));
-    sighting->set_description(std::string(DescribeSight(sight)));
+    sighting->set_finding(Counterpart<v1::Sighting::Finding>(finding));
+    sighting->set_description(std::string(DescribeFinding(finding)));
     return sighting;
   };
-  add(machine.sight);
-  for (const model::Testimony& said : machine.others) {
-    v1::Sighting* sighting = add(said.lost ? model::Sight::kLost : model::Sight::kAnswers);
+  add(machine.finding);
+  for (const model::Report& said : machine.others) {
+    v1::Sighting* sighting = add(said.lost ? model::Finding::kLost : model::Finding::kAnswers);
     sighting->set_replica(Printable(said.replica));
     sighting->set_replica_node(Printable(said.site));
   }
@@ -94,7 +94,9 @@ Instant ExpectedAt(const PendingStep& step, const NodeSnapshot& node, const Surv
       step.obstacle == Obstacle::kNone || step.obstacle == Obstacle::kFreshGrace ||
       step.obstacle == Obstacle::kResumePacing || step.obstacle == Obstacle::kDisruptionBudget ||
       step.obstacle == Obstacle::kLastReadyPod || step.obstacle == Obstacle::kOrdinaryGrace ||
-      step.obstacle == Obstacle::kBeingChecked || step.obstacle == Obstacle::kBuiltIn;
+      step.obstacle == Obstacle::kBeingChecked || step.obstacle == Obstacle::kBuiltIn ||
+      step.obstacle == Obstacle::kNotInterchangeable ||
+      step.obstacle == Obstacle::kHalfOfWorkload || step.obstacle == Obstacle::kPatientPool;
   if (!timed) return kNever;
   return step.due == kLongAgo ? now : step.due;
 }
@@ -248,7 +250,7 @@ v1::Node Presenter::Node(const NodeSnapshot& node, const Survey& survey) const {
     entry->set_description(DescribeTransition(transition));
   }
   if (node.machine) {
-    AddSightings(whole_cluster_ ? *node.machine : model::MachineSnapshot{node.machine->sight},
+    AddSightings(whole_cluster_ ? *node.machine : model::MachineSnapshot{node.machine->finding},
                  message);
   }
   *message.mutable_info() = Info(node, survey);

@@ -24,11 +24,13 @@ std::string_view CommandFor(v1::Notice::Type type, const model::ClusterSnapshot&
   constexpr std::string_view kManager =
       "kubectl -n kube-system get pods -l component=kube-controller-manager -o yaml";
   constexpr std::string_view kValues = "helm -n NAMESPACE get values RELEASE";
-  const int answering = cluster.sights[model::Sight::kAnswers] +
-                        cluster.sights[model::Sight::kLost] +
-                        cluster.sights[model::Sight::kNotYetTried];
-  const bool probes_work = cluster.findings_error.empty() &&
-                           std::reduce(cluster.sights.begin(), cluster.sights.end()) == answering;
+  const int answering = cluster.findings[model::Finding::kAnswers] +
+                        cluster.findings[model::Finding::kLost] +
+                        cluster.findings[model::Finding::kNotYetTried] +
+                        cluster.findings[model::Finding::kSilentSinceStart];
+  const bool probes_work =
+      cluster.findings_error.empty() &&
+      std::reduce(cluster.findings.begin(), cluster.findings.end()) == answering;
   switch (type) {
     case v1::Notice::NOBODY_ACTS:
       return cluster.replica.companion

@@ -97,7 +97,7 @@ std::string DescribeState(const NodeSnapshot& node, Instant now) {
     case kube::ConditionStatus::kAbsent:
       return fmt::format("It has not posted a status yet. {}.", heard);
     case kube::ConditionStatus::kTrue:
-      if (node.machine && node.machine->sight == model::Sight::kLost)
+      if (node.machine && node.machine->finding == model::Finding::kLost)
         return fmt::format("{}, and its machine has stopped answering since.", heard);
       return fmt::format("{}{}.", heard, node.overdue ? ", which is overdue" : "");
     case kube::ConditionStatus::kFalse:
@@ -114,9 +114,9 @@ std::string DescribeState(const NodeSnapshot& node, Instant now) {
     return fmt::format("It posted no status in its start-up grace period of {}.",
                        FormatAge(node.pool->startup_grace_period));
   }
-  if (*ready->message == kube::kUrgentVerdictMessage)
+  if (node.node->grounds == kube::Grounds::kPoweredOff)
     return fmt::format("It missed a heartbeat, and was known to be powered off. {}.", heard);
-  if (*ready->message == kube::kEarlyVerdictMessage)
+  if (node.node->grounds == kube::Grounds::kMachineLost)
     return fmt::format("It missed a heartbeat, and its machine was lost. {}.", heard);
   return fmt::format("It went silent for longer than its grace period of {}. {}.",
                      FormatAge(node.pool->grace_period), heard);
@@ -218,8 +218,22 @@ std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
     case Obstacle::kBeingChecked:
       return "The first readiness check is awaited. A pod that passes it is kept.";
     case Obstacle::kMachineAnswers:
-      return "A connection to the machine has stayed open since before the proof, so it is not "
-             "off.";
+      return "The machine answers, so it is not off.";
+    case Obstacle::kNotInterchangeable:
+      return fmt::format(
+          "A pod that is not interchangeable may be a primary, so it stays in its "
+          "Services until the grace period is over. The annotation {} changes that.",
+          kube::kWithdrawAnnotation);
+    case Obstacle::kHalfOfWorkload:
+      return "Half of a workload stays in its Services until the machine has been lost for longer "
+             "than a pause lasts.";
+    case Obstacle::kPatientPool:
+      return fmt::format(
+          "In pool {}, probes withdraw no pod. Its probes.withdrawAfter changes that.",
+          Quoted(node.pool->name));
+    case Obstacle::kPersistentVolume:
+      return "Removing a pod could pull its persistent volume from a running process. Only a fence "
+             "moves it.";
   }
   return "";
 }
@@ -237,17 +251,18 @@ std::string DescribeTransition(const model::Transition& transition) {
   return fmt::format(fmt::runtime(aside ? "{} ({})" : "{} {}"), kOpenings[kind], Printable(detail));
 }
 
-std::string_view DescribeSight(model::Sight sight) {
-  constexpr EnumArray<model::Sight, std::string_view, model::kSightNames.size()> kWords = {
+std::string_view DescribeFinding(model::Finding finding) {
+  constexpr EnumArray<model::Finding, std::string_view, model::kFindingNames.size()> kWords = {
       {"it answers", "it is lost: neither it nor its pods answer, while other workers do",
        "not tried yet", "it has no address",
        "its address is a loopback, link-local or other forbidden one",
-       "it has never answered, as behind a firewall or NAT",
+       "it has never answered, as behind a firewall or NAT, or with no route",
        "blind: no other worker answers either", "a proxy answers in its place",
        "there are too few file descriptors", "it keeps closing idle connections",
        "another Node or Pod has its address",
-       "it was heard while it seemed lost, so the path is at fault"}};
-  return kWords[sight];
+       "it was heard while it seemed lost, so the path is at fault",
+       "neither it nor its kubelet has been heard since this replica started"}};
+  return kWords[finding];
 }
 
 std::string DescribeZone(const ZoneSnapshot& zone, const ClusterSnapshot& cluster) {
@@ -301,8 +316,9 @@ std::string DescribeEvacuation(const NodeSnapshot& node) {
 std::string DescribeVoidProofs(const NodeSnapshot& node) {
   if (node.void_proofs.empty()) return "";
   return fmt::format(
-      "It has been heard since {} appeared, so that proves nothing until it is removed and set "
-      "again.",
+      "It has been heard, or has gone on answering, since {} appeared. So that proves nothing "
+      "until "
+      "it is removed and set again.",
       Printable(node.void_proofs));
 }
 
@@ -318,6 +334,15 @@ std::string DescribePool(const model::Pool& pool) {
     rules.push_back(fmt::format("a node stays unschedulable for {} after it recovers",
                                 FormatAge(pool.recovery_delay)));
   }
+  const auto after_loss = [&](std::string_view step, std::optional<Duration> time) {
+    if (!time) return;
+    rules.push_back(
+        *time == model::kForever
+            ? fmt::format("probes never {}", step)
+            : fmt::format("probes {} once a machine has been lost for {}", step, FormatAge(*time)));
+  };
+  after_loss("withdraw pods", pool.probes.withdraw_after);
+  after_loss("bring the verdict", pool.probes.verdict_after);
   if (pool.eviction == EvictionMode::kEvict)
     rules.emplace_back("PodDisruptionBudgets are honoured");
   if (pool.eviction == EvictionMode::kNever) rules.emplace_back("pods stay on a node that fails");
@@ -376,12 +401,12 @@ std::string DescribeProbes(const ClusterSnapshot& cluster) {
   std::vector<std::string> sentences;
   std::vector<std::string> reasons;
   int unknown = 0;
-  for (size_t sight = static_cast<size_t>(model::Sight::kNotYetTried);
-       sight < model::kSightNames.size(); ++sight) {
-    if (cluster.sights[sight] == 0) continue;
-    unknown += cluster.sights[sight];
-    reasons.push_back(fmt::format("{} ({})", cluster.sights[sight],
-                                  DescribeSight(static_cast<model::Sight>(sight))));
+  for (size_t finding = static_cast<size_t>(model::Finding::kNotYetTried);
+       finding < model::kFindingNames.size(); ++finding) {
+    if (cluster.findings[finding] == 0) continue;
+    unknown += cluster.findings[finding];
+    reasons.push_back(fmt::format("{} ({})", cluster.findings[finding],
+                                  DescribeFinding(static_cast<model::Finding>(finding))));
   }
   if (unknown > 0) {
     sentences.push_back(fmt::format("This replica cannot probe {}: {}.", Count(unknown, "node"),

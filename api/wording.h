@@ -16,7 +16,7 @@ namespace nlc::api {
 std::string DescribeState(const model::NodeSnapshot& node, Instant now);
 std::string DescribeStep(const model::PendingStep& step, const model::NodeSnapshot& node);
 std::string DescribeTransition(const model::Transition& transition);
-std::string_view DescribeSight(model::Sight sight);
+std::string_view DescribeFinding(model::Finding finding);
 std::string DescribeZone(const model::ZoneSnapshot& zone, const model::ClusterSnapshot& cluster);
 
 // Each of these is empty if there is nothing to say.

@@ -82,6 +82,8 @@ v1::WorkloadForecast ForecastOf(const model::Workload& workload, const model::Fu
     const model::Future::Pod fate =
         found != future.pods.end() ? found->second : model::Future::Pod();
     if (model::IsServing(at.pod())) unready.Add(fate.unready);
+    if (fate.waits_because != model::Obstacle::kNone)
+      message.set_waits_because(static_cast<v1::Action::Obstacle>(fate.waits_because));
     evicted.Add(fate.evicted);
     fenced.Add(node.fenced);
     if (fate.evicted == kNever && message.obstacle() == v1::Action::OBSTACLE_UNSPECIFIED)

@@ -28,9 +28,8 @@ nlc_library(nlc_controller
     node/evacuation.cc
     node/evictions.cc
     node/history.cc
-    node/keeping.cc
     node/machine.cc
-    node/node_probes.cc
+    node/node_evidence.cc
     node/node_requests.cc
     node/node_state.cc
     node/plan.cc
@@ -45,6 +44,7 @@ nlc_library(nlc_controller
     node/pods.cc
     node/proofs.cc
     node/readiness.cc
+    node/serving.cc
     node/steps.cc
     node/taints.cc
   PUBLIC nlc_model absl::node_hash_map

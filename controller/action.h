@@ -58,7 +58,7 @@ struct ReadPod {
 };
 struct MarkUnknown {
   kube::NodeRef node;
-  std::string_view message;  // one of those in names.h
+  kube::Grounds grounds;
 };
 struct EditNode {
   kube::NodeRef node;
@@ -76,6 +76,7 @@ struct MarkPod {
 };
 struct RepairPod {
   kube::PodRef pod;
+  bool returns = false;  // as it is shown to run, without waiting for its kubelet
 };
 // Sets DisruptionTarget, which comes before a DeletePod.
 struct TargetPod {

@@ -23,6 +23,20 @@ void IgnoreUnfitKeys(model::Pool& pool) {
   pool.startup_grace_period = 0s;
 }
 
+// A pool with a long grace period expects long silences, so by default probes make nothing earlier
+// there. And a companion's verdict brings the built-in controller's NoExecute taint at once.
+model::Haste HasteOf(const model::Pool& pool, const Settings& settings, bool beside_built_in) {
+  const auto& [withdraw_after, verdict_after] = pool.probes;
+  const bool patient = pool.grace_period > settings.grace_period;
+  model::Haste haste;
+  haste.withdraw_after =
+      withdraw_after.value_or(patient ? verdict_after.value_or(model::kForever) : 0s);
+  haste.verdict_after = verdict_after.value_or(
+      patient ? model::kForever : std::max(haste.withdraw_after, model::kVerdictAfterLoss));
+  haste.gives_verdict = !beside_built_in || verdict_after || pool.evict_after;
+  return haste;
+}
+
 }  // namespace
 
 Controller::Controller(const Settings& settings, bool awaits_policy, const Now& now)
@@ -63,6 +77,8 @@ void Controller::SetPolicy(const model::Policy& policy) {
     if (beside_built_in) IgnoreUnfitKeys(pool);
     if (pool.grace_period == 0s) pool.grace_period = settings.grace_period;
     if (pool.startup_grace_period == 0s) pool.startup_grace_period = settings.startup_grace_period;
+    // A forecast's pools have theirs already, from before it took the built-in controller's steps.
+    if (!settings.forecast) pool.haste = HasteOf(pool, settings, beside_built_in);
     if (pool.eviction == model::EvictionMode::kEvict) cluster_.caches.NeedConsistentPods();
     pools_.push_back(std::make_shared<const model::Pool>(std::move(pool)));
   }
@@ -118,7 +134,7 @@ void Controller::OnPod(const kube::Change<kube::Pod>& change) {
   NodeState& node = Touch(name).node;
   node.OnPod(change, cluster_, journal_);
   if (cluster_.settings.probe_nodes) {
-    cluster_.neighbours.OnPod(change);
+    cluster_.neighbours.OnPod(change, cluster_.now.instant);
     TouchAffectedNeighbours();
   }
   // So that a standby keeps step with the leader's release of a backlog.
@@ -140,7 +156,7 @@ void Controller::OnListed(Cache cache, Instant began, bool consistent) {
 }
 
 void Controller::OnRelayFailed(std::string_view node) {
-  Touch(node).node.OnRelayFailed(cluster_.now, journal_);
+  Touch(node).node.OnRelayFailed(cluster_.now);
 }
 
 void Controller::Place(NodeState& node, const kube::Node& object) {

@@ -65,11 +65,12 @@ class Controller {
   // Probes, in probing.cc. Orders are to be followed in sequence.
   struct Orders {
     std::vector<model::ProbeOrder> probes;
+    std::vector<Symbol> tries;  // of these nodes, at once
     std::vector<model::CheckOrder> checks;
   };
   Orders TakeOrders() { return std::exchange(orders_, {}); }
   std::vector<model::Endpoint> PodsToTry(const kube::Node& node, size_t most) const;
-  void OnFinding(const kube::Node& node, const model::Finding& finding);
+  void OnProbe(const kube::Node& node, const model::ProbeState& probe);
   void OnCheck(const kube::Pod& pod, model::CheckResult result);
   void OnFindings(const kube::Change<kube::ConfigMap>& change);
 
@@ -176,7 +177,7 @@ class Controller {
   WorkQueues queues_;
   ApiChecks api_checks_;
   Orders orders_;
-  model::SightCounts sights_{};
+  model::FindingCounts findings_{};
   Symbol last_heard_;  // the node whose heartbeat an API check reads
 
   std::deque<kube::NodeRef> to_announce_;

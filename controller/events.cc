@@ -105,7 +105,7 @@ Event MachineLost(const kube::Node& node) {
 Event LossRefuted(const kube::Node& node) {
   return OfOurOwn(&node, /*warning=*/true, "ProbeIgnored",
                   "The node was heard while its machine seemed lost. Its probe is ignored until it "
-                  "has answered for a grace period, or has rebooted.");
+                  "has answered for a grace period.");
 }
 
 Event PodsKept(const kube::Node& node) {
@@ -115,16 +115,14 @@ Event PodsKept(const kube::Node& node) {
 }
 
 Event PodWithdrawn(const kube::Pod& pod) {
-  Event event =
-      AboutPod(pod, kOurComponent, "Withdrawn",
-               "Taken out of its Services, as its node's machine is lost to two replicas.");
+  Event event = AboutPod(pod, kOurComponent, "Withdrawn",
+                         "Taken out of its Services, as its node's machine is lost.");
   event.warning = true;
   return event;
 }
 
-Event WithdrawalUndone(const kube::Pod& pod) {
-  return AboutPod(pod, kOurComponent, "WithdrawalUndone",
-                  "Ready again, as its node has been heard and has not rebooted.");
+Event WithdrawalUndone(const kube::Pod& pod, std::string_view why) {
+  return AboutPod(pod, kOurComponent, "WithdrawalUndone", fmt::format("Ready again, as {}.", why));
 }
 
 Event BudgetOverridden(const kube::Pod& pod, std::string_view why) {

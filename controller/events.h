@@ -26,7 +26,7 @@ Event MachineLost(const kube::Node& node);
 Event LossRefuted(const kube::Node& node);
 Event PodsKept(const kube::Node& node);
 Event PodWithdrawn(const kube::Pod& pod);
-Event WithdrawalUndone(const kube::Pod& pod);
+Event WithdrawalUndone(const kube::Pod& pod, std::string_view why);
 Event BudgetOverridden(const kube::Pod& pod, std::string_view why);
 // `node` is null for the cluster's pause.
 Event PauseStarted(const kube::Node* node, const model::Pause& pause);

@@ -105,6 +105,7 @@ bool Forecast::Advance() {
   }
   if (acted) return true;
 
+  NoteWaitingPods();
   const Instant next = std::min(NextDecision(), losses_found_at_);
   if (next > horizon_) return false;
   PassTime(std::max(next, now().instant + 1ms));
@@ -149,7 +150,8 @@ bool Forecast::Act(Priority priority) {
 // pods that its plan has ready for the same step take it too, one of each workload: whether a pod
 // is its workload's last ready one may depend on the one before.
 void Forecast::RepeatForOtherWorkloads(const ForNode& work) {
-  const bool marks = work.step == Step::kMarkPods || work.step == Step::kMarkPodsFirst;
+  const bool withdraws = work.step == Step::kWithdrawPods;
+  const bool marks = withdraws || work.step == Step::kMarkPods || work.step == Step::kMarkPodsFirst;
   if ((!marks && work.step != Step::kEvictPods) || !core_.Reconcile()) return;
   const Controller::Entry& entry = core_.entries_.at(work.node->name);
   absl::flat_hash_map<Symbol, kube::PodRef> next;
@@ -163,8 +165,18 @@ void Forecast::RepeatForOtherWorkloads(const ForNode& work) {
     if (work.step == Step::kEvictPods) {
       Evict(pod);
     } else {
-      SetReady(pod, /*ready=*/false, /*withdrawn=*/false);
+      SetReady(pod, /*ready=*/false, withdraws);
     }
+  }
+}
+
+// Probes are done within the first minute, so the rest of a forecast is spared this pass.
+void Forecast::NoteWaitingPods() {
+  if (now().instant > After(future_.began, 1min)) return;
+  for (const auto& [name, fate] : future_.nodes) {
+    const Controller::Entry& entry = core_.entries_.at(*name);
+    if (!entry.node.machine().is_lost()) continue;
+    for (const auto& [uid, why] : entry.outlook.spared_pods) future_.pods[uid].waits_because = why;
   }
 }
 
@@ -191,8 +203,10 @@ void Forecast::PassTime(Instant until) {
   losses_found_at_ = kNever;
   for (const auto& [name, fate] : future_.nodes) {
     const NodeState& node = core_.entries_.at(*name).node;
-    if (node.machine().sight() == model::Sight::kAnswers)
-      core_.OnFinding(*node.object(), {.sight = model::Sight::kLost, .since = now().instant});
+    if (node.machine().finding == model::Finding::kAnswers)
+      core_.OnProbe(*node.object(), {.finding = model::Finding::kLost,
+                                     .since = now().instant - 1s,
+                                     .last_failed_try = now().instant - 1s});
   }
 }
 
@@ -207,7 +221,7 @@ void Forecast::Apply(const MarkUnknown& verdict) {
   kube::Node after = *verdict.node;
   kube::NodeCondition& ready = ConditionOf(after, kube::kReady);
   ready.status = kube::ConditionStatus::kUnknown;
-  ready.message = verdict.message;
+  after.grounds = verdict.grounds;
   ready.last_transition = now().Stamp();
   if (model::Future::Node* fate = FateOf(after)) fate->verdict = now().instant;
   core_.OnNode({verdict.node, kube::NodeRef(std::move(after)), /*watched=*/true});
@@ -230,6 +244,7 @@ void Forecast::SetReady(const kube::PodRef& pod, bool ready, bool withdrawn) {
   after.ready = ready ? kube::ConditionStatus::kTrue : kube::ConditionStatus::kFalse;
   after.marked_by_us = !ready;
   after.withdrawn = withdrawn;
+  after.returned = ready;
   if (!ready) future_.pods[std::string(pod->uid())].unready = now().instant;
   core_.OnPod({pod, kube::PodRef(std::move(after)), /*watched=*/true});
 }

@@ -29,6 +29,7 @@ class Forecast {
   void AssumeWeAct();
   bool Act(Priority priority);
   void RepeatForOtherWorkloads(const ForNode& work);
+  void NoteWaitingPods();
   bool Relist();
   void PassTime(Instant until);
   Instant NextDecision() const;

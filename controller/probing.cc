@@ -18,15 +18,15 @@ std::vector<model::Endpoint> Controller::PodsToTry(const kube::Node& node, size_
     for (const auto& [pod, bound_at] : entry->node.pods().list()) {
       if (endpoints.size() == most) return endpoints;
       if (rank(*pod) == wanted && !pod->address().empty() &&
-          !cluster_.neighbours.IsShared(*pod, node))
+          !cluster_.neighbours.WasShared(*pod, node, entry->node.liveness().last_heard()))
         endpoints.push_back({std::string(pod->address()), pod->port});
     }
   }
   return endpoints;
 }
 
-void Controller::OnFinding(const kube::Node& node, const model::Finding& finding) {
-  if (Find(node) != nullptr) Touch(node.name).node.OnFinding(finding, cluster_.now, journal_);
+void Controller::OnProbe(const kube::Node& node, const model::ProbeState& probe) {
+  if (Find(node) != nullptr) Touch(node.name).node.OnProbe(probe);
 }
 
 void Controller::OnCheck(const kube::Pod& pod, model::CheckResult result) {
@@ -39,7 +39,7 @@ void Controller::OnFindings(const kube::Change<kube::ConfigMap>& change) {
 
 void Controller::FollowNode(const kube::Change<kube::Node>& change, const NodeState& node) {
   const auto& [before, after, watched] = change;
-  cluster_.neighbours.OnNode(change);
+  cluster_.neighbours.OnNode(change, cluster_.now.instant);
   TouchAffectedNeighbours();
   orders_.probes.push_back({.node = after != nullptr ? after : before,
                             .zone = node.placement().zone,
@@ -48,9 +48,11 @@ void Controller::FollowNode(const kube::Change<kube::Node>& change, const NodeSt
 }
 
 void Controller::FollowPlan(const Symbol& node, const Outlook& before, const Outlook& after) {
-  if (before.sight) --sights_[*before.sight];
-  if (after.sight) ++sights_[*after.sight];
-  if (before.statement != after.statement) cluster_.findings.OnStatement(node, after.statement);
+  if (before.finding) --findings_[*before.finding];
+  if (after.finding) ++findings_[*after.finding];
+  if (before.report != after.report) cluster_.findings.OnOwnReport(node, after.report);
+  if (after.awaits_try_after != before.awaits_try_after && after.awaits_try_after != kNever)
+    orders_.tries.push_back(node);
   if (before.to_check != after.to_check) orders_.checks.push_back({node, after.to_check});
   cluster_.neighbours.OnTies(node, before.ties, after.ties);
   TouchAffectedNeighbours();

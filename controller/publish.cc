@@ -12,8 +12,8 @@ namespace {
 std::optional<model::MachineSnapshot> MachineOf(const NodeState& node,
                                                 const ClusterState& cluster) {
   if (!cluster.settings.probe_nodes) return std::nullopt;
-  model::MachineSnapshot machine{.sight = node.machine().sight()};
-  for (const model::Testimony& said : cluster.findings.About(node.name())) {
+  model::MachineSnapshot machine{.finding = node.machine().finding};
+  for (const model::Report& said : cluster.findings.About(node.name())) {
     if (said.replica != cluster.settings.identity && said.heartbeat == node.heartbeat_id())
       machine.others.push_back(said);
   }
@@ -115,7 +115,7 @@ model::ClusterSnapshot Controller::Snapshot() const {
           .rival_seen = other_.rival_seen(),
           .rival_evidence = other_.rival_evidence(),
           .built_in = std::move(built_in),
-          .sights = sights_,
+          .findings = findings_,
           .findings_error =
               std::string(cluster_.settings.exchanges_findings() ? cluster_.findings.error() : ""),
           .stats = journal_.stats};

@@ -119,7 +119,7 @@ void Controller::CallTheRoll() {
     const Placement& place = node.placement();
     roll_call.Add(heard, place.worker, place.zone);
     if (or_answering)
-      or_answering->Add(node.machine().answers() ? now : heard, place.worker, place.zone);
+      or_answering->Add(node.machine().answers ? now : heard, place.worker, place.zone);
   }
   for (const Symbol& name : cluster_.hold_question.OnRollCall(
            std::move(roll_call), std::move(or_answering), cluster_.settings.hold_threshold, now))

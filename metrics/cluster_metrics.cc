@@ -187,7 +187,7 @@ void AddProbes(const ClusterSnapshot& cluster, Families& out) {
   if (!probes) return;
   const model::Stats& stats = cluster.stats;
   out.Gauge("node_lifecycle_probe_nodes", "Nodes, by what this replica sees of their machines.")
-      .AddEach(cluster.sights, "finding", model::kSightNames);
+      .AddEach(cluster.findings, "finding", model::kFindingNames);
   out.Gauge("node_lifecycle_probe_exchange_failing", "Whether findings cannot be exchanged.")
       .Add(!cluster.findings_error.empty());
   out.Counter("node_lifecycle_probe_tries_total", "Connections that probes have tried to open.")

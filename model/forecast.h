@@ -30,6 +30,7 @@ struct Future {
   struct Pod {
     Instant unready = kNever;
     Instant evicted = kNever;
+    Obstacle waits_because = Obstacle::kNone;  // why it is not withdrawn when its machine is lost
   };
   struct Milestone {
     Instant time;

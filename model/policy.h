@@ -29,6 +29,21 @@ struct Fencing {
   bool urgent = false;  // one missed heartbeat is enough, and we remove the pods ourselves
 };
 
+inline constexpr Duration kForever = Duration::max();
+
+// For how long a machine must be lost before each step, as the policy gives it.
+struct ProbeTimes {
+  std::optional<Duration> withdraw_after;
+  std::optional<Duration> verdict_after;
+};
+
+// The same with its defaults, which depend on the flags.
+struct Haste {
+  Duration withdraw_after = kForever;
+  Duration verdict_after = kForever;
+  bool gives_verdict = false;  // a companion's is early only where the pool asks
+};
+
 struct Pool {
   std::string name;
   kube::Selector selector;
@@ -40,7 +55,10 @@ struct Pool {
   std::optional<Duration> evict_after;        // for a pod that chose no time of its own
   bool remove_stuck_pods = false;             // that are safe to run twice
   Fencing fencing;
-  bool has_own_grace = false;  // and not the built-in controller's; the controller fills it in
+  ProbeTimes probes;
+  // The controller fills these in.
+  Haste haste;
+  bool has_own_grace = false;  // and not the built-in controller's
 };
 
 struct Policy {

@@ -1,4 +1,5 @@
-// What passes between the decisions and the probes: orders one way, and findings the other.
+// What passes between the decisions and the probes. A *finding* is what one replica's probe shows
+// of a machine, and a *report* is a finding that a replica has told the others.
 
 #ifndef NLC_MODEL_PROBES_H_
 #define NLC_MODEL_PROBES_H_
@@ -17,7 +18,7 @@ namespace nlc::model {
 
 // What a replica sees of a machine. All but the first two are reasons for not knowing, which is
 // evidence of nothing.
-enum class Sight : uint8_t {
+enum class Finding : uint8_t {
   kAnswers,  // even with a refusal
   kLost,     // it answered before, and now neither it nor its pods do, while other workers do
   kNotYetTried,
@@ -25,35 +26,41 @@ enum class Sight : uint8_t {
   kForbiddenAddress,
   kNeverAnswered,
   kBlind,    // no other worker answers either
-  kProxy,    // a port on which no node listens has opened
+  kProxy,    // a port on which no node listens has opened on two nodes
   kNoRoom,   // for another connection
   kHangsUp,  // and each new connection would put a line in its kubelet's log
   kSharedAddress,
-  kPathAtFault,  // it was heard while it seemed lost
+  kPathAtFault,       // the node was heard, and a try that began after that still failed
+  kSilentSinceStart,  // it has never answered, but its kubelet has not been heard either
 };
-inline constexpr auto kSightNames = std::to_array<std::string_view>(
+inline constexpr auto kFindingNames = std::to_array<std::string_view>(
     {"answers", "lost", "not_yet_tried", "no_address", "forbidden_address", "never_answered",
-     "blind", "proxy", "no_room", "hangs_up", "shared_address", "path_at_fault"});
+     "blind", "proxy", "no_room", "hangs_up", "shared_address", "path_at_fault",
+     "silent_since_start"});
 
-using SightCounts = EnumArray<Sight, int, kSightNames.size()>;
+using FindingCounts = EnumArray<Finding, int, kFindingNames.size()>;
 
-struct Finding {
-  Sight sight = Sight::kNotYetTried;
-  Instant since = kLongAgo;  // for a loss, when the try that went unanswered began
-  bool in_doubt = false;     // it has stopped answering, and a fresh try is under way
+// A connection that has heard nothing for this long is silent: two keep-alives went unanswered.
+inline constexpr Duration kSilentAfter = 2500ms;
+
+struct ProbeState {
+  Finding finding = Finding::kNotYetTried;
+  Instant since = kLongAgo;  // for a loss, when the first try that went unanswered began
+  bool in_doubt = false;     // the machine has stopped answering, and a fresh try is under way
+  // When the oldest connection that is not silent was opened. The machine has run since then.
   Instant connected_since = kNever;
+  Instant last_failed_try = kLongAgo;  // when it began; only for a machine that does not answer
 
-  bool operator==(const Finding&) const = default;
+  bool operator==(const ProbeState&) const = default;
 };
 
-// What a replica has told the others about a node.
-struct Testimony {
+struct Report {
   Symbol replica;
   Symbol site;            // the node that the replica runs on
-  bool lost = false;      // otherwise it answers
-  int64_t heartbeat = 0;  // identifies the node's last one, so that the next makes this stale
+  bool lost = false;      // otherwise the machine answers
+  int64_t heartbeat = 0;  // identifies the node's last heartbeat, so the next makes this stale
 
-  bool operator==(const Testimony&) const = default;
+  bool operator==(const Report&) const = default;
 };
 
 struct Endpoint {

@@ -92,8 +92,8 @@ struct SparedPod {
 };
 
 struct MachineSnapshot {
-  Sight sight = Sight::kNotYetTried;
-  std::vector<Testimony> others;  // since the node's last heartbeat
+  Finding finding = Finding::kNotYetTried;
+  std::vector<Report> others;  // since the node's last heartbeat
 
   bool operator==(const MachineSnapshot&) const = default;
 };
@@ -222,7 +222,7 @@ struct ClusterSnapshot {
   std::string rival_evidence;
 
   BuiltInSnapshot built_in;
-  SightCounts sights{};        // of nodes, with probes
+  FindingCounts findings{};    // of nodes, with probes
   std::string findings_error;  // why this replica cannot tell the others what its probes see
   Stats stats;
   ReplicaSnapshot replica;

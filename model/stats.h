@@ -49,18 +49,22 @@ enum class Obstacle : uint8_t {
   kAllZonesDown,
   kZoneQueue,  // it waits for its turn; the ZoneSnapshot says whether the zone is moving
   kDisruptionBudget,
-  kOldPods,         // the fence stays while terminating pods remain
-  kRequestFails,    // see NodeSnapshot::last_error
-  kHoldInQuestion,  // too few workers have been heard since to rule a hold out
-  kManyLost,        // so many machines are lost that the fault may be ours
-  kLastReadyPod,    // of its workload, until the ordinary grace period is over
-  kOrdinaryGrace,   // the verdict was early, so the step is put off until `due`
-  kPassesCheck,     // the pod is kept, as it passes its own readiness check
-  kBeingChecked,    // its first check is awaited, until `due` at most
-  kMachineAnswers,  // on a connection that is older than the proof
-  kBuiltIn,         // the built-in controller takes this step, at about `due`
-  kPodsFirst,       // the verdict waits until the node's pods are marked
-  kNotPermitted,    // the cluster refuses a write that the step needs
+  kOldPods,             // the fence stays while terminating pods remain
+  kRequestFails,        // see NodeSnapshot::last_error
+  kHoldInQuestion,      // too few workers have been heard since to rule a hold out
+  kManyLost,            // so many machines are lost that the fault may be ours
+  kLastReadyPod,        // of its workload, until the ordinary grace period is over
+  kOrdinaryGrace,       // the verdict was early, so the step is put off until `due`
+  kPassesCheck,         // the pod is kept, as it passes its own readiness check
+  kBeingChecked,        // its first check is awaited, until `due` at most
+  kMachineAnswers,      // so it is not off, whatever a proof says
+  kBuiltIn,             // the built-in controller takes this step, at about `due`
+  kPodsFirst,           // the verdict waits until the node's pods are marked
+  kNotPermitted,        // the cluster refuses a write that the step needs
+  kNotInterchangeable,  // so the pod is not withdrawn, and waits for the ordinary grace period
+  kHalfOfWorkload,      // must stay ready until the machine has been lost for verdictAfter
+  kPatientPool,         // its probes make nothing earlier
+  kPersistentVolume,    // removing the pod could pull that from a running process
 };
 // clang-format off
 inline constexpr auto kObstacleNames = std::to_array<std::string_view>({
@@ -68,7 +72,8 @@ inline constexpr auto kObstacleNames = std::to_array<std::string_view>({
     "resume_pacing", "policy_missing", "policy_never", "all_zones_down", "zone_queue",
     "disruption_budget", "old_pods", "request_fails", "hold_in_question", "many_lost",
     "last_ready_pod", "ordinary_grace", "passes_check", "being_checked", "machine_answers",
-    "built_in", "pods_first", "not_permitted"});
+    "built_in", "pods_first", "not_permitted", "not_interchangeable", "half_of_workload",
+    "patient_pool", "persistent_volume"});
 // clang-format on
 
 // The writes that a managed cluster may refuse.
@@ -126,7 +131,7 @@ struct Stats {
   EnumArray<OutageCause, uint64_t, kOutageCauseNames.size()> outages{};
   uint64_t holds = 0;
   uint64_t machines_lost = 0;
-  uint64_t losses_refuted = 0;  // the node was heard while it was still lost
+  uint64_t losses_refuted = 0;  // the node was heard, and a later try still failed
   uint64_t early_verdicts = 0;  // like the next, also those of a dry run
   uint64_t pods_kept = 0;
   uint64_t rival_writes = 0;

@@ -25,9 +25,10 @@ inline constexpr Duration kObjectionWithin = 1s;
 // What a forecast allows probes, from a power loss to two replicas having lost the machine.
 inline constexpr Duration kLossFoundWithin = 4s;
 inline constexpr Duration kFindingsInterval = 100ms;
-// From a heartbeat to undoing a withdrawal. A kubelet that has just booted may renew its Lease
-// before it posts its new boot ID.
-inline constexpr Duration kBootIdWithin = 500ms;
+// Machines pause for up to 10 s, as in a live migration, so a verdict waits for a longer loss.
+inline constexpr Duration kVerdictAfterLoss = 12s;
+// A connection that is not silent this long after a proof of power-off was answered after it.
+inline constexpr Duration kProofContradictedAfter = 3s;
 // Between dry-run writes that ask for a permission, if it was granted, and otherwise.
 inline constexpr Duration kPermissionLasts = 10min;
 inline constexpr Duration kRefusalLasts = 1min;
@@ -55,6 +56,8 @@ struct NodeGrace {
   Duration relay_interval() const { return std::min(kKubeletPace, period / 5); }
   // For which a machine must answer, before a probe that was wrong about it counts again.
   Duration distrust_lasts() const { return period; }
+  // For which a machine may go on answering, before its proof of power-off is void.
+  Duration veto_lasts() const { return period; }
   Duration lately() const { return period / 2; }
   // From becoming Unknown, until a new silence no longer includes the node.
   Duration leftover_after() const { return 2 * period; }

@@ -139,61 +139,79 @@ absl::Status ReadEviction(const Field& field, Pool& pool) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::optional<Duration>> ReadProbeTime(const Field& field) {
+  if (field.is_text() && field.Text().value_or("") == "Never") return model::kForever;
+  return ReadDuration(field, 0s);
+}
+
+absl::StatusOr<model::ProbeTimes> ReadProbeTimes(const Field& field) {
+  NLC_RETURN_IF_ERROR(field.ExpectKeys({"withdrawAfter", "verdictAfter"}));
+  model::ProbeTimes times;
+  NLC_ASSIGN_OR_RETURN(times.withdraw_after, ReadProbeTime(field["withdrawAfter"]));
+  NLC_ASSIGN_OR_RETURN(times.verdict_after, ReadProbeTime(field["verdictAfter"]));
+  return times;
+}
+
+// Whether the taint or condition only announces that a machine, which still runs, will go.
+bool IsNotice(std::string_view name) {
+  const auto matches = [&](std::string_view notice) {
+    return notice.ends_with('/') ? name.starts_with(notice) : name == notice;
+  };
+  return std::ranges::any_of(kube::kLifecycleConditions, matches) ||
+         std::ranges::any_of(kube::kScaleDownTaints, matches) ||
+         std::ranges::any_of(kube::kNoticeTaints, matches);
+}
+
 absl::StatusOr<std::vector<std::string>> ReadProofs(const Field& field,
                                                     std::span<const std::string_view> refused,
-                                                    std::span<const std::string_view> ignored,
-                                                    Warnings& warnings) {
+                                                    Warnings& ignored) {
   NLC_ASSIGN_OR_RETURN(const std::vector<Field> items, field.Items());
   std::vector<std::string> proofs;
   for (const Field& item : items) {
     NLC_ASSIGN_OR_RETURN(const std::string proof, item.Text());
     NLC_RETURN_IF_ERROR(item.Locate(kube::ValidateKey(proof)));
-    if (std::find(refused.begin(), refused.end(), proof) != refused.end()) {
-      return item.Error(Quoted(proof) + " does not prove that a node is powered off");
+    const std::string objection = Quoted(proof) + " does not prove that a node is powered off";
+    if (std::ranges::count(refused, proof) > 0) return item.Error(objection);
+    if (IsNotice(proof)) {
+      ignored.push_back(item.Describe(objection + ", as a running machine can have it"));
+    } else {
+      proofs.push_back(proof);
     }
-    if (std::ranges::count(ignored, proof) > 0) {
-      warnings.push_back(
-          item.Describe(Quoted(proof) + " is ignored, as a running machine can have it"));
-      continue;
-    }
-    proofs.push_back(proof);
   }
   return proofs;
 }
 
-absl::StatusOr<model::Fencing> ReadFencing(const Field& field, Warnings& warnings) {
+absl::StatusOr<model::Fencing> ReadFencing(const Field& field, Warnings& ignored) {
   NLC_RETURN_IF_ERROR(field.ExpectKeys({"taints", "conditions", "urgent"}));
+  const size_t ignored_before = ignored.size();
   model::Fencing fencing;
-  NLC_ASSIGN_OR_RETURN(fencing.taints,
-                       ReadProofs(field["taints"], kTaintsOfRunningNodes, {}, warnings));
-  // Release 0.1 took lifecycle conditions, so a file that has one must still load.
+  NLC_ASSIGN_OR_RETURN(fencing.taints, ReadProofs(field["taints"], kTaintsOfRunningNodes, ignored));
   NLC_ASSIGN_OR_RETURN(fencing.conditions,
-                       ReadProofs(field["conditions"], kConditionsOfRunningNodes,
-                                  kube::kLifecycleConditions, warnings));
+                       ReadProofs(field["conditions"], kConditionsOfRunningNodes, ignored));
   NLC_ASSIGN_OR_RETURN(fencing.urgent, ReadSwitch(field["urgent"]));
-  if (fencing.urgent && fencing.taints.empty() && fencing.conditions.empty()) {
-    return field["urgent"].Error(
-        "needs a proof of power-off, in taints or conditions; a lifecycle condition is none");
-  }
+  if (fencing.urgent && fencing.taints.empty() && fencing.conditions.empty() &&
+      ignored.size() == ignored_before)
+    return field["urgent"].Error("needs a proof of power-off, in taints or conditions");
   return fencing;
 }
 
-absl::StatusOr<Pool> ReadPool(const Field& field, Warnings& warnings) {
+absl::StatusOr<Pool> ReadPool(const Field& field, PolicyFile& file) {
   NLC_RETURN_IF_ERROR(field.ExpectKeys({"name", "selector", "gracePeriod", "startupGracePeriod",
-                                        "recoveryDelay", "eviction", "fencing"}));
+                                        "recoveryDelay", "probes", "eviction", "fencing"}));
   Pool pool;
   NLC_ASSIGN_OR_RETURN(pool.name, field["name"].Text());
   if (pool.name.empty()) return field["name"].Error("a value is required");
   NLC_RETURN_IF_ERROR(field["name"].Locate(kube::ValidateLabelValue(pool.name)));
   NLC_ASSIGN_OR_RETURN(pool.selector, ReadSelector(field["selector"]));
-  NLC_ASSIGN_OR_RETURN(pool.grace_period, ReadGracePeriod(field["gracePeriod"], warnings));
+  NLC_ASSIGN_OR_RETURN(pool.grace_period, ReadGracePeriod(field["gracePeriod"], file.warnings));
   NLC_ASSIGN_OR_RETURN(pool.startup_grace_period,
-                       ReadGracePeriod(field["startupGracePeriod"], warnings));
+                       ReadGracePeriod(field["startupGracePeriod"], file.warnings));
   NLC_ASSIGN_OR_RETURN(const std::optional<Duration> delay,
                        ReadDuration(field["recoveryDelay"], 0s));
   pool.recovery_delay = delay.value_or(0s);
+  NLC_ASSIGN_OR_RETURN(pool.probes, ReadProbeTimes(field["probes"]));
   NLC_RETURN_IF_ERROR(ReadEviction(field["eviction"], pool));
-  NLC_ASSIGN_OR_RETURN(pool.fencing, ReadFencing(field["fencing"], warnings));
+  NLC_ASSIGN_OR_RETURN(pool.fencing, ReadFencing(field["fencing"], file.ignored_proofs));
   return pool;
 }
 
@@ -258,7 +276,7 @@ absl::StatusOr<PolicyFile> ReadPools(const Field& field) {
   std::string catch_all;
   size_t terms = 0;
   for (const Field& item : items) {
-    NLC_ASSIGN_OR_RETURN(Pool pool, ReadPool(item, file.warnings));
+    NLC_ASSIGN_OR_RETURN(Pool pool, ReadPool(item, file));
     const Field name = item["name"];
     if (const auto [first, added] = line_by_name.emplace(pool.name, name.line()); !added) {
       return name.Error(

@@ -23,6 +23,8 @@ struct PolicyFile {
   model::Policy policy;
   std::vector<std::string> warnings;  // about what is allowed but probably a mistake
   std::vector<std::string> advice;    // for whoever checks the file, and not for the log
+  // Notices that are named as proofs. A check refuses them, but a stored file must still load.
+  std::vector<std::string> ignored_proofs;
 };
 
 // An error or a warning is one printable line, which begins "line N: " where there is one.

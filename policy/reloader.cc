@@ -63,6 +63,8 @@ void Reloader::Report() {
     on_policy_(file.status());
     return;
   }
+  for (const std::string& problem : file->ignored_proofs)
+    log::Warning("A proof in the policy is ignored", {{"file", path_}, {"problem", problem}});
   for (const std::string& warning : file->warnings) {
     log::Warning("The policy may be mistaken", {{"file", path_}, {"warning", warning}});
   }

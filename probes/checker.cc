@@ -57,7 +57,9 @@ void Checker::Begin(Watched& watched, Check& check) {
   if (in_flight_ < kMostInFlight && budget_.TryTake(now)) {
     ++in_flight_;
     ++checks_made_;
-    check.due = now + check.spec.period;
+    // A pod on a machine that has just come back may need a moment, and must not wait a period.
+    const bool hurries = ++check.made <= kQuickChecks && check.result != CheckResult::kPassing;
+    check.due = now + (hurries ? std::min<Duration>(check.spec.period, 1s) : check.spec.period);
     check.connection =
         network_.Check(watched.address, check.spec,
                        [this, &watched, &check](bool passed) { End(watched, check, passed); });

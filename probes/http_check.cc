@@ -22,6 +22,7 @@ using Kind = kube::ReadinessCheck::Kind;
 using CurlLong = long;  // NOLINT(google-runtime-int)
 
 constexpr size_t kMostBytes = 16 << 10;  // of a check's path, headers and service, and of an answer
+constexpr int kMostRequests = 10;        // of one check, as a kubelet has it
 
 std::string UrlOf(const IpAddress& address, const kube::ReadinessCheck& check) {
   std::array<char, INET6_ADDRSTRLEN> host{};
@@ -37,6 +38,18 @@ std::string UrlOf(const IpAddress& address, const kube::ReadinessCheck& check) {
         absl::ascii_isgraph(static_cast<unsigned char>(c)) ? std::string(1, c) : UrlEscape({&c, 1});
   }
   return url;
+}
+
+// Empty unless it is an HTTP or HTTPS URL.
+std::string HostOf(const char* url) {
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
+  char* host = nullptr;
+  if ((!absl::StartsWithIgnoreCase(url, "http://") &&
+       !absl::StartsWithIgnoreCase(url, "https://")) ||
+      curl_url_set(parsed.get(), CURLUPART_URL, url, 0) != CURLUE_OK ||
+      curl_url_get(parsed.get(), CURLUPART_HOST, &host, 0) != CURLUE_OK)
+    return "";
+  return std::unique_ptr<char, decltype(&curl_free)>(host, curl_free).get();
 }
 
 // Nothing if one of the pod's own could end its line.
@@ -85,7 +98,9 @@ class HttpChecks::Transfer final : public Connection, private CurlPool::Member {
            std::function<void(bool)> on_done)
       : checks_(checks),
         is_grpc_(check.kind == Kind::kGrpc),
-        done_(checks.loop_, [this, done = std::move(on_done)] { done(passed_); }) {
+        url_(UrlOf(address, check)),
+        done_(checks.loop_, [this, done = std::move(on_done)] { done(passed_); }),
+        follow_(checks.loop_, [this] { Send(); }) {
     const std::optional<std::vector<std::string>> lines = HeadersOf(check);
     size_t bytes = check.path.size() + check.grpc_service.size();
     for (const auto& [name, value] : check.headers) bytes += name.size() + value.size();
@@ -94,7 +109,6 @@ class HttpChecks::Transfer final : public Connection, private CurlPool::Member {
       return;
     }
     for (const std::string& line : *lines) headers_ = curl_slist_append(headers_, line.c_str());
-    curl_easy_setopt(easy_, CURLOPT_URL, UrlOf(address, check).c_str());
     curl_easy_setopt(easy_, CURLOPT_HTTPHEADER, headers_);
     if (is_grpc_) {
       request_ = HealthRequest(check.grpc_service);
@@ -103,7 +117,7 @@ class HttpChecks::Transfer final : public Connection, private CurlPool::Member {
       curl_easy_setopt(easy_, CURLOPT_POSTFIELDS, request_.data());
     }
     SetConnection();
-    checks_.pool_.Add(easy_, *this);
+    Send();
   }
 
   ~Transfer() override {
@@ -113,6 +127,13 @@ class HttpChecks::Transfer final : public Connection, private CurlPool::Member {
   }
 
  private:
+  void Send() {
+    ++requests_;
+    body_.clear();
+    curl_easy_setopt(easy_, CURLOPT_URL, url_.c_str());
+    checks_.pool_.Add(easy_, *this);
+  }
+
   // As a kubelet's: a connection of its own, with no proxy and no check of a certificate.
   void SetConnection() {
     const curl_opensocket_callback open = [](void* self, curlsocktype, curl_sockaddr* address) {
@@ -144,24 +165,35 @@ class HttpChecks::Transfer final : public Connection, private CurlPool::Member {
     return body_.size() <= kMostBytes;
   }
 
-  // A redirect is not followed, and passes, as it does when a kubelet does not follow one.
+  // As with a kubelet, a redirect on the same host is followed, and one to another host passes.
+  // libcurl's own following would go anywhere.
   void OnTransferDone(CURLcode result) override {
     CurlLong code = 0;
     curl_easy_getinfo(easy_, CURLINFO_RESPONSE_CODE, &code);
     const bool read = result == CURLE_OK || body_.size() > kMostBytes;
     passed_ =
         read && (is_grpc_ ? code == 200 && body_ == ServingResponse() : code >= 200 && code < 400);
+    const char* next = nullptr;
+    curl_easy_getinfo(easy_, CURLINFO_REDIRECT_URL, &next);
+    if (passed_ && next != nullptr && HostOf(next) == HostOf(url_.c_str())) {
+      url_ = next;
+      passed_ = false;
+      if (requests_ < kMostRequests) return follow_.ArmIn(0s);
+    }
     done_.ArmIn(0s);
   }
 
   HttpChecks& checks_;
   const bool is_grpc_;
+  std::string url_;
+  int requests_ = 0;
   CURL* const easy_ = curl_easy_init();
   curl_slist* headers_ = nullptr;
   std::string request_;
   std::string body_;
   bool passed_ = false;
   Timer done_;
+  Timer follow_;
 };
 
 HttpChecks::HttpChecks(EventLoop& loop, OpenSocket open_socket)

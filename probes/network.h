@@ -15,9 +15,10 @@
 namespace nlc::probes {
 
 // An open connection sends a keep-alive whenever it has heard nothing for this long, and times out
-// when so many in a row go unanswered.
+// when so many in a row go unanswered. That is Linux's most: a connection that outlasts a silence
+// shows that the machine did not reboot.
 inline constexpr Duration kKeepAliveInterval = 1s;
-inline constexpr int kKeepAliveTries = 2;
+inline constexpr int kKeepAliveTries = 127;
 
 // Destroying it closes it, and its callback is then called no more.
 class Connection {
@@ -34,16 +35,21 @@ class Network {
     kRefused,
     kCouldNotTry,  // for a reason of our own, such as a lack of descriptors
     // After kOpened.
-    kClosed,  // by the other end
+    kSilent,   // for model::kSilentAfter, but it is still open
+    kResumed,  // after kSilent, a keep-alive has been answered
+    kClosed,   // by the other end
     kTimedOut,
   };
 
   virtual ~Network() = default;
 
-  // Opens a connection, on which nothing is ever sent. An unreachable machine gives no event.
+  // Opens a connection, on which nothing is ever sent. A machine that cannot be reached, or to
+  // which there is no route, gives no event.
   [[nodiscard]] virtual std::unique_ptr<Connection> Connect(
       const IpAddress& address, uint16_t port, std::function<void(Event)> on_event) = 0;
-  // Makes a readiness check once, on a connection of its own. The caller keeps the time.
+  // Makes a readiness check once, on a connection of its own. The caller keeps the time. A
+  // kernel accepts connections for a program that hangs, so a TCP check passes only once the
+  // program has sent something or closed its end.
   [[nodiscard]] virtual std::unique_ptr<Connection> Check(
       const IpAddress& address, const kube::ReadinessCheck& check,
       std::function<void(bool passed)> on_done) = 0;

@@ -7,14 +7,14 @@
 namespace nlc::probes {
 namespace {
 
-using model::Sight;
+using model::Finding;
 using Event = Network::Event;
 
 constexpr uint16_t kUsualKubeletPort = 10250;
 constexpr Duration kPollInterval = 1s;
-// A lost machine is tried without a break at first: if its node is heard again, it matters whether
-// it is still lost.
-constexpr Duration kFreshLoss = 1min;
+// A lost machine is tried without a break for as long as it may have pods to return: until the
+// usual toleration has run out.
+constexpr Duration kFreshLoss = 6min;
 constexpr Duration kSlowPollInterval = 5s;
 // A kubelet that is exiting closes its connections before its listening socket.
 constexpr Duration kExitTakes = 100ms;
@@ -34,18 +34,29 @@ uint16_t Probe::port() const {
   return order_.node->kubelet_port != 0 ? order_.node->kubelet_port : kUsualKubeletPort;
 }
 
+void Probe::TryAgain() {
+  if (state_.finding != Finding::kLost && state_.finding != Finding::kNeverAnswered) return;
+  hurried_ = true;
+  Rest(0s, state_.finding == Finding::kLost ? Reach::kPods : Reach::kNode);
+}
+
 void Probe::OnTimer() {
   if (phase_ == Phase::kBooked) return Begin();
   if (phase_ == Phase::kTrying) return OnSilence();
   phase_ = Phase::kBooked;
-  timer_.ArmAt(
-      owner_.Book(reach_ == Reach::kNode ? 1 : 1 + kMostPods, /*urgent=*/finding_.in_doubt));
+  const bool urgent = std::exchange(hurried_, false);
+  timer_.ArmAt(owner_.Book(reach_ == Reach::kNode ? 1 : 1 + kMostPods, urgent));
 }
 
 void Probe::Begin() {
   phase_ = Phase::kTrying;
   round_ = std::make_unique<Round>(Round{.began = scheduler_.Now()});
-  connection_ = owner_.Try(address_, port(), [this](Event event) { OnNodeEvent(event); });
+  const uint64_t number = ++lines_;
+  line_ = {owner_.Try(address_, port(),
+                      [this, number](Event event) {
+                        number == line_.number ? OnNodeEvent(event) : OnSilentLineEvent(event);
+                      }),
+           number};
   if (reach_ >= Reach::kPods)
     round_->pods = owner_.TryPods(*this, [this](Event event) { OnPodEvent(event); });
   if (reach_ >= Reach::kWitnesses) round_->witnesses = owner_.AskWitnesses(*this);
@@ -56,22 +67,40 @@ void Probe::OnNodeEvent(Event event) {
   switch (event) {
     case Event::kOpened:
       if (std::exchange(hung_up_, false)) reopenings_.Take(scheduler_.Now());
-      phase_ = Phase::kConnected;
-      round_.reset();
-      timer_.Disarm();
-      return Report(Sight::kAnswers, /*connected_since=*/scheduler_.Now());
+      line_.opened = scheduler_.Now();
+      return OnConnected();
     case Event::kRefused:
       hung_up_ = false;
       Rest(kPollInterval, Reach::kNode);
-      return Report(Sight::kAnswers);
+      return Find(Finding::kAnswers);
     case Event::kCouldNotTry:
       round_->could_not_try = true;
       return;
     case Event::kClosed:
       return OnHangUp();
+    case Event::kSilent:
+      if (silent_line_.connection == nullptr) silent_line_ = std::exchange(line_, {});
+      return Doubt();
     case Event::kTimedOut:
       return Doubt();
+    case Event::kResumed:
+      return;
   }
+}
+
+// A line that resumes takes the place of any newer one, as it shows more.
+void Probe::OnSilentLineEvent(Event event) {
+  Line line = std::exchange(silent_line_, {});
+  if (event != Event::kResumed) return;
+  line_ = std::move(line);
+  OnConnected();
+}
+
+void Probe::OnConnected() {
+  phase_ = Phase::kConnected;
+  round_.reset();
+  timer_.Disarm();
+  Find(Finding::kAnswers);
 }
 
 // The try of the node itself goes on, as it may yet give a connection to keep.
@@ -80,7 +109,7 @@ void Probe::OnPodEvent(Event event) {
   if (event != Event::kOpened && event != Event::kRefused) return;
   round_->pod_answered = true;
   round_->pods.clear();
-  Report(Sight::kAnswers);
+  Find(Finding::kAnswers);
 }
 
 // A kubelet that has crashed will refuse the next try, and logs nothing. One that closes idle
@@ -90,7 +119,7 @@ void Probe::OnHangUp() {
   const Instant now = scheduler_.Now();
   const bool too_often = reopenings_.ReadyAt() > now;
   Rest(too_often ? reopenings_.ReadyAt() - now : kExitTakes, Reach::kNode);
-  Report(too_often ? Sight::kHangsUp : Sight::kAnswers);
+  Find(too_often ? Finding::kHangsUp : Finding::kAnswers);
 }
 
 void Probe::OnSilence() {
@@ -99,52 +128,55 @@ void Probe::OnSilence() {
     Rest(kPollInterval, Reach::kPods);
   } else if (round.could_not_try) {
     Rest(kSlowPollInterval, Reach::kNode);
-    Report(Sight::kNoRoom);
+    Find(Finding::kNoRoom);
   } else if (!ever_answered_) {
     silences_ = std::min(silences_ + 1, 10);
     Rest(Backoff(silences_, kPollInterval, 1min), Reach::kNode);
-    Report(Sight::kNeverAnswered);
-  } else if (finding_.sight == Sight::kLost) {
-    const bool fresh = scheduler_.Now() < finding_.since + kFreshLoss;
-    fresh ? Rest(0s, Reach::kNode) : Rest(kSlowPollInterval, Reach::kPods);
+    Find(Finding::kNeverAnswered, round.began);
+  } else if (state_.finding == Finding::kLost) {
+    Rest(scheduler_.Now() < state_.since + kFreshLoss ? 0s : kSlowPollInterval, Reach::kPods);
+    Find(Finding::kLost, round.began);
   } else if (round.witnesses != nullptr && !round.witnesses->answered) {
     was_blind_ = true;
     Rest(kPollInterval, Reach::kWitnesses);
-    Report(Sight::kBlind);
+    Find(Finding::kBlind);
   } else if (round.witnesses == nullptr || std::exchange(was_blind_, false)) {
-    // It takes witnesses, and a network that is coming back may reach those first.
+    // A loss needs witnesses, and a network that is coming back may reach the witnesses first.
     Doubt();
   } else {
-    Rest(0s, Reach::kNode);
-    finding_ = {.sight = Sight::kLost, .since = round.began};
-    owner_.OnFinding(*this);
+    Rest(0s, Reach::kPods);
+    state_ = {.finding = Finding::kLost, .since = round.began, .last_failed_try = round.began};
+    owner_.OnChange(*this);
   }
 }
 
 void Probe::Doubt() {
+  hurried_ = true;
   Rest(0s, Reach::kWitnesses);
-  finding_.in_doubt = true;
-  finding_.connected_since = kNever;
-  owner_.OnFinding(*this);
+  state_.in_doubt = true;
+  state_.connected_since = kNever;
+  owner_.OnChange(*this);
 }
 
 void Probe::Rest(Duration pause, Reach next) {
   phase_ = Phase::kResting;
   reach_ = next;
-  connection_.reset();
+  line_ = {};
   round_.reset();
   timer_.ArmIn(pause);
 }
 
-void Probe::Report(Sight sight, Instant connected_since) {
-  if (sight == Sight::kAnswers) {
+void Probe::Find(Finding finding, Instant failed_try) {
+  if (finding == Finding::kAnswers) {
     ever_answered_ = true;
     was_blind_ = false;
   }
-  const model::Finding finding{.sight = sight,
-                               .since = sight == finding_.sight ? finding_.since : scheduler_.Now(),
-                               .connected_since = connected_since};
-  if (finding != std::exchange(finding_, finding)) owner_.OnFinding(*this);
+  const model::ProbeState state{
+      .finding = finding,
+      .since = finding == state_.finding ? state_.since : scheduler_.Now(),
+      .connected_since = line_.opened,
+      .last_failed_try = failed_try};
+  if (state != std::exchange(state_, state)) owner_.OnChange(*this);
 }
 
 }  // namespace nlc::probes

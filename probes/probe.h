@@ -1,5 +1,6 @@
 // What this replica sees of one machine. It keeps an idle connection to the kubelet's port, or
-// polls while there can be none, and makes a fresh try when either goes unanswered.
+// polls while there can be none, and makes a fresh try when either goes unanswered. A connection
+// that falls silent is kept, as its resuming shows that the machine ran all along.
 //
 //   not yet tried ── an answer ──▶ answers ── silence ──▶ in doubt ── witnesses answer ──▶ lost
 //         │                           ▲                      └── they do not ──▶ blind ──┘ │
@@ -42,25 +43,35 @@ class Probe {
     virtual std::vector<std::unique_ptr<Connection>> TryPods(
         const Probe& probe, const std::function<void(Network::Event)>& on_event) = 0;
     virtual std::shared_ptr<const Witnesses> AskWitnesses(const Probe& probe) = 0;
-    virtual void OnFinding(const Probe& probe) = 0;
+    virtual void OnChange(const Probe& probe) = 0;
   };
 
   static constexpr int kMostPods = 3;
 
   Probe(Scheduler& scheduler, Owner& owner, model::ProbeOrder order, IpAddress address);
 
+  // Tries a machine that does not answer now, whatever try was under way or planned.
+  void TryAgain();
+
   // The node's address and port must be the same.
   void set_order(model::ProbeOrder order) { order_ = std::move(order); }
   const model::ProbeOrder& order() const { return order_; }
   const IpAddress& address() const { return address_; }
   uint16_t port() const;
-  const model::Finding& finding() const { return finding_; }
+  const model::ProbeState& state() const { return state_; }
   bool ever_answered() const { return ever_answered_; }
 
  private:
   // Whom a try goes to. Each includes those before it.
   enum class Reach : uint8_t { kNode, kPods, kWitnesses };
   enum class Phase : uint8_t { kResting, kBooked, kTrying, kConnected };
+
+  // A connection to the kubelet's port, from its try on.
+  struct Line {
+    std::unique_ptr<Connection> connection;
+    uint64_t number = 0;
+    Instant opened = kNever;
+  };
 
   struct Round {
     Instant began;
@@ -73,27 +84,32 @@ class Probe {
   void OnTimer();
   void Begin();
   void OnNodeEvent(Network::Event event);
+  void OnSilentLineEvent(Network::Event event);
+  void OnConnected();
   void OnPodEvent(Network::Event event);
   void OnHangUp();
   void OnSilence();
   void Doubt();
   // Ends whatever is under way, and tries again after a pause.
   void Rest(Duration pause, Reach next);
-  void Report(model::Sight sight, Instant connected_since = kNever);
+  void Find(model::Finding finding, Instant failed_try = kLongAgo);
 
   Scheduler& scheduler_;
   Owner& owner_;
   model::ProbeOrder order_;
   const IpAddress address_;
-  model::Finding finding_;
+  model::ProbeState state_;
   Phase phase_ = Phase::kResting;
   Reach reach_ = Reach::kNode;
   bool ever_answered_ = false;
   bool was_blind_ = false;
   bool hung_up_ = false;  // and has not refused since
+  bool hurried_ = false;  // the next try comes out of the urgent budget
   int silences_ = 0;      // of a machine that has never answered
   TokenBucket reopenings_{/*per_second=*/1.0 / 3600, /*burst=*/3};
-  std::unique_ptr<Connection> connection_;
+  uint64_t lines_ = 0;
+  Line line_;
+  Line silent_line_;  // the oldest that may yet resume
   std::unique_ptr<Round> round_;
   Timer timer_;  // ends the phase
 };

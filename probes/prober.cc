@@ -10,7 +10,7 @@
 namespace nlc::probes {
 namespace {
 
-using model::Sight;
+using model::Finding;
 using Event = Network::Event;
 
 constexpr size_t kMostWitnesses = 3;
@@ -30,7 +30,8 @@ Prober::Prober(Scheduler& scheduler, Network& network, Options options, Hooks ho
       options_(std::move(options)),
       hooks_(std::move(hooks)),
       path_timer_(scheduler,
-                  [this] { path_test_ != nullptr ? OnPathTested(Path::kDirect) : TestPath(); }) {}
+                  [this] { path_test_ != nullptr ? OnPathTested(/*opened=*/false) : TestPath(); }) {
+}
 
 void Prober::Follow(const model::ProbeOrder& order) {
   const kube::Node& node = *order.node;
@@ -47,12 +48,16 @@ void Prober::Follow(const model::ProbeOrder& order) {
     Admit(without_room_.extract(without_room_.begin()).mapped());
 }
 
+void Prober::TryAgain(const std::string& node) {
+  if (const auto probe = probes_.find(node); probe != probes_.end()) probe->second.TryAgain();
+}
+
 void Prober::Admit(const model::ProbeOrder& order) {
   const kube::Node& node = *order.node;
   const std::optional<IpAddress> address = Connectable(node.address, options_.allow_loopback);
-  Sight sight = Sight::kNotYetTried;
+  Finding finding = Finding::kNotYetTried;
   if (!address) {
-    sight = node.address.empty() ? Sight::kNoAddress : Sight::kForbiddenAddress;
+    finding = node.address.empty() ? Finding::kNoAddress : Finding::kForbiddenAddress;
   } else if (probes_.size() >= network_.capacity()) {
     if (without_room_.empty()) {
       log::Warning(
@@ -60,13 +65,13 @@ void Prober::Admit(const model::ProbeOrder& order) {
           {{"probed", probes_.size()}});
     }
     without_room_.emplace(node.name, order);
-    sight = Sight::kNoRoom;
+    finding = Finding::kNoRoom;
   } else {
     Probe::Owner& owner = *this;
     probes_.try_emplace(node.name, scheduler_, owner, order, *address);
     if (!path_timer_.armed()) path_timer_.ArmIn(0s);
   }
-  hooks_.on_finding(node, {.sight = sight, .since = scheduler_.Now()});
+  hooks_.on_change(node, {.finding = finding, .since = scheduler_.Now()});
 }
 
 Instant Prober::Book(int tries, bool urgent) {
@@ -122,11 +127,12 @@ std::vector<const Probe*> Prober::ChooseWitnesses(const Probe& suspect) {
        --left, ++next) {
     if (next == probes_.end()) next = probes_.begin();
     const auto& [name, probe] = *next;
-    const model::Finding& finding = probe.finding();
+    const model::ProbeState& state = probe.state();
     if (&probe == &suspect || name == options_.own_node || !probe.order().worker ||
-        !probe.ever_answered() || finding.sight == Sight::kLost || finding.sight == Sight::kHangsUp)
+        !probe.ever_answered() || state.finding == Finding::kLost ||
+        state.finding == Finding::kHangsUp)
       continue;
-    const bool answers = finding.sight == Sight::kAnswers && !finding.in_doubt;
+    const bool answers = state.finding == Finding::kAnswers && !state.in_doubt;
     auto& peers =
         by_rank.at((answers ? 0 : 2) + (probe.order().zone == suspect.order().zone ? 1 : 0));
     if (peers.size() < kMostWitnesses) peers.push_back(&probe);
@@ -138,36 +144,42 @@ std::vector<const Probe*> Prober::ChooseWitnesses(const Probe& suspect) {
   return chosen;
 }
 
-void Prober::OnFinding(const Probe& probe) {
-  const Sight instead = path_ == Path::kProxied ? Sight::kProxy : Sight::kNotYetTried;
-  hooks_.on_finding(*probe.order().node,
-                    path_ == Path::kDirect ? probe.finding() : model::Finding{.sight = instead});
+void Prober::OnChange(const Probe& probe) {
+  const Finding instead = path_ == Path::kProxied ? Finding::kProxy : Finding::kNotYetTried;
+  hooks_.on_change(*probe.order().node,
+                   path_ == Path::kDirect ? probe.state() : model::ProbeState{.finding = instead});
 }
 
-// The nodes take turns, but one whose port has opened is tried until it no longer does.
+// The nodes take turns.
 void Prober::TestPath() {
   if (probes_.empty()) return;
-  auto next = path_ == Path::kProxied ? probes_.lower_bound(last_path_tested_)
-                                      : probes_.upper_bound(last_path_tested_);
-  if (next != probes_.end() && next->first == options_.own_node) ++next;
-  if (next == probes_.end()) next = probes_.begin();
-  last_path_tested_ = next->first;
+  const auto after = [this](const std::string& name) {
+    const auto next = probes_.upper_bound(name);
+    return next != probes_.end() ? next : probes_.begin();
+  };
+  auto next = after(last_path_tested_);
+  if (next->first == options_.own_node) next = after(next->first);
+  if (std::exchange(last_path_tested_, next->first) == next->first && last_path_opened_)
+    return OnPathTested(/*opened=*/false);  // there is no second node to ask
   path_test_ = Try(next->second.address(), kUnusedPort, [this](Event event) {
-    const Path found = event == Event::kOpened ? Path::kProxied : Path::kDirect;
-    OnPathTested(IsAnswer(event) ? found : path_);
+    if (IsAnswer(event)) return OnPathTested(event == Event::kOpened);
+    path_test_.reset();
   });
   path_timer_.ArmIn(kTryTakes);
 }
 
-void Prober::OnPathTested(Path path) {
+// One node may have a program on that port, so it takes two in a row to show a proxy.
+void Prober::OnPathTested(bool opened) {
   path_test_.reset();
-  path_timer_.ArmIn(path == Path::kUntested ? kTryTakes : kPathTestInterval);
+  if (!std::exchange(last_path_opened_, opened) && opened) return path_timer_.ArmIn(0s);
+  path_timer_.ArmIn(kPathTestInterval);
+  const Path path = opened ? Path::kProxied : Path::kDirect;
   if (path == std::exchange(path_, path)) return;
   if (path == Path::kProxied) {
     log::Warning("A proxy answers in the nodes' place, so probes show nothing",
                  {{"node", last_path_tested_}, {"port", kUnusedPort}});
   }
-  for (const auto& [name, probe] : probes_) OnFinding(probe);
+  for (const auto& [name, probe] : probes_) OnChange(probe);
 }
 
 }  // namespace nlc::probes

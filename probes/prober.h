@@ -26,7 +26,7 @@ class Prober final : private Probe::Owner {
     bool allow_loopback = false;
   };
   struct Hooks {
-    std::function<void(const kube::Node&, const model::Finding&)> on_finding;
+    std::function<void(const kube::Node&, const model::ProbeState&)> on_change;
     // Up to so many of a node's pods, those likeliest to answer first.
     std::function<std::vector<model::Endpoint>(const kube::Node&, size_t most)> pods_of;
   };
@@ -35,6 +35,8 @@ class Prober final : private Probe::Owner {
 
   // Begins, changes or ends the probe of a node.
   void Follow(const model::ProbeOrder& order);
+  // The node has been heard, so a machine that does not answer is tried again at once.
+  void TryAgain(const std::string& node);
 
   uint64_t tries() const { return tries_; }
 
@@ -47,12 +49,12 @@ class Prober final : private Probe::Owner {
   std::vector<std::unique_ptr<Connection>> TryPods(
       const Probe& probe, const std::function<void(Network::Event)>& on_event) override;
   std::shared_ptr<const Witnesses> AskWitnesses(const Probe& probe) override;
-  void OnFinding(const Probe& probe) override;
+  void OnChange(const Probe& probe) override;
 
   void Admit(const model::ProbeOrder& order);
   std::vector<const Probe*> ChooseWitnesses(const Probe& suspect);
   void TestPath();
-  void OnPathTested(Path path);
+  void OnPathTested(bool opened);
 
   Scheduler& scheduler_;
   Network& network_;
@@ -71,6 +73,7 @@ class Prober final : private Probe::Owner {
 
   Path path_ = Path::kUntested;
   std::string last_path_tested_;
+  bool last_path_opened_ = false;
   std::unique_ptr<Connection> path_test_;
   Timer path_timer_;
 };

@@ -15,6 +15,7 @@
 #include "base/listener.h"
 #include "base/shedding.h"
 #include "base/unique_fd.h"
+#include "model/probes.h"
 #include "probes/http_check.h"
 
 namespace nlc::probes {
@@ -26,10 +27,26 @@ constexpr size_t kMostConnections = 20'000;
 // The process's own descriptors have the lowest numbers, so they count against the ceiling.
 constexpr int kOpenAtRest = 32;
 
-// Invalid if it would take a descriptor that is kept for the API server and files.
+// While a connection is silent, between looks at whether it has resumed.
+constexpr Duration kLookInterval = 200ms;
+// The looks at all connections fall on this grid, so that thousands cost few wake-ups.
+using LookGrid = std::chrono::duration<int64_t, std::deci>;
+
+// Invalid, with errno set, if it would take a descriptor that is kept for the API server and files.
 UniqueFd OpenSocket(int family, int ceiling) {
   UniqueFd socket(::socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  return socket.get() < ceiling ? std::move(socket) : UniqueFd();
+  if (socket.get() < ceiling) return socket;
+  socket = UniqueFd();
+  errno = EMFILE;
+  return socket;
+}
+
+bool KeepAlive(int socket) {
+  const int interval = kKeepAliveInterval / 1s;
+  return SetSocketOption(socket, SOL_SOCKET, SO_KEEPALIVE, 1) &&
+         SetSocketOption(socket, IPPROTO_TCP, TCP_KEEPIDLE, interval) &&
+         SetSocketOption(socket, IPPROTO_TCP, TCP_KEEPINTVL, interval) &&
+         SetSocketOption(socket, IPPROTO_TCP, TCP_KEEPCNT, kKeepAliveTries);
 }
 
 // Returns 0 or the error.
@@ -46,23 +63,21 @@ int BeginToConnect(int socket, const IpAddress& address, uint16_t port) {
 
 class Socket final : public Connection {
  public:
-  Socket(EventLoop& loop, UniqueFd socket, const IpAddress& address, uint16_t port,
+  // With `half_closes`, it closes its own end once it is open, and so invites kClosed.
+  Socket(EventLoop& loop, int ceiling, const IpAddress& address, uint16_t port, bool half_closes,
          std::function<void(Event)> on_event)
-      : socket_(std::move(socket)),
+      : loop_(loop),
+        half_closes_(half_closes),
         on_event_(std::move(on_event)),
-        failed_(loop, [this] { OnFailed(error_); }) {
+        timer_(loop, [this] { open_ ? Look() : OnFailed(error_); }) {
+    socket_ = OpenSocket(address.bits == 32 ? AF_INET : AF_INET6, ceiling);
     const int fd = socket_.get();
-    const int interval = kKeepAliveInterval / 1s;
-    const bool ready = socket_.valid() && SetSocketOption(fd, SOL_SOCKET, SO_KEEPALIVE, 1) &&
-                       SetSocketOption(fd, IPPROTO_TCP, TCP_KEEPIDLE, interval) &&
-                       SetSocketOption(fd, IPPROTO_TCP, TCP_KEEPINTVL, interval) &&
-                       SetSocketOption(fd, IPPROTO_TCP, TCP_KEEPCNT, kKeepAliveTries);
-    error_ = ready ? BeginToConnect(fd, address, port) : EMFILE;
+    error_ = socket_.valid() && KeepAlive(fd) ? BeginToConnect(fd, address, port) : errno;
     if (error_ == 0 || error_ == EINPROGRESS) {
       watch_.emplace(loop, fd, FdWatch::Events{.write = true},
                      [this](FdWatch::Events) { open_ ? OnReadable() : OnConnected(); });
     } else {
-      failed_.ArmIn(0s);
+      timer_.ArmIn(0s);
     }
   }
 
@@ -73,18 +88,19 @@ class Socket final : public Connection {
     getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &error, &size);
     if (error != 0) return OnFailed(error);
     open_ = true;
+    if (half_closes_) shutdown(socket_.get(), SHUT_WR);
     if (watch_) watch_->Want({.read = true});
+    LookIn(model::kSilentAfter);
     Tell(Event::kOpened);
   }
 
+  // Any other error is a router's or a routing table's word, which is no answer from the machine.
   void OnFailed(int error) {
     watch_.reset();
     if (error == ECONNREFUSED || error == ECONNRESET || error == EPIPE)
       return Tell(Event::kRefused);
-    // A router that says that there is no way to the machine is no answer from the machine.
-    const bool unreachable = error == EHOSTUNREACH || error == ENETUNREACH || error == EHOSTDOWN ||
-                             error == ENETDOWN || error == ETIMEDOUT;
-    if (!unreachable) Tell(Event::kCouldNotTry);
+    if (error == EMFILE || error == ENFILE || error == ENOBUFS || error == ENOMEM)
+      Tell(Event::kCouldNotTry);
   }
 
   // A kubelet never speaks first. Whatever does is hung up on, so that it cannot keep us reading.
@@ -93,20 +109,37 @@ class Socket final : public Connection {
     const int error = recv(socket_.get(), &byte, 1, 0) < 0 ? errno : 0;
     if (error == EAGAIN || error == EINTR) return;
     watch_.reset();
+    timer_.Disarm();
     Tell(error == 0 || error == ECONNRESET ? Event::kClosed : Event::kTimedOut);
   }
+
+  // The kernel tells of unanswered keep-alives only by ending the connection, so we have to ask.
+  void Look() {
+    tcp_info info{};
+    socklen_t size = sizeof info;
+    getsockopt(socket_.get(), IPPROTO_TCP, TCP_INFO, &info, &size);
+    const Duration left = model::kSilentAfter - std::chrono::milliseconds(info.tcpi_last_ack_recv);
+    const bool silent = left <= 0s;
+    LookIn(silent ? kLookInterval : left);
+    if (silent != std::exchange(silent_, silent)) Tell(silent ? Event::kSilent : Event::kResumed);
+  }
+
+  void LookIn(Duration delay) { timer_.ArmAt(std::chrono::ceil<LookGrid>(loop_.Now() + delay)); }
 
   void Tell(Event event) {
     const auto on_event = on_event_;  // a copy: it may destroy this socket
     on_event(event);
   }
 
-  UniqueFd socket_;
+  EventLoop& loop_;
+  const bool half_closes_;
   const std::function<void(Event)> on_event_;
+  UniqueFd socket_;
   std::optional<FdWatch> watch_;
-  Timer failed_;
+  Timer timer_;  // for the next look, or to tell of a failure to begin
   int error_ = 0;
   bool open_ = false;
+  bool silent_ = false;
 };
 
 class SocketNetwork final : public Network {
@@ -116,17 +149,18 @@ class SocketNetwork final : public Network {
 
   std::unique_ptr<Connection> Connect(const IpAddress& address, uint16_t port,
                                       std::function<void(Event)> on_event) override {
-    return std::make_unique<Socket>(loop_,
-                                    OpenSocket(address.bits == 32 ? AF_INET : AF_INET6, ceiling_),
-                                    address, port, std::move(on_event));
+    return std::make_unique<Socket>(loop_, ceiling_, address, port, /*half_closes=*/false,
+                                    std::move(on_event));
   }
 
   std::unique_ptr<Connection> Check(const IpAddress& address, const kube::ReadinessCheck& check,
                                     std::function<void(bool)> on_done) override {
     if (check.kind != kube::ReadinessCheck::Kind::kTcp)
       return http_.Start(address, check, std::move(on_done));
-    return Connect(address, check.port,
-                   [done = std::move(on_done)](Event event) { done(event == Event::kOpened); });
+    return std::make_unique<Socket>(loop_, ceiling_, address, check.port, /*half_closes=*/true,
+                                    [done = std::move(on_done)](Event event) {
+                                      if (event != Event::kOpened) done(event == Event::kClosed);
+                                    });
   }
 
   // The other half is for fresh tries, readiness checks and the clients of gRPC.

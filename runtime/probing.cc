@@ -27,9 +27,9 @@ Probing::Probing(Scheduler& scheduler, probes::Network& network, kube::Client& c
       client_(client),
       core_(core),
       prober_(scheduler, network, options,
-              {.on_finding =
-                   [this](const kube::Node& node, const model::Finding& finding) {
-                     core_.Inform().OnFinding(node, finding);
+              {.on_change =
+                   [this](const kube::Node& node, const model::ProbeState& state) {
+                     core_.Inform().OnProbe(node, state);
                    },
                .pods_of = [this](const kube::Node& node,
                                  size_t most) { return core_.Get().PodsToTry(node, most); }}),
@@ -42,6 +42,7 @@ Probing::Probing(Scheduler& scheduler, probes::Network& network, kube::Client& c
 void Probing::Follow() {
   const controller::Controller::Orders orders = core_.Get().TakeOrders();
   for (const model::ProbeOrder& order : orders.probes) prober_.Follow(order);
+  for (const Symbol& node : orders.tries) prober_.TryAgain(*node);
   for (const model::CheckOrder& order : orders.checks) Follow(order);
   if (!orders.checks.empty())
     std::erase_if(unread_, [this](const kube::PodRef& pod) { return !IsWanted(*pod); });

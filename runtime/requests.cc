@@ -49,7 +49,8 @@ kube::Request OfPod(const kube::Pod& pod, std::string_view subresource = "") {
           .subresource = subresource};
 }
 
-kube::Request UnknownConditions(const kube::Node& node, std::string_view why, WallTime now) {
+kube::Request UnknownConditions(const kube::Node& node, kube::Grounds grounds, WallTime now) {
+  const std::string_view why = kube::kVerdictMessages.at(static_cast<size_t>(grounds));
   // Without the full order, the server would move the patched conditions around.
   Json order = Json::array();
   for (const kube::NodeCondition& condition : node.conditions)
@@ -105,14 +106,12 @@ kube::Request SetPodCondition(const kube::Pod& pod, const Json& condition) {
                   {"status", {{"conditions", Json::array({condition})}}}});
 }
 
-// It is ready unless there is a reason why not.
-kube::Request SetPodReady(const kube::Pod& pod, std::string_view reason, std::string_view message,
-                          WallTime now) {
-  const bool ready = reason.empty();
+kube::Request SetPodReady(const kube::Pod& pod, bool ready, std::string_view reason,
+                          std::string_view message, WallTime now) {
   return SetPodCondition(pod, {{"type", kube::kReady},
                                {"status", ready ? "True" : "False"},
-                               {"reason", ready ? Json() : Json(reason)},
-                               {"message", ready ? Json() : Json(message)},
+                               {"reason", reason.empty() ? Json() : Json(reason)},
+                               {"message", message.empty() ? Json() : Json(message)},
                                {"lastTransitionTime", FormatTime(now)}});
 }
 
@@ -195,9 +194,9 @@ kube::Request TrialOf(const controller::AskPermission& ask, WallTime now) {
   using enum model::Permission;
   kube::Request request;
   if (ask.permission == kNodeStatus)
-    request = UnknownConditions(*ask.node, kube::kVerdictMessage, now);
+    request = UnknownConditions(*ask.node, kube::Grounds::kSilence, now);
   if (ask.permission == kPodStatus)
-    request = SetPodReady(*ask.pod, kube::kPodMarkReason, "A dry run.", now);
+    request = SetPodReady(*ask.pod, /*ready=*/false, kube::kPodMarkReason, "A dry run.", now);
   if (ask.permission == kNodeLeases) request = Shield(*ask.lease);
   // The server ignores the query of a deletion that has a body.
   if (ask.permission == kPodDeletion)
@@ -229,16 +228,19 @@ kube::Request RequestFor(const controller::Request& request, const Home& home, W
                  },
                  [](const ReadNode& r) { return OfNode(*r.node); },
                  [](const ReadPod& r) { return OfPod(*r.pod); },
-                 [&](const MarkUnknown& r) { return UnknownConditions(*r.node, r.message, now); },
+                 [&](const MarkUnknown& r) { return UnknownConditions(*r.node, r.grounds, now); },
                  [](const EditNode& r) { return NodePatch(*r.node, r.edit); },
                  [&](const MarkPod& r) {
                    return r.withdraws
-                              ? SetPodReady(*r.pod, kube::kWithdrawalReason,
+                              ? SetPodReady(*r.pod, /*ready=*/false, kube::kWithdrawalReason,
                                             "The machine of the pod's node stopped answering.", now)
-                              : SetPodReady(*r.pod, kube::kPodMarkReason,
+                              : SetPodReady(*r.pod, /*ready=*/false, kube::kPodMarkReason,
                                             "The pod's node stopped sending heartbeats.", now);
                  },
-                 [&](const RepairPod& r) { return SetPodReady(*r.pod, "", "", now); },
+                 [&](const RepairPod& r) {
+                   return SetPodReady(*r.pod, /*ready=*/true, r.returns ? kube::kReturnReason : "",
+                                      "", now);
+                 },
                  [&](const TargetPod& r) { return DisruptionTarget(*r.pod, now); },
                  [](const DeletePod& r) { return Deletion(*r.pod); },
                  [](const EvictPod& r) { return EvictionOf(*r.pod); },

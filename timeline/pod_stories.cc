@@ -25,6 +25,12 @@ std::string_view ReasonToKeep(Obstacle obstacle) {
   return obstacle == Obstacle::kPassesCheck ? "readiness checks pass" : "";
 }
 
+// A machine that was lost and answers again had paused or rebooted, and its pods with it. So their
+// withdrawal was a false alarm only if the node is back and its machine is not.
+bool Answers(const NodeSnapshot& node) {
+  return node.machine && node.machine->finding == model::Finding::kAnswers;
+}
+
 // Null if it is gone.
 const kube::Pod* Successor(const kube::PodRef& pod, const model::PodList& pods) {
   if (std::ranges::find(pods, pod, &model::BoundPod::pod) != pods.end()) return pod.get();
@@ -55,7 +61,7 @@ void PodStories::OnPods(const NodeSnapshot& before, const NodeSnapshot& after, F
     } else if (pod == nullptr || pod->terminating) {
       OnDeleted(was, pod != nullptr ? *pod : old, after, facts);
     } else if (model::IsServing(*pod) && !model::IsServing(old)) {
-      OnReady(*pod, facts);
+      OnReady(*pod, after, facts);
     } else if (model::IsServing(old) && !model::IsServing(*pod) &&
                (after.failing || pod->marked_by_us)) {
       OnUnready(*pod, after, facts);
@@ -70,8 +76,8 @@ void PodStories::OnUnready(const kube::Pod& pod, const NodeSnapshot& node, Facts
   const Entry::Actor other = unknown ? Entry::BUILT_IN : Entry::ACTOR_UNSPECIFIED;
   std::string reason =
       fmt::format("the node's Ready condition is {}", kube::Name(node.node->ready()));
-  if (pod.marked_by_us && !unknown)
-    reason = pod.withdrawn ? "the machine is lost to two replicas" : "the node's verdict is due";
+  if (pod.marked_by_us && !unknown) reason = "the node's verdict is due";
+  if (pod.withdrawn) reason = "the machine is lost";
   facts.Add(node_,
             Happening{pod.withdrawn ? Entry::PODS_WITHDRAWN : Entry::PODS_MARKED,
                       ours ? Entry::CONTROLLER : other, std::move(reason), "", story.workload});
@@ -88,7 +94,7 @@ void PodStories::OnUnready(const kube::Pod& pod, const NodeSnapshot& node, Facts
     Begin(story, Impact::MARKED_LATER, facts.now, facts);
 }
 
-void PodStories::OnReady(const kube::Pod& pod, Facts& facts) {
+void PodStories::OnReady(const kube::Pod& pod, const NodeSnapshot& node, Facts& facts) {
   const auto found = stories_.find(pod.uid());
   if (found == stories_.end()) return;
   Story& story = found->second;
@@ -96,7 +102,7 @@ void PodStories::OnReady(const kube::Pod& pod, Facts& facts) {
   if (!unready_for) return;
   facts.Add(node_, Happening{.type = Entry::PODS_READY, .workload = story.workload});
   End(story, Impact::KEPT, facts);
-  if (story.withdrawn_alone) {
+  if (story.withdrawn_alone && !Answers(node)) {
     facts.Add(node_,
               Tally{Impact::WRONGLY_MARKED, story.workload, /*pods=*/1, /*open=*/0, *unready_for});
   }
@@ -167,9 +173,9 @@ void PodStories::Inherit(const NodeSnapshot& node, Instant now) {
 // Once another controller has marked a pod, our plan no longer says when we would have.
 void PodStories::FollowWhatWeWouldDo(Story& story, const NodeSnapshot& node, Facts& facts) const {
   if (story.mark_due <= facts.now) End(story, Impact::MARKED_LATER, facts);
-  const bool answers = node.machine && node.machine->sight == model::Sight::kAnswers;
   const bool paused = node.pause && !node.pause->evictions_only;
-  if (!(story.kept_on_trust ? facts.all_left_alone || paused : answers)) StopKeeping(story, facts);
+  if (!(story.kept_on_trust ? facts.all_left_alone || paused : Answers(node)))
+    StopKeeping(story, facts);
 }
 
 void PodStories::OnMarkPlanned(const kube::Pod& pod, const model::PodStep& step,
@@ -190,6 +196,7 @@ void PodStories::OnMarkPlanned(const kube::Pod& pod, const model::PodStep& step,
   const Instant since = withdraws ? facts.now : std::max(step.due, facts.now - kSameMoment);
   if (step.obstacle == Obstacle::kNone && step.due <= facts.now &&
       Begin(story, Impact::MARKED_SOONER, since, facts)) {
+    story.withdrawn_alone = withdraws;
     facts.AddAt(
         since, node_,
         {withdraws ? Entry::PODS_WITHDRAWN : Entry::PODS_MARKED, Entry::WOULD_HAVE,
@@ -223,13 +230,14 @@ void PodStories::OnShownDead(Facts& facts) {
   }
 }
 
-void PodStories::OnHeard(Facts& facts) {
+void PodStories::OnHeard(const NodeSnapshot& node, Facts& facts) {
   constexpr std::array<std::pair<Type, Type>, 3> kHindsight = {
       {{Impact::MARKED_SOONER, Impact::WRONGLY_MARKED},
        {Impact::EVICTED_SOONER, Impact::WRONGLY_EVICTED},
        {Impact::MARKED_LATER, Impact::KEPT}}};
   inherited_ = false;
   for (auto& [uid, story] : stories_) {
+    if (story.withdrawn_alone && Answers(node)) End(story, Impact::MARKED_SOONER, facts);
     for (const auto& [from, to] : kHindsight)
       Recast(story, from, to, End(story, from, facts), facts);
     if (!story.running.contains(Impact::UNREADY)) End(story, Impact::KEPT, facts);

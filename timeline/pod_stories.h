@@ -26,7 +26,7 @@ class PodStories {
   // It has rebooted or been deleted, so the pods that were kept on trust were dead.
   void OnShownDead(Facts& facts);
   // It is no longer failing, so whatever we did or would have done alone was a mistake.
-  void OnHeard(Facts& facts);
+  void OnHeard(const model::NodeSnapshot& node, Facts& facts);
   void EndAll(Facts& facts);
 
   bool any_unready() const;
@@ -46,7 +46,7 @@ class PodStories {
 
   Story& StoryOf(const kube::Pod& pod);
   void OnUnready(const kube::Pod& pod, const model::NodeSnapshot& node, Facts& facts);
-  void OnReady(const kube::Pod& pod, Facts& facts);
+  void OnReady(const kube::Pod& pod, const model::NodeSnapshot& node, Facts& facts);
   void OnDeleted(model::PodOnNode was, const kube::Pod& last, const model::NodeSnapshot& after,
                  Facts& facts);
   void OnMarkPlanned(const kube::Pod& pod, const model::PodStep& step,

@@ -48,7 +48,7 @@ class NodeComparison {
 
   void Run() const {
     const auto is_lost = [](const NodeSnapshot& node) {
-      return node.machine && node.machine->sight == model::Sight::kLost;
+      return node.machine && node.machine->finding == model::Finding::kLost;
     };
     if (is_lost(after_) && !is_lost(before_)) {
       Add({.type = Entry::MACHINE_LOST,
@@ -225,7 +225,7 @@ void Recorder::OnNode(const model::NodeChange& change, bool companion, Facts& fa
   trouble.latest = change.snapshot;
   if (before.node->system.boot_id != node.node->system.boot_id) trouble.pods.OnShownDead(facts);
   if (before.pods != node.pods) trouble.pods.OnPods(before, node, facts);
-  if (before.failing && !node.failing) trouble.pods.OnHeard(facts);
+  if (before.failing && !node.failing) trouble.pods.OnHeard(node, facts);
   Follow(trouble, facts);
 }
 

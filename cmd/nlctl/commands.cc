@@ -34,11 +34,12 @@ Exit CheckPolicy(const Invocation& invocation, const Terminal& terminal) {
     terminal.Tell("error: ", Message(file.status()));
     return Exit::kRefused;
   }
-  if (invocation.companion && !file->policy.unfit_for_companion.empty()) {
-    for (const std::string& problem : file->policy.unfit_for_companion)
-      terminal.Tell("error: ", fmt::format("{}: {}", path, problem));
-    return Exit::kRefused;
-  }
+  std::vector<std::string> problems = file->ignored_proofs;
+  if (invocation.companion)
+    std::ranges::copy(file->policy.unfit_for_companion, std::back_inserter(problems));
+  for (const std::string& problem : problems)
+    terminal.Tell("error: ", fmt::format("{}: {}", Printable(path), problem));
+  if (!problems.empty()) return Exit::kRefused;
   for (const std::string& warning : file->warnings) terminal.Tell("Warning: ", warning);
   for (const std::string& advice : file->advice) terminal.Tell("Warning: ", advice);
   const size_t pools = file->policy.pools.size();

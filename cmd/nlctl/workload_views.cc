@@ -100,9 +100,11 @@ std::string SpanText(const v1::Span& span, int out_of) {
 Row ForecastRow(const v1::WorkloadForecast& fate, bool fences, bool wide) {
   const v1::Workload& workload = fate.workload();
   const int serving = workload.ready_count() - workload.ready_elsewhere_count();
-  std::string evicted = SpanText(fate.evicted(), workload.affected_count());
-  if (fate.obstacle() != v1::Action::OBSTACLE_UNSPECIFIED)
-    evicted += fmt::format(" ({})", Words(v1::Action::Obstacle_Name(fate.obstacle())));
+  const auto explained = [](const std::string& text, v1::Action::Obstacle why) {
+    return why == v1::Action::OBSTACLE_UNSPECIFIED
+               ? text
+               : fmt::format("{} ({})", text, Words(v1::Action::Obstacle_Name(why)));
+  };
   const Row row = {
       {workload.namespace_()},
       {NameOf(workload)},
@@ -110,8 +112,9 @@ Row ForecastRow(const v1::WorkloadForecast& fate, bool fences, bool wide) {
       {workload.ready_elsewhere_count() == 0 ? "NONE"
                                              : std::to_string(workload.ready_elsewhere_count()),
        GravityOf(workload)},
-      {serving == 0 ? "already" : SpanText(fate.unready(), serving)},
-      {evicted}};
+      {serving == 0 ? "already"
+                    : explained(SpanText(fate.unready(), serving), fate.waits_because())},
+      {explained(SpanText(fate.evicted(), workload.affected_count()), fate.obstacle())}};
   return Widen(Widen(row, fences, {SpanText(fate.fenced(), workload.affected_count())}), wide,
                {Join({workload.nodes().begin(), workload.nodes().end()}, ",")});
 }

@@ -14,24 +14,24 @@
 namespace nlc::controller {
 namespace {
 
-using ByNode = std::map<std::string, std::vector<model::Testimony>, std::less<>>;
+using ByNode = std::map<std::string, std::vector<model::Report>, std::less<>>;
 
 // Annotations may have 256 KiB in all. Objections have the most, so that every loss that another
 // replica has room for can be answered.
-constexpr EnumArray<Statement::Kind, size_t, 3> kRoom = {{64 << 10, 48 << 10, 16 << 10}};
+constexpr EnumArray<OwnReport::Kind, size_t, 3> kRoom = {{64 << 10, 48 << 10, 16 << 10}};
 
 // A line that makes no sense is skipped.
-void ReadReport(std::string_view text, ByNode& by_node) {
+void ReadReports(std::string_view text, ByNode& by_node) {
   const std::vector<absl::string_view> lines = absl::StrSplit(ToAbsl(text), '\n');
   if (lines.size() < 2) return;
-  model::Testimony testimony{.replica = ToStd(lines[0]), .site = ToStd(lines[1])};
+  model::Report report{.replica = ToStd(lines[0]), .site = ToStd(lines[1])};
   for (const absl::string_view line : std::span(lines).subspan(2)) {
     const std::vector<absl::string_view> words = absl::StrSplit(line, ' ');
     if (words.size() != 3 || (words[0] != "lost" && words[0] != "answers") ||
-        !absl::SimpleAtoi(words[2], &testimony.heartbeat))
+        !absl::SimpleAtoi(words[2], &report.heartbeat))
       continue;
-    testimony.lost = words[0] == "lost";
-    by_node[std::string(words[1])].push_back(testimony);
+    report.lost = words[0] == "lost";
+    by_node[std::string(words[1])].push_back(report);
   }
 }
 
@@ -48,7 +48,7 @@ std::vector<Symbol> Findings::OnChange(kube::ConfigMapRef config_map) {
   const ByNode before = std::exchange(by_node_, {});
   for (const auto& [key, text] :
        config_map_ != nullptr ? config_map_->annotations : kube::StringMap()) {
-    if (key->starts_with(kube::kFindingsAnnotation)) ReadReport(text, by_node_);
+    if (key->starts_with(kube::kFindingsAnnotation)) ReadReports(text, by_node_);
   }
   std::vector<Symbol> changed;
   for (const auto& [node, said] : before) {
@@ -60,23 +60,23 @@ std::vector<Symbol> Findings::OnChange(kube::ConfigMapRef config_map) {
   return changed;
 }
 
-void Findings::OnStatement(const Symbol& node, const std::optional<Statement>& statement) {
+void Findings::OnOwnReport(const Symbol& node, const std::optional<OwnReport>& report) {
   outdated_ = true;
-  statements_.erase(*node);
-  if (statement) statements_.emplace(*node, *statement);
+  own_reports_.erase(*node);
+  if (report) own_reports_.emplace(*node, *report);
 }
 
-std::span<const model::Testimony> Findings::About(std::string_view node) const {
+std::span<const model::Report> Findings::About(std::string_view node) const {
   const auto it = by_node_.find(node);
-  return it != by_node_.end() ? std::span(it->second) : std::span<const model::Testimony>();
+  return it != by_node_.end() ? std::span(it->second) : std::span<const model::Report>();
 }
 
 std::optional<PublishFindings> Findings::TakeWrite(Instant now) {
   if (next_write() > now) return std::nullopt;
   PublishFindings write{.creates = config_map_ == nullptr};
   const kube::StringMap stored = write.creates ? kube::StringMap() : config_map_->annotations;
-  if (std::optional<std::string> report = Report(); report != kube::Find(stored, key_))
-    write.annotations.emplace_back(key_, std::move(report));
+  if (std::optional<std::string> text = Text(); text != kube::Find(stored, key_))
+    write.annotations.emplace_back(key_, std::move(text));
   for (const auto& [key, text] : stored) {
     if (!has_swept_ && *key != key_ && key->starts_with(kube::kFindingsAnnotation))
       write.annotations.emplace_back(*key, std::nullopt);
@@ -101,18 +101,18 @@ Instant Findings::next_write() const {
   return loaded_ && outdated_ ? std::max(not_before_, attempt_.next_try()) : kNever;
 }
 
-std::optional<std::string> Findings::Report() const {
-  using enum Statement::Kind;
-  if (statements_.empty()) return std::nullopt;
+std::optional<std::string> Findings::Text() const {
+  using enum OwnReport::Kind;
+  if (own_reports_.empty()) return std::nullopt;
   std::string text = fmt::format("{}\n{}\n", *settings_.identity, *settings_.site);
-  // In the order of the nodes, so that a statement which only changes its kind costs no write.
+  // In the order of the nodes, so that a report which only changes its kind costs no write.
   std::map<std::string_view, std::string> lines;
   size_t size = text.size();
-  for (const Statement::Kind kind : {kObjection, kLoss, kRemark}) {
-    for (const auto& [node, statement] : statements_) {
-      if (statement.kind != kind || size > kRoom[kind]) continue;
+  for (const OwnReport::Kind kind : {kObjection, kLoss, kRemark}) {
+    for (const auto& [node, report] : own_reports_) {
+      if (report.kind != kind || size > kRoom[kind]) continue;
       lines[node] =
-          fmt::format("{} {} {}\n", statement.lost ? "lost" : "answers", node, statement.heartbeat);
+          fmt::format("{} {} {}\n", report.lost ? "lost" : "answers", node, report.heartbeat);
       size += lines[node].size();
     }
   }

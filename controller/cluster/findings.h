@@ -27,12 +27,12 @@
 
 namespace nlc::controller {
 
-// What this replica has to say of a node.
-struct Statement {
+// A report that this replica wants to make.
+struct OwnReport {
   // In the order in which they are given room.
   enum class Kind : uint8_t {
     kObjection,  // it answers, though another replica has lost it
-    kLoss,       // of a node that is not yet Unknown
+    kLoss,       // of a node whose pods may yet be withdrawn
     kRemark,     // only for `explain`
   };
 
@@ -40,7 +40,7 @@ struct Statement {
   bool lost = false;
   int64_t heartbeat = 0;
 
-  bool operator==(const Statement&) const = default;
+  bool operator==(const OwnReport&) const = default;
 };
 
 class Findings {
@@ -50,10 +50,10 @@ class Findings {
   // Returns the nodes of which something new is said.
   std::vector<Symbol> OnChange(kube::ConfigMapRef config_map);
   void OnLoaded() { loaded_ = true; }
-  void OnStatement(const Symbol& node, const std::optional<Statement>& statement);
+  void OnOwnReport(const Symbol& node, const std::optional<OwnReport>& report);
 
   // By every replica, this one too. Some of it may be stale.
-  std::span<const model::Testimony> About(std::string_view node) const;
+  std::span<const model::Report> About(std::string_view node) const;
 
   // The write that would bring the ConfigMap up to date, if one may be sent now.
   std::optional<PublishFindings> TakeWrite(Instant now);
@@ -67,13 +67,13 @@ class Findings {
  private:
   static constexpr std::string_view kNotLoaded = "the findings ConfigMap has not been read";
 
-  std::optional<std::string> Report() const;
+  std::optional<std::string> Text() const;
 
   Settings settings_;
   std::string key_;
   kube::ConfigMapRef config_map_;
-  std::map<std::string, std::vector<model::Testimony>, std::less<>> by_node_;
-  std::map<std::string, Statement, std::less<>> statements_;
+  std::map<std::string, std::vector<model::Report>, std::less<>> by_node_;
+  std::map<std::string, OwnReport, std::less<>> own_reports_;
   bool loaded_ = false;
   bool outdated_ = true;
   // A replica begins by removing the others' annotations, as that of its predecessor is among them.

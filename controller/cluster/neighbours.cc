@@ -7,11 +7,6 @@
 namespace nlc::controller {
 namespace {
 
-bool Counts(const kube::Pod* pod) {
-  return pod != nullptr && !pod->workload.empty() && pod->ready == kube::ConditionStatus::kTrue &&
-         !pod->terminating;
-}
-
 // A pod on the host's network has its node's address by right.
 std::string_view OwnAddress(const kube::PodRef& pod) {
   return pod != nullptr && !pod->host_network ? pod->address() : "";
@@ -25,23 +20,36 @@ size_t Neighbours::KeyOfAddress(std::string_view address) {
   return absl::HashOf(ip.bytes, ip.bits);
 }
 
-void Neighbours::OnNode(const kube::Change<kube::Node>& change) {
+void Neighbours::OnNode(const kube::Change<kube::Node>& change, Instant now) {
   const auto address = [](const kube::NodeRef& node) {
     return node != nullptr ? std::string_view(node->address) : "";
   };
-  MoveAddress(address(change.before), address(change.after));
+  MoveAddress(address(change.before), address(change.after), now);
 }
 
-void Neighbours::OnPod(const kube::Change<kube::Pod>& change) {
+void Neighbours::OnPod(const kube::Change<kube::Pod>& change, Instant now) {
   const auto& [before, after, watched] = change;
-  MoveAddress(OwnAddress(before), OwnAddress(after));
-  const bool counted = Counts(before.get());
-  const bool counts = Counts(after.get());
-  if (counted && counts && before->workload == after->workload) return;
-  if (counted && --ready_pods_[before->workload] == 0) ready_pods_.erase(before->workload);
-  if (!counts) return;
-  ++ready_pods_[after->workload];
-  Affect(KeyOfWorkload(*after));
+  MoveAddress(OwnAddress(before), OwnAddress(after), now);
+  if (before != nullptr && after != nullptr && before->workload == after->workload &&
+      CountsOf(before.get()) == CountsOf(after.get()))
+    return;
+  Count(before.get(), -1);
+  Count(after.get(), +1);
+}
+
+Neighbours::Counts Neighbours::CountsOf(const kube::Pod* pod) {
+  if (pod == nullptr || pod->workload.empty() || pod->terminating) return {};
+  return {pod->ready == kube::ConditionStatus::kTrue ? 1 : 0, pod->withdrawn ? 1 : 0};
+}
+
+void Neighbours::Count(const kube::Pod* pod, int sign) {
+  const Counts own = CountsOf(pod);
+  if (own == Counts()) return;
+  Counts& counts = workloads_[pod->workload];
+  counts.ready += sign * own.ready;
+  counts.withdrawn += sign * own.withdrawn;
+  if (counts == Counts()) workloads_.erase(pod->workload);
+  Affect(KeyOfWorkload(*pod));
 }
 
 void Neighbours::OnTies(const Symbol& node, const Ties& before, const Ties& after) {
@@ -59,40 +67,48 @@ void Neighbours::OnTies(const Symbol& node, const Ties& before, const Ties& afte
     Affect(KeyOfWorkload(*pod));
   }
   for (const kube::PodRef& pod : after.marking) {
-    if (Counts(pod.get())) marking_[pod->workload].emplace(pod->uid());
+    if (CountsOf(pod.get()).ready > 0) marking_[pod->workload].emplace(pod->uid());
   }
 }
 
-bool Neighbours::IsLastReadyPod(const kube::Pod& pod) const {
-  const auto ready = ready_pods_.find(pod.workload);
-  int others = (ready != ready_pods_.end() ? ready->second : 0) - (Counts(&pod) ? 1 : 0);
+Neighbours::Left Neighbours::LeftWithout(const kube::Pod& pod) const {
+  const auto workload = workloads_.find(pod.workload);
+  const Counts counts = workload != workloads_.end() ? workload->second : Counts();
+  int left = counts.ready - CountsOf(&pod).ready;
   if (const auto marking = marking_.find(pod.workload); marking != marking_.end())
-    others -= static_cast<int>(marking->second.size() - marking->second.count(pod.uid()));
-  return others <= 0;
+    left -= static_cast<int>(marking->second.size() - marking->second.count(pod.uid()));
+  if (left <= 0) return Left::kNone;
+  return 2 * left >= counts.ready + counts.withdrawn ? Left::kHalf : Left::kSome;
 }
 
-bool Neighbours::IsShared(const kube::Pod& pod, const kube::Node& node) const {
-  // On the host's network it is no holder itself, and its node may have moved to another address.
-  const bool counted =
-      !pod.host_network || KeyOfAddress(pod.address()) == KeyOfAddress(node.address);
-  return HoldersOf(pod.address()) > (counted ? 1 : 0);
+bool Neighbours::WasShared(std::string_view address, Instant since) const {
+  if (shared_until_.empty()) return false;
+  const auto until = shared_until_.find(KeyOfAddress(address));
+  return !address.empty() && until != shared_until_.end() && until->second >= since;
 }
 
-int Neighbours::HoldersOf(std::string_view address) const {
-  const auto holders = holders_.find(KeyOfAddress(address));
-  return !address.empty() && holders != holders_.end() ? holders->second : 0;
+bool Neighbours::WasShared(const kube::Pod& pod, const kube::Node& node, Instant since) const {
+  // On the host's network the pod is no holder itself, and its node may have a new address.
+  const size_t key = KeyOfAddress(pod.address());
+  if (pod.host_network && key != KeyOfAddress(node.address)) return holders_.contains(key);
+  return WasShared(pod.address(), since);
 }
 
-void Neighbours::MoveAddress(std::string_view from, std::string_view to) {
+void Neighbours::MoveAddress(std::string_view from, std::string_view to, Instant now) {
   if (from == to) return;
   if (!from.empty()) {
     const size_t key = KeyOfAddress(from);
-    if (--holders_[key] == 0) holders_.erase(key);
+    const int left = --holders_[key];
+    if (left == 1) shared_until_[key] = now;
+    if (left == 0) {
+      holders_.erase(key);
+      shared_until_.erase(key);
+    }
     Affect(key);
   }
   if (to.empty()) return;
   const size_t key = KeyOfAddress(to);
-  ++holders_[key];
+  if (++holders_[key] > 1) shared_until_[key] = kNever;
   Affect(key);
 }
 

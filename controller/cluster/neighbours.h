@@ -1,10 +1,11 @@
-// What a node's plan must know of other nodes and their pods: how many ready pods each workload
-// has, and which addresses are in use twice. It is kept only with probes.
+// What a node's plan must know of other nodes and their pods: how many ready and withdrawn pods
+// each workload has, and which addresses are or were in use twice. It is kept only with probes.
 
 #ifndef NLC_CONTROLLER_CLUSTER_NEIGHBOURS_H_
 #define NLC_CONTROLLER_CLUSTER_NEIGHBOURS_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <set>
 #include <string>
 #include <string_view>
@@ -26,30 +27,43 @@ struct Ties {
 
 class Neighbours {
  public:
+  // Of the pods of a workload that were ready before any was withdrawn.
+  enum class Left : uint8_t { kNone, kSome, kHalf /* or more */ };
+
   static size_t KeyOfWorkload(const kube::Pod& pod) { return absl::HashOf(pod.workload); }
   static size_t KeyOfAddress(std::string_view address);
 
-  void OnNode(const kube::Change<kube::Node>& change);
-  void OnPod(const kube::Change<kube::Pod>& change);
+  void OnNode(const kube::Change<kube::Node>& change, Instant now);
+  void OnPod(const kube::Change<kube::Pod>& change, Instant now);
   void OnTies(const Symbol& node, const Ties& before, const Ties& after);
   // The nodes whose plans depend on something that has changed since the last call.
   std::vector<Symbol> TakeAffected() { return std::exchange(affected_, {}); }
 
-  // Whether its workload would have no ready pod without it, once the marks under way have landed.
-  bool IsLastReadyPod(const kube::Pod& pod) const;
-  bool IsShared(std::string_view address) const { return HoldersOf(address) > 1; }
-  // Whether another Node or Pod has the address of this pod, which is bound to that node.
-  bool IsShared(const kube::Pod& pod, const kube::Node& node) const;
+  // What would stay ready without this pod, once the marks under way have landed.
+  Left LeftWithout(const kube::Pod& pod) const;
+  // Whether another Node or Pod has the address of a node, or has had it since then.
+  bool WasShared(std::string_view address, Instant since) const;
+  // The same for a pod, which is bound to that node.
+  bool WasShared(const kube::Pod& pod, const kube::Node& node, Instant since) const;
 
  private:
-  int HoldersOf(std::string_view address) const;
-  void MoveAddress(std::string_view from, std::string_view to);
+  struct Counts {
+    int ready = 0;
+    int withdrawn = 0;
+
+    bool operator==(const Counts&) const = default;
+  };
+
+  static Counts CountsOf(const kube::Pod* pod);
+  void Count(const kube::Pod* pod, int sign);
+  void MoveAddress(std::string_view from, std::string_view to, Instant now);
   void Affect(size_t key);
 
-  absl::flat_hash_map<Symbol, int> ready_pods_;                              // by workload
+  absl::flat_hash_map<Symbol, Counts> workloads_;
   absl::flat_hash_map<Symbol, std::set<std::string, std::less<>>> marking_;  // uids, by workload
   // By key. A collision only makes an address seem shared, which is the safe side.
   absl::flat_hash_map<size_t, int> holders_;
+  absl::flat_hash_map<size_t, Instant> shared_until_;  // of an address that still has a holder
   absl::flat_hash_map<size_t, std::set<Symbol, std::less<std::string_view>>> dependents_;
   std::vector<Symbol> affected_;
 };

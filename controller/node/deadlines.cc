@@ -21,12 +21,18 @@ Instant OverdueAtPace(Duration pace, const NodeState& node, const ClusterState& 
                    OrdinaryVerdictDue(node, cluster), UrgentDue(node, cluster)});
 }
 
+// One replica's word is enough once a heartbeat is missed, unless another replica objects.
+Instant LostUnopposedFrom(const NodeState& node, const ClusterState& cluster) {
+  const Instant from = node.machine().lost_unopposed_from;
+  return from != kNever ? std::max(from, MissedAt(node, cluster)) : kNever;
+}
+
 Instant EarlyVerdictDue(const NodeState& node, const ClusterState& cluster) {
-  const Instant lost = node.machine().lost_unopposed_from();
-  if (lost == kNever || ObstacleToHaste(node, cluster) != Obstacle::kNone) return kNever;
-  return std::max(
-      lost, cluster.api.For(node.grace())
-                .past.SilentFor(SilentSince(node, cluster), model::MissedAfter(PaceOf(node))));
+  const model::Haste& haste = node.pool().haste;
+  const Instant lost = LostUnopposedFrom(node, cluster);
+  if (lost == kNever || !haste.gives_verdict || ObstacleToHaste(node, cluster) != Obstacle::kNone)
+    return kNever;
+  return std::max(lost, After(node.machine().lost_since, haste.verdict_after));
 }
 
 }  // namespace
@@ -58,17 +64,31 @@ bool HasVerdictOfItsOwn(const NodeState& node, const ClusterState& cluster) {
          VerdictDue(node, cluster) < OrdinaryVerdictDue(node, cluster);
 }
 
-bool HadEarlyVerdict(const NodeState& node) {
-  return node.is_unknown() &&
-         *node.object()->FindCondition(kube::kReady)->message == kube::kEarlyVerdictMessage;
+Instant MissedAt(const NodeState& node, const ClusterState& cluster) {
+  return cluster.api.For(node.grace())
+      .past.SilentFor(SilentSince(node, cluster), model::MissedAfter(PaceOf(node)));
 }
 
 Instant OrdinaryGraceEnds(const NodeState& node, const ClusterState& cluster) {
-  if (!HadEarlyVerdict(node) || HasUrgentProof(node)) return kLongAgo;
+  if (node.object()->grounds != kube::Grounds::kMachineLost || HasUrgentProof(node))
+    return kLongAgo;
   // A replica that started after the verdict knows only that the silence began before it.
   const Instant silent_since =
-      std::min(SilentSince(node, cluster), node.readiness().unknown_since());
+      node.liveness().silent_since_verdict()
+          ? std::min(SilentSince(node, cluster), node.readiness().unknown_since())
+          : SilentSince(node, cluster);
   return cluster.api.For(node.grace()).past.SilentFor(silent_since, node.grace().period);
+}
+
+Instant MarksDue(const NodeState& node, const ClusterState& cluster) {
+  return node.is_unknown() ? OrdinaryGraceEnds(node, cluster)
+                           : std::min(OrdinaryVerdictDue(node, cluster), UrgentDue(node, cluster));
+}
+
+Instant WithdrawalDue(const NodeState& node, const ClusterState& cluster) {
+  const MachineEvidence& machine = node.machine();
+  return std::max(std::min(machine.lost_to_two_since, LostUnopposedFrom(node, cluster)),
+                  After(machine.lost_since, node.pool().haste.withdraw_after));
 }
 
 Instant OverdueAt(const NodeState& node, const ClusterState& cluster) {
@@ -87,34 +107,25 @@ Instant MissedHeartbeatAt(const NodeState& node, const ClusterState& cluster) {
                                          node.readiness().unknown_since(), cluster.now.instant}));
 }
 
-bool IsProofVetoed(const NodeState& node) {
-  // If a lost machine's address has gone to another, the connection is to that one.
-  if (node.machine().has_been_lost() && node.machine().sight() == model::Sight::kSharedAddress)
-    return false;
-  const Proofs::Proof* proof = node.proofs().fresh();
-  return proof != nullptr && node.machine().connected_since() < proof->since;
-}
-
 bool HasUrgentProof(const NodeState& node) {
-  const Proofs::Proof* proof = node.proofs().fresh();
-  return proof != nullptr && !proof->found && node.pool().fencing.urgent && !IsProofVetoed(node);
+  return node.evidence().is_off() && !node.evidence().power.was_found && node.pool().fencing.urgent;
 }
 
 Instant UrgentDue(const NodeState& node, const ClusterState& cluster) {
   if (!HasUrgentProof(node)) return kNever;
   const Instant missed = After(SilentSince(node, cluster), model::MissedAfter(PaceOf(node)));
-  return cluster.api.For(node.grace()).past.PutOff(std::max(missed, node.proofs().fresh()->since));
+  return cluster.api.For(node.grace()).past.PutOff(std::max(missed, node.evidence().power.since));
 }
 
 Instant FenceDue(const NodeState& node, const ClusterState& cluster) {
-  const Proofs::Proof* proof = node.proofs().fresh();
-  if (proof == nullptr || !node.is_unknown() ||
+  const PowerEvidence& power = node.evidence().power;
+  if (!power.has_fresh_proof() || !node.is_unknown() ||
       node.object()->HasTaintKey(kube::kOutOfServiceTaint))
     return kNever;
   // A proof that we did not see appear may be old, so the node gets a grace period to refute it.
   const Instant silent_since =
-      std::max(SilentSince(node, cluster), proof->found ? proof->since : kLongAgo);
-  const Instant due = std::max(After(silent_since, node.grace().period), proof->since);
+      std::max(SilentSince(node, cluster), power.was_found ? power.since : kLongAgo);
+  const Instant due = std::max(After(silent_since, node.grace().period), power.since);
   return std::min(cluster.api.For(node.grace()).past.PutOff(due), UrgentDue(node, cluster));
 }
 
@@ -127,7 +138,7 @@ Instant RecoveryEnds(const NodeState& node, const ClusterState& cluster) {
 }
 
 Instant PodsRestoredBy(const NodeState& node) {
-  return After(std::max(node.readiness().ready_since(), node.pods().last_withdrawn()),
+  return After(std::max(node.readiness().ready_since(), node.pods().kubelet_away_until()),
                node.grace().pods_restored_within());
 }
 

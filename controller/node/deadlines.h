@@ -18,9 +18,13 @@ Instant VerdictDue(const NodeState& node, const ClusterState& cluster);
 Instant OrdinaryVerdictDue(const NodeState& node, const ClusterState& cluster);
 // Whether it is due at another time than the built-in controller would give it.
 bool HasVerdictOfItsOwn(const NodeState& node, const ClusterState& cluster);
-bool HadEarlyVerdict(const NodeState& node);
-// When the grace period that an early verdict cut short would have ended. Otherwise kLongAgo.
+// When it has missed a heartbeat.
+Instant MissedAt(const NodeState& node, const ClusterState& cluster);
+// When the grace period that probes cut short would have ended. Otherwise kLongAgo.
 Instant OrdinaryGraceEnds(const NodeState& node, const ClusterState& cluster);
+// From when its pods are marked, and not only withdrawn, given a verdict.
+Instant MarksDue(const NodeState& node, const ClusterState& cluster);
+Instant WithdrawalDue(const NodeState& node, const ClusterState& cluster);
 
 // On one clock for all pools, so that a slow pool cannot put off the hold.
 Instant OverdueAt(const NodeState& node, const ClusterState& cluster);
@@ -30,8 +34,6 @@ Instant SurelyOverdueAt(const NodeState& node, const ClusterState& cluster);
 // When the first heartbeat that it missed was due. kLongAgo unless it is overdue.
 Instant MissedHeartbeatAt(const NodeState& node, const ClusterState& cluster);
 
-// Whether a probe's connection has stayed open since before its fresh proof of power-off.
-bool IsProofVetoed(const NodeState& node);
 // Whether its pool's fencing is urgent, and we saw a proof appear that nothing contradicts.
 bool HasUrgentProof(const NodeState& node);
 // When such a proof makes both its verdict and its fence due.

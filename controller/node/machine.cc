@@ -5,79 +5,84 @@
 
 namespace nlc::controller {
 
-using model::Sight;
-
-void Machine::OnFinding(const model::Finding& finding) {
-  const bool newly_lost = finding.sight == Sight::kLost && finding_.sight != Sight::kLost;
-  finding_ = finding;
-  if (newly_lost && finding.since <= alive_at_) Distrust(alive_at_);
-}
-
-void Machine::OnTime(const Hearsay& hearsay, model::NodeGrace grace, Instant now) {
-  hearsay_ = hearsay;
-  if (is_distrusted() && finding_.sight == Sight::kAnswers &&
-      now >= After(std::max(finding_.since, distrusted_at_), grace.distrust_lasts()))
-    state_ = State::kTrusted;
-
-  const bool lost = sight() == Sight::kLost;
-  const bool lost_to_two = !is_distrusted() && !hearsay.address_is_shared &&
-                           hearsay.sites_that_lost_it + (lost ? 1 : 0) >= 2;
-  lost_to_two_since_ = lost_to_two ? std::min(lost_to_two_since_, now) : kNever;
-  published_at_ = lost && hearsay.our_loss_is_published ? std::min(published_at_, now) : kNever;
-  if (!lost && !lost_to_two) return;
-  state_ = State::kLost;
-  back_at_ = kNever;
-}
+using model::Finding;
 
 void Machine::OnSignOfLife(Instant now) {
-  alive_at_ = now;
-  if (std::exchange(withdrawn_, false) || has_been_lost()) back_at_ = now;
-  if (has_been_lost()) state_ = State::kTrusted;
-  const bool still_lost = finding_.sight == Sight::kLost && finding_.since != kLongAgo;
-  if (still_lost || lost_to_two_since_ != kNever) Distrust(now);
-  lost_to_two_since_ = published_at_ = kNever;
+  if (After(std::exchange(alive_at_, now), 2 * model::kKubeletPace) < now) back_at_ = now;
+  if (state_ == State::kLost) state_ = State::kTrusted;
 }
 
-void Machine::OnWithdrawal(Instant now) {
-  withdrawn_ = true;
-  // A return from an earlier loss refutes nothing, unless it only just overtook this write.
-  if (After(back_at_, model::kWatchSkew) < now) back_at_ = kNever;
+void Machine::OnTime(const Context& context, model::NodeGrace grace, Instant now,
+                     Evidence& evidence) {
+  const bool shared = context.address_is_shared;
+  if (!shared) UpdateTrust(grace, now);
+  const Finding finding = shared ? Finding::kSharedAddress : TrustedFinding();
+  const bool lost = finding == Finding::kLost;
+  const bool answers = finding == Finding::kAnswers && !probe_.in_doubt;
+
+  // After a sign of life that is no heartbeat, the others need a moment to take their reports back.
+  const Instant reports_count_from = After(alive_at_, model::kObjectionWithin);
+  const bool two_agree =
+      context.sites_that_lost_it + (lost ? 1 : 0) >= (context.counts_twice ? 1 : 2);
+  if (two_agree && now < reports_count_from)
+    evidence.changes_at = std::min(evidence.changes_at, reports_count_from);
+  const bool lost_to_two =
+      two_agree && now >= reports_count_from && !answers && !shared && state_ != State::kDistrusted;
+  if (lost || lost_to_two) state_ = State::kLost;
+  reported_at_ = lost && context.our_loss_is_reported ? std::min(reported_at_, now) : kNever;
+
+  const bool was_lost_to_anyone =
+      std::exchange(lost_to_anyone_, lost || context.sites_that_lost_it > 0);
+  if (lost_to_anyone_ && !was_lost_to_anyone && !context.has_withdrawn_pods)
+    loss_began_ = lost ? probe_.since : now;
+
+  const Instant lost_to_two_since =
+      lost_to_two ? std::min(evidence.machine.lost_to_two_since, now) : kNever;
+  // If a lost machine's address has gone to another machine, so has the connection.
+  const Instant connected_since =
+      shared && state_ == State::kLost ? kNever : probe_.connected_since;
+  evidence.machine = {
+      .finding = finding,
+      .answers = answers,
+      .shows_life =
+          !shared && (probe_.finding == Finding::kAnswers || probe_.finding == Finding::kHangsUp),
+      .is_missing = lost || lost_to_two || (finding == Finding::kAnswers && probe_.in_doubt),
+      .has_been_lost = state_ == State::kLost,
+      .outlived_loss = loss_began_ != kLongAgo && !lost && !lost_to_two &&
+                       (connected_since < loss_began_ || refuted_at_ >= loss_began_),
+      .lost_since = std::min(lost ? probe_.since : kNever, lost_to_two_since),
+      .lost_to_two_since = lost_to_two_since,
+      .lost_unopposed_from =
+          context.answers_another ? kNever : After(reported_at_, model::kObjectionWithin),
+      .connected_since = connected_since,
+      .awaits_try_after = AwaitsTryAfter()};
 }
 
-void Machine::Distrust(Instant now) {
-  state_ = State::kDistrusted;
-  distrusted_at_ = now;
+// A machine that has paused or rebooted is heard before a try finds it, so only a try that began
+// after the heartbeat can show that our path is at fault.
+void Machine::UpdateTrust(model::NodeGrace grace, Instant now) {
+  if (probe_.finding == Finding::kLost && probe_.since <= alive_at_ &&
+      probe_.last_failed_try >= alive_at_) {
+    state_ = State::kDistrusted;
+    refuted_at_ = alive_at_;
+  } else if (state_ == State::kDistrusted && probe_.finding == Finding::kAnswers &&
+             now >= After(probe_.since, grace.distrust_lasts())) {
+    state_ = State::kTrusted;
+  }
 }
 
-void Machine::OnReboot() {
-  // The loss was true, so heartbeats that come before the next try do not refute it.
-  if (finding_.sight == Sight::kLost) finding_.since = kLongAgo;
-  state_ = State::kTrusted;
-  withdrawn_ = false;
-  back_at_ = kNever;
+Instant Machine::AwaitsTryAfter() const {
+  Instant heard = kNever;
+  if (probe_.finding == Finding::kLost) heard = alive_at_;
+  if (probe_.finding == Finding::kNeverAnswered) heard = back_at_;
+  return probe_.last_failed_try < heard ? heard : kNever;
 }
 
-Sight Machine::sight() const {
-  if (hearsay_.address_is_shared) return Sight::kSharedAddress;
-  const bool stale = finding_.sight == Sight::kLost && finding_.since <= alive_at_;
-  return is_distrusted() || stale ? Sight::kPathAtFault : finding_.sight;
-}
-
-bool Machine::is_missing() const {
-  const Sight seen = sight();
-  return seen == Sight::kLost || (seen == Sight::kAnswers && finding_.in_doubt) ||
-         lost_to_two_since_ != kNever;
-}
-
-Instant Machine::lost_unopposed_from() const {
-  return hearsay_.answers_another ? kNever : After(published_at_, model::kObjectionWithin);
-}
-
-// A machine that answers again may have rebooted, and then readiness is its kubelet's to restore.
-// By its next heartbeat, that kubelet has long posted its boot ID.
-Instant Machine::withdrawal_void_from() const {
-  return After(back_at_,
-               finding_.sight == Sight::kLost ? model::kBootIdWithin : model::kKubeletPace);
+Finding Machine::TrustedFinding() const {
+  if (state_ == State::kDistrusted) return Finding::kPathAtFault;
+  if (probe_.finding == Finding::kNeverAnswered && back_at_ == kNever)
+    return Finding::kSilentSinceStart;
+  return AwaitsTryAfter() != kNever ? Finding::kNotYetTried : probe_.finding;
 }
 
 }  // namespace nlc::controller

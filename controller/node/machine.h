@@ -1,8 +1,8 @@
-// What probes show of a node's machine. A probe is a witness, and never a heartbeat.
+// Turns what probes show of a node's machine into evidence. A probe is never a heartbeat.
 //
 //   kTrusted ── lost, to this replica or to two ──▶ kLost ── a sign of life ──▶ kTrusted
-//       ▲                                             │ a sign of life while it is still lost
-//       └── it answers for a grace period, or boots ── kDistrusted ◀──┘
+//       ▲                                                                          │
+//       └── it answers for a grace period ── kDistrusted ◀── the next try fails ───┘
 
 #ifndef NLC_CONTROLLER_NODE_MACHINE_H_
 #define NLC_CONTROLLER_NODE_MACHINE_H_
@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include "base/time.h"
+#include "controller/node/evidence.h"
 #include "model/probes.h"
 #include "model/timings.h"
 
@@ -17,53 +18,40 @@ namespace nlc::controller {
 
 class Machine {
  public:
-  // What the rest of the cluster adds to this replica's own finding.
-  struct Hearsay {
+  // What the rest of the cluster adds to this replica's own probe.
+  struct Context {
+    // From the reports since the node's last heartbeat.
     int sites_that_lost_it = 0;  // other than this replica's
     bool answers_another = false;
-    bool our_loss_is_published = false;
-    bool address_is_shared = false;
+    bool our_loss_is_reported = false;
+    bool counts_twice = false;  // in a dry run or a forecast, which has no reports
+
+    bool address_is_shared = false;  // or has been since that heartbeat
+    bool has_withdrawn_pods = false;
   };
 
-  void OnFinding(const model::Finding& finding);
-  void OnTime(const Hearsay& hearsay, model::NodeGrace grace, Instant now);
-  // A heartbeat, or a kubelet that undoes a withdrawal itself.
+  void OnProbe(const model::ProbeState& probe) { probe_ = probe; }
+  // A heartbeat, or a kubelet that undoes a mark of ours.
   void OnSignOfLife(Instant now);
-  void OnReboot();
-  // One of its pods has been withdrawn, perhaps for a loss that this replica did not see.
-  void OnWithdrawal(Instant now);
-
-  // By this replica's probe, as far as that can be trusted.
-  model::Sight sight() const;
-  bool answers() const { return sight() == model::Sight::kAnswers && !finding_.in_doubt; }
-  // Now, to this replica or to two, or about to be.
-  bool is_missing() const;
-  // At any time since its last sign of life.
-  bool has_been_lost() const { return state_ == State::kLost; }
-  bool is_distrusted() const { return state_ == State::kDistrusted; }
-  Instant connected_since() const { return finding_.connected_since; }
-
-  // Each of these is kNever unless it is so now.
-  Instant lost_to_two_since() const { return lost_to_two_since_; }
-  // From when it is lost to this replica, and the others have had their time to object.
-  Instant lost_unopposed_from() const;
-  // From when a withdrawal has been shown to be wrong.
-  Instant withdrawal_void_from() const;
+  void OnReboot() { loss_began_ = kLongAgo; }
+  // Sets `evidence.machine`.
+  void OnTime(const Context& context, model::NodeGrace grace, Instant now, Evidence& evidence);
 
  private:
   enum class State : uint8_t { kTrusted, kLost, kDistrusted };
 
-  void Distrust(Instant now);
+  void UpdateTrust(model::NodeGrace grace, Instant now);
+  Instant AwaitsTryAfter() const;
+  model::Finding TrustedFinding() const;
 
-  model::Finding finding_;
-  Instant distrusted_at_ = kLongAgo;
+  model::ProbeState probe_;
   Instant alive_at_ = kLongAgo;
-  Instant back_at_ = kNever;  // from a loss, without a reboot
-  Instant lost_to_two_since_ = kNever;
-  Instant published_at_ = kNever;
-  Hearsay hearsay_;
+  Instant back_at_ = kNever;       // its first sign of life, or the first after a long silence
+  Instant refuted_at_ = kLongAgo;  // the last sign of life after which a try still failed
+  Instant loss_began_ = kLongAgo;  // of the loss for which any pods are withdrawn, if we saw it
+  Instant reported_at_ = kNever;   // our own loss, to the other replicas
   State state_ = State::kTrusted;
-  bool withdrawn_ = false;  // since its last sign of life
+  bool lost_to_anyone_ = false;
 };
 
 }  // namespace nlc::controller

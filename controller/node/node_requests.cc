@@ -6,7 +6,6 @@
 #include "base/overloaded.h"
 #include "controller/events.h"
 #include "controller/node/node_state.h"
-#include "kube/objects/names.h"
 
 namespace nlc::controller {
 
@@ -75,8 +74,8 @@ void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outco
                                                       : events::PodNotReady(*mark.pod));
                         },
                         [&](const RepairPod& repair) {
-                          if (work.step == Step::kUndoWithdrawal)
-                            journal.Post(events::WithdrawalUndone(*repair.pod));
+                          if (repair.returns)
+                            journal.Post(events::WithdrawalUndone(*repair.pod, action.reason));
                         },
                         [&](const RemovePod& removal) {
                           attempt.VerifyAt(After(now, flag.deletion_shown_within()));
@@ -107,7 +106,7 @@ void NodeState::OnVerdictOutcome(const Action& action, const Outcome& outcome, I
     return journal.Write(log::Level::kDebug, "The confirming read found a heartbeat",
                          {{"node", *name_}});
   }
-  if (std::get<MarkUnknown>(action.request).message == kube::kEarlyVerdictMessage &&
+  if (std::get<MarkUnknown>(action.request).grounds == kube::Grounds::kMachineLost &&
       (outcome.done() || outcome.result == kDryRun))
     ++journal.stats.early_verdicts;
   // A conflict may be with an earlier try of our own, whose answer was lost.

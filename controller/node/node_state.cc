@@ -116,7 +116,7 @@ bool NodeState::OnLease(const kube::Change<kube::Lease>& change, const ClusterSt
     return false;
   }
   // Behind a shield the node stays Ready, but its kubelet has had no chance to undo our marks.
-  if (lease_->shield_time) pods_.OnWithdrawn(now);
+  if (lease_->shield_time) pods_.OnKubeletAway(now);
   const bool heard = liveness_.OnLease(*lease_, now, change.watched);
   if (heard) OnHeard(lease_.get(), cluster.now, journal);
   return heard;
@@ -125,11 +125,11 @@ bool NodeState::OnLease(const kube::Change<kube::Lease>& change, const ClusterSt
 void NodeState::OnHeard(const kube::Lease* lease, const Now& now, Journal& journal) {
   proofs_.OnHeartbeat(lease, now);
   comparison_.OnHeard(name_, journal);
-  OnSignOfLife(now, journal);
+  OnSignOfLife(now.instant);
 }
 
-void NodeState::OnRelayFailed(const Now& now, Journal& journal) {
-  if (exists()) OnSignOfLife(now, journal);
+void NodeState::OnRelayFailed(const Now& now) {
+  if (exists()) OnSignOfLife(now.instant);
   liveness_.OnRelayFailed(now.instant);
   proofs_.OnHeartbeat(/*lease=*/nullptr, now);
 }
@@ -137,8 +137,6 @@ void NodeState::OnRelayFailed(const Now& now, Journal& journal) {
 void NodeState::OnPod(const kube::Change<kube::Pod>& change, const ClusterState& cluster,
                       Journal& journal) {
   const auto& [before, after, watched] = change;
-  if (after != nullptr && after->withdrawn && (before == nullptr || !before->withdrawn))
-    machine_.OnWithdrawal(cluster.now.instant);
   if (before == nullptr) {
     return pods_.Add(after, cluster.caches.pods_loaded()
                                 ? cluster.now.instant
@@ -146,11 +144,12 @@ void NodeState::OnPod(const kube::Change<kube::Pod>& change, const ClusterState&
   }
   if (after != nullptr && exists()) {
     if (after->marked_by_us && !before->marked_by_us && !is_unknown())
-      pods_.OnWithdrawn(cluster.now.instant);
-    // Its kubelet may be quicker than its next heartbeat, and must not be fought.
-    if (before->withdrawn && after->ready == kube::ConditionStatus::kTrue &&
-        machine_.has_been_lost())
-      OnSignOfLife(cluster.now, journal);
+      pods_.OnKubeletAway(cluster.now.instant);
+    // The kubelet may restore a pod before its next heartbeat, and must not be fought.
+    if (before->marked_by_us && after->ready == kube::ConditionStatus::kTrue && !after->returned) {
+      pods_.OnRestoredByKubelet(cluster.now.instant);
+      OnSignOfLife(cluster.now.instant);
+    }
   }
   const auto counts_down = [this](const kube::Pod& pod) {
     return !evictions_.countdowns().empty() && WeEvict(pods_.Find(pod), evictions_.countdowns());
@@ -176,7 +175,7 @@ void NodeState::OnTime(const ClusterState& cluster, Journal& journal) {
   Require(taints_.Follows(*object_), "only a taint that the Node has counts down");
   pause_.Expire({object_.get()}, cluster.now, journal);
   if (RecoveryEnds(*this, cluster) <= now) readiness_.OnRecovered();
-  if (cluster.settings.probe_nodes) UpdateMachine(cluster, journal);
+  UpdateEvidence(cluster, journal);
   if (!cluster.caches.pods_loaded()) return;
   pods_.ReportLeftUnready(PodsRestoredBy(*this) <= now, name_, journal);
   if (!taints_.clocks().empty() || evacuation_.active() || !evictions_.countdowns().empty())

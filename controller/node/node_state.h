@@ -16,6 +16,7 @@
 #include "controller/node/comparison.h"
 #include "controller/node/evacuation.h"
 #include "controller/node/evictions.h"
+#include "controller/node/evidence.h"
 #include "controller/node/history.h"
 #include "controller/node/liveness.h"
 #include "controller/node/machine.h"
@@ -55,16 +56,17 @@ class NodeState {
   bool OnLease(const kube::Change<kube::Lease>& change, const ClusterState& cluster,
                Journal& journal);
   void OnPod(const kube::Change<kube::Pod>& change, const ClusterState& cluster, Journal& journal);
-  void OnRelayFailed(const Now& now, Journal& journal);
+  void OnRelayFailed(const Now& now);
   // Time has passed, or the cluster's state has changed.
   void OnTime(const ClusterState& cluster, Journal& journal);
 
   // In a copy: no outcome will come for what the original has sent, and the node may be heard on.
   void OnForecast(std::optional<Instant> heard_until);
 
-  // What probes show, in node_probes.cc.
-  void OnFinding(const model::Finding& finding, const Now& now, Journal& journal);
-  void OnCheck(std::string_view uid, model::CheckResult result) { pods_.OnCheck(uid, result); }
+  // Evidence, in node_evidence.cc.
+  void OnProbe(const model::ProbeState& probe) { machine_.OnProbe(probe); }
+  // kPending forgets the pod's result.
+  void OnCheck(std::string_view uid, model::CheckResult result);
 
   // Requests, in node_requests.cc.
   void OnSent(const Action& action, const ForNode& work, Journal& journal);
@@ -88,10 +90,11 @@ class NodeState {
   const Liveness& liveness() const { return liveness_; }
   // Every replica that has heard the same heartbeats has the same number.
   int64_t heartbeat_id() const;
-  const Machine& machine() const { return machine_; }
+  const Evidence& evidence() const { return evidence_; }
+  const MachineEvidence& machine() const { return evidence_.machine; }
   const Readiness& readiness() const { return readiness_; }
   const Taints& taints() const { return taints_; }
-  const Proofs& proofs() const { return proofs_; }
+  const Proofs& proofs() const { return proofs_; }  // for their notes; evidence() has their meaning
   const Evictions& evictions() const { return evictions_; }
   const Evacuation& evacuation() const { return evacuation_; }
   const Pauses& pause() const { return pause_; }
@@ -105,9 +108,9 @@ class NodeState {
   void OnHeard(const kube::Lease* lease, const Now& now, Journal& journal);
   void OnReadinessChanged(kube::ConditionStatus before, Instant deadline,
                           const ClusterState& cluster, Journal& journal);
-  void OnSignOfLife(const Now& now, Journal& journal);
+  void OnSignOfLife(Instant now);
+  void UpdateEvidence(const ClusterState& cluster, Journal& journal);
   void UpdateMachine(const ClusterState& cluster, Journal& journal);
-  void NoteRefutation(const Now& now, Journal& journal);
   void NoteKeptPods(const ClusterState& cluster, Journal& journal);
   void UpdateEvictions(const ClusterState& cluster, Journal& journal);
   void NoteCancelled(const kube::Pod& pod, std::string_view why, Journal& journal) const;
@@ -124,9 +127,10 @@ class NodeState {
   Placement placement_;
   Liveness liveness_;
   Machine machine_;
+  Proofs proofs_;
+  Evidence evidence_;
   Readiness readiness_;
   Taints taints_;
-  Proofs proofs_;
   Evictions evictions_;
   Evacuation evacuation_;
   Pauses pause_;

@@ -15,7 +15,7 @@ void PlanStanding(Planner& planner) {
   const ClusterState& cluster = planner.cluster;
   Outlook& outlook = planner.plan.outlook;
   const bool unheard = planner.Reached(OverdueAt(node, cluster));
-  const bool lost = node.machine().has_been_lost();
+  const bool lost = node.machine().has_been_lost;
   outlook.overdue = unheard || lost;
   const bool silent = (unheard && planner.Reached(SurelyOverdueAt(node, cluster))) || lost;
   if (unheard) {
@@ -34,16 +34,16 @@ void PlanStanding(Planner& planner) {
   const bool counted = node.placement().counted;
   const bool worker = node.placement().worker && !outlook.leftover;
   const auto one_if = [](bool condition) { return condition ? 1 : 0; };
-  outlook.membership = {.zone = node.placement().zone,
-                        .tally = {.nodes = 1,
-                                  .counted = one_if(counted),
-                                  .not_ready = one_if(counted && !ready),
-                                  .ready_but_overdue = one_if(counted && ready && outlook.overdue),
-                                  .silent = one_if(silent && !outlook.leftover),
-                                  .workers = one_if(worker),
-                                  .silent_workers = one_if(worker && silent),
-                                  .lost_workers = one_if(worker && !node.is_unknown() &&
-                                                         node.machine().is_missing())}};
+  outlook.membership = {
+      .zone = node.placement().zone,
+      .tally = {.nodes = 1,
+                .counted = one_if(counted),
+                .not_ready = one_if(counted && !ready),
+                .ready_but_overdue = one_if(counted && ready && outlook.overdue),
+                .silent = one_if(silent && !outlook.leftover),
+                .workers = one_if(worker),
+                .silent_workers = one_if(worker && silent),
+                .lost_workers = one_if(worker && !node.is_unknown() && node.machine().is_missing)}};
 }
 
 }  // namespace
@@ -52,6 +52,7 @@ Plan PlanNode(const NodeState& node, const ClusterState& cluster) {
   Planner planner{node, cluster};
   planner.Reached(node.pause().NextWake(cluster.now));
   planner.Reached(OrdinaryGraceEnds(node, cluster));
+  planner.Reached(node.evidence().changes_at);
   PlanStanding(planner);
   PlanBuiltIn(planner);
   PlanVerdict(planner);

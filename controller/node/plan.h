@@ -30,8 +30,9 @@ struct Outlook {
   model::ShieldReason shield = model::ShieldReason::kNone;
   bool beyond_shield = false;
   // With probes.
-  std::optional<model::Sight> sight;
-  std::optional<Statement> statement;
+  std::optional<model::Finding> finding;
+  std::optional<OwnReport> report;
+  Instant awaits_try_after = kNever;
   std::vector<kube::PodRef> to_check;
   Ties ties;
 };

@@ -16,7 +16,7 @@ using model::ShieldReason;
 // A hold doubts the path, which is no reason to hide a death that has other evidence.
 bool IsKnownToBeGoing(const NodeState& node) {
   const kube::Node& object = *node.object();
-  return node.proofs().any() || object.terminating || node.machine().has_been_lost() ||
+  return node.evidence().carries_proof() || object.terminating || node.machine().has_been_lost ||
          std::ranges::any_of(kube::kScaleDownTaints,
                              [&](std::string_view key) { return object.HasTaintKey(key); });
 }

@@ -7,6 +7,7 @@
 
 #include "controller/node/edit.h"
 #include "controller/node/plan_pods.h"
+#include "controller/node/serving.h"
 #include "controller/node/steps.h"
 
 namespace nlc::controller {
@@ -14,9 +15,17 @@ namespace {
 
 using model::Eviction;
 
-bool AsksBudget(Planner& planner, const Attempt& asking, Instant wait_ends) {
+// A pod that we keep in its Services still counts for its disruption budget.
+bool IsKept(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
+  const Serving serving = KeepingOf(pod, node, cluster);
+  return node.is_unknown() && (serving == Serving::kShown || serving == Serving::kUndecided);
+}
+
+bool AsksBudget(Planner& planner, const kube::Pod& pod, const Attempt& asking, Instant wait_ends) {
   const NodeState& node = planner.node;
-  if (node.pool().eviction != model::EvictionMode::kEvict || IsFenced(*node.object())) return false;
+  if (IsFenced(*node.object()) ||
+      (node.pool().eviction != model::EvictionMode::kEvict && !IsKept(pod, node, planner.cluster)))
+    return false;
   // However late it is, the budget is asked, unless asking only ever gets an error.
   constexpr int kErrorsForAnAnswer = 5;
   const bool asked = asking.refused_by_budget() || asking.tries() >= kErrorsForAnAnswer;
@@ -77,7 +86,7 @@ void PlanEviction(const PodPlanner& pods, const model::BoundPod& bound) {
   // maxWait runs from the end of the toleration, whatever has put the eviction off since.
   const std::optional<Duration> max_wait = node.pool().max_eviction_wait;
   const Instant wait_ends = max_wait ? After(eviction->tolerated_until, *max_wait) : kNever;
-  const bool asks = AsksBudget(planner, asking, wait_ends);
+  const bool asks = AsksBudget(planner, *pod, asking, wait_ends);
 
   Obstacle obstacle = Obstacle::kNone;
   if (eviction->cause->held) {
@@ -85,7 +94,8 @@ void PlanEviction(const PodPlanner& pods, const model::BoundPod& bound) {
   } else if (!due && eviction->due > eviction->tolerated_until) {
     obstacle = eviction->due == node.evictions().release_at() ? Obstacle::kResumePacing
                                                               : Obstacle::kFreshGrace;
-  } else if (asks && !cluster.caches.pods_consistent()) {
+  } else if (asks && node.pool().eviction == model::EvictionMode::kEvict &&
+             !cluster.caches.pods_consistent()) {
     obstacle = Obstacle::kLoading;
   }
   if (obstacle == Obstacle::kNone && asks && IsBlocked(planner, *eviction, asking)) {

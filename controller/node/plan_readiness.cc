@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "controller/node/deadlines.h"
-#include "controller/node/keeping.h"
 #include "controller/node/plan_pods.h"
+#include "controller/node/serving.h"
 #include "controller/node/steps.h"
 
 namespace nlc::controller {
@@ -22,90 +22,98 @@ void Spare(const PodPlanner& pods, const kube::Pod& pod, Step step, Instant unti
   pods.outlook.spared_pods.push_back({std::string(pod.uid()), why});
 }
 
-// While only probes say that the machine is dead, a wrong mark must not take a workload down.
-bool SparesAsTheLast(const PodPlanner& pods, const kube::Pod& pod, Step step, Instant until) {
-  if (!pods.cluster.neighbours.IsLastReadyPod(pod)) return false;
-  pods.outlook.ties.depends_on.push_back(Neighbours::KeyOfWorkload(pod));
-  Spare(pods, pod, step, until, Obstacle::kLastReadyPod);
-  return true;
-}
-
-void PlanMark(const PodPlanner& pods, const kube::PodRef& pod) {
+void PlanMark(const PodPlanner& pods, const kube::PodRef& pod, Instant due) {
   const NodeState& node = pods.node;
-  const Instant grace_ends = OrdinaryGraceEnds(node, pods.cluster);
-  if (!pods.planner.Reached(grace_ends) && SparesAsTheLast(pods, *pod, Step::kMarkPods, grace_ends))
-    return;
-
-  const Keeping keeping = KeepingOf(*pod, node, pods.cluster);
-  if (keeping == Keeping::kKept)
+  const Serving serving = KeepingOf(*pod, node, pods.cluster);
+  if (serving == Serving::kShown)
     return Spare(pods, *pod, Step::kMarkPods, kNever, Obstacle::kPassesCheck);
   const Instant patience_ends =
-      After(std::max(node.readiness().unknown_since(), pods.cluster.caches.loaded_at()),
+      After(std::max({node.readiness().unknown_since(), due, pods.cluster.caches.loaded_at()}),
             model::kFirstCheckWithin);
-  if (keeping == Keeping::kUndecided && !pods.planner.Reached(patience_ends))
+  if (serving == Serving::kUndecided && !pods.planner.Reached(patience_ends))
     return Spare(pods, *pod, Step::kMarkPods, patience_ends, Obstacle::kBeingChecked);
 
-  PlanWrite(pods, pod, MarkPod{pod}, Step::kMarkPods, node.readiness().failed_at(),
-            keeping == Keeping::kFailing
+  PlanWrite(pods, pod, MarkPod{pod}, Step::kMarkPods, std::max(node.readiness().failed_at(), due),
+            serving == Serving::kFailing
                 ? "its node is Unknown, and it does not pass its readiness check"
                 : "its node is Unknown");
 }
 
-// The built-in controller never marks the pods of a node that we marked, so they go first, and a
-// crash in between leaves it a node to judge.
-void PlanMarkFirst(const PodPlanner& pods, const kube::PodRef& pod) {
-  const Instant grace_ends =
-      std::min(OrdinaryVerdictDue(pods.node, pods.cluster), UrgentDue(pods.node, pods.cluster));
-  // Every node of some clusters has a static pod, which would leave none an early verdict.
-  if (!pod->is_static && !pods.planner.Reached(grace_ends) &&
-      SparesAsTheLast(pods, *pod, Step::kMarkPodsFirst, grace_ends))
-    return;
-  PlanWrite(pods, pod, MarkPod{pod}, Step::kMarkPodsFirst, pods.outlook.deadline,
-            "its node's verdict is due");
-}
-
-bool AwaitsItsPods(const PodPlanner& pods) {
+// The built-in controller never marks the pods of a node that we marked. So a companion marks them
+// before its verdict, and a crash in between leaves the built-in controller a node to judge.
+bool IsVerdictWaiting(const PodPlanner& pods) {
   return IsOurs(Step::kMarkPodsFirst, pods.cluster.settings) &&
          pods.planner.Reached(pods.outlook.deadline) &&
          ObstacleTo(Step::kMarkUnknown, pods.node, pods.cluster) == Obstacle::kNone;
 }
 
-void PlanWithdrawal(const PodPlanner& pods, const kube::PodRef& pod) {
-  if (SparesAsTheLast(pods, *pod, Step::kWithdrawPods, OrdinaryVerdictDue(pods.node, pods.cluster)))
-    return;
-  PlanWrite(pods, pod, MarkPod{pod, /*withdraws=*/true}, Step::kWithdrawPods,
-            pods.node.machine().lost_to_two_since(),
-            pods.cluster.settings.dry_run
-                ? "its machine is lost, to a dry run that counts as two replicas"
-                : "its machine is lost to two replicas");
+// While only probes say that the machine is dead, a wrong mark must cost little: it must set off no
+// failover, and leave the workload able to serve. Returns whether the pod waits for `marks_due`.
+bool PlanWithdrawal(const PodPlanner& pods, const kube::PodRef& pod, Instant marks_due) {
+  const NodeState& node = pods.node;
+  const auto waits = [&](Obstacle why) {
+    Spare(pods, *pod, Step::kMarkPods, marks_due, why);
+    return true;
+  };
+  const model::Haste& haste = node.pool().haste;
+  if (haste.withdraw_after == model::kForever) return waits(Obstacle::kPatientPool);
+  if (!pod->interchangeable) return waits(Obstacle::kNotInterchangeable);
+  const Instant due = WithdrawalDue(node, pods.cluster);
+  if (due == kNever) return false;
+
+  const Neighbours::Left left = pods.cluster.neighbours.LeftWithout(*pod);
+  if (left != Neighbours::Left::kHalf)
+    pods.outlook.ties.depends_on.push_back(Neighbours::KeyOfWorkload(*pod));
+  if (left == Neighbours::Left::kNone) return waits(Obstacle::kLastReadyPod);
+  if (const Instant long_lost = After(node.machine().lost_since, haste.verdict_after);
+      left == Neighbours::Left::kSome && !pods.planner.Reached(long_lost)) {
+    if (long_lost >= marks_due) return waits(Obstacle::kHalfOfWorkload);
+    Spare(pods, *pod, Step::kWithdrawPods, long_lost, Obstacle::kHalfOfWorkload);
+    return false;
+  }
+  pods.planner.Reached(MissedAt(node, pods.cluster));  // which ends the wait in a wide loss
+  std::string_view reason = "its machine is lost, and it has missed a heartbeat";
+  if (node.machine().lost_to_two_since != kNever) {
+    reason = pods.cluster.settings.dry_run
+                 ? "its machine is lost, to a dry run that counts as two replicas"
+                 : "its machine is lost to two replicas";
+  }
+  PlanWrite(pods, pod, MarkPod{pod, /*withdraws=*/true}, Step::kWithdrawPods, due, reason);
+  return false;
 }
 
-// What the verdict will mean for the pod, unless its node is heard first.
-void ForeseeMark(const PodPlanner& pods, const kube::Pod& pod) {
-  const NodeState& node = pods.node;
-  if (KeepingOf(pod, node, pods.cluster) == Keeping::kKept)
+// What the end of the grace period will mean for the pod, unless its node is heard first.
+void ForeseeMark(const PodPlanner& pods, const kube::Pod& pod, Instant due) {
+  if (KeepingOf(pod, pods.node, pods.cluster) == Serving::kShown)
     return pods.Foresee(Step::kMarkPods, kNever, Obstacle::kPassesCheck);
-  const Instant grace_ends =
-      std::min(OrdinaryVerdictDue(node, pods.cluster), UrgentDue(node, pods.cluster));
-  const bool waits =
-      pods.outlook.deadline < grace_ends && pods.cluster.neighbours.IsLastReadyPod(pod);
-  pods.Foresee(Step::kMarkPods, waits ? grace_ends : pods.outlook.deadline,
-               ObstacleTo(Step::kMarkPods, node, pods.cluster));
+  if (pods.node.is_unknown()) return pods.Note(Step::kMarkPods, due, Obstacle::kOrdinaryGrace);
+  pods.Foresee(Step::kMarkPods, due, ObstacleTo(Step::kMarkPods, pods.node, pods.cluster));
+}
+
+// Empty unless the pod is shown to run. A heartbeat does not show that: it may follow a reboot.
+std::string_view ReasonToReturn(const kube::Pod& pod, const NodeState& node,
+                                const ClusterState& cluster) {
+  if (ReturnOf(pod, node, cluster) == Serving::kShown) return "it passes its readiness check";
+  if (!pod.withdrawn || !node.machine().outlived_loss || !MayBeReturned(pod, node, cluster) ||
+      AreMarksDue(node, cluster))
+    return "";
+  return node.machine().finding == model::Finding::kPathAtFault
+             ? "only the path to its machine is at fault"
+             : "its machine answers again, and has not rebooted";
 }
 
 // For a pod that only our mark keeps unready.
-void PlanRestoration(const PodPlanner& pods, const kube::PodRef& pod) {
+void PlanReturn(const PodPlanner& pods, const kube::PodRef& pod) {
   const NodeState& node = pods.node;
-  const bool safe = pod->readiness_gates_pass && !pods.outlook.overdue;
-  const Instant void_from = node.machine().withdrawal_void_from();
-  if (pod->withdrawn && safe && node.readiness().is_ready() && void_from != kNever) {
-    return PlanWrite(pods, pod, RepairPod{pod}, Step::kUndoWithdrawal, void_from,
-                     "its node was heard, and has not rebooted");
+  if (const std::string_view reason = ReasonToReturn(*pod, node, pods.cluster); !reason.empty()) {
+    return PlanWrite(pods, pod, RepairPod{pod, /*returns=*/true}, Step::kUndoWithdrawal, kLongAgo,
+                     reason);
   }
 
   if (!pods.planner.Reached(PodsRestoredBy(node))) return;
   ++pods.outlook.pods_left_unready;
-  if (safe && IsOurs(Step::kRepairPods, pods.cluster.settings)) {
+  if (pod->readiness_gates_pass && !pods.outlook.overdue &&
+      IsOurs(Step::kRepairPods, pods.cluster.settings)) {
     PlanWrite(pods, pod, RepairPod{pod}, Step::kRepairPods, node.readiness().ready_since(),
               "its node and its containers are ready");
   }
@@ -115,15 +123,25 @@ void PlanRestoration(const PodPlanner& pods, const kube::PodRef& pod) {
 
 void PlanReadiness(const PodPlanner& pods, const kube::PodRef& pod) {
   const NodeState& node = pods.node;
-  if (IsLeftUnready(*pod)) return PlanRestoration(pods, pod);
+  if (IsLeftUnready(*pod)) return PlanReturn(pods, pod);
   if (!IsUnmarked(*pod)) return;
   if (pods.cluster.settings.probe_nodes &&
       node.attempts()[{Task::Kind::kPodReadiness, pod}].has_written())
     pods.outlook.ties.marking.push_back(pod);
-  if (node.is_unknown()) return PlanMark(pods, pod);
-  if (AwaitsItsPods(pods)) return PlanMarkFirst(pods, pod);
-  if (node.machine().lost_to_two_since() != kNever) PlanWithdrawal(pods, pod);
-  if (pods.outlook.overdue) ForeseeMark(pods, *pod);
+
+  // A kubelet that is back restores its pods before its Node, so that counts as hearing it.
+  const Instant restored = node.pods().has_kept(*pod) ? kLongAgo : node.pods().last_restored();
+  const Instant due = MarksDue(node, pods.cluster);
+  if (const Instant mark_at = std::max(due, After(restored, node.grace().period));
+      node.is_unknown() && pods.planner.Reached(mark_at))
+    return PlanMark(pods, pod, mark_at);
+  // Every node of some clusters has a static pod, which would leave none an early verdict.
+  if (IsVerdictWaiting(pods) && (pod->is_static || pods.planner.Reached(due))) {
+    return PlanWrite(pods, pod, MarkPod{pod}, Step::kMarkPodsFirst, pods.outlook.deadline,
+                     "its node's verdict is due");
+  }
+  if (node.machine().is_lost() && PlanWithdrawal(pods, pod, due)) return;
+  if (pods.outlook.overdue && due != kLongAgo) ForeseeMark(pods, *pod, due);
 }
 
 }  // namespace nlc::controller

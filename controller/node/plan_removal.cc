@@ -17,7 +17,7 @@ Instant FencedPodDue(const model::BoundPod& bound, const NodeState& node) {
   const auto& clocks = node.taints().clocks();
   const auto fence = std::ranges::find_if(clocks, IsOurFence, &model::Countdown::taint);
   // A heartbeat voids the proof, and the kubelet then ends its own pods.
-  if (!node.pool().fencing.urgent || fence == clocks.end() || node.proofs().fresh() == nullptr)
+  if (!node.pool().fencing.urgent || fence == clocks.end() || !node.evidence().is_off())
     return kNever;
   return model::ToleratedUntil(bound, *fence);
 }
@@ -29,13 +29,22 @@ Instant StuckPodDue(const kube::Pod& pod, const NodeState& node, const ClusterSt
                   OrdinaryVerdictDue(node, cluster));
 }
 
+// Six minutes after a pod has gone from an unhealthy node, its volumes are detached by force.
+Obstacle ObstacleToStuckPod(const kube::Pod& pod, const NodeState& node) {
+  if (pod.has_persistent_volume) return Obstacle::kPersistentVolume;
+  return node.machine().shows_life ? Obstacle::kMachineAnswers : Obstacle::kNone;
+}
+
 }  // namespace
 
 void PlanRemoval(const PodPlanner& pods, const model::BoundPod& bound) {
   const kube::PodRef& pod = bound.pod;
   if (!IsEnding(*pod) || !pods.node.is_unknown()) return;
   const Instant fenced = FencedPodDue(bound, pods.node);
-  const Instant due = std::min(fenced, StuckPodDue(*pod, pods.node, pods.cluster));
+  const Instant stuck = StuckPodDue(*pod, pods.node, pods.cluster);
+  const Obstacle spared = ObstacleToStuckPod(*pod, pods.node);
+  const Instant due = std::min(fenced, spared == Obstacle::kNone ? stuck : kNever);
+  if (due == kNever && stuck != kNever) pods.Note(Step::kRemovePods, kNever, spared);
   if (due == kNever) return;
 
   // A Job waits for a terminal phase, and its finalizer keeps the pod until then.

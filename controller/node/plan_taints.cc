@@ -63,12 +63,7 @@ Edit WholeEdit(const TaintOrders& orders, const NodeState& node, const Now& now)
   if (kube::Find(node.object()->annotations, kube::kPingAnnotation).value_or(kube::kPingAnswer) !=
       kube::kPingAnswer)
     edit.annotations.emplace_back(kube::kPingAnnotation, kube::kPingAnswer);
-  const std::string void_proofs = node.proofs().VoidNames();
-  if (void_proofs !=
-      kube::Find(node.object()->annotations, kube::kVoidProofsAnnotation).value_or("")) {
-    edit.annotations.emplace_back(kube::kVoidProofsAnnotation,
-                                  void_proofs.empty() ? std::nullopt : std::optional(void_proofs));
-  }
+  node.proofs().UpdateAnnotations(*node.object(), edit.annotations);
   return edit;
 }
 
@@ -115,7 +110,7 @@ void PlanWaitForTurn(Planner& planner) {
     outlook.steps.push_back({Step::kTaint, kNever, Obstacle::kBuiltIn});
   const Instant fence_due = FenceDue(node, cluster);
   // Unlike the fence's other obstacles, this one does not hold back the failure taint.
-  const bool vetoed = IsProofVetoed(node);
+  const bool vetoed = node.evidence().is_vetoed();
   const bool needs_fence = planner.Reached(fence_due) && !vetoed;
   if (!needs_fence && fence_due != kNever) {
     outlook.steps.push_back(
@@ -169,13 +164,13 @@ Action PlanTurn(const NodeState& node, const ClusterState& cluster) {
   const Instant fence_due = FenceDue(node, cluster);
   TaintOrders orders = RoutineOrders(node, cluster);
   orders.add_failure = NeedsFailureTaint(*node.object()) && IsOurs(Step::kTaint, cluster.settings);
-  orders.add_fence = fence_due <= cluster.now.instant && !IsProofVetoed(node);
+  orders.add_fence = fence_due <= cluster.now.instant && node.evidence().is_off();
   const Step step = StepOf(orders, node);
   Require((orders.add_failure || orders.add_fence) &&
               ObstacleTo(step, node, cluster) == Obstacle::kNone,
           "only a node that has failed, and that nothing holds back, has a turn");
   EditNode write{node.object(), WholeEdit(orders, node, cluster.now), orders.add_failure};
-  if (orders.add_fence) write.fences_on = node.proofs().fresh()->name;
+  if (orders.add_fence) write.fences_on = *node.evidence().power.proof;
   Action action = NextAction({node, cluster}, std::move(write), step,
                              orders.add_fence ? fence_due : node.readiness().failed_at());
   std::get<ForNode>(action.purpose).has_turn = true;

@@ -5,7 +5,6 @@
 #include "controller/node/deadlines.h"
 #include "controller/node/plan.h"
 #include "controller/node/steps.h"
-#include "kube/objects/names.h"
 
 namespace nlc::controller {
 namespace {
@@ -23,22 +22,22 @@ Action NextAction(const Planner& planner, Instant due, const Attempt& verdict) {
     return planner.ActionFor(ReadNode{node.object()}, Step::kMarkUnknown, {Task::Kind::kVerdict},
                              due);
   }
-  const auto verdict_with = [&](std::string_view message, std::string_view grounds) {
+  const auto verdict_with = [&](kube::Grounds grounds, std::string_view words) {
     return planner.ActionFor(
-        MarkUnknown{node.object(), message}, Step::kMarkUnknown, {Task::Kind::kVerdict}, due,
+        MarkUnknown{node.object(), grounds}, Step::kMarkUnknown, {Task::Kind::kVerdict}, due,
         fmt::format("no heartbeat for {}, {}",
-                    FormatDuration(cluster.now.instant - node.liveness().last_heard()), grounds));
+                    FormatDuration(cluster.now.instant - node.liveness().last_heard()), words));
   };
   if (due == OrdinaryVerdictDue(node, cluster)) {
-    return verdict_with(kube::kVerdictMessage,
+    return verdict_with(kube::Grounds::kSilence,
                         "with a grace period of " + FormatDuration(AllowedSilence(node)));
   }
   return HasUrgentProof(node)
-             ? verdict_with(kube::kUrgentVerdictMessage, "and it is known to be powered off")
-             : verdict_with(kube::kEarlyVerdictMessage, "and its machine is lost");
+             ? verdict_with(kube::Grounds::kPoweredOff, "and it is known to be powered off")
+             : verdict_with(kube::Grounds::kMachineLost, "and its machine is lost");
 }
 
-// Where pods go first, so does whatever holds them back.
+// A companion marks pods before the verdict, so whatever blocks marking blocks the verdict too.
 Obstacle ObstacleToVerdict(const NodeState& node, const ClusterState& cluster, bool due) {
   const Obstacle own = ObstacleTo(Step::kMarkUnknown, node, cluster);
   if (own != Obstacle::kNone || !IsOurs(Step::kMarkPodsFirst, cluster.settings)) return own;

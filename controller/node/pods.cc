@@ -51,14 +51,10 @@ void Pods::ReportLeftUnready(bool due, std::string_view node, Journal& journal) 
   }
 }
 
-void Pods::OnCheck(std::string_view uid, model::CheckResult result) {
-  checks_.erase(std::string(uid));
-  if (result != model::CheckResult::kPending) checks_.emplace(uid, result);
-}
-
-model::CheckResult Pods::CheckOf(const kube::Pod& pod) const {
-  const auto it = checks_.find(pod.uid());
-  return it != checks_.end() ? it->second : model::CheckResult::kPending;
+bool Pods::any_withdrawn() const {
+  return any_marked() && std::ranges::any_of(list(), [](const model::BoundPod& bound) {
+           return bound.pod->withdrawn && !bound.pod->terminating;
+         });
 }
 
 const model::BoundPod& Pods::Find(const kube::Pod& pod) const {

@@ -3,7 +3,6 @@
 #ifndef NLC_CONTROLLER_NODE_PODS_H_
 #define NLC_CONTROLLER_NODE_PODS_H_
 
-#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -35,21 +34,22 @@ class Pods {
   // Warns once of each. `due` is whether the kubelet has had its time to undo our marks.
   void ReportLeftUnready(bool due, std::string_view node, Journal& journal);
 
-  void OnWithdrawn(Instant now) { last_withdrawn_ = now; }
-  // kPending forgets the pod's result.
-  void OnCheck(std::string_view uid, model::CheckResult result);
+  // Until now the kubelet has had no chance to undo our marks, though its Node may be Ready.
+  void OnKubeletAway(Instant now) { kubelet_away_until_ = now; }
+  void OnRestoredByKubelet(Instant now) { last_restored_ = now; }
   // Returns whether that is news.
   bool OnKept(const kube::Pod& pod) { return kept_.emplace(pod.uid()).second; }
   void OnNoneKept() { kept_.clear(); }
 
-  model::CheckResult CheckOf(const kube::Pod& pod) const;
   bool has_kept(const kube::Pod& pod) const { return kept_.contains(pod.uid()); }
-  Instant last_withdrawn() const { return last_withdrawn_; }
+  Instant kubelet_away_until() const { return kubelet_away_until_; }
+  Instant last_restored() const { return last_restored_; }
   const model::PodList& list() const { return *list_; }
   // For a snapshot. It will not change.
   std::shared_ptr<const model::PodList> Share() const { return list_; }
   const model::BoundPod& Find(const kube::Pod& pod) const;
   bool any_marked() const { return marked_ > 0; }
+  bool any_withdrawn() const;
 
  private:
   // Its place in a list that is ours to change.
@@ -57,10 +57,10 @@ class Pods {
 
   std::shared_ptr<model::PodList> list_ = std::make_shared<model::PodList>();
   int marked_ = 0;
-  std::set<std::string, std::less<>> reported_;  // uids, like the keys of the next two
+  std::set<std::string, std::less<>> reported_;  // uids, like the next
   std::set<std::string, std::less<>> kept_;
-  std::map<std::string, model::CheckResult, std::less<>> checks_;
-  Instant last_withdrawn_ = kLongAgo;
+  Instant kubelet_away_until_ = kLongAgo;
+  Instant last_restored_ = kLongAgo;
 };
 
 }  // namespace nlc::controller

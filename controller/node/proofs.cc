@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -37,10 +38,9 @@ std::vector<std::string> NamesOf(const model::Fencing& fencing) {
   return names;
 }
 
-std::vector<std::string> NotedAsVoid(const kube::Node& node) {
-  const std::string_view noted =
-      kube::Find(node.annotations, kube::kVoidProofsAnnotation).value_or("");
-  return absl::StrSplit(ToAbsl(noted), ',', absl::SkipEmpty());
+std::vector<std::string> Noted(const kube::Node& node, std::string_view annotation) {
+  return absl::StrSplit(ToAbsl(kube::Find(node.annotations, annotation).value_or("")), ',',
+                        absl::SkipEmpty());
 }
 
 }  // namespace
@@ -68,8 +68,8 @@ void Proofs::OnNode(const kube::Change<kube::Node>& change, const model::Fencing
   }
   // Only new entries count: an old one may be about a proof that has since gone and come again.
   const std::vector<std::string> old =
-      before != nullptr ? NotedAsVoid(*before) : std::vector<std::string>();
-  for (const std::string& name : NotedAsVoid(after)) {
+      before != nullptr ? Noted(*before, kube::kVoidProofsAnnotation) : std::vector<std::string>();
+  for (const std::string& name : Noted(after, kube::kVoidProofsAnnotation)) {
     if (std::ranges::find(old, name) == old.end()) Void(after, name);
   }
 }
@@ -86,9 +86,26 @@ void Proofs::OnHeartbeat(const kube::Lease* lease, const Now& now) {
   }
 }
 
-const Proofs::Proof* Proofs::fresh() const {
-  const auto it = std::ranges::find(proofs_, false, &Proof::is_void);
-  return it == proofs_.end() ? nullptr : &*it;
+void Proofs::OnTime(const kube::Node& node, model::NodeGrace grace, Instant now,
+                    Evidence& evidence) {
+  using State = PowerEvidence::State;
+  evidence.power = {.state = proofs_.empty() ? State::kUnproven : State::kVoid};
+  const auto reached = [&](Instant when) {
+    if (when > now) evidence.changes_at = std::min(evidence.changes_at, when);
+    return when <= now;
+  };
+  for (Proof& proof : proofs_) {
+    if (proof.is_void) continue;
+    const bool connected = evidence.machine.connected_since < proof.since;
+    proof.contradicted |=
+        (connected && reached(After(proof.since, model::kProofContradictedAfter))) ||
+        std::ranges::count(Noted(node, kube::kVetoedProofsAnnotation), proof.name) > 0;
+    const bool vetoed = connected || (proof.contradicted && evidence.machine.shows_life);
+    proof.is_void = vetoed && reached(After(proof.since, grace.veto_lasts()));
+    if (!proof.is_void && !evidence.power.has_fresh_proof())
+      evidence.power = {vetoed ? State::kVetoed : State::kOff, proof.found, proof.name,
+                        proof.since};
+  }
 }
 
 std::string Proofs::VoidNames() const {
@@ -98,6 +115,24 @@ std::string Proofs::VoidNames() const {
   }
   std::ranges::sort(names);
   return absl::StrJoin(names, ",");
+}
+
+void Proofs::UpdateAnnotations(const kube::Node& node, MapEdit& annotations) const {
+  const auto note = [&](std::string_view key, const std::string& names) {
+    if (names != kube::Find(node.annotations, key).value_or(""))
+      annotations.emplace_back(key, names.empty() ? std::nullopt : std::optional(names));
+  };
+  // A veto stays noted even if the pool does not name its proof, as the policy may be unread.
+  std::set<std::string> vetoed;
+  for (const std::string& name : Noted(node, kube::kVetoedProofsAnnotation)) {
+    if (Carries(node, name)) vetoed.insert(name);
+  }
+  for (const Proof& proof : proofs_) {
+    if (proof.contradicted) vetoed.insert(proof.name);
+    if (proof.is_void) vetoed.erase(proof.name);
+  }
+  note(kube::kVetoedProofsAnnotation, absl::StrJoin(vetoed, ","));
+  note(kube::kVoidProofsAnnotation, VoidNames());
 }
 
 void Proofs::Void(const kube::Node& node, std::string_view name) {

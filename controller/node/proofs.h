@@ -1,8 +1,8 @@
-// A node's proofs of power-off. Each is fresh until the node is heard, and then void for as long as
-// it stays on the Node.
+// A node's proofs of power-off. Each is fresh until the node is heard, or its machine has gone on
+// answering for a grace period, and then void for as long as it stays on the Node.
 //
-//   absent ── it appears ──▶ fresh ── a heartbeat, or a leader's note ──▶ void
-//     ▲─────────────────────────┴────────────── it is removed ──────────────┘
+//   absent ── it appears ──▶ fresh ── a heartbeat, a long veto, or a leader's note ──▶ void
+//     ▲─────────────────────────┴──────────────── it is removed ─────────────────────────┘
 
 #ifndef NLC_CONTROLLER_NODE_PROOFS_H_
 #define NLC_CONTROLLER_NODE_PROOFS_H_
@@ -12,22 +12,17 @@
 #include <vector>
 
 #include "base/time.h"
+#include "controller/action.h"
+#include "controller/node/evidence.h"
 #include "controller/now.h"
 #include "kube/objects/objects.h"
 #include "model/policy.h"
+#include "model/timings.h"
 
 namespace nlc::controller {
 
 class Proofs {
  public:
-  struct Proof {
-    std::string name;     // "taint/KEY" or "condition/TYPE"
-    Instant since;        // when we first saw it
-    bool found = false;   // it was there before we knew to look for it
-    std::string version;  // of the Node in which it appeared, if a watch showed that
-    bool is_void = false;
-  };
-
   // What is known of the node's last heartbeat, beside a new version of its Node.
   struct LastHeartbeat {
     bool came_later = false;  // than this version
@@ -40,14 +35,23 @@ class Proofs {
               LastHeartbeat heartbeat, const Now& now);
   // `lease` is null unless the heartbeat came in one.
   void OnHeartbeat(const kube::Lease* lease, const Now& now);
+  // Sets `evidence.power`, given `evidence.machine`.
+  void OnTime(const kube::Node& node, model::NodeGrace grace, Instant now, Evidence& evidence);
 
-  bool any() const { return !proofs_.empty(); }
-  // Null if there is none.
-  const Proof* fresh() const;
-  // As the annotation on the Node should have them.
+  // The leader notes these two lists on the Node, so that a restart forgets neither.
   std::string VoidNames() const;
+  void UpdateAnnotations(const kube::Node& node, MapEdit& annotations) const;
 
  private:
+  struct Proof {
+    std::string name;     // "taint/KEY" or "condition/TYPE"
+    Instant since;        // when we first saw it
+    bool found = false;   // it was there before we knew to look for it
+    std::string version;  // of the Node in which it appeared, if a watch showed that
+    bool is_void = false;
+    bool contradicted = false;  // the machine was answering after it, on an older connection
+  };
+
   void Void(const kube::Node& node, std::string_view name);
 
   std::vector<Proof> proofs_;

@@ -57,13 +57,15 @@ Obstacle ObstacleOf(Guard guard, const NodeState& node, const ClusterState& clus
     case kHoldsShare:
       return when(cluster.zones.share_is_silent(), Obstacle::kManyLost);
     case kManyLost:
-      return when(cluster.zones.too_many_to_withdraw(), Obstacle::kManyLost);
+      return when(
+          cluster.zones.too_many_to_withdraw() && MissedAt(node, cluster) > cluster.now.instant,
+          Obstacle::kManyLost);
     case kOrdinaryGrace:
       return when(
           !node.pool().evict_after && OrdinaryGraceEnds(node, cluster) > cluster.now.instant,
           Obstacle::kOrdinaryGrace);
     case kOpenConnection:
-      return when(IsProofVetoed(node), Obstacle::kMachineAnswers);
+      return when(node.evidence().is_vetoed(), Obstacle::kMachineAnswers);
     case kNothing:
       break;
   }
@@ -140,7 +142,8 @@ bool IsStillWanted(Step step, Instant began, const NodeState& node, const Cluste
         });
   }
   if (step == Step::kMarkPods && !node.is_unknown()) return false;
-  if (step == Step::kWithdrawPods && !node.machine().has_been_lost()) return false;
+  if (step == Step::kWithdrawPods && !node.machine().is_lost()) return false;
+  if (step == Step::kUndoWithdrawal && node.machine().is_lost()) return false;
   const Confirmation needed = kSteps[step].confirmation;
   const bool refuted = (needed == Confirmation::kLeaseIsSilent || needed == Confirmation::kBoth) &&
                        node.liveness().last_heard() >= began;

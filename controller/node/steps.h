@@ -24,9 +24,9 @@ enum Guard : uint16_t {
   kHold = 1U << 2U,
   kHoldQuestion = 1U << 3U,    // until enough workers have been heard to rule a hold out
   kHoldsShare = 1U << 4U,      // of the workers is silent, however few they are
-  kManyLost = 1U << 5U,        // more than a tenth of them
+  kManyLost = 1U << 5U,        // more than a tenth of them, and no heartbeat is missed yet
   kOrdinaryGrace = 1U << 6U,   // after an early verdict
-  kOpenConnection = 1U << 7U,  // to the machine, since before its proof
+  kOpenConnection = 1U << 7U,  // the machine answers, and so vetoes its proof
   kAnyPause = 1U << 8U,        // also one of evictions alone
 };
 using Guards = unsigned;
@@ -81,7 +81,7 @@ inline constexpr EnumArray<Step, StepRule, model::kStepNames.size()> kSteps = []
     /* kMarkPods       */ {kPodReadiness, kNodeIsAsCached, kAnyDoubt,                   kOurs,            kOurs,            kPodStatus},
     /* kEvictPods      */ {kEvictions,    kNodeIsAsCached, kCaution,                    kOurs,            kOursIfItDiffers, kPodStatus | kDeletion},
     /* kRepairPods     */ {kPodReadiness, kNodeIsAsCached, kOutage,                     kOursIfRepairing, kOursIfRepairing, kPodStatus},
-    /* kWithdrawPods   */ {kPodReadiness, kNodeIsAsCached, kHaste | kManyLost,          kOurs,            kOurs,            kPodStatus},
+    /* kWithdrawPods   */ {kPodReadiness, kBoth,           kHaste | kManyLost,          kOurs,            kOurs,            kPodStatus},
     /* kUndoWithdrawal */ {kPodReadiness, kNodeIsAsCached, kOutage,                     kOurs,            kOurs,            kPodStatus},
     /* kMarkPodsFirst  */ {kPodReadiness, kBoth,           kAnyDoubt,                   kNobody,          kOurs,            kPodStatus},
     /* kShield         */ {kVerdicts,     kNone,           kNothing,                    kNobody,          kOurs,            kLeases},

@@ -40,6 +40,7 @@ struct MetaView {
   std::string_view owner_kind;  // of its controlling owner
   std::string_view owner_name;
   std::string_view template_hash;
+  std::string_view withdraw;  // the value of that annotation
   bool safe_to_run_twice = false;
 };
 
@@ -62,10 +63,11 @@ MetaView ReadMeta(std::string_view bytes, StringMap* annotations = nullptr,
   };
   const auto read_annotation = [&](std::string_view pair) {
     if (annotations != nullptr) return add(annotations, pair, kOurPrefix);
+    const std::string_view key = BytesOfField(pair, wire::Pair::kKeyFieldNumber);
+    const std::string_view value = BytesOfField(pair, wire::Pair::kValueFieldNumber);
+    if (key == kWithdrawAnnotation) meta.withdraw = value;
     meta.safe_to_run_twice |=
-        std::ranges::count(kSafeToRunTwiceAnnotations,
-                           BytesOfField(pair, wire::Pair::kKeyFieldNumber)) > 0 &&
-        BytesOfField(pair, wire::Pair::kValueFieldNumber) == "true";
+        value == "true" && std::ranges::count(kSafeToRunTwiceAnnotations, key) > 0;
   };
   const auto read_owner = [&](std::string_view owner) {
     bool controls = false;
@@ -245,24 +247,35 @@ ReadinessGates ReadPodSpec(std::string_view bytes, Pod& pod) {
     return BytesOfField(gate, wire::Pod::ReadinessGate::kConditionTypeFieldNumber);
   };
   bool host_network = false;
-  bool has_exec = false;
-  const auto read_container = [&](std::string_view field) {
-    const auto [check, first_port] = ReadContainer(field);
-    if (pod.port == 0) pod.port = first_port;
-    if (!check) return;
-    has_exec |= check->port == 0;
-    if (check->port != 0 && !pod.checkable) pod.port = check->port;
-    pod.checkable |= check->port != 0;
+  bool has_unchecked = false;
+  const auto add_container = [&](const Container& container) {
+    const uint16_t checked_port = container.check ? container.check->port : 0;
+    if (pod.port == 0) pod.port = container.first_port;
+    if (checked_port != 0 && !pod.checkable) pod.port = checked_port;
+    pod.checkable |= checked_port != 0;
+    has_unchecked |= checked_port == 0;
+  };
+  const auto read_container = [&](std::string_view field) { add_container(ReadContainer(field)); };
+  const auto read_init_container = [&](std::string_view field) {
+    if (const Container init = ReadContainer(field); init.restarts) add_container(init);
+  };
+  const auto read_volume = [&](std::string_view volume) {
+    using Source = wire::Pod::Volume::Source;
+    const auto found = [&](std::string_view) { pod.has_persistent_volume = true; };
+    Unpack(BytesOfField(volume, wire::Pod::Volume::kSourceFieldNumber),
+           Field<Source::kPersistentClaimFieldNumber>(found),
+           Field<Source::kEphemeralFieldNumber>(found));
   };
   Unpack(bytes, Field<Wire::kNodeFieldNumber>(pod.node),
          Field<Wire::kHostNetworkFieldNumber>(host_network),
+         Field<Wire::kVolumesFieldNumber>(read_volume),
          Field<Wire::kContainersFieldNumber>(read_container),
-         Field<Wire::kInitContainersFieldNumber>(read_container),
+         Field<Wire::kInitContainersFieldNumber>(read_init_container),
          Field<Wire::kTolerationsFieldNumber>(AppendTo(tolerations, ReadToleration)),
          Field<Wire::kReadinessGatesFieldNumber>(AppendTo(gates, read_gate)));
   pod.tolerations = Interned<std::vector<Toleration>>(tolerations);
   pod.host_network = host_network;
-  pod.checkable &= !has_exec;
+  pod.checkable &= !has_unchecked;
   return gates;
 }
 
@@ -283,6 +296,7 @@ std::string_view ReadPodStatus(std::string_view bytes, ReadinessGates unmet, Pod
       pod.ready = condition.status;
       const bool unready = pod.ready == ConditionStatus::kFalse;
       pod.withdrawn = unready && condition.reason == kWithdrawalReason;
+      pod.returned = is_true && condition.reason == kReturnReason;
       pod.marked_by_us = pod.withdrawn || (unready && condition.reason == kPodMarkReason);
     } else if (condition.type == kContainersReady) {
       pod.containers_ready = is_true;
@@ -317,6 +331,20 @@ Symbol OwnerOf(const MetaView& meta) {
   return fmt::format("{}/{}/{}", meta.identity.name_space, kind, name);
 }
 
+bool IsInterchangeable(const MetaView& meta) {
+  if (meta.withdraw == "true" || meta.withdraw == "false") return meta.withdraw == "true";
+  return meta.owner_kind == "ReplicaSet" || meta.owner_kind == "ReplicationController" ||
+         meta.owner_kind == "DaemonSet";
+}
+
+Grounds GroundsOf(const Node& node) {
+  if (node.ready() != ConditionStatus::kUnknown) return Grounds::kSilence;
+  const auto* const stored =
+      std::ranges::find(kVerdictMessages, *node.FindCondition(kReady)->message);
+  return stored != kVerdictMessages.end() ? static_cast<Grounds>(stored - kVerdictMessages.begin())
+                                          : Grounds::kSilence;
+}
+
 ApiStatus::Cause ReadCause(std::string_view bytes) {
   using Wire = wire::Status::Cause;
   ApiStatus::Cause cause;
@@ -346,6 +374,7 @@ void Read(const Parts& parts, Node& node) {
   SortByKey(node.labels);
   ReadNodeSpec(parts.spec, node);
   ReadNodeStatus(parts.status, node);
+  node.grounds = GroundsOf(node);
 }
 
 void Read(const Parts& parts, Lease& lease) {
@@ -365,6 +394,7 @@ void Read(const Parts& parts, Pod& pod) {
   const MetaView meta = ReadMeta(parts.meta);
   pod.workload = OwnerOf(meta);
   pod.is_static = meta.owner_kind == "Node";
+  pod.interchangeable = IsInterchangeable(meta);
   pod.name_space = meta.identity.name_space;
   pod.generation = static_cast<uint32_t>(meta.generation);
   pod.bound = meta.created;

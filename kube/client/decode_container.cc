@@ -91,9 +91,11 @@ Container ReadContainer(std::string_view bytes) {
     if (protocol.empty() || protocol == "TCP") ports.emplace_back(name, PortOrZero(number));
   };
   std::string_view probe;
+  std::string_view restart_policy;
   Unpack(bytes, Field<Wire::kPortsFieldNumber>(read_port),
-         Field<Wire::kReadinessProbeFieldNumber>(probe));
-  Container container;
+         Field<Wire::kReadinessProbeFieldNumber>(probe),
+         Field<Wire::kRestartPolicyFieldNumber>(restart_policy));
+  Container container{.restarts = restart_policy == "Always"};
   if (!probe.empty()) container.check = ReadCheck(probe, ports);
   if (!ports.empty()) container.first_port = ports.front().second;
   return container;

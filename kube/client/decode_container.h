@@ -14,6 +14,7 @@ namespace nlc::kube {
 struct Container {
   std::optional<ReadinessCheck> check;
   uint16_t first_port = 0;  // of those for TCP that it declares
+  bool restarts = false;    // which makes an init container a sidecar
 };
 
 Container ReadContainer(std::string_view bytes);

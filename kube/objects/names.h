@@ -47,6 +47,10 @@ inline constexpr std::string_view kOutOfServiceTaint = "node.kubernetes.io/out-o
 // Those of autoscalers, on a node that they are removing.
 inline constexpr std::array<std::string_view, 3> kScaleDownTaints = {
     "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"};
+// Other notices that a machine will be taken away. One that ends in a slash is a prefix.
+inline constexpr std::array<std::string_view, 3> kNoticeTaints = {
+    "DeletionCandidateOfClusterAutoscaler", "aws-node-termination-handler/",
+    "cloud.google.com/impending-node-termination"};
 
 // Labels.
 inline constexpr std::string_view kZoneLabel = "topology.kubernetes.io/zone";
@@ -67,12 +71,15 @@ inline constexpr std::string_view kOurPrefix = "node-lifecycle-controller/";
 inline constexpr std::string_view kPodMarkReason = "NodeUnreachable";
 // The same before the verdict, when the pod is withdrawn.
 inline constexpr std::string_view kWithdrawalReason = "MachineLost";
-// The message of a verdict: as upstream has it, and if a proof or probes made it early.
-inline constexpr std::string_view kVerdictMessage = "Kubelet stopped posting node status.";
-inline constexpr std::string_view kUrgentVerdictMessage =
-    "Kubelet missed a heartbeat, and its machine is known to be powered off.";
-inline constexpr std::string_view kEarlyVerdictMessage =
-    "Kubelet missed a heartbeat, and its machine stopped answering.";
+// The reason of the Ready=True with which we return a pod, so that it is not taken for its
+// kubelet's.
+inline constexpr std::string_view kReturnReason = "WithdrawalUndone";
+// How a verdict's Grounds are stored, in that enum's order. The condition's reason must stay
+// upstream's, so they are its message, and the first is upstream's too.
+inline constexpr std::array<std::string_view, 3> kVerdictMessages = {
+    "Kubelet stopped posting node status.",
+    "Kubelet missed a heartbeat, and its machine stopped answering.",
+    "Kubelet missed a heartbeat, and its machine is known to be powered off."};
 // With a suffix for each replica, on the findings ConfigMap: what its probes see.
 inline constexpr std::string_view kFindingsAnnotation = "node-lifecycle-controller/findings-";
 // A NoSchedule taint that lasts for a pool's recovery delay.
@@ -85,6 +92,9 @@ inline constexpr std::string_view kTaintedSinceAnnotation =
 // On a Node: the proofs of power-off that a later heartbeat made void, such as
 // "taint/KEY,condition/TYPE".
 inline constexpr std::string_view kVoidProofsAnnotation = "node-lifecycle-controller/void-proofs";
+// In the same form: the proofs after which the machine went on answering.
+inline constexpr std::string_view kVetoedProofsAnnotation =
+    "node-lifecycle-controller/vetoed-proofs";
 // On a Lease that we have shielded: "<the kubelet's last renewTime>/<the one that we wrote>". The
 // kubelet keeps it, so it counts only while the second is the Lease's.
 inline constexpr std::string_view kShieldAnnotation = "node-lifecycle-controller/shield";
@@ -114,6 +124,8 @@ inline constexpr std::string_view kTimelineAnnotation = "node-lifecycle-controll
 // With "true", either is the word of a pod's owner that running twice does it no harm.
 inline constexpr std::array<std::string_view, 2> kSafeToRunTwiceAnnotations = {
     "node-lifecycle-controller/safe-to-run-twice", "kueue.x-k8s.io/safe-to-forcefully-terminate"};
+// On a pod: "true" or "false", to say whether it may be withdrawn, whatever controls it.
+inline constexpr std::string_view kWithdrawAnnotation = "node-lifecycle-controller/withdraw";
 // Set by the leader on the control ConfigMap while the hold lasts: its reason, and its time limit.
 inline constexpr std::string_view kHoldAnnotation = "node-lifecycle-controller/hold";
 inline constexpr std::string_view kHoldUntilAnnotation = "node-lifecycle-controller/hold-until";

@@ -50,6 +50,9 @@ enum class ConditionStatus : uint8_t { kAbsent, kTrue, kFalse, kUnknown };
 
 std::string_view Name(ConditionStatus status);
 
+// Why a node was marked Unknown. A verdict on the last two came before its grace period was over.
+enum class Grounds : uint8_t { kSilence, kMachineLost, kPoweredOff };
+
 struct NodeCondition {
   Symbol type;
   ConditionStatus status = ConditionStatus::kAbsent;
@@ -89,6 +92,7 @@ struct Node : Metadata {
   StringMap labels;
   bool unschedulable = false;
   bool terminating = false;
+  Grounds grounds = Grounds::kSilence;  // of the verdict, if it is Unknown
   std::vector<Taint> taints;
   std::vector<NodeCondition> conditions;
   Interned<StringMap> capacity;
@@ -180,7 +184,11 @@ struct Pod : PodText {
   ConditionStatus ready = ConditionStatus::kAbsent;
   bool marked_by_us : 1 = false;  // Ready is False with a reason of ours
   bool withdrawn : 1 = false;     // with that of a withdrawal
-  bool checkable : 1 = false;     // it has readiness probes, and all are made over the network
+  bool returned : 1 = false;      // Ready is True by our write, and not by its kubelet's
+  bool checkable : 1 = false;     // each container has a readiness probe that uses the network
+  // Nobody takes its turning unready for a signal, as a database's operator does of a primary's.
+  bool interchangeable : 1 = false;
+  bool has_persistent_volume : 1 = false;
   bool host_network : 1 = false;
   bool is_static : 1 = false;  // its kubelet made it, from a file
   bool containers_ready : 1 = false;

@@ -43,13 +43,13 @@ void Probing(benchmark::State& state) {
   const int machines = static_cast<int>(state.range(0));
   EventLoop loop;
   const std::unique_ptr<probes::Network> network = probes::MakeSocketNetwork(loop);
-  std::vector<model::Sight> sights(machines);
+  std::vector<model::Finding> findings(machines);
   int doubts = 0;
   probes::Prober prober(
       loop, *network, {.allow_loopback = true},
-      {.on_finding =
-           [&](const kube::Node& node, const model::Finding& finding) {
-             sights[std::stoi(node.name)] = finding.sight;
+      {.on_change =
+           [&](const kube::Node& node, const model::ProbeState& state) {
+             findings[std::stoi(node.name)] = state.finding;
              doubts += finding.in_doubt ? 1 : 0;
            },
        .pods_of = [](const kube::Node&, size_t) { return std::vector<model::Endpoint>(); }});
@@ -64,26 +64,26 @@ void Probing(benchmark::State& state) {
     node.kubelet_port = listeners.back().port();
     prober.Follow({.node = kube::NodeRef(std::move(node)), .worker = true});
   }
-  const auto count = [&](model::Sight sight) {
-    return static_cast<double>(std::ranges::count(sights, sight));
+  const auto count = [&](model::Finding finding) {
+    return static_cast<double>(std::ranges::count(findings, finding));
   };
 
   const double slab = SlabKibibytes();
   for ([[maybe_unused]] auto iteration : state) {
-    while (count(model::Sight::kNotYetTried) > 0) RunFor(loop, 100ms);
+    while (count(model::Finding::kNotYetTried) > 0) RunFor(loop, 100ms);
   }
-  const double connections = count(model::Sight::kAnswers);
+  const double connections = count(model::Finding::kAnswers);
   state.counters["kernel_KiB_each"] = (SlabKibibytes() - slab) / connections;
   const std::clock_t own = std::clock();
   RunFor(loop, kRest);
   state.counters["own_millicores"] =
       1e3 * static_cast<double>(std::clock() - own) / CLOCKS_PER_SEC / ToSeconds(kRest);
-  state.counters["answers"] = count(model::Sight::kAnswers);
-  state.counters["no_room"] = count(model::Sight::kNoRoom);
+  state.counters["answers"] = count(model::Finding::kAnswers);
+  state.counters["no_room"] = count(model::Finding::kNoRoom);
   // A refusal is an answer too, but leaves no connection.
   const auto descriptors =
       std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
-  if (std::min(count(model::Sight::kAnswers), static_cast<double>(descriptors)) <
+  if (std::min(count(model::Finding::kAnswers), static_cast<double>(descriptors)) <
       kFewestConnections)
     harness::Fail("fewer than {} connections are open; see ulimit -n", kFewestConnections);
   if (doubts > 0) harness::Fail("{} live machines came into doubt", doubts);

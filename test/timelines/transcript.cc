@@ -102,7 +102,7 @@ std::vector<std::string> Explain(const sim::Process& replica, std::string_view n
   if (!snapshot->pool->name.empty()) result.push_back("pool " + snapshot->pool->name);
   if (snapshot->machine) {
     result.push_back(fmt::format(
-        "machine: {}", model::kSightNames.at(static_cast<size_t>(snapshot->machine->sight))));
+        "machine: {}", model::kFindingNames.at(static_cast<size_t>(snapshot->machine->finding))));
   }
   for (const model::PendingStep& step : snapshot->steps) {
     std::string& text = result.emplace_back(model::kStepNames.at(static_cast<size_t>(step.step)));

@@ -45,7 +45,7 @@ model::ClusterSnapshot TroubledCluster() {
   cluster.replica = {.election = "lock", .leading = true, .policy_error = "bad"};
   cluster.replica.caches.push_back({.resource = "nodes", .last_contact = kNow - 2s});
   cluster.replica.probes = {.tries = 11, .checks = 12, .pods_being_checked = 13};
-  cluster.sights[model::Sight::kBlind] = 3;
+  cluster.findings[model::Finding::kBlind] = 3;
   cluster.findings_error = "forbidden";
   cluster.timeline.error = "forbidden";
   cluster.replica.companion = true;

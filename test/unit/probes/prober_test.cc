@@ -13,7 +13,7 @@
 namespace nlc::probes {
 namespace {
 
-using model::Sight;
+using model::Finding;
 using State = FakeNetwork::State;
 
 // Nodes are named by their machines' numbers. The replica runs on node 99.
@@ -34,31 +34,31 @@ class ProberTest : public testing::Test {
     net_.Pass(10s);
   }
 
-  int Count(Sight sight) const {
-    return static_cast<int>(
-        std::ranges::count_if(sights_, [&](const auto& entry) { return entry.second == sight; }));
+  int Count(Finding finding) const {
+    return static_cast<int>(std::ranges::count_if(
+        findings_, [&](const auto& entry) { return entry.second == finding; }));
   }
 
-  void OnFinding(const kube::Node& node, const model::Finding& finding) {
-    sights_[std::stoi(node.name)] = finding.sight;
-    if (finding.sight == Sight::kLost) ever_lost_.insert(std::stoi(node.name));
+  void OnFinding(const kube::Node& node, const model::ProbeState& state) {
+    findings_[std::stoi(node.name)] = state.finding;
+    if (state.finding == Finding::kLost) ever_lost_.insert(std::stoi(node.name));
   }
 
   FakeNetwork net_;
-  std::map<int, Sight> sights_;
+  std::map<int, Finding> findings_;
   std::set<int> ever_lost_;
   std::vector<model::Endpoint> pods_;
   Prober prober_{net_.clock,
                  net_,
                  {.own_node = "99"},
-                 {.on_finding = std::bind_front(&ProberTest::OnFinding, this),
+                 {.on_change = std::bind_front(&ProberTest::OnFinding, this),
                   .pods_of = [this](const kube::Node&, size_t) { return pods_; }}};
 };
 
 TEST_F(ProberTest, AtRestEachKubeletGetsOneConnection) {
   Add(1, 5);
   net_.Pass(5h);
-  EXPECT_EQ(Count(Sight::kAnswers), 5);
+  EXPECT_EQ(Count(Finding::kAnswers), 5);
   for (int machine = 1; machine <= 5; ++machine) EXPECT_EQ(net_.TriesOf(machine), 1);
   EXPECT_EQ(net_.open(), 5U);
 }
@@ -70,18 +70,18 @@ TEST_F(ProberTest, FindsAPowerLossInSecondsAndSeesTheReturn) {
   EXPECT_EQ(ever_lost_, std::set{1});
   net_.Set(1, State::kRefuses);
   net_.Pass(1100ms);
-  EXPECT_EQ(sights_[1], Sight::kAnswers);
+  EXPECT_EQ(findings_[1], Finding::kAnswers);
 }
 
 TEST_F(ProberTest, ACrashedKubeletsMachineAnswersUntilItLosesPower) {
   Add(1, 3);
   net_.Set(1, State::kRefuses);
   net_.Pass(1min);
-  EXPECT_EQ(Count(Sight::kAnswers), 3);
+  EXPECT_EQ(Count(Finding::kAnswers), 3);
   EXPECT_TRUE(ever_lost_.empty());
   net_.Set(1, State::kSilent);
   net_.Pass(4s);
-  EXPECT_EQ(sights_[1], Sight::kLost);
+  EXPECT_EQ(findings_[1], Finding::kLost);
 }
 
 TEST_F(ProberTest, APodAnswersForAMachineWhosePortIsFirewalled) {
@@ -93,14 +93,14 @@ TEST_F(ProberTest, APodAnswersForAMachineWhosePortIsFirewalled) {
   EXPECT_EQ(net_.TriesOf(201, 80), 0) << "its address is forbidden";
   net_.Set(200, State::kSilent);
   net_.Pass(4s);
-  EXPECT_EQ(sights_[1], Sight::kLost);
+  EXPECT_EQ(findings_[1], Finding::kLost);
 }
 
 TEST_F(ProberTest, AMachineThatNeverAnsweredIsNotLostAndIsTriedSeldom) {
   net_.Set(1, State::kSilent);
   Add(1, 3);
   net_.Pass(1h);
-  EXPECT_EQ(sights_[1], Sight::kNeverAnswered);
+  EXPECT_EQ(findings_[1], Finding::kNeverAnswered);
   EXPECT_TRUE(ever_lost_.empty());
   EXPECT_LE(net_.TriesOf(1), 70);
 }
@@ -109,13 +109,13 @@ TEST_F(ProberTest, IsBlindWhenOnlyItsOwnNodeAnswers) {
   Add(96, 99);
   for (const int machine : {96, 97, 98}) net_.Set(machine, State::kSilent);
   net_.Pass(1min);
-  EXPECT_EQ(Count(Sight::kBlind), 3);
+  EXPECT_EQ(Count(Finding::kBlind), 3);
   for (const int machine : {96, 97, 98}) {
     net_.Set(machine, State::kListens);
     net_.Pass(300ms);
   }
   net_.Pass(5s);
-  EXPECT_EQ(Count(Sight::kAnswers), 4);
+  EXPECT_EQ(Count(Finding::kAnswers), 4);
   EXPECT_TRUE(ever_lost_.empty());
 }
 
@@ -125,7 +125,7 @@ TEST_F(ProberTest, AWholeZoneIsLostOnTheWordOfAFewWitnessesInAnother) {
   net_.tries.clear();
   for (int machine = 100; machine < 200; ++machine) net_.Set(machine, State::kSilent);
   net_.Pass(5s);
-  EXPECT_EQ(Count(Sight::kLost), 100);
+  EXPECT_EQ(Count(Finding::kLost), 100);
   int witnesses = 0;
   for (int machine = 200; machine < 210; ++machine) witnesses += net_.TriesOf(machine);
   EXPECT_GE(witnesses, 1);
@@ -136,7 +136,7 @@ TEST_F(ProberTest, AKubeletThatHangsUpGetsAConnectionAnHour) {
   Add(1, 3);
   net_.Set(1, State::kHangsUp);
   net_.Pass(1min);
-  EXPECT_EQ(sights_[1], Sight::kHangsUp);
+  EXPECT_EQ(findings_[1], Finding::kHangsUp);
   EXPECT_LE(net_.TriesOf(1), 4);
   net_.tries.clear();
   net_.Pass(10h);
@@ -147,28 +147,28 @@ TEST_F(ProberTest, AKubeletThatHangsUpGetsAConnectionAnHour) {
 TEST_F(ProberTest, AProxyMakesEveryFindingUnknownUntilItIsGone) {
   for (const int machine : {1, 2, 3}) net_.Set(machine, State::kProxied);
   Add(1, 3);
-  EXPECT_EQ(Count(Sight::kProxy), 3);
+  EXPECT_EQ(Count(Finding::kProxy), 3);
   for (const int machine : {1, 2, 3}) net_.Set(machine, State::kListens);
   net_.Pass(1min);
-  EXPECT_EQ(Count(Sight::kAnswers), 3);
+  EXPECT_EQ(Count(Finding::kAnswers), 3);
 }
 
 TEST_F(ProberTest, ALackOfDescriptorsIsNoLoss) {
   Add(1, 3);
   net_.Set(1, State::kNoDescriptor);
   net_.Pass(1min);
-  EXPECT_EQ(sights_[1], Sight::kNoRoom);
+  EXPECT_EQ(findings_[1], Finding::kNoRoom);
   EXPECT_TRUE(ever_lost_.empty());
 }
 
 TEST_F(ProberTest, ANodeBeyondItsCapacityWaitsForAnotherToGo) {
   net_.room = 2;
   Add(1, 3);
-  EXPECT_EQ(sights_[3], Sight::kNoRoom);
+  EXPECT_EQ(findings_[3], Finding::kNoRoom);
   EXPECT_EQ(net_.TriesOf(3), 0);
   Follow(1, AddressOf(1), "a", /*deleted=*/true);
   net_.Pass(1s);
-  EXPECT_EQ(sights_[3], Sight::kAnswers);
+  EXPECT_EQ(findings_[3], Finding::kAnswers);
   EXPECT_EQ(net_.open(), 2U);
 }
 
@@ -176,7 +176,8 @@ TEST_F(ProberTest, TriesNoAddressThatIsMissingOrForbidden) {
   Follow(1, "");
   Follow(2, "127.0.0.2");
   net_.Pass(5min);
-  EXPECT_EQ(sights_, (std::map<int, Sight>{{1, Sight::kNoAddress}, {2, Sight::kForbiddenAddress}}));
+  EXPECT_EQ(findings_,
+            (std::map<int, Finding>{{1, Finding::kNoAddress}, {2, Finding::kForbiddenAddress}}));
   EXPECT_TRUE(net_.tries.empty());
 }
 
@@ -185,12 +186,12 @@ TEST_F(ProberTest, ANewAddressHasNeverAnswered) {
   net_.Set(7, State::kSilent);
   Follow(1, AddressOf(7));
   net_.Pass(1min);
-  EXPECT_EQ(sights_[1], Sight::kNeverAnswered);
+  EXPECT_EQ(findings_[1], Finding::kNeverAnswered);
 }
 
 TEST_F(ProberTest, BeginsWithAThousandTriesASecond) {
   Add(1, 5000);
-  EXPECT_EQ(Count(Sight::kAnswers), 5000);
+  EXPECT_EQ(Count(Finding::kAnswers), 5000);
   std::map<int64_t, int> by_second;
   for (const FakeNetwork::Try& made : net_.tries) ++by_second[made.time.time_since_epoch() / 1s];
   for (const auto& [second, tries] : by_second) EXPECT_LE(tries, 1201) << second;

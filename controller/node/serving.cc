@@ -1,0 +1,63 @@
+#include "controller/node/serving.h"
+
+#include "controller/node/deadlines.h"
+#include "controller/node/steps.h"
+#include "kube/objects/names.h"
+
+namespace nlc::controller {
+namespace {
+
+using model::Finding;
+
+// The built-in controller marks every pod at its own verdict, so beside it none can be kept.
+bool KeepsPods(const Settings& settings) { return !IsOurs(Step::kMarkPodsFirst, settings); }
+
+bool IsSaidToBeOff(const NodeState& node) {
+  return node.evidence().carries_proof() || node.object()->HasTaintKey(kube::kOutOfServiceTaint);
+}
+
+Serving ByItsChecks(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
+  if (!cluster.settings.probe_nodes || !pod.checkable || !pod.readiness_gates_pass ||
+      cluster.neighbours.WasShared(pod, *node.object(), node.liveness().last_heard()))
+    return Serving::kCannotShow;
+  const model::CheckResult result = node.evidence().CheckOf(pod);
+  if (result == model::CheckResult::kPending) return Serving::kUndecided;
+  return result == model::CheckResult::kPassing ? Serving::kShown : Serving::kFailing;
+}
+
+}  // namespace
+
+Serving KeepingOf(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
+  const Finding finding = node.machine().finding;
+  const bool untried = finding == Finding::kNotYetTried;
+  // A moment of blindness leaves a kept pod to its own failure threshold.
+  const bool blinks = finding == Finding::kBlind && node.pods().has_kept(pod);
+  const bool runs =
+      (finding == Finding::kAnswers || untried || blinks) && !node.machine().is_lost();
+  if (!KeepsPods(cluster.settings) || !runs || IsSaidToBeOff(node) ||
+      pod.ready != kube::ConditionStatus::kTrue)
+    return Serving::kCannotShow;
+  const Serving serving = ByItsChecks(pod, node, cluster);
+  return untried && serving == Serving::kShown ? Serving::kUndecided : serving;
+}
+
+Serving ReturnOf(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
+  return node.machine().answers && MayBeReturned(pod, node, cluster)
+             ? ByItsChecks(pod, node, cluster)
+             : Serving::kCannotShow;
+}
+
+// A primary that has been marked may have a successor by now, so only its kubelet restores it.
+bool MayBeReturned(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
+  return IsLeftUnready(pod) && (pod.withdrawn || pod.interchangeable) && pod.readiness_gates_pass &&
+         !IsSaidToBeOff(node) && (KeepsPods(cluster.settings) || !AreMarksDue(node, cluster));
+}
+
+bool AreMarksDue(const NodeState& node, const ClusterState& cluster) {
+  const bool marks_first = IsOurs(Step::kMarkPodsFirst, cluster.settings) &&
+                           ObstacleTo(Step::kMarkUnknown, node, cluster) == Obstacle::kNone &&
+                           ObstacleTo(Step::kMarkPodsFirst, node, cluster) == Obstacle::kNone;
+  return (node.is_unknown() || marks_first) && MarksDue(node, cluster) <= cluster.now.instant;
+}
+
+}  // namespace nlc::controller

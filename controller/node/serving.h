@@ -1,0 +1,33 @@
+// Whether a pod is shown to serve, by its own readiness checks, which we make in its kubelet's
+// place.
+
+#ifndef NLC_CONTROLLER_NODE_SERVING_H_
+#define NLC_CONTROLLER_NODE_SERVING_H_
+
+#include <cstdint>
+
+#include "controller/cluster/cluster_state.h"
+#include "controller/node/node_state.h"
+
+namespace nlc::controller {
+
+enum class Serving : uint8_t {
+  kCannotShow,  // so there is no point in checking the pod
+  kUndecided,   // its first check is awaited
+  kShown,
+  kFailing,
+};
+
+// For a ready pod of a silent node, which is kept in its Services while it is shown to serve.
+Serving KeepingOf(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster);
+// For a pod that only our mark keeps unready, which is returned once it is shown to serve.
+Serving ReturnOf(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster);
+
+// Whether nothing but a doubt that the pod runs speaks against its return.
+bool MayBeReturned(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster);
+// Whether the pods of the node must be marked now, unless they are kept.
+bool AreMarksDue(const NodeState& node, const ClusterState& cluster);
+
+}  // namespace nlc::controller
+
+#endif  // NLC_CONTROLLER_NODE_SERVING_H_
