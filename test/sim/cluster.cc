@@ -71,26 +71,52 @@ void Cluster::RemoveNode(const std::string& name) {
 
 void Cluster::PowerOff(const std::string& node) {
   kubelet(node).Stop();
+  const bool was_frozen = machines_.machine(node).freeze != Freeze::kNone;
   machines_.EditMachine(node, [](Machine& machine) {
     machine.on = machine.listens = false;
+    machine.freeze = Freeze::kNone;
     ++machine.run;
   });
   for (const auto& [name, process] : replicas_) {
     if (process->place().node == node) KillReplica(name);
   }
+  if (was_frozen) ThawReplicasOn(node);
 }
 
 void Cluster::PowerOn(const std::string& node) {
   if (machines_.machine(node).on) return;
-  machines_.EditMachine(node, [this](Machine& machine) {
+  machines_.EditMachine(node, [&](Machine& machine) {
     machine.on = true;
-    machine.containers_start = world_.now() + 10s;
+    machine.containers_start = world_.now() + 10s + kubelet(node).reports_after_boot();
   });
   world_.In(3s, [this, node, run = machines_.machine(node).run] {
     if (machines_.machine(node).run != run) return;
     machines_.EditMachine(node, [](Machine& machine) { machine.listens = true; });
     kubelet(node).Reboot();
   });
+}
+
+void Cluster::FreezeMachine(const std::string& node, Freeze how) {
+  if (!machines_.machine(node).runs_programs()) return;
+  machines_.EditMachine(node, [how](Machine& machine) { machine.freeze = how; });
+  for (const auto& [name, process] : replicas_) {
+    if (process->place().node == node) Inject({.fault = Fault::kProcessPaused, .replica = name});
+  }
+}
+
+void Cluster::ThawMachine(const std::string& node) {
+  if (machines_.machine(node).freeze == Freeze::kNone) return;
+  machines_.EditMachine(node, [](Machine& machine) { machine.freeze = Freeze::kNone; });
+  kubelet(node).OnThaw();
+  ThawReplicasOn(node);
+}
+
+void Cluster::ThawReplicasOn(const std::string& node) {
+  for (const auto& [name, process] : replicas_) {
+    if (process->place().node != node) continue;
+    faults_.End(Fault::kProcessPaused, name);
+    OnFaultEnded(Fault::kProcessPaused);
+  }
 }
 
 void Cluster::CrashKubelet(const std::string& node) {
@@ -106,12 +132,20 @@ void Cluster::StartKubelet(const std::string& node) {
 
 void Cluster::AddServer(const std::string& name, const ServerSpec& spec) {
   RemovePod(name);
-  machines_.Put(name, spec.container);
+  Container container = spec.container;
+  container.has_sidecar = spec.sidecar != Sidecar::kNone;
+  machines_.Put(name, std::move(container));
   Object pod = ReadyPod(name, spec.container.node, spec.tolerations, world_.wall());
   pod.annotations = spec.annotations;
   pod.address = machines_.container(name).address;
   pod.workload = spec.workload;
+  pod.owner_kind = spec.owner_kind;
   pod.probe = spec.probe;
+  pod.sidecar = spec.sidecar;
+  pod.volume = spec.volume;
+  pod.readiness_gates = spec.readiness_gates;
+  for (const std::string& gate : spec.readiness_gates)
+    pod.SetCondition(gate, "True", "", world_.wall());
   store_.Put(std::move(pod), {kByOperator});
 }
 

@@ -49,7 +49,11 @@ struct NodeSpec {
 struct ServerSpec {
   Container container;
   std::string workload;
+  std::string owner_kind = "ReplicaSet";
   ReadinessProbe probe = ReadinessProbe::kTcp;
+  Sidecar sidecar = Sidecar::kNone;
+  Volume volume = Volume::kNone;
+  std::vector<std::string> readiness_gates;  // True at first
   std::vector<Toleration> tolerations = DefaultTolerations();
   Strings annotations;
 };
@@ -78,8 +82,11 @@ class Cluster {
 
   // Replicas that run on the node die with it.
   void PowerOff(const std::string& node);
-  // Its kubelet starts 3s later, and its containers 10s later.
+  // Its kubelet starts 3s later, and its containers 7s after that kubelet first reports.
   void PowerOn(const std::string& node);
+  // Replicas that run on the node freeze with it. A machine that is off or frozen stays as it is.
+  void FreezeMachine(const std::string& node, Freeze how);
+  void ThawMachine(const std::string& node);
   void CrashKubelet(const std::string& node);
   void StartKubelet(const std::string& node);
 
@@ -133,6 +140,7 @@ class Cluster {
 
  private:
   void OnFaultEnded(Fault fault);
+  void ThawReplicasOn(const std::string& node);
   void KeepLagging();
 
   const Flags flags_;

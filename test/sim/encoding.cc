@@ -34,19 +34,27 @@ void Fill(const Object& object, wire::Meta* out) {
   Fill(object.annotations, out->mutable_annotations());
   if (object.workload.empty()) return;
   wire::Meta::Owner* owner = out->add_owners();
-  owner->set_kind("StatefulSet");
+  owner->set_kind(object.owner_kind);
   owner->set_name(object.workload);
   owner->set_controller(true);
 }
 
-void Fill(ReadinessProbe probe, wire::Container* out) {
-  out->add_ports()->set_number(kPodPort);
+void Fill(ReadinessProbe probe, uint16_t port, wire::Container* out) {
+  out->add_ports()->set_number(port);
   if (probe == ReadinessProbe::kNone) return;
   wire::Probe* check = out->mutable_readiness_probe();
   check->set_period_seconds(kReadinessPeriod / 1s);
   check->set_failure_threshold(kFailureThreshold);
   if (probe == ReadinessProbe::kExec) return check->mutable_handler()->set_exec("");
-  check->mutable_handler()->mutable_tcp()->mutable_port()->set_number(kPodPort);
+  if (probe == ReadinessProbe::kTcp)
+    return check->mutable_handler()->mutable_tcp()->mutable_port()->set_number(port);
+  check->mutable_handler()->mutable_http()->set_path("/ready");
+  check->mutable_handler()->mutable_http()->mutable_port()->set_number(port);
+}
+
+void Fill(Volume volume, wire::Pod::Volume::Source* out) {
+  if (volume == Volume::kClaim) out->set_persistent_claim("");
+  if (volume == Volume::kEphemeralClaim) out->set_ephemeral("");
 }
 
 void Fill(const Condition& condition, wire::Condition* out) {
@@ -96,8 +104,14 @@ std::string PodBytes(const Object& pod) {
   out.mutable_status()->set_phase(pod.phase);
   if (!pod.address.empty()) {
     out.mutable_status()->set_address(pod.address);
-    Fill(pod.probe, out.mutable_spec()->add_containers());
+    Fill(pod.probe, kPodPort, out.mutable_spec()->add_containers());
   }
+  if (pod.sidecar != Sidecar::kNone) {
+    Fill(pod.sidecar == Sidecar::kChecked ? ReadinessProbe::kHttp : ReadinessProbe::kNone,
+         kSidecarPort, out.mutable_spec()->add_containers());
+  }
+  if (pod.volume != Volume::kNone)
+    Fill(pod.volume, out.mutable_spec()->add_volumes()->mutable_source());
   for (const Condition& condition : pod.conditions)
     Fill(condition, out.mutable_status()->add_conditions());
   return out.SerializeAsString();

@@ -30,9 +30,11 @@ void Faults::Begin(const Injection& injection) {
   episodes_.push_back({injection, world_.now(), After(world_.now(), injection.length)});
 }
 
-void Faults::End(Fault fault) {
+void Faults::End(Fault fault, std::string_view replica) {
   for (Episode& episode : episodes_) {
-    if (episode.injection.fault == fault) episode.ends = std::min(episode.ends, world_.now());
+    if (episode.injection.fault == fault &&
+        (replica.empty() || episode.injection.replica == replica))
+      episode.ends = std::min(episode.ends, world_.now());
   }
 }
 

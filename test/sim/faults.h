@@ -76,7 +76,8 @@ class Faults {
   explicit Faults(const World& world) : world_(world) {}
 
   void Begin(const Injection& injection);
-  void End(Fault fault);
+  // For everyone, or only where it was injected for that replica.
+  void End(Fault fault, std::string_view replica = "");
 
   const Injection* Find(Fault fault, std::string_view replica = "") const;
   bool Active(Fault fault, std::string_view replica = "") const {

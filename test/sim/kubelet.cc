@@ -9,6 +9,11 @@
 #include "kube/objects/names.h"
 
 namespace nlc::sim {
+namespace {
+
+constexpr std::string_view kGatesNotReady = "ReadinessGatesNotReady";
+
+}  // namespace
 
 Kubelet::Kubelet(World& world, Store& store, const Faults& faults, const Machines& machines,
                  std::string node, Options options)
@@ -31,12 +36,24 @@ void Kubelet::Start() {
 
 void Kubelet::Reboot() {
   ++boots_;
+  reports_from_ = world_.now() + options_.reports_after_boot;
+  if (options_.reports_after_boot > 0s) {
+    world_.At(reports_from_, [this] {
+      if (!running_ || !CanWrite()) return;
+      PostStatus(/*due=*/true);
+      SyncPods();
+    });
+  }
   Start();
 }
 
 void Kubelet::Stop() {
   running_ = false;
   ++schedule_;
+}
+
+void Kubelet::OnThaw() {
+  if (running_ && owes_beat_) Beat();
 }
 
 void Kubelet::Report(std::string_view type, std::string_view status) {
@@ -51,9 +68,14 @@ void Kubelet::OnWithdrawal(const std::string& pod) {
   });
 }
 
-bool Kubelet::CanWrite() const { return faults_.KubeletsCanWrite() && machines_.ReachesApi(node_); }
+bool Kubelet::CanWrite() const {
+  return faults_.KubeletsCanWrite() && machines_.ReachesApi(node_) &&
+         machines_.machine(node_).freeze == Freeze::kNone;
+}
 
 void Kubelet::Beat() {
+  owes_beat_ = machines_.machine(node_).freeze != Freeze::kNone;
+  if (owes_beat_) return;
   const bool can_write = CanWrite();
   if (can_write && store_.Find(Kind::kNode, node_) != nullptr) {
     if (options_.has_lease) RenewLease();
@@ -76,6 +98,7 @@ void Kubelet::RenewLease() {
 }
 
 void Kubelet::PostStatus(bool due) {
+  if (world_.now() < reports_from_) return;
   const ObjectRef stored = store_.Find(Kind::kNode, node_);
   const auto is_right = [&](const auto& entry) {
     return stored->StatusOf(entry.first) == entry.second;
@@ -91,6 +114,7 @@ void Kubelet::PostStatus(bool due) {
 }
 
 void Kubelet::SyncPods() {
+  if (world_.now() < reports_from_) return;
   for (const ObjectRef& pod : store_.PodsOn(node_)) {
     const Condition* ready = pod->FindCondition(kube::kReady);
     if (pod->deleted) {
@@ -106,18 +130,22 @@ void Kubelet::SyncPods() {
 }
 
 void Kubelet::SyncReadiness(const Object& pod) {
-  const std::string_view status =
-      machines_.Serves(machines_.container(pod.name)) ? "True" : "False";
+  const bool serves = machines_.Serves(machines_.container(pod.name));
+  const std::string_view containers = serves ? "True" : "False";
+  const std::string_view status = serves && pod.GatesAreTrue() ? "True" : "False";
   const Condition& ready = *pod.FindCondition(kube::kReady);
-  if (pod.StatusOf(kube::kContainersReady) == status) {
+  if (pod.StatusOf(kube::kContainersReady) == containers) {
     const bool unnoticed =
         ready.reason == kube::kWithdrawalReason &&
         world_.now() < withdrawn_at_[pod.name] + options_.undoes_withdrawal_after;
-    if (ready.status == status || !options_.restores_pods || unnoticed) return;
+    // It knows of the status that it wrote itself, for a gate.
+    const bool overlooked = status == "True" && ready.reason != kGatesNotReady &&
+                            (!options_.restores_pods || unnoticed);
+    if (ready.status == status || overlooked) return;
   }
   store_.Edit(Kind::kPod, pod.name, {kByKubelet}, [&](Object& edited) {
-    for (const std::string_view type : {kube::kReady, kube::kContainersReady})
-      edited.SetCondition(type, status, "", Clock());
+    edited.SetCondition(kube::kReady, status, status != containers ? kGatesNotReady : "", Clock());
+    edited.SetCondition(kube::kContainersReady, containers, "", Clock());
   });
 }
 

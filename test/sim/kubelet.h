@@ -22,6 +22,8 @@ class Kubelet {
     // A real kubelet may fail to notice that its pods were marked unready.
     bool restores_pods = true;
     Duration undoes_withdrawal_after = 4500ms;
+    // After a reboot it renews its Lease for this long before it reports on its Node or its pods.
+    Duration reports_after_boot = 0s;
   };
 
   Kubelet(World& world, Store& store, const Faults& faults, const Machines& machines,
@@ -31,6 +33,8 @@ class Kubelet {
   void Start();
   void Reboot();  // Start, with a new boot ID
   void Stop();
+  // A heartbeat that fell due while its machine was frozen is sent now.
+  void OnThaw();
   // What it says from now on. If it is running, it says so at once.
   void Report(std::string_view type, std::string_view status);
   void OnWithdrawal(const std::string& pod);
@@ -38,6 +42,7 @@ class Kubelet {
 
   bool running() const { return running_; }
   Duration interval() const { return options_.interval; }
+  Duration reports_after_boot() const { return options_.reports_after_boot; }
   const Strings& conditions() const { return conditions_; }
 
  private:
@@ -58,7 +63,9 @@ class Kubelet {
   Strings conditions_;
   std::map<std::string, Instant> withdrawn_at_;  // by pod
   Duration clock_error_{};
+  Instant reports_from_ = kLongAgo;
   bool running_ = false;
+  bool owes_beat_ = false;
   int boots_ = 1;
   int beats_ = 0;
   int schedule_ = 0;  // a beat that was scheduled under another number is void

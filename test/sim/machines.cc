@@ -42,7 +42,7 @@ void Machines::SetProxied(bool proxied) {
 
 bool Machines::Serves(const Container& container) const {
   const Machine& host = machine(container.node);
-  return container.healthy && host.on && host.containers_start <= world_.now();
+  return container.healthy && host.runs_programs() && host.containers_start <= world_.now();
 }
 
 bool Machines::ReachesApi(std::string_view node) const {
@@ -69,14 +69,28 @@ Machines::Reply Machines::ReplyTo(const Place& from, const std::string& address,
   if (holder == holders_.end()) return Reply::kNothing;
   const auto& [node, pod] = holder->second;
   const Machine& host = machine(node);
-  if (!host.on || !Carries(from, node) || !Carries(node, from)) return Reply::kNothing;
+  if (!host.on || host.freeze == Freeze::kPaused || !Carries(from, node) || !Carries(node, from))
+    return Reply::kNothing;
   if (pod.empty()) {
     if (port == kKubeletPort && host.firewalled) return Reply::kNothing;
     return port == kKubeletPort && host.listens ? Reply::kAcceptance : Reply::kRefusal;
   }
   const Container& target = container(pod);
   if (target.isolated || host.containers_start > world_.now()) return Reply::kNothing;
-  return port == kPodPort && target.healthy ? Reply::kAcceptance : Reply::kRefusal;
+  const bool listens = port == kPodPort ? target.healthy || target.redirects
+                                        : port == kSidecarPort && target.has_sidecar;
+  return listens ? Reply::kAcceptance : Reply::kRefusal;
+}
+
+bool Machines::ProgramReacts(const Place& from, const std::string& address, uint16_t port) const {
+  return ReplyTo(from, address, port) == Reply::kAcceptance &&
+         (proxied_ || machine(holders_.at(address).node).runs_programs());
+}
+
+bool Machines::PageIsGood(const std::string& address, uint16_t port) const {
+  if (proxied_ || port == kSidecarPort) return true;
+  const std::string& pod = holders_.at(address).pod;
+  return !pod.empty() && container(pod).healthy;
 }
 
 bool Machines::Drops(std::initializer_list<std::string_view> senders,

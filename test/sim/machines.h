@@ -19,14 +19,25 @@ namespace nlc::sim {
 
 inline constexpr uint16_t kKubeletPort = 10250;
 inline constexpr uint16_t kPodPort = 8080;
+inline constexpr uint16_t kSidecarPort = 15021;
 
 // A party to a partition is one of these, a node or a replica.
 inline constexpr std::string_view kApiParty = "api";  // for kubelets; replicas have kPartitioned
 inline constexpr std::string_view kAnyParty = "*";    // but the API server
 
+// No program runs on a frozen machine. It keeps its memory, so its connections survive.
+enum class Freeze : uint8_t {
+  kNone,
+  kPaused,  // as in a live migration: no packet is answered
+  kHung,    // its kernel still accepts connections and answers keep-alives
+};
+
 struct Machine {
+  bool runs_programs() const { return on && freeze == Freeze::kNone; }
+
   std::string address;
   bool on = true;
+  Freeze freeze = Freeze::kNone;
   bool listens = true;      // its kubelet does, even while frozen
   bool firewalled = false;  // packets for the kubelet's port are dropped
   int run = 0;              // a connection that was opened under another number is dead
@@ -38,6 +49,10 @@ struct Container {
   std::string address;
   bool healthy = true;
   bool isolated = false;  // by a NetworkPolicy that keeps the replicas out
+  // Its readiness page redirects to another. While it is unhealthy its port stays open, and only
+  // that other page fails.
+  bool redirects = false;
+  bool has_sidecar = false;  // which listens on kSidecarPort, however healthy this one is
 };
 
 // Where a replica is.
@@ -74,6 +89,10 @@ class Machines {
   // The node whose machine has this address itself. Empty if there is none.
   std::string NodeAt(const std::string& address) const;
   Reply ReplyTo(const Place& from, const std::string& address, uint16_t port) const;
+  // Whether a program, and not only a kernel, would now react on a connection that was accepted.
+  bool ProgramReacts(const Place& from, const std::string& address, uint16_t port) const;
+  // Whether the last page of an HTTP check is a good one, given that a program reacts.
+  bool PageIsGood(const std::string& address, uint16_t port) const;
 
  private:
   struct Holder {

@@ -107,6 +107,11 @@ bool Object::HasTaint(std::string_view key, std::string_view effect) const {
       taints, [&](const Taint& taint) { return taint.key == key && taint.effect == effect; });
 }
 
+bool Object::GatesAreTrue() const {
+  return std::ranges::all_of(readiness_gates,
+                             [this](const std::string& gate) { return StatusOf(gate) == "True"; });
+}
+
 std::optional<WallTime> Object::heartbeat() const {
   const Condition* ready = FindCondition(kube::kReady);
   return ready != nullptr ? ready->last_heartbeat : renewed;

@@ -59,7 +59,10 @@ struct Toleration {
   bool operator==(const Toleration&) const = default;
 };
 
-enum class ReadinessProbe : uint8_t { kNone, kExec, kTcp };
+enum class ReadinessProbe : uint8_t { kNone, kExec, kTcp, kHttp };
+// A second container, such as a mesh's proxy. It outlives the first, and so does its HTTP check.
+enum class Sidecar : uint8_t { kNone, kChecked, kUnchecked };
+enum class Volume : uint8_t { kNone, kScratch, kClaim, kEphemeralClaim };
 inline constexpr Duration kReadinessPeriod = 2s;
 inline constexpr int kFailureThreshold = 3;
 inline constexpr std::chrono::seconds kTerminationGrace = 30s;
@@ -74,6 +77,7 @@ struct Object {
   Condition& SetCondition(std::string_view type, std::string_view status, std::string_view reason,
                           WallTime now);
   bool HasTaint(std::string_view key, std::string_view effect) const;
+  bool GatesAreTrue() const;
   // A Lease's renewTime, or a Node's Ready.lastHeartbeatTime.
   std::optional<WallTime> heartbeat() const;
 
@@ -99,8 +103,11 @@ struct Object {
   std::string node;
   std::vector<Toleration> tolerations;
   std::vector<std::string> readiness_gates;
-  std::string workload;  // the StatefulSet that owns it
-  ReadinessProbe probe = ReadinessProbe::kNone;
+  std::string workload;  // the name of its owner
+  std::string owner_kind;
+  ReadinessProbe probe = ReadinessProbe::kNone;  // of its first container
+  Sidecar sidecar = Sidecar::kNone;
+  Volume volume = Volume::kNone;
   std::string phase = "Running";
   bool host_network = false;
   bool has_finalizer = false;

@@ -17,6 +17,7 @@ struct Sockets::Socket {
   std::string address;
   uint16_t port = 0;
   std::function<void(Event)> on_event;  // null once its owner has closed it
+  bool wants_page = false;              // so kOpened stands for a good page, and kRefused a bad one
 
   // Once it is open to a kubelet.
   std::string node;
@@ -42,19 +43,27 @@ Sockets::Sockets(World& world, Machines& machines, Place place, Post post)
 
 std::unique_ptr<probes::Connection> Sockets::Connect(const IpAddress& address, uint16_t port,
                                                      std::function<void(Event)> on_event) {
+  return std::make_unique<Handle>(Open(address, port, std::move(on_event)));
+}
+
+Sockets::SocketRef Sockets::Open(const IpAddress& address, uint16_t port,
+                                 std::function<void(Event)> on_event) {
   const auto& bytes = address.bytes;
-  const auto socket = std::make_shared<Socket>(
+  auto socket = std::make_shared<Socket>(
       Socket{fmt::format("{}.{}.{}.{}", bytes[0], bytes[1], bytes[2], bytes[3]), port,
              std::move(on_event)});
   world_.In(kRoundTrip, [this, socket] { Knock(socket); });
-  return std::make_unique<Handle>(socket);
+  return socket;
 }
 
 std::unique_ptr<probes::Connection> Sockets::Check(const IpAddress& address,
                                                    const kube::ReadinessCheck& check,
                                                    std::function<void(bool passed)> on_done) {
-  return Connect(address, check.port,
-                 [done = std::move(on_done)](Event event) { done(event == Event::kOpened); });
+  const SocketRef socket = Open(address, check.port, [done = std::move(on_done)](Event event) {
+    done(event == Event::kOpened);
+  });
+  socket->wants_page = check.kind != kube::ReadinessCheck::Kind::kTcp;
+  return std::make_unique<Handle>(socket);
 }
 
 void Sockets::Knock(const SocketRef& socket) {
@@ -63,6 +72,7 @@ void Sockets::Knock(const SocketRef& socket) {
   if (reply == Machines::Reply::kNothing)
     return world_.In(kRetransmission, [this, socket] { Knock(socket); });
   if (reply == Machines::Reply::kRefusal) return Tell(socket, Event::kRefused);
+  if (socket->wants_page) return AwaitPage(socket);
   socket->node = machines_.NodeAt(socket->address);
   if (machines_.proxied()) {
     to_proxy_.push_back(socket);
@@ -74,6 +84,13 @@ void Sockets::Knock(const SocketRef& socket) {
   Tell(socket, Event::kOpened);
 }
 
+void Sockets::AwaitPage(const SocketRef& socket) {
+  if (!machines_.ProgramReacts(place_, socket->address, socket->port))
+    return world_.In(kRetransmission, [this, socket] { Knock(socket); });
+  const bool good = machines_.PageIsGood(socket->address, socket->port);
+  Tell(socket, good ? Event::kOpened : Event::kRefused);
+}
+
 // Keep-alives are played out only after a change, as until then each would be answered.
 void Sockets::OnMachinesChanged() {
   if (!machines_.proxied()) {
@@ -83,7 +100,7 @@ void Sockets::OnMachinesChanged() {
   std::erase_if(open_, [](const SocketRef& socket) { return !socket->on_event || socket->ended; });
   for (const SocketRef& socket : open_) {
     const Machine& machine = machines_.machine(socket->node);
-    if (machine.on && !machine.firewalled && machine.run != socket->run &&
+    if (machine.runs_programs() && !machine.firewalled && machine.run != socket->run &&
         machine.containers_start <= world_.now() && machines_.Carries(socket->node, place_)) {
       socket->ended = true;
       world_.In(kRoundTrip, [this, socket] { Tell(socket, Event::kClosed); });

@@ -203,6 +203,7 @@ void Script::AddNode(const std::string& name, const Words& details) {
   spec.started = std::erase(labels, "unstarted") == 0;
   spec.kubelet.has_lease = std::erase(labels, "leaseless") == 0;
   spec.kubelet.restores_pods = std::erase(labels, "forgetful") == 0;
+  if (std::erase(labels, "slow-boot") > 0) spec.kubelet.reports_after_boot = 15s;
   const bool leftover = std::erase(labels, "leftover") > 0;
   spec.address = AddressOf(WordAfter(labels, "at"));
   labels.erase(std::ranges::find(labels, "at"), labels.end());
@@ -214,10 +215,19 @@ void Script::AddServer(const std::string& name, const Words& details) {
   const auto is = [&](std::string_view word) { return std::ranges::count(details, word) > 0; };
   sim::ServerSpec spec{.container = {.node = details.at(0),
                                      .address = AddressOf(WordAfter(details, "at")),
-                                     .isolated = is("isolated")},
+                                     .isolated = is("isolated"),
+                                     .redirects = is("redirects")},
                        .workload = name.substr(0, name.find_first_of("0123456789"))};
   if (is("exec")) spec.probe = sim::ReadinessProbe::kExec;
   if (is("unchecked")) spec.probe = sim::ReadinessProbe::kNone;
+  if (is("http") || is("redirects")) spec.probe = sim::ReadinessProbe::kHttp;
+  if (is("sidecar")) spec.sidecar = sim::Sidecar::kChecked;
+  if (is("unchecked-sidecar")) spec.sidecar = sim::Sidecar::kUnchecked;
+  if (is("scratch")) spec.volume = sim::Volume::kScratch;
+  if (is("claim")) spec.volume = sim::Volume::kClaim;
+  if (is("ephemeral-claim")) spec.volume = sim::Volume::kEphemeralClaim;
+  if (const auto gate = WordAfter(details, "gate")) spec.readiness_gates = {*gate};
+  spec.owner_kind = WordAfter(details, "owner").value_or(spec.owner_kind);
   if (is("bare")) spec.workload.clear();
   cluster_.AddServer(name, spec);
 }
@@ -233,6 +243,16 @@ bool Script::DriveMachine(const std::string& verb, const std::string& name, cons
   sim::Machines& machines = cluster_.machines();
   if (verb == "power") {
     details.at(0) == "on" ? cluster_.PowerOn(name) : cluster_.PowerOff(name);
+  } else if (verb == "suspend") {
+    cluster_.FreezeMachine(name, sim::Freeze::kPaused);
+    if (const auto length = WordAfter(details, "for")) {
+      cluster_.world().In(ParseDuration(*length).value(),
+                          [this, name] { cluster_.ThawMachine(name); });
+    }
+  } else if (verb == "hang") {
+    cluster_.FreezeMachine(name, sim::Freeze::kHung);
+  } else if (verb == "thaw") {
+    cluster_.ThawMachine(name);
   } else if (verb == "firewall") {
     machines.EditMachine(name, [&](sim::Machine& it) { it.firewalled = details.at(0) == "on"; });
   } else if (verb == "break" || verb == "repair") {
