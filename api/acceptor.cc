@@ -14,12 +14,13 @@
 #include <utility>
 
 #include "base/shedding.h"
-#include "base/time.h"
 
 namespace nlc::api {
 namespace {
 
 constexpr Duration kAcceptRetry = 100ms;
+// A count takes a system call for each connection, which a flood of clients must not multiply.
+constexpr Duration kRecountInterval = 100ms;
 
 // Zero if the descriptor is closed.
 ino_t InodeOf(int descriptor) {
@@ -60,25 +61,37 @@ void Acceptor::Accept(const Listener& listener, const Handler& handler) {
     std::this_thread::sleep_for(kAcceptRetry);
     return;
   }
-  // The kernel hands out the lowest free descriptor, so its number tells how many are in use.
-  if (socket.get() >= std::min(DescriptorShares::Now().ceiling, most_connections_)) {
-    NoteShed(ShedReason::kGrpcConnections);
-    return;
-  }
+  if (!Admit(socket.get())) return NoteShed(ShedReason::kGrpcConnections);
   // As gRPC's listener sets them. A Unix socket refuses both, and needs neither.
   SetSocketOption(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
   SetSocketOption(socket.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, 20'000);
-  {
-    const MutexLock lock(mutex_);
-    connections_[socket.get()] = {.inode = InodeOf(socket.get())};
-  }
   handler(std::move(socket));
+}
+
+bool Acceptor::Admit(int descriptor) {
+  // The kernel hands out the lowest free descriptor, so its number tells how many are in use.
+  const DescriptorShares shares = DescriptorShares::Now();
+  const int most = descriptor < shares.ceiling
+                       ? most_connections_
+                       : std::min(most_connections_, shares.spare_grpc_connections);
+  const MutexLock lock(mutex_);
+  connections_.erase(descriptor);
+  if (std::ssize(connections_) >= most && MonotonicNow() >= After(counted_at_, kRecountInterval))
+    ForgetClosed();
+  if (std::ssize(connections_) >= most) return false;
+  connections_[descriptor] = {.inode = InodeOf(descriptor)};
+  return true;
+}
+
+void Acceptor::ForgetClosed() {
+  std::erase_if(connections_,
+                [](auto& entry) { return InodeOf(entry.first) != entry.second.inode; });
+  counted_at_ = MonotonicNow();
 }
 
 void Acceptor::DropClogged() {
   const MutexLock lock(mutex_);
-  std::erase_if(connections_,
-                [](auto& entry) { return InodeOf(entry.first) != entry.second.inode; });
+  ForgetClosed();
   for (auto& [descriptor, connection] : connections_) {
     int unsent = 0;
     ioctl(descriptor, SIOCOUTQ, &unsent);

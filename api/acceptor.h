@@ -14,6 +14,7 @@
 
 #include "base/listener.h"
 #include "base/mutex.h"
+#include "base/time.h"
 #include "base/unique_fd.h"
 
 namespace nlc::api {
@@ -41,11 +42,15 @@ class Acceptor {
 
   void Work(const std::stop_token& stop, const Handler& handler);
   void Accept(const Listener& listener, const Handler& handler);
+  // Counts the connection, unless there is no room for it.
+  bool Admit(int descriptor);
+  void ForgetClosed() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::vector<Listener> listeners_;
   const int most_connections_;
   Mutex mutex_;
   std::map<int, Connection> connections_ ABSL_GUARDED_BY(mutex_);  // by descriptor
+  Instant counted_at_ ABSL_GUARDED_BY(mutex_) = kLongAgo;
   std::jthread thread_;
 };
 

@@ -44,7 +44,9 @@ DescriptorShares DescriptorShares::Now() {
   getrlimit(RLIMIT_NOFILE, &files);
   const int limit = static_cast<int>(std::min<rlim_t>(files.rlim_cur, INT_MAX));
   const int reserve = std::min(limit / 2, 1024);
-  return {.ceiling = limit - reserve, .http_connections = std::max(reserve / 4, 1)};
+  return {.ceiling = limit - reserve,
+          .http_connections = std::max(reserve / 4, 1),
+          .spare_grpc_connections = std::max(reserve / 8, 1)};
 }
 
 }  // namespace nlc

@@ -34,12 +34,14 @@ void NoteShed(ShedReason reason);
 uint64_t ShedCount(ShedReason reason);
 
 // Half of the descriptors, or 1,024 if that is less, are kept from probes and gRPC. The
-// clients of the HTTP port get a quarter of those, and the rest is for the API server and files.
+// clients of the HTTP port get a quarter of those, and those of gRPC an eighth if probes have
+// left them no others. The rest is for the API server and files.
 struct DescriptorShares {
   static DescriptorShares Now();
 
   int ceiling;  // the descriptor of a gRPC connection or a probe is below this
   int http_connections;
+  int spare_grpc_connections;  // while it has fewer, gRPC may go above the ceiling
 };
 
 }  // namespace nlc
