@@ -6,6 +6,8 @@
 
 #include <array>
 #include <cerrno>
+#include <filesystem>
+#include <fstream>
 #include <system_error>
 
 #include "absl/strings/str_replace.h"
@@ -54,6 +56,17 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_bytes) 
     }
   }
   return InvalidArgument("{} is larger than the limit of {} bytes", Quoted(path), max_bytes);
+}
+
+absl::Status ReplaceFile(const std::string& path, std::string_view content) {
+  const std::string temporary = path + ".new";
+  std::ofstream out(temporary, std::ios::trunc);
+  out << content;
+  out.close();
+  std::error_code error(out ? 0 : errno, std::generic_category());
+  if (!error) std::filesystem::rename(temporary, path, error);
+  return error ? absl::UnavailableError(fmt::format("{}: {}", path, error.message()))
+               : absl::OkStatus();
 }
 
 absl::StatusOr<std::string> NormalizeText(std::string_view bytes) {

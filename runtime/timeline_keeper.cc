@@ -1,8 +1,7 @@
 #include "runtime/timeline_keeper.h"
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
+#include <thread>
 #include <utility>
 
 #include "base/backoff.h"
@@ -23,6 +22,7 @@ constexpr Duration kWriteInterval = 5s;
 constexpr Duration kLongestYield = 5s;
 constexpr Duration kLongestRetry = 1min;
 constexpr std::string_view kUnreadable = "The stored timeline cannot be read";
+constexpr std::string_view kUnstored = "The timeline cannot be stored";
 constexpr size_t kMostRecentFacts = 4096;
 constexpr Duration kRecent = 1min;
 
@@ -48,11 +48,15 @@ TimelineKeeper::TimelineKeeper(Scheduler& scheduler, kube::Client& client, Optio
 }
 
 TimelineKeeper::~TimelineKeeper() {
-  if (!options_.file.empty() && may_overwrite_) StoreFile();
+  if (options_.file.empty() || !may_overwrite_) return;
+  if (file_write_.valid() && file_write_.wait_for(kWriteInterval) != std::future_status::ready)
+    return;
+  StoreFile(ledger_.Serialize(options_.identity, client_.WallNow().latest));
+  file_write_.wait_for(kWriteInterval);
 }
 
 void TimelineKeeper::LoadFile() {
-  const absl::StatusOr<std::string> text = ReadFile(options_.file, 2 * timeline::kMostBytes);
+  const absl::StatusOr<std::string> text = ReadFile(options_.file, timeline::kLongestText);
   if (absl::IsNotFound(text.status())) return;
   if (!text.ok()) Complain(kUnreadable, text.status());
   // It may be some other file, named by mistake.
@@ -122,6 +126,7 @@ void TimelineKeeper::OnPublish(model::ClusterSnapshot& cluster,
     Complain(kUnreadable,
              absl::PermissionDeniedError("get, list and watch of its ConfigMap are forbidden"));
   }
+  if (file_write_.valid()) FollowFile();
   const bool stores = IsTimeToStore(cluster);
   if ((loaded_ || unreadable) &&
       (stores || (outdated_ && now >= After(serialized_at_, kSerializeInterval)))) {
@@ -147,7 +152,7 @@ void TimelineKeeper::Remember(timeline::Fact fact) {
 bool TimelineKeeper::IsTimeToStore(const model::ClusterSnapshot& cluster) const {
   const Instant now = scheduler_.Now();
   if (unstored_since_ == kNever || now < next_write_ || !loaded_ || !may_overwrite_) return false;
-  if (options_.dry_run) return !options_.file.empty();
+  if (options_.dry_run) return !options_.file.empty() && !file_write_.valid();
   const model::WriterStats& writer = cluster.replica.writer;
   const bool is_last = writer.requests_in_flight == 0 && writer.events_queued == 0 &&
                        client_.SpareBudgetReadyAt() <= now;
@@ -160,7 +165,7 @@ bool TimelineKeeper::IsTimeToStore(const model::ClusterSnapshot& cluster) const 
 void TimelineKeeper::Store() {
   unstored_since_ = kNever;
   next_write_ = After(scheduler_.Now(), kWriteInterval);
-  if (options_.dry_run) return StoreFile();
+  if (options_.dry_run) return StoreFile(*snapshot_.bytes);
   const std::string before = stored_ != nullptr ? stored_->version : "";
   write_ = client_.Send(
       TimelineWrite(options_.home, stored_, timeline::Encode(*snapshot_.bytes)),
@@ -172,16 +177,20 @@ void TimelineKeeper::Store() {
       });
 }
 
-// By way of another name, so that a crash leaves the last one whole.
-void TimelineKeeper::StoreFile() {
-  const std::string temporary = options_.file + ".new";
-  std::ofstream out(temporary, std::ios::trunc);
-  out << timeline::Encode(ledger_.Serialize(options_.identity, client_.WallNow().latest)) << '\n';
-  out.close();
-  std::error_code error(out ? 0 : errno, std::generic_category());
-  if (!error) std::filesystem::rename(temporary, options_.file, error);
-  OnWritten(error ? absl::UnavailableError(fmt::format("{}: {}", options_.file, error.message()))
-                  : absl::OkStatus());
+// A disk can hang, so the write has a thread of its own. That thread shares nothing with the
+// keeper, and need not be joined when the program ends.
+void TimelineKeeper::StoreFile(std::string serialized) {
+  std::packaged_task<absl::Status()> write([path = options_.file, bytes = std::move(serialized)] {
+    return ReplaceFile(path, timeline::Encode(bytes) + '\n');
+  });
+  file_write_ = write.get_future();
+  std::thread(std::move(write)).detach();
+}
+
+void TimelineKeeper::FollowFile() {
+  if (file_write_.wait_for(0s) == std::future_status::ready) return OnWritten(file_write_.get());
+  if (scheduler_.Now() >= next_write_)
+    Complain(kUnstored, absl::DeadlineExceededError(options_.file + ": the write hangs"));
 }
 
 void TimelineKeeper::OnWritten(const absl::Status& status) {
@@ -192,8 +201,7 @@ void TimelineKeeper::OnWritten(const absl::Status& status) {
   unstored_since_ = std::min(unstored_since_, scheduler_.Now());
   next_write_ = After(scheduler_.Now(), Backoff(++failures_, 1s, kLongestRetry));
   // Neither a race nor the end of leadership is a fault.
-  if (!absl::IsAborted(status) && !absl::IsFailedPrecondition(status))
-    Complain("The timeline cannot be stored", status);
+  if (!absl::IsAborted(status) && !absl::IsFailedPrecondition(status)) Complain(kUnstored, status);
 }
 
 void TimelineKeeper::Complain(std::string_view where, const absl::Status& status) {

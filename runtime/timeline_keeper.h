@@ -8,6 +8,7 @@
 #define NLC_RUNTIME_TIMELINE_KEEPER_H_
 
 #include <deque>
+#include <future>
 #include <memory>
 #include <optional>
 #include <span>
@@ -32,7 +33,7 @@ class TimelineKeeper {
   };
 
   TimelineKeeper(Scheduler& scheduler, kube::Client& client, Options options);
-  // A dry run writes its file once more.
+  // A dry run writes its file once more, unless the disk hangs.
   ~TimelineKeeper();
 
   // Records what has changed, and puts the timeline into the snapshot.
@@ -46,7 +47,8 @@ class TimelineKeeper {
   void Remember(timeline::Fact fact);
   bool IsTimeToStore(const model::ClusterSnapshot& cluster) const;
   void Store();
-  void StoreFile();
+  void StoreFile(std::string serialized);
+  void FollowFile();
   void OnWritten(const absl::Status& status);
   void Complain(std::string_view where, const absl::Status& status);
 
@@ -70,6 +72,7 @@ class TimelineKeeper {
 
   kube::ConfigMapRef stored_;
   std::unique_ptr<kube::Call> write_;
+  std::future<absl::Status> file_write_;
   std::optional<informer::Informer<kube::ConfigMap>> informer_;
 };
 

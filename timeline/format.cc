@@ -41,6 +41,43 @@ bool IsSound(const v1::Incident& incident) {
          std::all_of(incident.impacts().begin(), incident.impacts().end(), sound_impact);
 }
 
+// A full incident still takes one entry or impact of each new kind, and escaping can lengthen a
+// text that was cut. So a Ledger passes those limits, but never by as much again.
+bool IsWithinLimits(const v1::Incident& incident) {
+  constexpr size_t kLongestNodeName = 253;
+  size_t bytes_of_names = 0;
+  for (const std::string& name : incident.nodes()) {
+    if (name.size() > kLongestNodeName) return false;
+    bytes_of_names += name.size() + 1;
+  }
+  const auto is_short = [](const auto& part) { return part.workload().size() <= 2 * kLongestName; };
+  const auto is_small = [&](const Entry& entry) {
+    return entry.node_indexes_size() <= incident.nodes_size() && entry.nodes().empty() &&
+           entry.reason().size() <= 2 * kLongestReason &&
+           entry.taint().size() <= 2 * kLongestName &&
+           entry.workloads_size() <= kMostWorkloadsOfAnEntry &&
+           std::all_of(entry.workloads().begin(), entry.workloads().end(), is_short);
+  };
+  return bytes_of_names <= kMostBytesOfNames + kLongestNodeName + 1 &&
+         incident.troubled_node_indexes_size() <= incident.nodes_size() &&
+         incident.entries_size() <= 2 * kMostEntries &&
+         incident.impacts_size() <= 2 * kMostImpacts &&
+         std::all_of(incident.entries().begin(), incident.entries().end(), is_small) &&
+         std::all_of(incident.impacts().begin(), incident.impacts().end(), is_short);
+}
+
+bool IsSound(const v1::Timeline& timeline, size_t bytes) {
+  constexpr size_t kLeastBytesOfAnIncident = 18;  // its start time and its update time
+  const size_t incidents = timeline.incidents().size();
+  // A Ledger never drops its only incident.
+  return (bytes <= kMostBytes || incidents == 1) &&
+         incidents <= kMostBytes / kLeastBytesOfAnIncident && IsSound(timeline.write_time()) &&
+         IsSound(timeline.start_time()) &&
+         std::all_of(
+             timeline.incidents().begin(), timeline.incidents().end(),
+             [](const v1::Incident& each) { return IsWithinLimits(each) && IsSound(each); });
+}
+
 }  // namespace
 
 std::string Encode(std::string_view serialized) {
@@ -59,12 +96,9 @@ absl::StatusOr<v1::Timeline> Decode(std::string_view text) {
 
   std::string bytes;
   v1::Timeline timeline;
-  const bool sound = version == kVersion &&
+  const bool sound = version == kVersion && text.size() <= kLongestText &&
                      absl::Base64Unescape(ToAbsl(text.substr(colon + 1)), &bytes) &&
-                     timeline.ParseFromString(bytes) && IsSound(timeline.write_time()) &&
-                     IsSound(timeline.start_time()) &&
-                     std::all_of(timeline.incidents().begin(), timeline.incidents().end(),
-                                 [](const v1::Incident& incident) { return IsSound(incident); });
+                     timeline.ParseFromString(bytes) && IsSound(timeline, bytes.size());
   if (!sound) return absl::DataLossError("it is damaged");
   return timeline;
 }

@@ -15,10 +15,20 @@ namespace nlc::timeline {
 
 // Of the message. In base64 that is three quarters of what an object's annotations may have.
 inline constexpr size_t kMostBytes = size_t{144} << 10U;
+inline constexpr size_t kLongestText = 2 * kMostBytes;
 inline constexpr Duration kMostAge = 30 * 24h;
 
+// Of an incident. With these, it fits the record even if it has to be the only one.
+inline constexpr int kMostEntries = 150;
+inline constexpr int kMostImpacts = 300;
+inline constexpr int kMostWorkloadsOfAnEntry = 8;
+inline constexpr size_t kMostBytesOfNames = size_t{40} << 10U;
+inline constexpr size_t kLongestReason = 160;
+inline constexpr size_t kLongestName = 128;  // of a taint or a workload
+
 std::string Encode(std::string_view serialized);
-// kDataLoss if it is damaged, and kUnimplemented if a later release has written it.
+// kDataLoss if it is damaged or holds more than a Ledger would store, and kUnimplemented if a later
+// release has written it.
 absl::StatusOr<v1::Timeline> Decode(std::string_view text);
 
 google::protobuf::Timestamp ToMessage(WallTime time);

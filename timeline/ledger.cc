@@ -20,14 +20,6 @@ constexpr Duration kRunGap = 10s;
 constexpr int kMostOfAKind = 5;
 constexpr Duration kSummedRunGap = 1min;
 
-// With these, an incident fits the record even if it has to be the only one.
-constexpr int kMostEntries = 150;
-constexpr int kMostImpacts = 300;
-constexpr int kMostWorkloadsOfAnEntry = 8;
-constexpr size_t kMostBytesOfNames = size_t{40} << 10U;
-constexpr size_t kLongestReason = 160;
-constexpr size_t kLongestName = 128;
-
 // Valid UTF-8 too, as protobuf needs.
 std::string Clip(std::string_view text, size_t most) {
   const std::string printable = Printable(text.substr(0, most));
@@ -226,19 +218,25 @@ bool Ledger::Settle(absl::FunctionRef<bool(const Symbol& node)> is_troubled, boo
     for (v1::Impact& impact : *incident.mutable_impacts()) impact.clear_open_pod_count();
     changed = true;
   }
-  while (!timeline_.incidents().empty() &&
-         now - FromMessage(timeline_.incidents(0).update_time()) > kMostAge) {
-    DropOldest();
-    changed = true;
-  }
-  return changed;
+  return DropOldestWhile([&](const v1::Incident& incident) {
+           return now - FromMessage(incident.update_time()) > kMostAge;
+         }) ||
+         changed;
 }
 
 std::string Ledger::Serialize(const std::string& writer, WallTime now) {
   timeline_.set_writer(writer);
   *timeline_.mutable_write_time() = ToMessage(now);
   if (!timeline_.has_start_time()) *timeline_.mutable_start_time() = ToMessage(now);
-  while (timeline_.incidents_size() > 1 && timeline_.ByteSizeLong() > kMostBytes) DropOldest();
+  // Again if need be, as dropping an incident changes the timeline's start time.
+  for (size_t bytes = 0;
+       timeline_.incidents_size() > 1 && (bytes = timeline_.ByteSizeLong()) > kMostBytes;) {
+    DropOldestWhile([&](const v1::Incident& incident) {
+      if (bytes <= kMostBytes || &incident == &*timeline_.incidents().rbegin()) return false;
+      bytes -= incident.ByteSizeLong() + 2;  // its tag and its length
+      return true;
+    });
+  }
   // Its counts stay.
   for (int i = 0; timeline_.ByteSizeLong() > kMostBytes && timeline_.incidents_size() == 1 &&
                   i < timeline_.incidents(0).entries_size();
@@ -250,11 +248,18 @@ std::string Ledger::Serialize(const std::string& writer, WallTime now) {
   return timeline_.SerializeAsString();
 }
 
-void Ledger::DropOldest() {
-  const v1::Incident* oldest = &timeline_.incidents(0);
-  absl::erase_if(troubled_, [&](const auto& entry) { return entry.second.incident == oldest; });
-  *timeline_.mutable_start_time() = oldest->update_time();
-  timeline_.mutable_incidents()->DeleteSubrange(0, 1);
+bool Ledger::DropOldestWhile(absl::FunctionRef<bool(const v1::Incident&)> unwanted) {
+  std::set<const v1::Incident*> dropped;
+  for (const v1::Incident& incident : timeline_.incidents()) {
+    if (!unwanted(incident)) break;
+    dropped.insert(&incident);
+    *timeline_.mutable_start_time() = incident.update_time();
+  }
+  if (dropped.empty()) return false;
+  absl::erase_if(troubled_,
+                 [&](const auto& entry) { return dropped.contains(entry.second.incident); });
+  timeline_.mutable_incidents()->DeleteSubrange(0, static_cast<int>(dropped.size()));
+  return true;
 }
 
 }  // namespace nlc::timeline

@@ -43,7 +43,8 @@ class Ledger {
 
   Place PlaceOf(const Fact& fact);
   v1::Incident& IncidentAt(WallTime time);
-  void DropOldest();
+  // Returns whether it dropped any.
+  bool DropOldestWhile(absl::FunctionRef<bool(const v1::Incident&)> unwanted);
 
   const bool dry_run_;
   v1::Timeline timeline_;

@@ -1,12 +1,16 @@
 // What has happened: the stored timeline, and the report.
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/stat.h>
 
 #include <map>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <utility>
 
+#include "absl/strings/escaping.h"
+#include "base/unique_fd.h"
 #include "test/e2e/fixture.h"
 #include "test/harness/objects.h"
 
@@ -127,6 +131,34 @@ TEST_F(IncidentsTest, ReplaceADamagedRecord) {
   leader.AwaitLog("it is damaged");
   WaitFor("a new record", [&] { return Stored() != "1:no base64!"; });
   leader.AwaitMetric("node_lifecycle_timeline_failing", 0);
+}
+
+TEST_F(IncidentsTest, ReplaceARecordThatNoReplicaCouldHaveStored) {
+  std::string empty_incidents;
+  for (int i = 0; i < 95'000; ++i) empty_incidents += {'\n', '\0'};
+  const std::string text = "1:" + absl::Base64Escape(empty_incidents);
+  Store(text);
+  Controller& leader = StartController();
+  leader.AwaitLog("it is damaged");
+  WaitFor("a new record", [&] { return Stored() != text; });
+  EXPECT_EQ(leader.Scrape().Value("node_lifecycle_outages_total"), 0);
+}
+
+TEST_F(IncidentsTest, GoOnWhileTheDiskOfADryRunHangs) {
+  const TempDir dir;
+  // Opening a pipe that nobody reads hangs, as a write to a dead disk does.
+  ASSERT_EQ(mkfifo(dir.Path("timeline.new").c_str(), 0600), 0);
+  Controller& dry_run = StartDryRun({"--timeline-file=" + dir.Path("timeline")});
+  fleet["dead"].Stop();
+  ExpectShown(dry_run, {"status"}, "the write hangs");
+  fleet["live-0"].Stop();
+  ExpectShown(dry_run, {"timeline", "live-0"}, "Marked Unknown we would have");
+  EXPECT_EQ(dry_run.Scrape().Value("node_lifecycle_outages_total"), 0);
+
+  const UniqueFd reader(open(dir.Path("timeline.new").c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  dry_run.AwaitMetric("node_lifecycle_timeline_failing", 0);
+  EXPECT_EQ(dry_run.Terminate(), 0);
+  EXPECT_THAT(ReadFile(dir.Path("timeline")), testing::StartsWith("1:"));
 }
 
 TEST_F(IncidentsTest, LeaveALaterReleasesRecordAlone) {

@@ -80,6 +80,69 @@ TEST(TimelineFormatTest, ReadsVersion1) {
   EXPECT_EQ(report.totals(0).pod_time().seconds(), 120);
 }
 
+TEST(TimelineFormatTest, RefusesWhatNoLedgerWouldStore) {
+  const auto refuses = [](const auto& edit) {
+    v1::Timeline timeline = Decode(kVersion1).value();
+    edit(timeline, *timeline.mutable_incidents(0));
+    return absl::IsDataLoss(Decode(Encode(timeline.SerializeAsString())).status());
+  };
+  const auto refuses_repeated = [&](int times, const auto& edit) {
+    return refuses([&](v1::Timeline& timeline, v1::Incident& incident) {
+      for (int i = 0; i < times; ++i) edit(timeline, incident);
+    });
+  };
+  const auto add_incident = [](auto& timeline, auto&) { timeline.add_incidents(); };
+  EXPECT_FALSE(refuses_repeated(1, add_incident));
+  EXPECT_TRUE(refuses_repeated(20'000, add_incident));
+  EXPECT_TRUE(refuses_repeated(95'000, add_incident));
+  EXPECT_TRUE(refuses_repeated(1000, [](auto&, auto& incident) { incident.add_entries(); }));
+  EXPECT_TRUE(refuses_repeated(1000, [](auto&, auto& incident) { incident.add_impacts(); }));
+  EXPECT_TRUE(refuses_repeated(50'000, [](auto&, auto& incident) { incident.add_nodes(); }));
+  EXPECT_TRUE(refuses_repeated(
+      20'000, [](auto&, auto& incident) { incident.mutable_entries(0)->add_node_indexes(0); }));
+  EXPECT_TRUE(refuses_repeated(
+      20'000, [](auto&, auto& incident) { incident.add_troubled_node_indexes(0); }));
+  EXPECT_TRUE(refuses([](auto&, auto& incident) { incident.set_nodes(0, std::string(254, 'n')); }));
+  EXPECT_TRUE(refuses([](auto&, auto& incident) {
+    incident.mutable_entries(0)->set_reason(std::string(1000, 'r'));
+  }));
+}
+
+void ExpectToOpenWhole(Ledger& ledger) {
+  const std::string serialized = ledger.Serialize("replica", kNoon);
+  const absl::StatusOr<v1::Timeline> opened = Decode(Encode(serialized));
+  ASSERT_TRUE(opened.ok()) << opened.status();
+  EXPECT_TRUE(opened->SerializeAsString() == serialized);
+}
+
+TEST(TimelineFormatTest, OpensTheLargestIncidentThatALedgerStores) {
+  Ledger ledger(/*dry_run=*/false);
+  std::string wide = "x";  // so that a cut falls within a character
+  for (int i = 0; i < 100; ++i) wide += "\U0001F5A5";
+  const auto name = [](int i) { return fmt::format("{:x<253}", i); };
+  for (int i = 0; i < 500; ++i) FailNode(ledger, name(i), kNoon, 1);
+  for (int i = 0; i < 2000; ++i) {
+    const auto type = static_cast<Entry::Type>(i < 200 ? 1 : 1 + (i % Entry::Type_MAX));
+    const auto actor = static_cast<Entry::Actor>(i / Entry::Type_MAX % Entry::Actor_ARRAYSIZE);
+    const std::string text = std::to_string(i) + wide;
+    const auto impact = static_cast<v1::Impact::Type>(i % v1::Impact::Type_ARRAYSIZE);
+    ledger.Add({kNoon, name(i % 500), Happening{type, actor, wide, text, text}});
+    ledger.Add({kNoon, name(i % 500), Tally{impact, text, /*pods=*/1}});
+  }
+  ASSERT_GT(ledger.timeline().incidents(0).entries_size(), kMostEntries + 80);
+  ASSERT_GT(ledger.timeline().incidents(0).impacts_size(), kMostImpacts);
+  ExpectToOpenWhole(ledger);
+  EXPECT_GT(ledger.timeline().ByteSizeLong(), kMostBytes);
+}
+
+TEST(TimelineFormatTest, OpensTheMostIncidentsThatALedgerStores) {
+  Ledger ledger(/*dry_run=*/false);
+  for (int i = 0; i < 10'000; ++i) ledger.Add({kNoon + i * 3min, "", Tally{}});
+  ExpectToOpenWhole(ledger);
+  EXPECT_GT(ledger.timeline().incidents_size(), 6000);
+  EXPECT_NEAR(ledger.timeline().ByteSizeLong(), kMostBytes - 20, 20);
+}
+
 TEST(TimelineFormatTest, RefusesDamageOrReadsOnSafely) {
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the seed repeats on purpose
   const google::protobuf::LogSilencer silence;
