@@ -15,13 +15,14 @@ constexpr Duration kLongestResignation = 3s;
 
 Election::Election(Scheduler& scheduler, kube::Client& client, kube::WriteGate& gate,
                    ElectionSettings settings, std::string identity, informer::Pace pace,
-                   std::function<void(bool)> on_change)
+                   std::function<void(bool)> on_change, std::function<void()> on_went_back)
     : scheduler_(scheduler),
       client_(client),
       gate_(gate),
       settings_(std::move(settings)),
       identity_(std::move(identity)),
       on_change_(std::move(on_change)),
+      on_went_back_(std::move(on_went_back)),
       next_step_(scheduler, [this] { Step(); }),
       lapse_(scheduler,
              [this] { SetLeading(false, "no renewal succeeded within the renew deadline"); }),
@@ -66,6 +67,7 @@ void Election::OnRead(const kube::Response& response) {
   if (!response.status.ok()) return OnFailure(response);
   absl::StatusOr<ElectionRecord> record = ElectionRecord::Parse(response.body);
   if (!record.ok()) return OnFailure({.status = record.status(), .sent = response.sent});
+  if (kube::CompareVersions(record->version(), record_.version()) < 0) on_went_back_();
   if (!record->SameSpec(record_)) record_changed_ = scheduler_.Now();
   if (record->holder() != record_.holder() && !record->holder().empty()) {
     log::Info("Saw a leader", {{"leader", record->holder()}});

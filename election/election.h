@@ -19,10 +19,12 @@ namespace nlc::election {
 
 class Election {
  public:
-  // Begins to campaign. `on_change` is told when this replica starts and stops leading.
-  Election(Scheduler& scheduler, kube::Client& client, kube::WriteGate& gate,
-           ElectionSettings settings, std::string identity, informer::Pace pace,
-           std::function<void(bool leading)> on_change);
+  // Begins to campaign. `on_change` is told when this replica starts and stops leading, and
+  // `on_went_back` when the Lease's resourceVersion falls, as after a restore of etcd.
+  Election(
+      Scheduler& scheduler, kube::Client& client, kube::WriteGate& gate, ElectionSettings settings,
+      std::string identity, informer::Pace pace, std::function<void(bool leading)> on_change,
+      std::function<void()> on_went_back = [] {});
 
   // Stops leading at once and for good, and frees the Lease if it is ours. `done` is called within
   // a few seconds, whether or not that worked.
@@ -50,6 +52,7 @@ class Election {
   const ElectionSettings settings_;
   const std::string identity_;
   const std::function<void(bool)> on_change_;
+  const std::function<void()> on_went_back_;
 
   ElectionRecord record_;
   Instant record_changed_ = kLongAgo;  // on our clock; the Lease's own times are never trusted

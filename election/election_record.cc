@@ -17,6 +17,7 @@ absl::StatusOr<ElectionRecord> ElectionRecord::Parse(std::string_view json) {
     record.document_ = lease.dump();
     record.spec_ = spec.dump();
     record.holder_ = spec.value("holderIdentity", "");
+    record.version_ = lease.at("metadata").value("resourceVersion", "");
     record.duration_ = std::chrono::seconds(spec.value("leaseDurationSeconds", int32_t{0}));
     record.transitions_ = spec.value("leaseTransitions", int32_t{0});
     return record;

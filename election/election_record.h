@@ -18,6 +18,7 @@ class ElectionRecord {
 
   bool exists() const { return !document_.empty(); }
   const std::string& holder() const { return holder_; }
+  const std::string& version() const { return version_; }
   Duration duration() const { return duration_; }
   bool SameSpec(const ElectionRecord& other) const { return spec_ == other.spec_; }
 
@@ -33,6 +34,7 @@ class ElectionRecord {
   std::string document_;
   std::string spec_;
   std::string holder_;
+  std::string version_;
   Duration duration_{};
   int64_t transitions_ = 0;
 };

@@ -19,6 +19,8 @@ constexpr Duration kFirstBackoff = 50ms;
 constexpr double kBackoffSpread = 0.5;
 // A watch that ends sooner than this has failed, whatever it says.
 constexpr Duration kShortestWatch = 1s;
+// So many tries take half a second. Fewer may all have gone to one dead server of several.
+constexpr int kUnansweredWhileAway = 3;
 
 kube::Restart ReasonFor(const absl::Status& status) {
   switch (status.code()) {
@@ -154,6 +156,7 @@ void Reflector::FinishList(Listing& listing) {
   }
   stats_.loaded = true;
   stats_.last_contact = scheduler_.Now();
+  unanswered_watches_ = 0;
   behind_.Disarm();
   state_ = Waiting{.resume_by = kNever};
   timer_.ArmIn(0s);
@@ -203,6 +206,8 @@ void Reflector::OnWatchEnd(const kube::Response& response) {
   const bool lasted =
       response.code == 200 && now - std::get<Watching>(state_).began >= kShortestWatch;
   if (lasted) failures_ = 0;
+  const bool answered = response.code == 200 || response.refused_by_api_server;
+  unanswered_watches_ = answered ? 0 : unanswered_watches_ + 1;
   if (lasted && reason == kube::Restart::kClosed) {
     stats_.last_contact = now;
     if (!behind_.armed()) on_second_chance_ = false;
@@ -213,9 +218,11 @@ void Reflector::OnWatchEnd(const kube::Response& response) {
     on_second_chance_ |= failures_ > 0;  // it was a retry already, and never came to life
     return Retry(SecondChance(), response);
   }
-  // Resuming is cheap, so it is tried first. If it keeps failing, the reflector lists again: while
-  // the server was away, etcd may have been restored from a backup.
-  const bool resumable = reason == kube::Restart::kClosed || reason == kube::Restart::kFailed;
+  // Resuming is cheap, so it is tried first. But while every API server is away, etcd may be
+  // restored from a backup. A server then accepts a watch from a version that it has yet to reach
+  // again, and says nothing of what was lost. Only a list shows that.
+  const bool resumable = (reason == kube::Restart::kClosed || reason == kube::Restart::kFailed) &&
+                         unanswered_watches_ < kUnansweredWhileAway;
   const Instant resume_by =
       resumable ? After(stats_.last_contact, (lasted ? 2 : 1) * pace_.watch_period) : kMustList;
   if (!response.status.ok()) return Retry(resume_by, response);

@@ -125,6 +125,7 @@ class Reflector {
   bool doubt_connection_ = false;
   bool on_second_chance_ = false;  // the last watch was silent or behind, and was resumed
   int failures_ = 0;
+  int unanswered_watches_ = 0;  // in a row, that reached no API server
   kube::CacheStats stats_;
   Timer timer_;  // ends the present state
   Timer behind_;

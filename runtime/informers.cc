@@ -108,17 +108,18 @@ void Informers::Relist(const controller::Relists& relists) {
   if (relists[Cache::kFindings] && findings_) findings_->Reload();
 }
 
+void Informers::OnEtcdRestored() {
+  core_.Inform().OnEtcdRestored();
+  Relist({{true, true, true, true, true}});
+}
+
 informer::ListHooks Informers::HooksFor(Cache cache) {
   return {.on_listed =
               [this, cache](Instant began, bool consistent) {
                 core_.Inform().OnListed(cache, began, consistent);
                 on_listed_();
               },
-          .on_went_back =
-              [this] {
-                core_.Inform().OnEtcdRestored();
-                Relist({{true, true, true, true, true}});
-              },
+          .on_went_back = [this] { OnEtcdRestored(); },
           .on_behind = [this, cache] { OnWatchBehind(cache); }};
 }
 

@@ -31,6 +31,7 @@ class Informers {
   // Takes the news that a read found nothing.
   void AbsorbAbsence(const controller::Request& request);
   void Relist(const controller::Relists& relists);
+  void OnEtcdRestored();
 
   bool has_nodes_and_leases() const { return nodes_.stats().loaded && leases_.stats().loaded; }
   std::vector<kube::CacheStats> stats() const {

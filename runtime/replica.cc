@@ -65,9 +65,10 @@ void Replica::Campaign() {
     gate_.LeadUntil(kNever);
     return writer_.SetLeading(true);
   }
-  election_.emplace(scheduler_, client_, gate_, options_.election, options_.identity,
-                    WatchPace(options_.controller.grace()),
-                    [this](bool leading) { SetLeading(leading); });
+  election_.emplace(
+      scheduler_, client_, gate_, options_.election, options_.identity,
+      WatchPace(options_.controller.grace()), [this](bool leading) { SetLeading(leading); },
+      [this] { informers_.OnEtcdRestored(); });
 }
 
 void Replica::SetLeading(bool leading) {

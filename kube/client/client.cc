@@ -60,6 +60,7 @@ class Client::ActiveCall final : public Call, private Receiver {
     if (!status.ok() || Succeeded()) return Finish(status);
     const Failure failure = ReadFailure(head_, response_.body);
     response_.refusal = failure.refusal;
+    response_.refused_by_api_server = failure.by_api_server;
     Finish(failure.status);
   }
 

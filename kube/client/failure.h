@@ -26,6 +26,7 @@ enum class Refusal : uint8_t {
 struct Failure {
   absl::Status status;
   Refusal refusal = Refusal::kOther;
+  bool by_api_server = false;  // and not by a proxy before it
 };
 
 // `body` is a Kubernetes Status in either encoding, or else a proxy's text.

@@ -73,6 +73,7 @@ struct Response {
   absl::Status status;
   int code = 0;  // 0 if no response arrived
   Refusal refusal = Refusal::kOther;
+  bool refused_by_api_server = false;  // and not by a proxy before it
   std::string body;
   std::optional<Duration> retry_after;
   Instant sent;

@@ -271,11 +271,15 @@ void ControlPlane::SnapshotEtcd() {
 
 void ControlPlane::RestoreEtcd() {
   KillApiServer();
+  RestoreEtcdAlone();
+  StartApiServer();
+}
+
+void ControlPlane::RestoreEtcdAlone() {
   etcd_.reset();
   std::filesystem::remove_all(dir_.Path("etcd"));
   std::filesystem::rename(dir_.Path("snapshot"), dir_.Path("etcd"));
   StartEtcd();
-  StartApiServer();
 }
 
 }  // namespace nlc::harness

@@ -84,6 +84,8 @@ class ControlPlane {
   void SnapshotEtcd();
   // Takes the store back to the snapshot, versions included, and restarts both programs.
   void RestoreEtcd();
+  // The same under a running API server, whose caches are then wrong until it is restarted.
+  void RestoreEtcdAlone();
 
   // Of the API server and etcd together.
   Duration CpuTime() const;

@@ -171,6 +171,18 @@ TEST_F(InformerTest, ListsIfTheRetryOfACutWatchIsNeverAnswered) {
   EXPECT_TRUE(Await().Has("limit="));
 }
 
+TEST_F(InformerTest, ListsOnceThreeTriesInARowReachNoApiServer) {
+  const absl::Status refused = absl::UnavailableError("connection refused");
+  Load().End(absl::UnavailableError("reset"));
+  for (int i = 0; i < 2; ++i) Await("watch=").End(refused);
+  Await("watch=").Fail(503);
+  for (int i = 0; i < 2; ++i) Await("watch=").End(refused);
+  Await("watch=").Answer({.code = 503, .content_type = "text/plain"}, "no healthy upstream");
+  List("5", {"a1@1"});
+  EXPECT_EQ(Changes(), "[b1@2>]");
+  EXPECT_EQ(went_back, 1);
+}
+
 TEST_F(InformerTest, ResumesACutWatchButListsIfThatKeepsFailing) {
   Load().End(absl::UnavailableError("reset"));
   int resumed = 0;
