@@ -74,7 +74,7 @@ NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
 void NodeState::OnReadinessChanged(kube::ConditionStatus before, Instant deadline,
                                    const ClusterState& cluster, Journal& journal) {
   const Instant now = cluster.now.instant;
-  readiness_.OnChange(object_->ready(), deadline, now);
+  readiness_.OnChange(*object_, deadline, now);
   if (!is_unknown()) return liveness_.OnVerdictLifted();
   liveness_.OnVerdict();
   if (cluster.settings.dry_run) {

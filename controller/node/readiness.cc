@@ -8,6 +8,15 @@
 #include "kube/objects/names.h"
 
 namespace nlc::controller {
+namespace {
+
+bool IsShuttingDown(const kube::Node& node) {
+  return node.ready() == kube::ConditionStatus::kFalse &&
+         (*node.FindCondition(kube::kReady)->message).find(kube::kShuttingDownMessage) !=
+             std::string_view::npos;
+}
+
+}  // namespace
 
 void Readiness::OnFirstSight(const kube::Node& node, bool is_new, Duration startup_grace_period,
                              const Now& now) {
@@ -26,11 +35,13 @@ void Readiness::OnFirstSight(const kube::Node& node, bool is_new, Duration start
   const bool has_reported = ready != nullptr && *ready->reason != kube::kNodeStatusNeverUpdated;
   const bool has_failed = has_reported && (unknown || stamp > node.created + startup_grace_period);
   state_ = has_failed ? State::kFailed : State::kStarting;
+  if (has_failed && IsShuttingDown(node)) state_ = State::kShutDown;
   since_ = is_new ? now.instant : changed;
   if (unknown) unknown_since_ = changed;
 }
 
-void Readiness::OnChange(kube::ConditionStatus ready, Instant deadline, Instant now) {
+void Readiness::OnChange(const kube::Node& node, Instant deadline, Instant now) {
+  const kube::ConditionStatus ready = node.ready();
   unknown_since_ = ready == kube::ConditionStatus::kUnknown ? now : kNever;
   if (ready == kube::ConditionStatus::kTrue) {
     Require(!is_ready(), "a node becomes Ready only from another state");
@@ -40,7 +51,9 @@ void Readiness::OnChange(kube::ConditionStatus ready, Instant deadline, Instant 
   }
   // By its deadline, so that the order of failures does not hang on the order of our writes.
   since_ = std::min({failed_at(), deadline, now});
-  if (is_ready()) state_ = State::kFailed;
+  // A reboot does not excuse a node from the rest of its recovery delay.
+  if (is_ready())
+    state_ = IsShuttingDown(node) && !is_recovering() ? State::kShutDown : State::kFailed;
 }
 
 }  // namespace nlc::controller

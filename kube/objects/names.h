@@ -30,6 +30,8 @@ inline constexpr std::array<std::string_view, 5> kLifecycleConditions = {
 // Condition reasons.
 inline constexpr std::string_view kNodeStatusUnknown = "NodeStatusUnknown";
 inline constexpr std::string_view kNodeStatusNeverUpdated = "NodeStatusNeverUpdated";
+// In the message of a kubelet's Ready=False. The reason is the same for any cause.
+inline constexpr std::string_view kShuttingDownMessage = "node is shutting down";
 inline constexpr std::string_view kDeletionByTaintManager = "DeletionByTaintManager";
 
 // Taint effects and keys.

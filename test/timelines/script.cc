@@ -86,6 +86,8 @@ void SetCondition(sim::Object& object, const Words& details, WallTime now) {
   sim::Condition& condition =
       object.SetCondition(type, status, details.size() > 1 ? details[1] : "", now);
   if (status == "True") condition.last_heartbeat = now;
+  if (details.size() > 2)
+    condition.message = absl::StrJoin(details.begin() + 2, details.end(), " ");
 }
 
 // Each is "KEY" or "KEY:SECONDS", where "*" is any key. "nothing" gives an empty list.
