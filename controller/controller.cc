@@ -18,6 +18,7 @@ namespace {
 void IgnoreUnfitKeys(model::Pool& pool) {
   // A pool that wants its budgets asked must not have its pods deleted any sooner.
   if (pool.eviction != model::EvictionMode::kDelete) pool.evict_after.reset();
+  if (pool.evict_after >= model::kDefaultToleration) pool.evict_after.reset();
   pool.eviction = model::EvictionMode::kDelete;
   pool.max_eviction_wait.reset();
   pool.startup_grace_period = 0s;

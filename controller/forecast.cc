@@ -57,21 +57,13 @@ Forecast::Forecast(Controller controller, const std::vector<kube::NodeRef>& dead
   core_.TakeJournal();
 }
 
-// The built-in controller's steps are ours too, so a forecast takes them for it. Its one difference
-// is that it taints a node at once after an early verdict, as we do where a pool sets a time.
+// The built-in controller's steps are ours too, so a forecast takes them for it.
 void Forecast::AssumeWeAct() {
   Settings& settings = core_.cluster_.settings;
   settings.dry_run = false;
   settings.forecast = true;
   core_.cluster_.leading_since = now().instant;
-  if (!settings.companion) return;
-  core_.cluster_.permissions = {};
-  model::Policy policy;
-  for (const auto& pool : core_.pools_) {
-    policy.pools.emplace_back(*pool).evict_after = std::min<Duration>(
-        pool->evict_after.value_or(model::kDefaultToleration), model::kDefaultToleration);
-  }
-  core_.SetPolicy(policy);
+  if (settings.companion) core_.cluster_.permissions = {};
 }
 
 bool Forecast::ProveOff() {

@@ -1,5 +1,6 @@
 #include "controller/node/countdowns.h"
 
+#include <optional>
 #include <utility>
 
 #include "controller/node/edit.h"
@@ -39,9 +40,13 @@ std::vector<model::Countdown> CountdownsOf(const NodeState& node, const ClusterS
   for (model::Countdown& countdown : countdowns) countdown.theirs = true;
 
   for (model::Countdown clock : node.taints().clocks()) {
-    if (IsFailureTaint(clock.taint)) clock.default_stay = node.pool().evict_after;
-    if ((all_ours || clock.default_stay) && StillJustifiesEviction(clock.taint, node, cluster))
-      run(std::move(clock));
+    if (!StillJustifiesEviction(clock.taint, node, cluster)) continue;
+    const std::optional<Duration> stay =
+        IsFailureTaint(clock.taint) ? node.pool().evict_after : std::nullopt;
+    // A companion's forecast also runs the built-in controller's countdown, which knows no pool.
+    if (all_ours && (!stay || cluster.settings.companion)) run(clock);
+    clock.default_stay = stay;
+    if (stay) run(std::move(clock));
   }
   if (node.evacuation().active() && !cluster.zones.all_down()) run(EvacuationOf(node));
   return countdowns;

@@ -59,9 +59,10 @@ Obstacle ObstacleOf(Guard guard, const NodeState& node, const ClusterState& clus
     case kManyLost:
       return when(cluster.zones.too_many_to_withdraw(), Obstacle::kManyLost);
     case kOrdinaryGrace:
-      return when(
-          !node.pool().evict_after && OrdinaryGraceEnds(node, cluster) > cluster.now.instant,
-          Obstacle::kOrdinaryGrace);
+      // The built-in controller, whose taints a companion's forecast adds, does not wait.
+      return when(!cluster.settings.companion && !node.pool().evict_after &&
+                      OrdinaryGraceEnds(node, cluster) > cluster.now.instant,
+                  Obstacle::kOrdinaryGrace);
     case kOpenConnection:
       return when(IsProofVetoed(node), Obstacle::kMachineAnswers);
     case kNothing:

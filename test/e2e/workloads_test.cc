@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -111,6 +112,36 @@ TEST_F(WorkloadsTest, AreForecastUnderAnotherPolicyAndUnderTheHold) {
               HasSubstr("HoldStarted"));
   EXPECT_EQ(leader.Nlctl({"forecast", "nowhere"}).exit_code, 1);
   EXPECT_EQ(leader.Nlctl({"forecast"}).exit_code, 2);
+}
+
+TEST_F(WorkloadsTest, AreForecastAsTheBuiltInControllerWouldEvictThemBesideACompanion) {
+  RunOwnedPod({"plain-0", "live-2"}, "Deployment", "plain");
+  // As on a cluster whose admission adds no default tolerations.
+  Json intolerant = admin.Get(PodPath("safe-0"));
+  intolerant["spec"].erase("tolerations");
+  intolerant["metadata"].erase("resourceVersion");
+  cluster.PutIntoEtcd("pods/default/safe-0", intolerant);
+  const Controller& leader = StartController(
+      {"--companion", "--built-in-grace-period=4s", PolicyFlag("eviction: {after: 10m}")});
+  ExpectShown(leader, {"status"}, "Part of the policy is ignored");
+  EXPECT_THAT(leader.Nlctl({"explain", "live-2"}).output, Not(HasSubstr("stays for")));
+
+  const auto stays = [&](const Flags& more) {
+    const Json forecast = AskJson(leader, WithDefaults({"forecast", "live-2"}, more));
+    std::map<std::string, double> seconds;
+    for (const Json& each : forecast["workloads"])
+      seconds[each["workload"]["name"]] =
+          SecondsOf(each["evicted"]) - SecondsOf(forecast["verdicts"]);
+    return seconds;
+  };
+  const auto plain_and_safe = [](double plain, double safe) {
+    return testing::ElementsAre(testing::Pair("plain", testing::DoubleNear(plain, 3)),
+                                testing::Pair("safe", testing::DoubleNear(safe, 3)));
+  };
+  EXPECT_THAT(stays({}), plain_and_safe(300, 0));
+  const TempDir dir;
+  const std::string sooner = "pools: [{name: all, selector: {}, eviction: {after: 1m}}]";
+  EXPECT_THAT(stays({"--policy=" + dir.Write("policy.yaml", sooner)}), plain_and_safe(60, 0));
 }
 
 }  // namespace
