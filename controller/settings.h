@@ -25,7 +25,7 @@ struct Settings {
   double hold_threshold = 0.8;
   Duration hold_time_limit = 15min;
 
-  bool repair_pod_readiness = false;
+  bool repair_pod_readiness = true;
   bool dry_run = false;
   bool forecast = false;  // this is a copy that is being run forward
   bool companion = false;

@@ -38,8 +38,8 @@ class UnreadyPodsTest : public ClusterTest {
   }
 };
 
-TEST_F(UnreadyPodsTest, AreReportedAndByDefaultLeftAsTheyAre) {
-  Controller& controller = StartController();
+TEST_F(UnreadyPodsTest, AreReportedAndLeftAsTheyAreIfRepairIsOff) {
+  Controller& controller = StartController({"--repair-pod-readiness=false"});
   const Instant returned = FailAndReturn();
 
   controller.AwaitMetric("node_lifecycle_pods_left_unready", 1);
@@ -56,7 +56,7 @@ TEST_F(UnreadyPodsTest, RepairUndoesOnlyOurOwnMarkAndRespectsGates) {
   fleet.RunPod({.name = "crashing", .node = "flaky"});
   fleet.RunPod({.name = "not-ours", .node = "flaky"});
   SetPodCondition("not-ours", "Ready", "Quarantined");
-  StartController({"--repair-pod-readiness"});
+  StartController();
   FailAndReturn();
   SetPodCondition("gated", "example.com/registered", "Deregistered");
   SetPodCondition("crashing", "ContainersReady", "ContainersNotReady");

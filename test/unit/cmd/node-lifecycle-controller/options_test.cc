@@ -60,7 +60,7 @@ TEST(OptionsTest, StoresOurFlags) {
       "--context=c --metrics-bind-address=[::1]:1 --per-node-metrics=false --grpc-bind-address=g "
       "--grpc-tls-cert-file=1 --grpc-tls-key-file=2 --grpc-client-ca-file=3 --grpc-allow-insecure "
       "--enable-heartbeat --policy-file=p --hold=false --hold-threshold=1 --hold-time-limit=1h "
-      "--repair-pod-readiness --probe-nodes --probe-loopback --node-name=cp-1");
+      "--repair-pod-readiness=false --probe-nodes --probe-loopback --node-name=cp-1");
   EXPECT_EQ(options.connection.context + options.policy_file + options.api.bind_address, "cpg");
   EXPECT_EQ(options.metrics.bind_address, "[::1]:1");
   EXPECT_EQ(options.api.tls_cert_file + options.api.tls_key_file + options.api.client_ca_file,
@@ -69,7 +69,8 @@ TEST(OptionsTest, StoresOurFlags) {
   EXPECT_FALSE(options.metrics.per_node || options.controller.hold);
   EXPECT_EQ(options.controller.hold_threshold, 1);
   EXPECT_EQ(options.controller.hold_time_limit, 1h);
-  EXPECT_TRUE(options.controller.repair_pod_readiness);
+  EXPECT_FALSE(options.controller.repair_pod_readiness);
+  EXPECT_TRUE(OptionsOf("").controller.repair_pod_readiness);
   EXPECT_TRUE(options.controller.probe_nodes && options.probe_loopback);
   EXPECT_EQ(*options.controller.site, "cp-1");
 }
