@@ -61,9 +61,10 @@ Obstacle ObstacleOf(Guard guard, const NodeState& node, const ClusterState& clus
           cluster.zones.too_many_to_withdraw() && MissedAt(node, cluster) > cluster.now.instant,
           Obstacle::kManyLost);
     case kOrdinaryGrace:
-      return when(
-          !node.pool().evict_after && OrdinaryGraceEnds(node, cluster) > cluster.now.instant,
-          Obstacle::kOrdinaryGrace);
+      // The built-in controller, whose taints a companion's forecast adds, does not wait.
+      return when(!cluster.settings.companion && !node.pool().evict_after &&
+                      OrdinaryGraceEnds(node, cluster) > cluster.now.instant,
+                  Obstacle::kOrdinaryGrace);
     case kOpenConnection:
       return when(node.evidence().is_vetoed(), Obstacle::kMachineAnswers);
     case kNothing:
