@@ -1,5 +1,6 @@
-// All that is known of a node's machine and of its pods, from probes, readiness checks and proofs of
-// power-off. NodeState brings it up to date before each plan, and planners read nothing else for that.
+// All that is known of a node's machine and of its pods, from probes, readiness checks and proofs
+// of power-off. NodeState brings it up to date before each plan, and planners read nothing else for
+// that.
 
 #ifndef NLC_CONTROLLER_NODE_EVIDENCE_H_
 #define NLC_CONTROLLER_NODE_EVIDENCE_H_
@@ -19,7 +20,7 @@ struct MachineEvidence {
   bool is_lost() const { return lost_since != kNever; }
 
   model::Finding finding = model::Finding::kNotYetTried;  // this replica's, as far as it is trusted
-  bool answers = false;        // by that finding, and it is not in doubt
+  bool answers = false;                                   // by that finding, and it is not in doubt
   bool shows_life = false;     // something at its own address answers, even a distrusted probe
   bool is_missing = false;     // it is lost, or in doubt
   bool has_been_lost = false;  // at any time since its last sign of life

@@ -5,6 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "model/probes.h"
+
 namespace nlc::sim {
 namespace {
 
@@ -17,7 +19,8 @@ struct Sockets::Socket {
   std::string address;
   uint16_t port = 0;
   std::function<void(Event)> on_event;  // null once its owner has closed it
-  bool wants_page = false;              // so kOpened stands for a good page, and kRefused a bad one
+  bool wants_reaction = false;          // of the program, which kOpened then stands for
+  bool wants_page = false;              // and kRefused for a bad page
 
   // Once it is open to a kubelet.
   std::string node;
@@ -25,6 +28,7 @@ struct Sockets::Socket {
   Instant opened;
   bool ended = false;
   bool keeping_alive = false;
+  bool silent = false;
 };
 
 class Sockets::Handle final : public probes::Connection {
@@ -62,6 +66,7 @@ std::unique_ptr<probes::Connection> Sockets::Check(const IpAddress& address,
   const SocketRef socket = Open(address, check.port, [done = std::move(on_done)](Event event) {
     done(event == Event::kOpened);
   });
+  socket->wants_reaction = true;
   socket->wants_page = check.kind != kube::ReadinessCheck::Kind::kTcp;
   return std::make_unique<Handle>(socket);
 }
@@ -72,7 +77,7 @@ void Sockets::Knock(const SocketRef& socket) {
   if (reply == Machines::Reply::kNothing)
     return world_.In(kRetransmission, [this, socket] { Knock(socket); });
   if (reply == Machines::Reply::kRefusal) return Tell(socket, Event::kRefused);
-  if (socket->wants_page) return AwaitPage(socket);
+  if (socket->wants_reaction) return AwaitReaction(socket);
   socket->node = machines_.NodeAt(socket->address);
   if (machines_.proxied()) {
     to_proxy_.push_back(socket);
@@ -84,10 +89,10 @@ void Sockets::Knock(const SocketRef& socket) {
   Tell(socket, Event::kOpened);
 }
 
-void Sockets::AwaitPage(const SocketRef& socket) {
+void Sockets::AwaitReaction(const SocketRef& socket) {
   if (!machines_.ProgramReacts(place_, socket->address, socket->port))
     return world_.In(kRetransmission, [this, socket] { Knock(socket); });
-  const bool good = machines_.PageIsGood(socket->address, socket->port);
+  const bool good = !socket->wants_page || machines_.PageIsGood(socket->address, socket->port);
   Tell(socket, good ? Event::kOpened : Event::kRefused);
 }
 
@@ -116,13 +121,20 @@ void Sockets::KeepAlive(const SocketRef& socket, int unanswered) {
   const bool times_out = unanswered == probes::kKeepAliveTries;
   if (!times_out &&
       machines_.ReplyTo(place_, socket->address, socket->port) == Machines::Reply::kNothing) {
+    if (unanswered == 1) {
+      world_.In(model::kSilentAfter - 2 * probes::kKeepAliveInterval, [this, socket] {
+        socket->silent = true;
+        if (!socket->ended) Tell(socket, Event::kSilent);
+      });
+    }
     return world_.In(probes::kKeepAliveInterval,
                      [this, socket, unanswered] { KeepAlive(socket, unanswered + 1); });
   }
   socket->keeping_alive = false;
   socket->ended = times_out || machines_.NodeAt(socket->address) != socket->node ||
                   machines_.machine(socket->node).run != socket->run;
-  if (socket->ended) Tell(socket, times_out ? Event::kTimedOut : Event::kClosed);
+  if (socket->ended) return Tell(socket, times_out ? Event::kTimedOut : Event::kClosed);
+  if (std::exchange(socket->silent, false)) Tell(socket, Event::kResumed);
 }
 
 void Sockets::Tell(const SocketRef& socket, Event event) {

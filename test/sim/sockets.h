@@ -36,7 +36,7 @@ class Sockets final : public probes::Network {
 
   SocketRef Open(const IpAddress& address, uint16_t port, std::function<void(Event)> on_event);
   void Knock(const SocketRef& socket);
-  void AwaitPage(const SocketRef& socket);
+  void AwaitReaction(const SocketRef& socket);
   void OnMachinesChanged();
   void KeepAlive(const SocketRef& socket, int unanswered);
   void Tell(const SocketRef& socket, Event event);
