@@ -57,9 +57,7 @@ void Checker::Begin(Watched& watched, Check& check) {
   if (in_flight_ < kMostInFlight && budget_.TryTake(now)) {
     ++in_flight_;
     ++checks_made_;
-    // A pod on a machine that has just come back may need a moment, and must not wait a period.
-    const bool hurries = ++check.made <= kQuickChecks && check.result != CheckResult::kPassing;
-    check.due = now + (hurries ? std::min<Duration>(check.spec.period, 1s) : check.spec.period);
+    check.due = now + check.spec.period;
     check.connection =
         network_.Check(watched.address, check.spec,
                        [this, &watched, &check](bool passed) { End(watched, check, passed); });
@@ -78,6 +76,12 @@ void Checker::Begin(Watched& watched, Check& check) {
 void Checker::End(Watched& watched, Check& check, bool passed) {
   --in_flight_;
   check.connection.reset();
+  // A pod on a machine that has just come back may need a moment, and must not wait a period.
+  if (passed && check.result != CheckResult::kFailing) check.quick_checks = 0;
+  if (check.quick_checks > 0) {
+    --check.quick_checks;
+    check.due += 1s - check.spec.period;
+  }
   check.due = std::max(check.due, scheduler_.Now());
   check.timer.ArmAt(check.due);
 

@@ -27,7 +27,7 @@ class Checker {
   // A check that cannot begin within this of its time is given up, so that overload keeps no pod.
   static constexpr Duration kMostLate = 3s;
   static constexpr Duration kLongestTimeout = 30s;
-  // Until it passes, a check is made every second, at first.
+  // A check that fails from the start is repeated every second, so many times at most.
   static constexpr int kQuickChecks = 10;
 
   Checker(Scheduler& scheduler, Network& network, bool allow_loopback, OnResult on_result);
@@ -47,8 +47,8 @@ class Checker {
 
     const kube::ReadinessCheck spec;
     model::CheckResult result = model::CheckResult::kPending;
-    int run = 0;  // of outcomes in a row that contradict the result
-    int made = 0;
+    int run = 0;                      // of outcomes in a row that contradict the result
+    int quick_checks = kQuickChecks;  // that are left
     Instant due;
     std::unique_ptr<Connection> connection;
     Timer timer;  // for the next check, or the timeout of this one

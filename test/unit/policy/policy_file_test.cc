@@ -90,7 +90,8 @@ TEST(PolicyFileTest, NamesTheLineOfAMistakeInAPool) {
       {"fencing: {taints: [off], urgent: 1}", R"(urgent: "1" is neither true nor false)"},
       {"fencing: {taints: [off], urgent: [true]}", "urgent: expected a single value"},
       {"fencing: {urgent: true}", "urgent: needs a proof of power-off"},
-      {"fencing: {conditions: [Drained], urgent: true}", "urgent: needs a proof of power-off"},
+      {"probes: {withdrawAfter: soon}", "withdrawAfter: "},
+      {"probes: {verdictAfter: -1s}", "verdictAfter: must be at least 0s"},
       {"fencing: {taints: off}", "taints: expected a list"},
       {"fencing: {taints: ['off:NoSchedule']}", R"(taints: "off:NoSchedule" is not a key)"},
       {"fencing: {taints: [node.kubernetes.io/unreachable]}",
@@ -162,15 +163,30 @@ TEST(PolicyFileTest, IgnoresALifecycleConditionAsAProof) {
 - name: a
   selector: a
   fencing:
-    taints: [Drained]
+    taints: [karpenter.sh/disrupted, ToBeDeletedByClusterAutoscaler, aws-node-termination-handler/spot-itn]
     conditions: [GracefulNodeShutdownInProgress, DrainInProgress, Drained, PoweredOff,
                  MaintenancePlanned, MaintenanceInProgress])")
                               .value();
   EXPECT_EQ(file.policy.pools.at(0).fencing.conditions, Strings{"PoweredOff"});
-  EXPECT_EQ(file.policy.pools.at(0).fencing.taints, Strings{"Drained"});
-  ASSERT_EQ(file.warnings.size(), 5);
-  EXPECT_EQ(file.warnings[2],
-            R"(line 6: conditions: "Drained" is ignored, as a running machine can have it)");
+  EXPECT_EQ(file.policy.pools.at(0).fencing.taints, Strings());
+  ASSERT_EQ(file.ignored_proofs.size(), 8);
+  EXPECT_EQ(file.ignored_proofs[5],
+            R"(line 6: conditions: "Drained" does not prove that a node is powered off, as a )"
+            "running machine can have it");
+  EXPECT_TRUE(ParsePolicy("pools: [{name: a, selector: a, fencing: {urgent: true, taints: "
+                          "[karpenter.sh/disrupted]}}]")
+                  .ok())
+      << "a release took this file";
+}
+
+TEST(PolicyFileTest, ReadsTheTimesOfProbes) {
+  const model::ProbeTimes times =
+      ParsePolicy(
+          "pools: [{name: a, selector: a, probes: {withdrawAfter: 5s, verdictAfter: Never}}]")
+          ->policy.pools.at(0)
+          .probes;
+  EXPECT_EQ(times.withdraw_after, 5s);
+  EXPECT_EQ(times.verdict_after, model::kForever);
 }
 
 TEST(PolicyFileTest, AdvisesAgainstASelectorThatAKubeletCanSteer) {

@@ -75,7 +75,21 @@ TEST_F(CheckerTest, APodThatCannotBeReachedFailsAtItsFirstTimeout) {
   Start(1, {Usual()});
   EXPECT_EQ(After(900ms), CheckResult::kPending);
   EXPECT_EQ(After(200ms), CheckResult::kFailing);
-  EXPECT_EQ(net_.open(), 0U);
+  EXPECT_EQ(net_.open(), 1U) << "only its next check";
+}
+
+TEST_F(CheckerTest, APodThatFailsAtFirstDoesNotWaitAWholePeriodToPass) {
+  ReadinessCheck slow = Usual();
+  slow.period = 1min;
+  net_.Set(1, kRefuses);
+  net_.Set(2, kRefuses);
+  Start(1, {slow});
+  Start(2, {slow});
+  EXPECT_EQ(After(2500ms), CheckResult::kFailing);
+  net_.Set(1, kListens);
+  EXPECT_EQ(After(1s), CheckResult::kPassing);
+  net_.Pass(1min);
+  EXPECT_EQ(net_.TriesOf(2, slow.port), Checker::kQuickChecks + 1) << "then its period holds";
 }
 
 TEST_F(CheckerTest, EveryContainerMustPass) {

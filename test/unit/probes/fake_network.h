@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/probes.h"
 #include "probes/network.h"
 #include "test/unit/base/manual_scheduler.h"
 
@@ -47,7 +48,7 @@ class FakeNetwork final : public Network {
   }
   size_t capacity() const override { return room; }
 
-  // A connection that is open ends as a real one would.
+  // A connection that is open falls silent, resumes or ends as a real one would.
   void Set(int machine, State state) {
     states_[machine] = state;
     for (Line* line : lines_) line->OnChange(machine, state);
@@ -92,15 +93,19 @@ class FakeNetwork final : public Network {
     ~Line() override { network_.lines_.erase(this); }
 
     void OnChange(int machine, State state) {
-      if (machine != machine_ || !open_ || state == State::kListens) return;
-      next_ = state == State::kSilent ? Event::kTimedOut : Event::kClosed;
-      timer_.ArmIn(state == State::kSilent ? 3s : 0s);
+      if (machine != machine_ || !open_ || (state == State::kListens && !silent_)) return;
+      next_ = Event::kClosed;
+      if (state == State::kSilent) next_ = Event::kSilent;
+      if (state == State::kListens) next_ = Event::kResumed;
+      const Duration until_keep_alive = silent_ ? kKeepAliveInterval : 0s;
+      timer_.ArmIn(state == State::kSilent ? model::kSilentAfter : until_keep_alive);
     }
 
    private:
     void Deliver() {
       const Event event = next_;
-      open_ = event == Event::kOpened;
+      silent_ = event == Event::kSilent;
+      open_ = event == Event::kOpened || event == Event::kResumed || silent_;
       if (network_.states_[machine_] == State::kHangsUp) OnChange(machine_, State::kHangsUp);
       const auto on_event = on_event_;  // it may destroy this
       on_event(event);
@@ -111,6 +116,7 @@ class FakeNetwork final : public Network {
     const std::function<void(Event)> on_event_;
     Event next_ = Event::kOpened;
     bool open_ = false;
+    bool silent_ = false;
     Timer timer_;
   };
 

@@ -39,19 +39,21 @@ class ProberTest : public testing::Test {
         findings_, [&](const auto& entry) { return entry.second == finding; }));
   }
 
-  void OnFinding(const kube::Node& node, const model::ProbeState& state) {
+  void OnChange(const kube::Node& node, const model::ProbeState& state) {
     findings_[std::stoi(node.name)] = state.finding;
+    states_[std::stoi(node.name)] = state;
     if (state.finding == Finding::kLost) ever_lost_.insert(std::stoi(node.name));
   }
 
   FakeNetwork net_;
   std::map<int, Finding> findings_;
+  std::map<int, model::ProbeState> states_;
   std::set<int> ever_lost_;
   std::vector<model::Endpoint> pods_;
   Prober prober_{net_.clock,
                  net_,
                  {.own_node = "99"},
-                 {.on_change = std::bind_front(&ProberTest::OnFinding, this),
+                 {.on_change = std::bind_front(&ProberTest::OnChange, this),
                   .pods_of = [this](const kube::Node&, size_t) { return pods_; }}};
 };
 
@@ -71,6 +73,37 @@ TEST_F(ProberTest, FindsAPowerLossInSecondsAndSeesTheReturn) {
   net_.Set(1, State::kRefuses);
   net_.Pass(1100ms);
   EXPECT_EQ(findings_[1], Finding::kAnswers);
+}
+
+TEST_F(ProberTest, OnlyAMachineThatRanThroughALossHasAConnectionFromBeforeIt) {
+  Add(1, 4);
+  const Instant began = net_.clock.Now();
+  for (const int machine : {1, 2}) net_.Set(machine, State::kSilent);
+  net_.Pass(20300ms);
+  ASSERT_EQ(ever_lost_, (std::set{1, 2}));
+  EXPECT_EQ(states_[1].connected_since, kNever);
+  net_.Set(1, State::kListens);
+  net_.Set(2, State::kRefuses);
+  net_.Pass(2s);
+  net_.Set(2, State::kListens);
+  net_.Pass(2s);
+  EXPECT_EQ(Count(Finding::kAnswers), 4);
+  EXPECT_LT(states_[1].connected_since, began);
+  EXPECT_GT(states_[2].connected_since, began);
+  EXPECT_EQ(net_.open(), 4U);
+}
+
+TEST_F(ProberTest, TriesAgainAtOnceWhenANodeIsHeard) {
+  net_.Set(1, State::kSilent);
+  Add(1, 3);
+  net_.Pass(1h);
+  net_.Set(1, State::kListens);
+  net_.tries.clear();
+  prober_.TryAgain("1");
+  prober_.TryAgain("2");
+  net_.Pass(10ms);
+  EXPECT_EQ(findings_[1], Finding::kAnswers);
+  EXPECT_EQ(net_.TriesOf(2), 0) << "it answers already";
 }
 
 TEST_F(ProberTest, ACrashedKubeletsMachineAnswersUntilItLosesPower) {
@@ -151,6 +184,16 @@ TEST_F(ProberTest, AProxyMakesEveryFindingUnknownUntilItIsGone) {
   for (const int machine : {1, 2, 3}) net_.Set(machine, State::kListens);
   net_.Pass(1min);
   EXPECT_EQ(Count(Finding::kAnswers), 3);
+}
+
+TEST_F(ProberTest, OneNodeThatListensOnEveryPortIsNoProxy) {
+  net_.Set(1, State::kProxied);
+  Add(1, 3);
+  for (int half_minutes = 0; half_minutes < 10; ++half_minutes) {
+    EXPECT_EQ(Count(Finding::kAnswers), 3) << half_minutes;
+    net_.Pass(30s);
+  }
+  EXPECT_GE(net_.TriesOf(1, /*port=*/4), 2);
 }
 
 TEST_F(ProberTest, ALackOfDescriptorsIsNoLoss) {

@@ -105,10 +105,46 @@ TEST_P(SocketsTest, TakesAPeerThatSpeaksForOneThatHungUp) {
   EXPECT_THAT(events_, ElementsAre(kOpened, kClosed));
 }
 
-TEST_P(SocketsTest, ATcpCheckPassesIfThePortOpens) {
+TEST_P(SocketsTest, AConnectionOutlastsASilence) {
   const auto listener = harness::Socket::Listen(Host());
+  const auto connection = Connect(listener.port());
+  const harness::Socket peer = listener.Accept(30s).value();  // NOLINT(*-optional-access)
+  peer.SetDeaf(true);
+  Run();
+  peer.SetDeaf(false);
+  Run();
+  EXPECT_THAT(events_, ElementsAre(kOpened, kSilent, kResumed));
+}
+
+TEST_P(SocketsTest, AnErrorOfRoutingIsNeitherAnAnswerNorALackOfRoom) {
+  // Without an interface this address has no route, so connect fails at once and sends nothing.
+  const auto unroutable =
+      network_->Connect(ParseIp("fe80::1").value_or(IpAddress()), 1,
+                        [this](Network::Event event) { events_.push_back(event); });
+  const auto listener = harness::Socket::Listen(Host());
+  const auto connection = Connect(listener.port());
+  EXPECT_TRUE(Passes(StubServer(Host()).port(), {.kind = kHttp}));
+  EXPECT_THAT(events_, ElementsAre(kOpened));
+}
+
+TEST_P(SocketsTest, ATcpCheckWaitsForTheProgramAndNotOnlyItsKernel) {
+  const auto hung = harness::Socket::Listen(Host());
+  std::optional<bool> passed;
+  const auto check = network_->Check(ParseIp(Host()).value_or(IpAddress()),
+                                     {.kind = kTcp, .port = static_cast<uint16_t>(hung.port())},
+                                     [&](bool outcome) {
+                                       passed = outcome;
+                                       loop_.Stop();
+                                     });
+  EXPECT_TRUE(Passes(StubServer(Host()).port(), {.kind = kTcp})) << "it closes its end too";
+  EXPECT_EQ(passed, std::nullopt);
+  ASSERT_TRUE(hung.Accept(30s));
+  Run();
+  EXPECT_EQ(passed, true);
+}
+
+TEST_P(SocketsTest, EveryCheckFailsAtAClosedPort) {
   const auto closed = harness::Socket::Bind(Host());
-  EXPECT_TRUE(Passes(listener.port(), {.kind = kTcp}));
   for (const auto kind : {kTcp, kHttp, kHttps, kGrpc}) {
     EXPECT_FALSE(Passes(closed.port(), {.kind = kind}));
   }
@@ -133,10 +169,25 @@ TEST_P(SocketsTest, AnHttpsCheckTrustsAnyCertificate) {
   EXPECT_EQ(server.requests().size(), 2U);
 }
 
-TEST_P(SocketsTest, FollowsNoRedirectAndUsesNoProxy) {
+TEST_P(SocketsTest, JudgesTheLastAnswerOfUpToTenOnTheSameHost) {
   StubServer server(Host());
-  const StubServer other(Host());
-  const std::string url = "http://" + WithPort(other.port());
+  StubServer last(Host());
+  server.Answer(
+      {.code = 302, .headers = {{"location", "http://" + WithPort(last.port()) + "/in"}}});
+  EXPECT_TRUE(Passes(server.port(), {.kind = kHttp}));
+  last.Answer({.code = 500});
+  EXPECT_FALSE(Passes(server.port(), {.kind = kHttp}));
+  EXPECT_THAT(last.requests(), ElementsAre(StartsWith("GET /in "), StartsWith("GET /in ")));
+
+  server.Answer({.code = 307, .headers = {{"location", "/again"}}});
+  EXPECT_FALSE(Passes(server.port(), {.kind = kHttp}));
+  EXPECT_EQ(server.requests().size(), 2U + 10U);
+}
+
+TEST_P(SocketsTest, FollowsNoRedirectToAnotherHostAndUsesNoProxy) {
+  StubServer server(Host());
+  const StubServer other("127.0.0.2");
+  const std::string url = fmt::format("http://127.0.0.2:{}", other.port());
   server.Answer({.code = 302, .headers = {{"location", url}}});
   // NOLINTBEGIN(concurrency-mt-unsafe): the servers' threads do not read the environment.
   for (const char* name : {"no_proxy", "NO_PROXY"}) unsetenv(name);

@@ -65,19 +65,50 @@ TEST(Decode, AWorkloadIsTheControllingOwnerOrItsDeployment) {
   EXPECT_EQ(workload("Node", "n"), "");
 }
 
-TEST(Decode, APodIsCheckableIfAllItsProbesUseTheNetwork) {
+TEST(Decode, APodIsCheckableIfEachContainerHasAProbeThatUsesTheNetwork) {
   const std::string plain = Field(2, ContainerPort("dns", 53, "UDP") + ContainerPort("", 80));
   const std::string probed = Field(2, ReadinessProbe(TcpHandler(81)));
-  const std::string exec_sidecar = Field(20, ReadinessProbe(Field(1, Field(1, "true"))));
+  const std::string exec_sidecar =
+      Field(20, ReadinessProbe(Field(1, Field(1, "true"))) + Field(24, "Always"));
   const auto read = [](const std::string& spec) {
     const Pod pod = Decode<Pod>(PodBytes(spec)).value();
     return std::pair<bool, int>(static_cast<bool>(pod.checkable), pod.port);
   };
   EXPECT_EQ(read(plain), std::pair(false, 80));
-  EXPECT_EQ(read(plain + probed), std::pair(true, 81));
+  EXPECT_EQ(read(plain + probed), std::pair(false, 81));
+  EXPECT_EQ(read(probed + Field(20, Field(1, "init"))), std::pair(true, 81));
+  EXPECT_EQ(read(probed + Field(20, Field(24, "Always"))), std::pair(false, 81));
   EXPECT_EQ(read(probed + exec_sidecar), std::pair(false, 81));
   EXPECT_EQ(read(Field(2, ReadinessProbe(TcpHandler(65536 + 80)))), std::pair(false, 0));
   EXPECT_TRUE(Decode<Pod>(PodBytes(Number(11, 1)))->host_network);
+}
+
+TEST(Decode, APodIsInterchangeableByItsOwnerUnlessItSaysOtherwise) {
+  const auto interchangeable = [](std::string_view kind, std::string_view withdraw = "") -> bool {
+    const std::string meta =
+        Field(12, Field(1, "node-lifecycle-controller/withdraw") + Field(2, withdraw)) +
+        Field(13, Field(1, kind) + Field(3, "a") + Number(6, 1));
+    return Decode<Pod>(PodBytes("", "", meta))->interchangeable;
+  };
+  for (const char* kind : {"ReplicaSet", "ReplicationController", "DaemonSet"}) {
+    EXPECT_TRUE(interchangeable(kind)) << kind;
+    EXPECT_FALSE(interchangeable(kind, "false")) << kind;
+  }
+  for (const char* kind : {"StatefulSet", "Job", "Cluster", "Node", ""}) {
+    EXPECT_FALSE(interchangeable(kind)) << kind;
+    EXPECT_FALSE(interchangeable(kind, "maybe")) << kind;
+    EXPECT_TRUE(interchangeable(kind, "true")) << kind;
+  }
+}
+
+TEST(Decode, OnlyAClaimIsAPersistentVolume) {
+  const auto persists = [](unsigned source) -> bool {
+    const std::string volume = Field(1, Field(1, "data") + Field(2, Field(source, "")));
+    return Decode<Pod>(PodBytes(volume))->has_persistent_volume;
+  };
+  EXPECT_TRUE(persists(10)) << "persistentVolumeClaim";
+  EXPECT_TRUE(persists(29)) << "ephemeral";
+  EXPECT_FALSE(persists(2)) << "emptyDir";
 }
 
 TEST(Decode, ReadsEveryFieldOfAnHttpCheck) {

@@ -117,7 +117,7 @@ TEST(Decode, IgnoresAShieldThatIsMalformed) {
 
 TEST(Decode, ReadsEveryFieldOfAPod) {
   const std::string meta = Field(3, "ns") + Number(7, 3) + TimeField(8, 100) + TimeField(9, 900);
-  const std::string spec = Field(1, "volumes") + Field(10, "n") +
+  const std::string spec = Field(3, "Always") + Field(10, "n") +
                            Field(22, Field(1, "k") + Field(2, "Equal") + Field(3, "v") +
                                          Field(4, "NoExecute") + Number(5, -5)) +
                            Field(22, Field(2, "Exists")) + Field(22, Field(1, "k") + Number(5, 0)) +
