@@ -1,9 +1,10 @@
-# Put only what you change in a file of your own. A copy of this one would undo the profiles
-# values-active.yaml and values-companion.yaml, and the install fails if it does.
+# A key without a value is as if not given. Those that are empty here follow the mode.
 
-# With dryRun, the controller observes, compares itself with the built-in one, and has no permission
-# to write. Read docs/operations.md before you turn it off; values-active.yaml is the usual way.
-dryRun: true
+# Required. Read docs/operations.md before you choose `alone`.
+#   dry-run    observes, compares itself with the built-in controller, and has no permission to write
+#   companion  acts beside the built-in controller, which stays on, as on EKS, GKE and AKS
+#   alone      acts in its place, from the control-plane nodes
+mode:
 
 image:
   # Push the image to your own registry, and name it here. The default finds only an image that you
@@ -22,9 +23,9 @@ fullnameOverride: ""
 # For every object and pod.
 commonLabels: {}
 
-# Acting replicas never share a node, so use 1 if there is only one node for them. With 0, nothing
-# runs.
-replicas: 2
+# 3 for a companion, and otherwise 2. Replicas that act alone never share a node, so use 1 with a
+# single control-plane node. With 0, nothing runs.
+replicas:
 
 # The program's flags, without their dashes: see docs/configuration.md. For example:
 #   node-monitor-grace-period: 40s
@@ -41,19 +42,15 @@ flags: {}
 policy:
   pools: []
 
-# Works beside the built-in controllers, not in their place; values-companion.yaml is the usual way.
 companion:
-  enabled: false
-  # Theirs, or less. Kubernetes' default is 40s before 1.32, and 50s since.
+  # The built-in controller's grace period, or less. Kubernetes' default is 40s before 1.32, and 50s
+  # since. A dry run uses it too.
   builtInGracePeriod: 40s
-  # Grants the deletion of pods, which evacuating a node needs. A policy that uses eviction.after,
-  # eviction.removeStuckPods or fencing.urgent is granted it anyway.
-  evictions: false
 
 # Watches each node's machine, so that a dead pod leaves its Services within seconds and a serving
 # one stays. See docs/probes.md for the firewall rules. Withdrawal needs two replicas.
 probes:
-  enabled: false
+  enabled: true
 
 # A leader stores its timeline in the cluster. A dry run keeps it in memory, or on this volume:
 #   volume: {persistentVolumeClaim: {claimName: timeline}}    # needs replicas: 1
@@ -63,14 +60,14 @@ timeline:
 
 # Who may use `kubectl node-lifecycle`, as RBAC subjects such as {kind: Group, name: on-call}.
 # Viewers may ask; operators may also pause, release and evacuate. The roles exist once they have a
-# subject. Needs Kubernetes 1.30; see docs/security.md.
+# subject. See docs/security.md.
 access:
   viewers: []
   operators: []
 
-# Keeps nodes from changing the controller's annotations on themselves. Needs Kubernetes 1.30.
+# Keeps nodes from changing the controller's annotations on themselves. On, except in a dry run.
 admissionPolicy:
-  enabled: false
+  enabled:
 
 serviceAccount:
   create: true
@@ -78,13 +75,15 @@ serviceAccount:
   name: ""
   annotations: {}
 
-# Lets the controller start before the pod network. The namespace must allow privileged pods.
-hostNetwork: false
+# Lets the controller start before the pod network. The namespace must allow privileged pods. On
+# in mode `alone`.
+hostNetwork:
 
 # A direct address, for when the `kubernetes` Service does not work yet. The API server's
-# certificate must name the host. $(NODE_IP) stands for the address of the pod's node.
+# certificate must name the host. $(NODE_IP) stands for the address of the pod's node, and is the
+# default in mode `alone`. With "", the Service is used.
 apiServer:
-  host: ""
+  host:
   port: 6443
 
 metrics:
@@ -95,18 +94,17 @@ grpc:
   # A Secret with tls.crt, tls.key and ca.crt, which opens the API to clients with a certificate
   # from that authority. Without one, the API answers only inside the pod.
   tlsSecretName: ""
-  # Serves the Heartbeat RPC. Needs tlsSecretName, and dryRun off.
+  # Serves the Heartbeat RPC. Needs tlsSecretName, and a mode that acts.
   heartbeat: false
 
-# The requests are for 5,000 nodes with 150,000 pods, with probes on. There is no limit by default:
-# throttling delays verdicts, and a cluster that has outgrown a memory limit loses every replica at
-# once.
-resources:
-  requests:
-    cpu: 100m
-    memory: 256Mi
+# The default requests, 100m and 256Mi, are for 5,000 nodes with 150,000 pods. A lower limit lowers
+# them. There is no limit by default: throttling delays verdicts, and a cluster that has outgrown a
+# memory limit loses every replica at once.
+resources: {}
 
-priorityClassName: system-cluster-critical
+# system-cluster-critical in mode `alone`, and otherwise none, as with "". Name a class of your own
+# for a companion if you can.
+priorityClassName:
 podAnnotations: {}
 podLabels: {}
 nodeSelector: {}
@@ -116,8 +114,9 @@ tolerations: []
 affinity: {}
 # In place of the chart's own, over hosts and zones. `labelSelector` defaults to the release's pods.
 topologySpreadConstraints: []
-# Keeps acting replicas on nodes with the label node-role.kubernetes.io/control-plane.
-controlPlaneOnly: true
+# Keeps acting replicas on nodes with the label node-role.kubernetes.io/control-plane. On in mode
+# `alone`.
+controlPlaneOnly:
 
 extraEnv: []
 extraVolumes: []
@@ -165,8 +164,8 @@ networkPolicy:
   grpcFrom: []
 
 # Gives the controller's requests the priority that the API server gives kube-controller-manager's, and
-# keeps its reads of nodes' Leases out of the level for elections. Both profiles turn it on.
+# keeps its reads of nodes' Leases out of the level for elections. On, except in a dry run.
 flowSchema:
-  enabled: false
+  enabled:
 
 # As a subchart, `enabled` is for the parent's `condition`. It and `global` are accepted, and not read.

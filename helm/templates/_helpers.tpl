@@ -1,8 +1,3 @@
-{{/*
-`helm upgrade --reuse-values` leaves out every value that the installed chart did not have. So all
-templates read the values that are newer than 0.1.0 as (.Values.a).b, and give them their default.
-*/}}
-
 {{- define "nlc.appName" -}}
 {{- .Values.nameOverride | default .Chart.Name | trunc 63 | trimSuffix "-" -}}
 {{- end -}}
@@ -25,7 +20,7 @@ templates read the values that are newer than 0.1.0 as (.Values.a).b, and give t
 {{- end -}}
 
 {{- define "nlc.serviceAccountName" -}}
-{{- (.Values.serviceAccount).name | default (include "nlc.name" .) -}}
+{{- .Values.serviceAccount.name | default (include "nlc.name" .) -}}
 {{- end -}}
 
 {{/* The name of the election Lease and of the control ConfigMap. */}}
@@ -126,7 +121,7 @@ subjects: {{- toYaml (last .) | nindent 2 }}
 {{/* What a ServiceMonitor's and a PodMonitor's endpoint share, but for `relabelings`. */}}
 {{- define "nlc.endpoint" -}}
 port: metrics
-interval: {{ .interval | default "30s" }}
+interval: {{ .interval }}
 {{- with .scrapeTimeout }}
 scrapeTimeout: {{ . }}
 {{- end }}

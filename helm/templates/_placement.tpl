@@ -5,11 +5,11 @@ topologySpreadConstraints: {{- include "nlc.spread" . | nindent 2 }}
 {{- with include "nlc.affinity" . | fromYaml }}
 affinity: {{- toYaml . | nindent 2 }}
 {{- end }}
-{{- if .Values.dryRun }}
+{{- if eq .Values.mode "dry-run" }}
 tolerations: {{- toYaml .Values.tolerations | nindent 2 }}
 {{- else }}
 tolerations:
-  {{- if (.Values.companion).enabled }}
+  {{- if eq .Values.mode "companion" }}
   # Only this controller lifts its own taints, so they must not keep it from starting.
   - {operator: Exists, effect: NoSchedule, key: node-lifecycle-controller/shielded}
   - {operator: Exists, effect: NoSchedule, key: node-lifecycle-controller/recovering}
@@ -48,12 +48,18 @@ tolerations:
 {{- define "nlc.affinity" -}}
 {{- $affinity := .Values.affinity | default dict | deepCopy -}}
 {{- $required := "requiredDuringSchedulingIgnoredDuringExecution" -}}
-{{- if not .Values.dryRun -}}
+{{- if ne .Values.mode "dry-run" -}}
 {{- /* One node's death must leave a replica. This also keeps the replacement off the dead node,
 where the evicted pod is still terminating. */ -}}
 {{- $apart := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" (include "nlc.selector" . | fromYaml)) -}}
+{{- $rule := $required -}}
+{{- if eq .Values.mode "companion" -}}
+{{- /* There may be fewer workers than replicas. */ -}}
+{{- $rule = "preferredDuringSchedulingIgnoredDuringExecution" -}}
+{{- $apart = dict "weight" 100 "podAffinityTerm" $apart -}}
+{{- end -}}
 {{- $pods := $affinity.podAntiAffinity | default dict -}}
-{{- $_ := set $affinity "podAntiAffinity" (set $pods $required (append (get $pods $required | default list) $apart)) -}}
+{{- $_ := set $affinity "podAntiAffinity" (set $pods $rule (append (get $pods $rule | default list) $apart)) -}}
 {{- if .Values.controlPlaneOnly -}}
 {{- $nodes := $affinity.nodeAffinity | default dict -}}
 {{- /* Terms are alternatives, so each gets the demand. */ -}}

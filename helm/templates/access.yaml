@@ -1,6 +1,7 @@
+{{- include "nlc.resolve" . -}}
 {{- /* Roles for the users of the kubectl plugin. docs/security.md explains the policy at the end. */ -}}
-{{- $operators := (.Values.access).operators | default list -}}
-{{- $everyone := concat ((.Values.access).viewers | default list) $operators -}}
+{{- $operators := .Values.access.operators -}}
+{{- $everyone := concat .Values.access.viewers $operators -}}
 {{- $global := include "nlc.globalName" . -}}
 {{- $home := include "nlc.electionNamespace" . -}}
 {{- $election := include "nlc.electionName" . | quote -}}

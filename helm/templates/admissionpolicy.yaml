@@ -1,4 +1,5 @@
-{{- if (.Values.admissionPolicy).enabled -}}
+{{- include "nlc.resolve" . -}}
+{{- if .Values.admissionPolicy.enabled -}}
 {{- $name := print "nodes." (include "nlc.dottedName" .) -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

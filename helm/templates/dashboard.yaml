@@ -1,3 +1,4 @@
+{{- include "nlc.resolve" . -}}
 {{- if .Values.dashboard.enabled -}}
 apiVersion: v1
 kind: ConfigMap

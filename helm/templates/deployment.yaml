@@ -1,16 +1,15 @@
+{{- include "nlc.resolve" . -}}
 {{- include "nlc.validate" . -}}
 {{- $tls := .Values.grpc.tlsSecretName -}}
-{{- $timeline := and .Values.dryRun (.Values.timeline).volume -}}
+{{- $dry := eq .Values.mode "dry-run" -}}
+{{- $companion := eq .Values.mode "companion" -}}
+{{- $timeline := and $dry .Values.timeline.volume -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: {{ include "nlc.name" . }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "nlc.labels" . | nindent 4 }}
-  {{- with .Values.profile }}
-  annotations:
-    node-lifecycle-controller/profile: {{ . }}
-  {{- end }}
 spec:
   replicas: {{ .Values.replicas }}
   selector:
@@ -20,7 +19,8 @@ spec:
     # The old pod leaves first, as the new one may need its node and its port.
     rollingUpdate:
       maxSurge: 0
-      maxUnavailable: 1
+      {{- /* A companion's rollout must go on even if only two of its replicas find a node. */}}
+      maxUnavailable: {{ ternary (sub .Values.replicas 1 | max 1) 1 $companion }}
   template:
     metadata:
       labels: {{- include "nlc.labelsWith" (list . .Values.podLabels) | nindent 8 }}
@@ -51,7 +51,7 @@ spec:
           image: {{ include "nlc.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
-            - --dry-run={{ .Values.dryRun }}
+            - --dry-run={{ $dry }}
             - --policy-file=/etc/nlc/policy/policy.yaml
             - --metrics-bind-address=:{{ .Values.metrics.port }}
             - {{ print "--grpc-bind-address=" (include "nlc.grpcAddress" .) | quote }}
@@ -63,13 +63,13 @@ spec:
             {{- if .Values.grpc.heartbeat }}
             - --enable-heartbeat
             {{- end }}
-            {{- if (.Values.companion).enabled }}
+            {{- if $companion }}
             - --companion
-            {{- with .Values.companion.builtInGracePeriod }}
-            - --built-in-grace-period={{ . }}
             {{- end }}
+            {{- if ne .Values.mode "alone" }}
+            - --built-in-grace-period={{ .Values.companion.builtInGracePeriod }}
             {{- end }}
-            {{- if (.Values.probes).enabled }}
+            {{- if .Values.probes.enabled }}
             - --probe-nodes
             - --node-name=$(NODE_NAME)
             {{- end }}
@@ -84,7 +84,7 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: status.hostIP
-            {{- if (.Values.probes).enabled }}
+            {{- if .Values.probes.enabled }}
             - name: NODE_NAME
               valueFrom:
                 fieldRef:
@@ -120,7 +120,7 @@ spec:
               port: metrics
             periodSeconds: 5
             timeoutSeconds: 5
-          resources: {{- toYaml .Values.resources | nindent 12 }}
+          resources: {{- include "nlc.resources" . | nindent 12 }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -1,3 +1,4 @@
+{{- include "nlc.resolve" . -}}
 {{- define "nlc.flowSubjects" -}}
 subjects:
   - kind: ServiceAccount

@@ -1,3 +1,4 @@
+{{- include "nlc.resolve" . -}}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:

@@ -1,4 +1,5 @@
-{{- if (.Values.podMonitor).enabled -}}
+{{- include "nlc.resolve" . -}}
+{{- if .Values.podMonitor.enabled -}}
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 {{ include "nlc.metadata" (list . (include "nlc.name" .) .Values.podMonitor) }}

@@ -1,3 +1,4 @@
+{{- include "nlc.resolve" . -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,3 +1,4 @@
+{{- include "nlc.resolve" . -}}
 {{- if .Values.prometheusRule.enabled -}}
 {{- $name := include "nlc.name" . -}}
 {{- $matchers := printf `job="%s", namespace="%s"` $name .Release.Namespace -}}
@@ -6,7 +7,7 @@ kind: PrometheusRule
 {{ include "nlc.metadata" (list . $name .Values.prometheusRule) }}
 spec: {{- .Files.Get "files/alerts.yaml" | replace `job="node-lifecycle-controller"` $matchers | nindent 2 }}
 {{- /* Only a release that has replaced the built-in controller leaves a gap when it goes. */}}
-{{- if not (or .Values.dryRun (.Values.companion).enabled) }}
+{{- if eq .Values.mode "alone" }}
 {{- $kept := dict "annotations" (dict "helm.sh/resource-policy" "keep") }}
 ---
 apiVersion: monitoring.coreos.com/v1

@@ -1,3 +1,4 @@
+{{- include "nlc.resolve" . -}}
 {{- $name := include "nlc.name" . -}}
 {{- $global := include "nlc.globalName" . -}}
 {{- $home := include "nlc.electionNamespace" . -}}
@@ -5,15 +6,8 @@
 {{- $account := include "nlc.serviceAccountName" . -}}
 {{- $subjects := list (dict "kind" "ServiceAccount" "name" $account "namespace" .Release.Namespace) -}}
 {{- $election := include "nlc.electionName" . | quote -}}
-{{- $acts := not .Values.dryRun -}}
-{{- $companion := (.Values.companion).enabled -}}
-{{- $deletes := or (not $companion) (.Values.companion).evictions -}}
-{{- $evicts := false -}}
-{{- range .Values.policy.pools -}}
-{{- $evicts = or $evicts (eq (dig "eviction" "mode" "" .) "Evict") -}}
-{{- $deletes = or $deletes (.eviction).after (.eviction).removeStuckPods (.fencing).urgent -}}
-{{- end -}}
-{{- if ne (toString (.Values.serviceAccount).create) "false" -}}
+{{- $acts := ne .Values.mode "dry-run" -}}
+{{- if .Values.serviceAccount.create -}}
 apiVersion: v1
 kind: ServiceAccount
 {{ include "nlc.metadata" (list . $account .Values.serviceAccount) }}
@@ -32,12 +26,11 @@ rules:
   - apiGroups: [""]
     resources: [nodes, nodes/status, pods/status]
     verbs: [patch]
-  {{- if $deletes }}
   - apiGroups: [""]
     resources: [pods]
     verbs: [delete]
-  {{- end }}
-  {{- if $evicts }}
+  {{- if eq .Values.mode "alone" }}
+  # With or without a policy: a pod that was kept in its Services counts for its disruption budget.
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
@@ -58,7 +51,7 @@ metadata:
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, list, watch{{ if .Values.grpc.heartbeat }}, create, patch{{ else if and $companion $acts }}, patch{{ end }}]
+    verbs: [get, list, watch{{ if .Values.grpc.heartbeat }}, create, patch{{ else if eq .Values.mode "companion" }}, patch{{ end }}]
 ---
 {{ include "nlc.binding" (list . "Role" $global "kube-node-lease" $subjects) }}
 ---
@@ -84,7 +77,7 @@ rules:
     resources: [configmaps]
     resourceNames: [{{ include "nlc.timelineName" . | quote }}]
     verbs: [get, list, watch, patch]
-  {{- if (.Values.probes).enabled }}
+  {{- if .Values.probes.enabled }}
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [{{ printf "%s-findings" (include "nlc.electionName" . | trunc 200) | quote }}]

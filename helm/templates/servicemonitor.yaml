@@ -1,3 +1,4 @@
+{{- include "nlc.resolve" . -}}
 {{- if .Values.serviceMonitor.enabled -}}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor

@@ -30,11 +30,11 @@ using nodes::Calls;
 using nodes::Host;
 using nodes::WebService;
 
-// The companion sits where the active profile does, so that no fault takes a replica with it.
+// The companion sits where mode `alone` does, so that no fault takes a replica with it.
 constexpr std::string_view kValues = R"({
   "controlPlaneOnly": true,
   "tolerations": [{"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}],
-  "probes": {"enabled": true},
+  "replicas": 2,
   "policy": {"pools": [{"name": "all", "selector": {}, "fencing": {
     "urgent": true, "taints": ["node.cloudprovider.kubernetes.io/shutdown"]}}]}
 })";

@@ -15,12 +15,7 @@
 namespace nlc::deploy {
 namespace {
 
-class AccessTest : public DeployTest {
- protected:
-  void SetUp() override {
-    if (!HasAdmissionPolicies()) GTEST_SKIP() << "NOT TESTED: this needs Kubernetes 1.30 or later";
-  }
-};
+using AccessTest = DeployTest;
 
 constexpr std::string_view kDial = "exec?stdin=true&command=nlctl&command=dial-stdio";
 constexpr std::string_view kSubjects =
@@ -131,7 +126,7 @@ TEST_F(AccessTest, ANodeCannotChangeOurAnnotations) {
   WaitFor("a node to pause itself, unguarded", [&] { return node.Send(registers_paused).ok(); });
 
   const Release release(cluster, "kube-system");
-  release.Apply(kDryRun, "admissionPolicy: {enabled: true}");
+  release.Apply(kCompanion);
   WaitFor("the policy", [&] { return refuses(registers_paused); });
   node.Create(NodePath(), {{"metadata", {{"name", "worker"}}}});
   for (const std::string& path : {NodePath("worker"), NodePath("worker") + "/status"}) {

@@ -17,9 +17,12 @@ fail() {
 
 expect_equal() { [[ $2 == "$3" ]] || fail "$1"$'\n'"  expected: $3"$'\n'"  got:      $2"; }
 
-# render VALUES [HELM_OPTION...] leaves the release's objects for `query`.
+# render VALUES [HELM_OPTION...] leaves the release's objects for `query`. It is a dry run unless
+# those name a mode.
+echo 'mode: dry-run' >"$scratch/mode.yaml"
 render() {
-  helm template nlc helm --namespace ops "${@:2}" --values - <<<"$1" >"$scratch/rendered.yaml"
+  helm template nlc helm --namespace ops --values "$scratch/mode.yaml" "${@:2}" --values - <<<"$1" \
+    >"$scratch/rendered.yaml"
 }
 
 # query KIND FILTER applies a jq filter to each object whose kind ends in KIND.
@@ -52,85 +55,166 @@ everything='{serviceMonitor: {enabled: true}, prometheusRule: {enabled: true},
   admissionPolicy: {enabled: true}, access: {operators: [{kind: Group, name: on-call}]}}'
 
 test_lint() {
-  helm lint --strict --quiet helm
-  local profile
-  for profile in helm/values-*.yaml; do
-    helm lint --strict --quiet helm --values "$profile" --values - <<<"$everything"
+  local mode
+  for mode in dry-run companion alone; do
+    helm lint --strict --quiet helm --set mode=$mode --values - <<<"$everything"
   done
+}
+
+test_there_is_no_default_mode() {
+  [[ $(helm template helm 2>&1) == *'set mode to dry-run ('* ]] || fail 'it renders without a mode'
+  expect_refusal 'mode:' 'set mode to'
+  expect_refusal 'mode: ""' 'set mode to'
+  expect_refusal 'mode: active' alone
+}
+
+test_values_that_are_gone_name_their_replacement() {
+  expect_refusal '{mode: null, dryRun: false}' 'dryRun is replaced by mode'
+  expect_refusal 'profile: active' 'profile is replaced by mode'
+  expect_refusal 'companion: {enabled: false}' 'companion.enabled is replaced by mode: companion'
+  expect_refusal 'companion: {evictions: true}' 'companion.evictions is replaced by mode: companion'
+}
+
+# all_empty DEPTH gives each key of the schema that lies so deep, with no value.
+all_empty() {
+  jq --argjson depth "$1" '.definitions as $named
+    | def empty_keys($depth): (if .["$ref"] then $named[.["$ref"] | split("/")[-1]] else . end).properties
+        | if . == null or $depth == 0 then null else map_values(empty_keys($depth - 1)) end;
+      empty_keys($depth) | del(.mode)' helm/values.schema.json
+}
+
+test_an_empty_value_is_as_if_not_given() {
+  local mode depth on=serviceMonitor.enabled=true,prometheusRule.enabled=true,dashboard.enabled=true
+  cp -r helm "$scratch/bare"
+  rm "$scratch/bare/values.yaml"
+  for mode in dry-run companion alone; do
+    render '{}' --set mode=$mode,$on
+    cp "$scratch/rendered.yaml" "$scratch/whole.yaml"
+    for depth in 1 2 3; do
+      render "$(all_empty $depth | jq '(.serviceMonitor, .prometheusRule, .dashboard).enabled = true')" --set mode=$mode
+      diff "$scratch"/{whole,rendered}.yaml || fail "$mode, with keys empty at depth $depth"
+    done
+    render "$(<helm/values.yaml)" --set mode=$mode,$on
+    diff "$scratch"/{whole,rendered}.yaml || fail "$mode, with a copy of values.yaml"
+    helm template nlc "$scratch/bare" --namespace ops --set mode=$mode,$on | diff "$scratch/whole.yaml" - ||
+      fail "$mode, without values.yaml, as under Flux's valuesFiles"
+  done
+  render '{nodeSelector: {a: null, b: ""}, policy: {pools: [{name: a, selector: {}, gracePeriod: null,
+    eviction: {mode: Never, after: null, maxWait: null}, fencing: {urgent: null, taints: null}}]}}'
+  expect_equal 'an empty string is a value' "$(query Deployment '.spec.template.spec.nodeSelector | keys')" \
+    '["b","kubernetes.io/os"]'
+  expect_equal 'an empty selector is one too' "$(query ConfigMap '.data[]' | yq --compact-output '.pools[0].selector')" '{}'
+}
+
+test_a_limit_lowers_only_a_default_request() {
+  local requests limits
+  while read -r requests limits; do
+    render "resources: {limits: $limits}"
+    expect_equal "the requests under $limits" \
+      "$(query Deployment '.spec.template.spec.containers[0].resources.requests | "\(.cpu),\(.memory)"')" "$requests"
+  done <<'END'
+100m,128Mi     {memory: 128Mi}
+100m,256M      {memory: 256M}
+100m,200000000 {memory: 200000000}
+50m,0.2Gi      {memory: 0.2Gi, cpu: 50m}
+100m,256Mi     {memory: 1Gi, cpu: 0.5, ephemeral-storage: 1G}
+END
+  expect_refusal 'resources: {requests: {memory: 1Gi}, limits: {memory: 1G}}' 'is above resources.limits.memory'
+  expect_refusal 'resources: {limits: {memory: 128MB}}' memory
 }
 
 test_bad_values_are_named() {
   expect_refusal 'dryrun: false' dryrun
-  expect_refusal 'dryRun: null' dryRun
-  expect_refusal 'dryRun: "no"' dryRun
   expect_refusal 'image: {tga: x}' tga
   expect_refusal 'resources: {limit: {memory: 1Gi}}' limit
   expect_refusal 'flags: {node-monitor-grace-perod: 40s}' node-monitor-grace-perod
   expect_refusal 'flags: {node-monitor-grace-period: 40}' node-monitor-grace-period
   expect_refusal 'flags: {dry-run: false}' dry-run
-  expect_refusal 'grpc: {heartbeat: true, tlsSecretName: tls}' dryRun
-  expect_refusal '{dryRun: false, grpc: {heartbeat: true}}' tlsSecretName
+  expect_refusal 'grpc: {heartbeat: true, tlsSecretName: tls}' 'a mode that acts'
+  expect_refusal '{mode: alone, grpc: {heartbeat: true}}' tlsSecretName
   expect_refusal '{hostNetwork: true, networkPolicy: {enabled: true}}' hostNetwork
   expect_refusal 'metrics: {port: 9441}' grpc.port
   expect_refusal 'probes: {enable: true}' enable
-  expect_refusal 'flags: {probe-nodes: true}' probe-nodes
+  expect_refusal 'flags: {probe-nodes: false}' probe-nodes
+  expect_refusal '{mode: alone, flags: {companion: true}}' 'contradicts mode'
   expect_refusal 'companion: {builtInGracePeriod: 40}' builtInGracePeriod
   expect_refusal 'serviceAccount: {create: false}' serviceAccount.name
   expect_refusal '{serviceMonitor: {enabled: true}, podMonitor: {enabled: true}}' twice
   expect_refusal 'access: {viewers: [{kind: ServiceAccount, name: a}]}' namespace
-  expect_refusal 'access: {viewers: [{kind: User, name: a}]}' 1.30 --kube-version 1.29.4
-  expect_refusal 'admissionPolicy: {enabled: true}' 1.30 --kube-version 1.29.4
+  expect_refusal '{}' 1.30 --kube-version 1.29.4
   expect_refusal 'timeline: {volume: {persistentVolumeClaim: {claimName: a}}}' replicas
-  expect_refusal '{dryRun: false, flags: {leader-elect: false}}' replicas
+  expect_refusal '{mode: alone, flags: {leader-elect: false}}' replicas
   expect_refusal 'flags: {metrics-bind-address: ":1"}' metrics.port
   expect_refusal 'flags: {grpc-bind-address: ":1"}' loopback
   expect_refusal 'flags: {grpc-tls-key-file: key}' together
-  expect_refusal '{dryRun: false, flags: {timeline-file: a}}' dryRun
-  expect_refusal 'flags: {version: true}' exit
+  expect_refusal '{mode: alone, flags: {timeline-file: a}}' dry-run
+  expect_refusal 'flags: {version: true}' version
 }
 
-test_dry_run_profile() {
+# Replicas, the host's network, the PriorityClass, the API server's host, and whether it must be on the control plane.
+placement() {
+  query Deployment '[.spec.replicas, (.spec.template.spec | .hostNetwork, .priorityClassName,
+    (.containers[0].env | from_entries.KUBERNETES_SERVICE_HOST), .affinity.nodeAffinity != null)]'
+}
+
+# The kinds that only some modes have.
+guards() { query '' '.kind | select(test("FlowSchema|AdmissionPolicy$"))' | sort -u | xargs; }
+
+test_dry_run() {
   render '{}'
-  expect_equal 'dry-run only reads' "$(query Role '.rules[].verbs[]' | sort -u | xargs)" \
-    'get list watch'
-  expect_equal 'dry-run is the default' "$(query Deployment '.. | .args?[0]? // empty')" \
-    --dry-run=true
+  expect_equal 'it only reads' "$(query Role '.rules[].verbs[]' | sort -u | xargs)" 'get list watch'
+  [[ $(arguments) == --dry-run=true*--probe-nodes* ]] || fail "not a dry run with probes: $(arguments)"
+  expect_equal 'anywhere' "$(placement)" '[2,false,"",null,false]'
+  expect_equal 'it changes no rule of the cluster' "$(guards)" ''
+  render 'flags: {companion: true}'
+  [[ $(arguments) == --dry-run=true*--companion=true ]] || fail "it cannot play a companion: $(arguments)"
 }
 
-test_active_profile() {
-  render '{}' --values helm/values-active.yaml
+test_alone() {
+  render 'mode: alone'
+  expect_equal 'on the control plane' "$(placement)" "[2,true,\"system-cluster-critical\",\"\$(NODE_IP)\",true]"
+  expect_equal guards "$(guards)" 'FlowSchema ValidatingAdmissionPolicy'
+  expect_equal 'kept pods leave by an Eviction' "$(verbs_on pods/eviction)" create
   expect_equal 'no gRPC port on the host' \
     "$(query Deployment '.. | strings | select(startswith("--grpc"))')" \
     --grpc-bind-address=unix:/run/nlc/grpc.sock
   expect_equal 'no second pod on a port' \
     "$(query Deployment .spec.strategy.rollingUpdate.maxSurge)" 0
+
+  render '{mode: alone, replicas: 0, hostNetwork: false, priorityClassName: "", apiServer: {host: ""},
+    controlPlaneOnly: false, flowSchema: {enabled: false}, admissionPolicy: {enabled: false},
+    flags: {repair-pod-readiness: false}}'
+  expect_equal 'all that the mode brings can be set' "$(placement)$(guards)" '[0,false,"",null,false]'
+  [[ $(arguments) == *--repair-pod-readiness=false ]] || fail "a false flag is lost: $(arguments)"
 }
 
 test_probes() {
   local findings=node-lifecycle-controller-findings
-  render '{}' --values helm/values-active.yaml
-  [[ $(arguments) != *probe* ]] || fail 'probes are on by default'
+  render '{mode: alone, probes: {enabled: false}}'
+  [[ $(arguments) != *probe* ]] || fail 'probes cannot be turned off'
   expect_equal 'no findings without probes' "$(verbs_on $findings)" ''
 
-  render '{dryRun: false, probes: {enabled: true}, networkPolicy: {enabled: true}}'
+  render '{mode: alone, hostNetwork: false, networkPolicy: {enabled: true}}'
   [[ $(arguments) == *"--probe-nodes --node-name=\$(NODE_NAME)"* ]] || fail "probes are off: $(arguments)"
   expect_equal 'a replica knows its node' \
     "$(query Deployment '.. | select(.name? == "NODE_NAME") | .valueFrom.fieldRef.fieldPath')" spec.nodeName
   expect_equal 'findings are exchanged' "$(verbs_on $findings)" 'get list patch watch'
   expect_equal 'probes get out' "$(query NetworkPolicy .spec.policyTypes)" '["Ingress"]'
 
-  render 'probes: {enabled: true}'
-  [[ $(arguments) == *--probe-nodes* ]] || fail 'a dry run does not probe'
-  expect_equal 'a dry run exchanges no findings' "$(verbs_on $findings)" ''
+  render 'policy: {pools: [{name: a, selector: a, probes: {withdrawAfter: 5s, verdictAfter: Never}},
+    {name: b, selector: b, probes: {withdrawAfter: Never, verdictAfter: 30s}}]}'
+  expect_equal "a pool's own" "$(query ConfigMap '.data[]' | yq --raw-output '.pools[].probes[]' | xargs)" \
+    'Never 5s 30s Never'
+  expect_refusal 'policy: {pools: [{name: a, selector: a, probes: {verdictAfter: never}}]}' verdictAfter
 }
 
-test_companion_profile() {
-  render 'prometheusRule: {enabled: true}' --values helm/values-companion.yaml
+test_companion() {
+  render '{mode: companion, prometheusRule: {enabled: true}}'
   [[ $(arguments) == --dry-run=false*'--companion --built-in-grace-period=40s --probe-nodes'* ]] ||
     fail "not a companion with probes: $(arguments)"
-  expect_equal 'on ordinary workers' \
-    "$(query Deployment '.spec.template.spec | [.hostNetwork, .priorityClassName, .affinity.nodeAffinity]')" \
-    '[false,"",null]'
+  expect_equal 'on ordinary workers' "$(placement)" '[3,false,"",null,false]'
+  expect_equal guards "$(guards)" 'FlowSchema ValidatingAdmissionPolicy'
+  expect_equal 'it can evacuate' "$(verbs_on pods)" 'delete get list watch'
   expect_equal 'tolerations of any taint' \
     "$(query Deployment '[.spec.template.spec.tolerations[] | select(.key == null)]')" '[]'
   expect_equal 'the FlowSchemas' "$(query FlowSchema .spec.priorityLevelConfiguration.name | xargs)" \
@@ -138,31 +222,10 @@ test_companion_profile() {
   expect_equal 'nothing is put in kube-system' "$(query '' '.metadata.namespace // empty' | sort -u | xargs)" \
     'kube-node-lease ops'
   expect_equal 'no alert outlives a companion' "$(query PrometheusRule .metadata.annotations)" null
-
-  render 'dryRun: true' --values helm/values-companion.yaml
-  expect_equal "a companion's dry run only reads" "$(query Role '.rules[].verbs[]' | sort -u | xargs)" \
-    'get list watch'
-}
-
-test_a_companion_deletes_pods_only_if_asked_to() {
-  local may values verbs
-  while read -r may values; do
-    render "$values" --values helm/values-companion.yaml
-    verbs='get list watch'
-    if [[ $may == yes ]]; then verbs="delete $verbs"; fi
-    expect_equal "pods, with $values" "$(verbs_on pods)" "$verbs"
-  done <<'END'
-no  policy: {pools: [{name: a, selector: a, gracePeriod: 5m, fencing: {taints: [halted]}}]}
-no  policy: {pools: [{name: a, selector: a, eviction: {removeStuckPods: false}, fencing: {urgent: false}}]}
-yes policy: {pools: [{name: a, selector: a, eviction: {after: 0s}}, {name: b, selector: b}]}
-yes policy: {pools: [{name: a, selector: a, eviction: {removeStuckPods: true}}]}
-yes policy: {pools: [{name: a, selector: a, fencing: {taints: [halted], urgent: true}}]}
-yes companion: {evictions: true}
-END
 }
 
 test_monitoring() {
-  render "$everything" --values helm/values-active.yaml
+  render "$everything" --set mode=alone
   expect_equal 'the alert that outlives the release' \
     "$(query PrometheusRule 'select(.metadata.annotations["helm.sh/resource-policy"] == "keep")
       | .spec.groups[].rules[].alert')" NodeLifecycleControllerAbsent
@@ -180,7 +243,7 @@ test_monitors_can_live_elsewhere() {
   local scrape='relabelings: [{targetLabel: c}], metricRelabelings: [{targetLabel: d}]'
   for kind in ServiceMonitor PodMonitor; do
     render "{${kind,}: {$own, $scrape}, prometheusRule: {$own}, dashboard: {$own}}" \
-      --values helm/values-active.yaml
+      --set mode=alone
     expect_equal 'the objects that moved' \
       "$(query '' 'select(.metadata | [.namespace, .labels.team, .annotations.note] == ["watch", "a", "b"])
         | .kind' | sort | xargs)" "$(printf '%s\n' ConfigMap PrometheusRule{,} $kind | sort | xargs)"
@@ -221,7 +284,7 @@ affinity:
   podAntiAffinity: {$required: [{topologyKey: rack}]}
   nodeAffinity:
     $required: {nodeSelectorTerms: [{matchExpressions: [{key: a, operator: Exists}]}, {matchFields: []}]}
-" --values helm/values-active.yaml
+" --set mode=alone
   expect_equal 'the extras' \
     "$(query Deployment '.spec.template.spec | [(.containers[0] | .env, .volumeMounts), .volumes | last.name]')" \
     '["A","more","more"]'
@@ -251,22 +314,10 @@ test_as_a_subchart() {
   helm package helm --destination "$scratch/parent/charts" >/dev/null
   echo '{apiVersion: v2, name: parent, version: 1.0.0, dependencies: [
     {name: node-lifecycle-controller, version: "*", alias: nlc, condition: nlc.enabled}]}' >"$scratch/parent/Chart.yaml"
-  helm template "$scratch/parent" --set global.a=b,nlc.enabled=true >"$scratch/rendered.yaml"
+  helm template "$scratch/parent" --set global.a=b,nlc.enabled=true,nlc.mode=alone,nlc.nodeSelector=null >"$scratch/rendered.yaml"
   expect_equal 'the plugin can find it' \
     "$(query Deployment '.metadata.labels["app.kubernetes.io/component"]')" node-lifecycle-controller
   expect_equal 'turned off' "$(helm template "$scratch/parent" --set nlc.enabled=false)" ''
-}
-
-test_copied_values_do_not_quietly_undo_a_profile() {
-  local profile
-  for profile in active companion; do
-    expect_refusal "$(<helm/values.yaml)" "values-$profile.yaml would not take effect" \
-      --values "helm/values-$profile.yaml"
-  done
-  expect_refusal 'dryRun: true' 'override its dryRun.' --values helm/values-active.yaml
-  expect_refusal 'companion: {enabled: true}' 'is for acting alone' --values helm/values-active.yaml
-  render 'dryRun: true' --values helm/values-active.yaml --set profile=
-  [[ $(arguments) == --dry-run=true* ]] || fail 'a profile cannot be tried in a dry run'
 }
 
 test_timeline() {
@@ -278,13 +329,13 @@ test_timeline() {
     | .mountPath // .persistentVolumeClaim.claimName]')" '["/var/lib/nlc","kept"]'
   expect_equal 'a dry run needs no ConfigMap' "$(verbs_on $stored)" ''
 
-  render "$values" --values helm/values-active.yaml
+  render "$values" --set mode=alone
   expect_equal 'a leader has no file' "$(query Deployment '.. | strings | select(contains("timeline"))')" ''
   expect_equal 'a leader stores it' "$(verbs_on $stored)" 'get list patch watch'
 }
 
 test_the_election_can_live_elsewhere() {
-  render '{dryRun: false, flags: {leader-elect-resource-namespace: far}}'
+  render '{mode: alone, flags: {leader-elect-resource-namespace: far}}'
   expect_equal "the Lease's role and its binding" \
     "$(query '' 'select(.metadata.namespace == "far") | .kind, .subjects[]?.namespace' | sort | xargs)" \
     'Role RoleBinding ops'
@@ -302,7 +353,7 @@ test_chart_and_program_agree_on_flags() {
     if [[ $named == - ]]; then
       render '{}' --set "flags.${settings//,/,flags.}" || fail "the chart refuses $settings"
       [[ "$(arguments) " == *" ${flags[0]} "* ]] || fail "$settings is lost"
-      read -ra flags < <(arguments)
+      read -ra flags < <(arguments | sed 's/[$](NODE_NAME)/worker/')
       program_accepts "${flags[@]}" || fail "the program refuses $settings"
     else
       expect_refusal '{}' "$named" --set "flags.${settings//,/,flags.}"
@@ -316,13 +367,13 @@ test_chart_and_program_agree_on_flags() {
 longer         leader-elect-renew-deadline=20s
 longer         leader-elect-lease-duration=10s
 1.2            leader-elect-renew-deadline=2400ms
-above          leader-elect-retry-period=0
-least          leader-elect-lease-duration=.9s,leader-elect-renew-deadline=.5s,leader-elect-retry-period=.1s
-least          node-startup-grace-period=999ms
-above          hold-time-limit=0s
-above          hold-threshold=0.0
-from           unhealthy-zone-threshold=1.5
-more           secondary-node-eviction-rate=-0.1
+retry-period   leader-elect-retry-period=0
+lease-duration leader-elect-lease-duration=.9s,leader-elect-renew-deadline=.5s,leader-elect-retry-period=.1s
+grace-period   node-startup-grace-period=999ms
+time-limit     hold-time-limit=0s
+threshold      hold-threshold=0.0
+threshold      unhealthy-zone-threshold=1.5
+eviction-rate  secondary-node-eviction-rate=-0.1
 node-name      node-name=Not_a_name
 resource-lock  leader-elect-resource-lock=configmaps
 END
@@ -362,6 +413,7 @@ test_good_policy_reaches_the_program() {
       - {name: rest, selector: {}, eviction: {mode: Never}}'
   query ConfigMap '.data["policy.yaml"]' >"$scratch/policy.yaml"
   nlctl policy check "$scratch/policy.yaml" || fail 'the program refuses the rendered policy'
+  nlctl policy check helm/values.yaml || fail 'the program refuses a values file'
 }
 
 test_chart_takes_the_examples_of_the_manual() {
@@ -395,34 +447,9 @@ after        {name: a, selector: a, eviction: {after: 30}}
 mode         {name: a, selector: a, eviction: {mode: Never, after: 1m}}
 StuckPods    {name: a, selector: a, eviction: {removeStuckPods: always}}
 urgent       {name: a, selector: a, fencing: {taints: [halted], urgent: very}}
-proof        {name: a, selector: a, fencing: {taints: [], urgent: true}}
+taints       {name: a, selector: a, fencing: {taints: [], urgent: true}}
 taints       {name: a, selector: a, fencing: {taints: [node.kubernetes.io/unreachable]}}
 conditions   {name: a, selector: a, fencing: {conditions: [Ready]}}
-END
-}
-
-test_chart_and_program_agree_on_what_a_companion_cannot_do() {
-  local named keys values
-  while read -r named keys; do
-    echo "pools: [{name: a, selector: a, $keys}]" >"$scratch/policy.yaml"
-    values="{companion: {enabled: true}, policy: {$(<"$scratch/policy.yaml")}}"
-    nlctl policy check "$scratch/policy.yaml" >/dev/null || fail "nlctl refuses $keys in any mode"
-    if [[ $named == - ]]; then
-      render "$values" || fail "the chart refuses $keys"
-      nlctl policy check --companion "$scratch/policy.yaml" >/dev/null || fail "nlctl refuses $keys"
-    else
-      expect_refusal "$values" "$named cannot work in companion mode"
-      if nlctl policy check --companion "$scratch/policy.yaml" &>/dev/null; then fail "nlctl accepts $keys"; fi
-    fi
-  done <<'END'
-Never              eviction: {mode: Never}
-Evict              eviction: {mode: Evict, maxWait: 1m}
-startupGracePeriod startupGracePeriod: 5m
-300s               eviction: {after: 300s}
-4m60s              eviction: {after: 4m60s}
-0.1h               eviction: {after: 0.1h}
--                  eviction: {after: 4m59.9s, removeStuckPods: true}, fencing: {taints: [halted], urgent: true}
--                  gracePeriod: 5m, recoveryDelay: 1m, eviction: {mode: Delete}
 END
 }
 

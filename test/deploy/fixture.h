@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,21 @@ using namespace harness;  // NOLINT(google-build-using-namespace)
 inline std::string ShortTimings() {
   return "flags: {node-eviction-rate: 10, node-monitor-grace-period: " +
          FormatDuration(e2e::kGrace) + "}\n";
+}
+
+// The nodes of the release's pods that are not terminating, in order.
+inline std::multiset<std::string> Placement(const Release& release) {
+  std::multiset<std::string> placement;
+  release.cluster().admin().ForEach(PodPath("", release.name_space()), [&](const Json& pod) {
+    if (pod.at("metadata").contains("deletionTimestamp")) return;
+    placement.insert(pod.at("spec").value("nodeName", "(pending)"));
+  });
+  return placement;
+}
+
+inline Command SchedulerCommand(ControlPlane& cluster) {
+  return {.arguments = {FindProgram("kube-scheduler"), "--secure-port=0", "--leader-elect=false",
+                        "--kubeconfig=" + cluster.WriteKubeconfig(cluster.EndpointFor(kPeer))}};
 }
 
 class DeployTest : public e2e::ClusterTest {
@@ -44,11 +60,6 @@ class DeployTest : public e2e::ClusterTest {
       admin.Create("/api/v1/namespaces", {{"metadata", {{"name", name}, {"labels", labels}}}});
     }
     return name;
-  }
-
-  // From Kubernetes 1.30.
-  bool HasAdmissionPolicies() const {
-    return admin.Exists("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies");
   }
 
   void ExpectNothingForbidden(const Release& release) const {

@@ -45,7 +45,7 @@ networkPolicy: {enabled: true, metricsFrom: [{namespaceSelector: {}}]}
   EXPECT_FALSE(release.May("get configmaps/another"));
   EXPECT_FALSE(release.May("update leases/kube-scheduler"));
   EXPECT_FALSE(release.May("patch leases --namespace=kube-node-lease"));
-  EXPECT_FALSE(release.May("create pods --subresource=eviction"));
+  EXPECT_TRUE(release.May("create pods --subresource=eviction"));
 
   release.Uninstall();
   EXPECT_FALSE(admin.Exists(release.DeploymentPath()));
@@ -89,7 +89,7 @@ TEST_F(InstallTest, ACompanionIsRestrictedAndEachChangeOfModeIsOneUpgrade) {
   EXPECT_TRUE(admitted.ok()) << admitted.body;
   EXPECT_TRUE(release.May(shield));
   EXPECT_FALSE(release.May("delete leases --namespace=kube-node-lease"));
-  EXPECT_FALSE(release.May("delete pods"));
+  EXPECT_TRUE(release.May("delete pods"));
   EXPECT_FALSE(release.May("patch configmaps/another"));
   const std::string flow = fmt::format("{}.{}", kName, release.name_space());
   WaitFor("the FlowSchemas to apply", [&] {
@@ -99,31 +99,14 @@ TEST_F(InstallTest, ACompanionIsRestrictedAndEachChangeOfModeIsOneUpgrade) {
 
   release.Apply(kActive);
   EXPECT_THAT(release.PodTemplate().dump(), testing::Not(testing::HasSubstr("--companion")));
-  EXPECT_TRUE(release.May("delete pods"));
   EXPECT_FALSE(release.May(shield));
 
   release.Apply(kCompanion);
   EXPECT_EQ(release.PodTemplate(), companion);
-  EXPECT_FALSE(release.May("delete pods"));
 
-  release.Apply(kCompanion, "dryRun: true");
+  release.Apply(kDryRun);
   EXPECT_FALSE(release.May(shield));
   release.Uninstall();
-}
-
-// The nodes of the release's pods that are not terminating, in order.
-std::multiset<std::string> Placement(const Release& release) {
-  std::multiset<std::string> placement;
-  release.cluster().admin().ForEach(PodPath("", release.name_space()), [&](const Json& pod) {
-    if (pod.at("metadata").contains("deletionTimestamp")) return;
-    placement.insert(pod.at("spec").value("nodeName", "(pending)"));
-  });
-  return placement;
-}
-
-Command SchedulerCommand(ControlPlane& cluster) {
-  return {.arguments = {FindProgram("kube-scheduler"), "--secure-port=0", "--leader-elect=false",
-                        "--kubeconfig=" + cluster.WriteKubeconfig(cluster.EndpointFor(kPeer))}};
 }
 
 TEST_F(SlowSchedulingTest, CompanionsGoToWorkersInDifferentZones) {
@@ -139,11 +122,14 @@ TEST_F(SlowSchedulingTest, CompanionsGoToWorkersInDifferentZones) {
 
   const Release release(cluster, RestrictedNamespace());
   release.Apply(kCompanion);
-  WaitFor("both replicas to be placed", [&] {
+  WaitFor("the replicas to be placed", [&] {
     const std::multiset<std::string> placement = Placement(release);
-    return placement.size() == 2 && !placement.contains("(pending)");
+    return placement.size() == 3 && !placement.contains("(pending)");
   });
-  EXPECT_THAT(Placement(release), testing::ElementsAre(testing::AnyOfArray(workers), "lone"));
+  const std::multiset<std::string> placement = Placement(release);
+  EXPECT_THAT(placement, testing::ElementsAre(testing::AnyOfArray(workers),
+                                              testing::AnyOfArray(workers), "lone"));
+  EXPECT_EQ(placement.count(*placement.begin()), 1);
   release.Uninstall();
 }
 

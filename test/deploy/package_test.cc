@@ -92,10 +92,7 @@ TEST_F(SlowPackageTest, AReleaseIsWholeAndDoesTheJobAwayFromTheCheckout) {
 
   fleet.AddMany("node", 4);
   const Release release(cluster, "kube-system");
-  Shell(
-      fmt::format("helm install {} release/*.tgz -n kube-system -f "
-                  "deb/usr/share/node-lifecycle-controller/helm/values-active.yaml",
-                  kName));
+  Shell(fmt::format("helm install {} release/*.tgz -n kube-system --set mode=alone", kName));
   const std::string account =
       cluster.WriteKubeconfig(cluster.EndpointForServiceAccount("kube-system", std::string(kName)));
   Controller& controller =

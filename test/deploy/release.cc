@@ -48,10 +48,10 @@ harness::Command Release::Tool(std::string_view program, std::vector<std::string
   return {.arguments = std::move(arguments), .environment = {{"HOME", home_.path()}}};
 }
 
-std::string Release::Apply(std::string_view profile, std::string_view values) const {
+std::string Release::Apply(std::string_view mode, std::string_view values) const {
   return Helm({"upgrade", "--install", "--create-namespace", std::string(kName),
                "--set=apiServer.port=" + ApiServerPort(), "./helm",
-               fmt::format("--values=helm/{}", profile),
+               fmt::format("--set=mode={}", mode),
                "--values=" + home_.Write("values.yaml", values)});
 }
 
@@ -59,6 +59,14 @@ void Release::Uninstall() const { Helm({"uninstall", std::string(kName)}); }
 
 std::string Release::Helm(std::vector<std::string> arguments) const {
   return Succeed(Tool("helm", std::move(arguments)));
+}
+
+void Release::KubectlApply(const std::string& manifests) const {
+  // With --namespace, kubectl would refuse the objects for kube-node-lease.
+  Succeed({.arguments = {harness::FindProgram("kubectl"), "--kubeconfig=" + kubeconfig_, "apply",
+                         "--filename=-"},
+           .environment = {{"HOME", home_.path()}},
+           .input = manifests});
 }
 
 std::string Release::Nlctl(std::vector<std::string> arguments) const {

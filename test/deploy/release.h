@@ -16,10 +16,10 @@ namespace nlc::deploy {
 // The name of the release, and so of most of its objects.
 inline constexpr std::string_view kName = "node-lifecycle-controller";
 
-// The chart's profiles.
-inline constexpr std::string_view kDryRun = "values.yaml";
-inline constexpr std::string_view kCompanion = "values-companion.yaml";
-inline constexpr std::string_view kActive = "values-active.yaml";
+// The chart's modes.
+inline constexpr std::string_view kDryRun = "dry-run";
+inline constexpr std::string_view kCompanion = "companion";
+inline constexpr std::string_view kActive = "alone";
 
 // Returns the standard output, and throws unless the command succeeds.
 std::string Succeed(const harness::Command& command);
@@ -34,11 +34,13 @@ class Release {
  public:
   Release(harness::ControlPlane& cluster, std::string name_space);
 
-  // Installs or upgrades, and returns the notes. `values` is YAML, and goes on top of `profile`.
-  std::string Apply(std::string_view profile, std::string_view values = "") const;
+  // Installs or upgrades, and returns the notes. `values` is YAML.
+  std::string Apply(std::string_view mode, std::string_view values = "") const;
   void Uninstall() const;
   // Runs helm on the release's cluster and namespace, and returns its output.
   std::string Helm(std::vector<std::string> arguments) const;
+  // As `kubectl apply`, for what `helm template` prints.
+  void KubectlApply(const std::string& manifests) const;
 
   // Runs nlctl in one of the pods, which takes a real kubelet, and returns its output.
   std::string Nlctl(std::vector<std::string> arguments) const;

@@ -77,8 +77,8 @@ TEST_F(SlowSwitchOverTest, ComparesSwitchesOverAndRollsBack) {
   EXPECT_NE(pod->Exec({"nlctl", "nodes"}).find("node-0"), std::string::npos);
   EXPECT_TRUE(cluster.Writes(release.User()).empty());
 
-  const auto change_mode = [&](std::string_view profile) {
-    release.Apply(profile, values);
+  const auto change_mode = [&](std::string_view mode) {
+    release.Apply(mode, values);
     pod.emplace(release);
     WaitFor("a leader", [&] { return pod->Scrape().Find("node_lifecycle_leading") == 1; });
   };

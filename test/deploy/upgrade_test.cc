@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "test/deploy/fixture.h"
 
@@ -18,79 +19,89 @@ using testing::HasSubstr;
 using testing::Not;
 using UpgradeTest = DeployTest;
 
-constexpr std::string_view kAlarm = "THIS RELEASE HAS STOPPED ACTING";
-
-bool Acts(const Release& release) {
-  return release.PodTemplate().dump().find("--dry-run=false") != std::string::npos;
+void ExpectRefusal(const Release& release, std::vector<std::string> options, std::string_view why) {
+  const Json before = release.PodTemplate();
+  options.insert(options.begin(), {"upgrade", std::string(kName), "./helm"});
+  EXPECT_THAT([&] { release.Helm(options); },
+              testing::ThrowsMessage<std::exception>(HasSubstr(why)));
+  EXPECT_EQ(release.PodTemplate(), before);
 }
 
-TEST_F(UpgradeTest, SaysLoudlyWhenAReleaseStopsActing) {
+TEST_F(UpgradeTest, OneThatForgetsTheModeFailsAndChangesNothing) {
   const Release release(cluster, "kube-system");
-  const std::string name(kName);
-  EXPECT_THAT(release.Apply(kDryRun), Not(HasSubstr(kAlarm)));
-  EXPECT_THAT([&] { release.Apply(kActive, ReadFile("helm/values.yaml")); },
-              testing::ThrowsMessage<std::exception>(HasSubstr("would not take effect")));
-  EXPECT_THAT(release.Apply(kActive), Not(HasSubstr(kAlarm)));
-
-  const std::string slip = release.Helm({"upgrade", name, "./helm", "--set=image.tag=7"});
-  EXPECT_FALSE(Acts(release));
-  EXPECT_THAT(slip, HasSubstr(kAlarm));
-  EXPECT_THAT(slip, HasSubstr(fmt::format("helm rollback {} 2 -n kube-system", kName)));
-  release.Helm({"rollback", name, "2"});
-  EXPECT_TRUE(Acts(release));
+  release.Apply(kActive);
+  ExpectRefusal(release, {"--set=image.tag=7"}, "set mode to");
   EXPECT_TRUE(release.May("patch nodes"));
 
-  const auto change = [&](const std::string& values) {
-    return release.Helm({"upgrade", name, "./helm", "--reuse-values", "--set=" + values});
-  };
-  EXPECT_THAT(change("image.tag=7"), Not(HasSubstr(kAlarm)));
-  EXPECT_THAT(change("dryRun=true"), HasSubstr(kAlarm));
-  EXPECT_THAT(change("image.tag=8"), HasSubstr("override these of values-active.yaml: dryRun."));
-  change("dryRun=false");
-  EXPECT_THAT(change("replicas=0"), HasSubstr(kAlarm));
-  change("replicas=1");
-  EXPECT_THAT(release.Apply(kCompanion), HasSubstr("STOPPED ACTING ALONE"));
-  EXPECT_THAT(release.Apply(kDryRun), HasSubstr("built-in controllers now act alone"));
+  release.Helm({"upgrade", std::string(kName), "./helm", "--reuse-values", "--set=mode=companion"});
+  const Json pod = release.PodTemplate().at("spec");
+  EXPECT_THAT(pod.dump(), HasSubstr("--companion"));
+  EXPECT_FALSE(pod.value("hostNetwork", false)) << "the earlier mode's defaults must not stay";
   release.Uninstall();
 }
 
-TEST_F(UpgradeTest, TakesTheValuesOfTheLastRelease) {
-  const TempDir old;
-  const CommandResult archived =
-      RunCommand({.arguments = {FindProgram("git"), "archive", "-o", old.Path("chart.tar"),
-                                "383d76a", "helm"}});
-  if (archived.exit_code != 0) {
-    GTEST_SKIP() << "NOT TESTED: this needs a Git checkout that has commit 383d76a, the release "
-                 << "0.1.0. Try `git fetch --unshallow`. Git said: " << archived.errors;
+class LastReleaseTest : public DeployTest {
+ protected:
+  void SetUp() override {
+    const CommandResult archived =
+        RunCommand({.arguments = {FindProgram("git"), "archive", "-o", old_.Path("chart.tar"),
+                                  "5886b9b", "helm"}});
+    if (archived.exit_code != 0) {
+      GTEST_SKIP() << "NOT TESTED: this needs a Git checkout that has commit 5886b9b, the release "
+                   << "0.2.0. Try `git fetch --unshallow`. Git said: " << archived.errors;
+    }
+    Succeed({.arguments = {FindProgram("tar"), "-xf", old_.Path("chart.tar"), "-C", old_.path()}});
   }
-  Succeed({.arguments = {FindProgram("tar"), "-xf", old.Path("chart.tar"), "-C", old.path()}});
-  const std::string defaults = "--values=" + old.Path("helm/values.yaml");
-  const std::string active = "--values=" + old.Path("helm/values-active.yaml");
-  const Release release(cluster, "kube-system");
-  const std::string name(kName);
-  const std::string timeline = fmt::format("patch configmaps/{}-timeline", kName);
 
-  release.Helm({"install", name, old.Path("helm"), active, "--set=flags.hold-time-limit=30m"});
-  const std::string old_image = release.PodTemplate().at("spec").at("containers").at(0).at("image");
-  EXPECT_THAT(release.Helm({"upgrade", name, "./helm", "--reuse-values"}), HasSubstr("is ACTING"));
-  EXPECT_THAT(release.PodTemplate().dump(),
-              testing::AllOf(HasSubstr("--hold-time-limit=30m"), Not(HasSubstr(old_image))));
-  EXPECT_TRUE(release.May(timeline));
-
-  // Such a release still lacks the defaults of the new values.
-  std::string added = "--set=probes.enabled=true,serviceAccount.name=other,dashboard.enabled=true";
-  if (HasAdmissionPolicies()) {
-    added += ",admissionPolicy.enabled=true,access.viewers[0].kind=User,access.viewers[0].name=a";
+  // Returns the option that chose the profile.
+  std::string InstallLastRelease(std::string_view profile) const {
+    std::string values = fmt::format("--values={}/helm/values-{}.yaml", old_.path(), profile);
+    release_.Helm({"upgrade", "--install", std::string(kName), old_.Path("helm"), values});
+    return values;
   }
-  release.Helm({"upgrade", name, "./helm", "--reuse-values", added});
-  EXPECT_EQ(release.PodTemplate().at("spec").at("serviceAccountName"), "other");
-  release.Helm({"upgrade", name, "./helm", defaults, active});
-  EXPECT_TRUE(Acts(release));
 
-  release.Helm({"rollback", name, "1"});
-  EXPECT_THAT(release.PodTemplate().dump(), HasSubstr(old_image));
-  EXPECT_THAT(release.Helm({"upgrade", name, "./helm", defaults}), HasSubstr(kAlarm));
-  release.Uninstall();
+  const TempDir old_;
+  const Release release_{cluster, "kube-system"};
+};
+
+using SlowLastReleaseTest = LastReleaseTest;
+
+TEST_F(LastReleaseTest, ItsValuesAreRefusedAndOneLineReplacesThem) {
+  const std::string profile = InstallLastRelease("active");
+  const Json old_pod = release_.PodTemplate();
+  ExpectRefusal(release_, {"--reuse-values", "--set=mode=alone"}, "dryRun is replaced by mode");
+  ExpectRefusal(release_, {profile}, "dryRun is replaced by mode");
+
+  release_.Apply(kActive);
+  EXPECT_THAT(release_.PodTemplate().dump(),
+              testing::AllOf(HasSubstr("--dry-run=false"), HasSubstr("--probe-nodes"),
+                             Not(HasSubstr(":0.2.0"))));
+  release_.Helm({"rollback", std::string(kName)});
+  EXPECT_EQ(release_.PodTemplate(), old_pod);
+  release_.Uninstall();
+}
+
+// The pods of 0.2.0 let no other replica onto their nodes, so a third finds none until one has
+// left.
+TEST_F(SlowLastReleaseTest, ACompanionOnTwoWorkersIsUpgraded) {
+  const std::vector<std::string> workers = fleet.AddMany("worker", 2);
+  LaunchPeer({"--controllers=deployment,replicaset,node-lifecycle-controller"});
+  const Process scheduler(SchedulerCommand(cluster));
+  const auto await_rollout = [&](int replicas) {
+    WaitFor("the rollout", [&] {
+      for (const std::string& node : workers) fleet[node].SyncPods();
+      return RolledOut(admin.Get(release_.DeploymentPath()));
+    });
+    EXPECT_EQ(admin.Get(release_.DeploymentPath()).at("status").at("readyReplicas"), replicas);
+  };
+  InstallLastRelease("companion");
+  await_rollout(2);
+  for (const char* values : {"", "image: {tag: newer}"}) {
+    release_.Apply(kCompanion, values);
+    await_rollout(3);
+    EXPECT_THAT(Placement(release_), testing::IsSupersetOf(workers));
+  }
+  release_.Uninstall();
 }
 
 }  // namespace

@@ -7,15 +7,16 @@
 source "$(dirname "$0")/../../scripts/common.sh"
 show_help_if_asked "$@"
 
-commit=383d76a
+commit=5886b9b
 folder=build/previous
 
-if [[ ! -d $folder ]]; then
+if [[ ! -e $folder/$commit ]]; then
   git cat-file -e "$commit^{commit}" ||
     die "the test of an upgrade needs a Git checkout that has commit $commit"
-  mkdir -p "$folder.part"
-  git archive "$commit" | tar -x -C "$folder.part"
-  mv "$folder.part" "$folder"
+  rm -rf "$folder"
+  mkdir -p "$folder"
+  git archive "$commit" | tar -x -C "$folder"
+  touch "$folder/$commit"
 fi
 cd "$folder"
 # Without optimisation, it compiles sooner.

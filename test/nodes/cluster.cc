@@ -22,8 +22,9 @@ harness::ControlPlaneOptions ServingRealNodes() {
                                "--endpoint-reconciler-type=lease", "--authorization-mode=Node",
                                "--enable-admission-plugins=NodeRestriction",
                                "--kubelet-preferred-address-types=InternalIP"},
-          .server_names =
-              fmt::format("IP:127.0.0.1,IP:{},IP:{}", kControlPlaneAddress, kKubernetesService),
+          // A test may have the control hosts pass connections on to the API server.
+          .server_names = fmt::format("IP:127.0.0.1,IP:{},IP:{},IP:{},IP:{}", kControlPlaneAddress,
+                                      kKubernetesService, HostAddress(0), HostAddress(1)),
           .service_account_admission = true};
 }
 
@@ -100,12 +101,12 @@ std::string Cluster::ToApiServer() const {
   return fmt::format("ip daddr {} tcp dport {}", kControlPlaneAddress, api_port_);
 }
 
-const deploy::Release& Cluster::Install(std::string_view profile, const harness::Json& values) {
-  // The API server is not on the control hosts, where the active profile looks for it.
+const deploy::Release& Cluster::Install(std::string_view mode, const harness::Json& values) {
+  // The API server is not on the control hosts, where mode `alone` looks for it.
   harness::Json merged = {{"image", {{"repository", kProductRepository}, {"pullPolicy", "Never"}}},
                           {"apiServer", {{"host", kControlPlaneAddress}}}};
   merged.merge_patch(values);
-  release_.Apply(profile, merged.dump());
+  release_.Apply(mode, merged.dump());
   AwaitRollout(release_.DeploymentPath());
   return release_;
 }

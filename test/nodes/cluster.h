@@ -59,7 +59,7 @@ class Cluster {
   std::string ToApiServer() const;
 
   // Installs or upgrades the chart, and waits until its pods are ready.
-  const deploy::Release& Install(std::string_view profile, const harness::Json& values);
+  const deploy::Release& Install(std::string_view mode, const harness::Json& values);
   const deploy::Release& release() const { return release_; }
 
   // Waits until every pod of the Deployment or StatefulSet is ready and of its newest template.

@@ -43,6 +43,7 @@ constexpr Duration kBuiltInVerdictWithin = 60s;
 constexpr Duration kPastTheBuiltInVerdict = kBuiltInVerdictWithin + 10s;
 
 constexpr std::string_view kValues = R"({
+  "replicas": 2,
   "apiServer": {"host": ""},
   "nodeSelector": {"topology.kubernetes.io/zone": "c"},
   "policy": {"pools": [
@@ -60,7 +61,7 @@ struct ManagedCluster {
     Install();
   }
 
-  void Install() { cluster.Install("values-companion.yaml", harness::Json::parse(kValues)); }
+  void Install() { cluster.Install(deploy::kCompanion, harness::Json::parse(kValues)); }
 
   std::set<std::string> Workers() {
     std::set<std::string> names;

@@ -18,13 +18,13 @@ constexpr int kMetricsPort = 9440;
 constexpr double kNoValue = -1;
 
 // By the replica's node. One that is not ready, or does not answer, has kNoValue.
-std::map<std::string, double> Scrape(const Cluster& cluster, std::string_view name,
-                                     const harness::MetricLabels& labels = {}) {
-  std::map<std::string, double> values;
+std::multimap<std::string, double> Scrape(const Cluster& cluster, std::string_view name,
+                                          const harness::MetricLabels& labels = {}) {
+  std::multimap<std::string, double> values;
   const std::string pods = harness::PodPath("", cluster.release().name_space());
   for (const harness::Json& pod : cluster.admin().List(pods)) {
     if (pod.at("metadata").contains("deletionTimestamp")) continue;
-    double& value = values[pod.at("spec").value("nodeName", "")] = kNoValue;
+    double& value = values.emplace(pod.at("spec").value("nodeName", ""), kNoValue)->second;
     if (harness::ConditionStatus(pod, "Ready") != "True") continue;
     const std::string address = pod.at("status").at("podIP");
     const harness::Client replica({.url = fmt::format("http://{}:{}", address, kMetricsPort)});
@@ -49,7 +49,7 @@ std::string AwaitLeader(const Cluster& cluster) {
 
 void AwaitMetric(const Cluster& cluster, std::string_view name, double value,
                  const harness::MetricLabels& labels) {
-  std::map<std::string, double> values;
+  std::multimap<std::string, double> values;
   const auto agreed = [&] {
     values = Scrape(cluster, name, labels);
     return !values.empty() &&

@@ -29,7 +29,6 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::Ge;
 using testing::Le;
-using testing::UnorderedElementsAre;
 
 constexpr std::string_view kPrevious = "build/previous";
 constexpr std::string_view kPreviousRepository = "test.invalid/previous";
@@ -47,10 +46,8 @@ class SlowUpgradeTest : public testing::Test {
     for (const char* name : {"control-0", "control-1"}) cluster_.host(name).ImportImage(image);
     cluster_.release().Helm(
         {"install", std::string(deploy::kName), fmt::format("{}/helm", kPrevious),
-         fmt::format("--values={}/helm/{}", kPrevious, deploy::kActive),
-         fmt::format("--set=image.repository={},image.pullPolicy=Never", kPreviousRepository),
-         fmt::format("--set=apiServer.host={},apiServer.port={}", kControlPlaneAddress,
-                     cluster_.release().ApiServerPort())});
+         fmt::format("--values={}/helm/values-active.yaml", kPrevious), own_values_,
+         fmt::format("--set=image.repository={}", kPreviousRepository)});
     cluster_.AwaitRollout(deployment_);
   }
 
@@ -64,7 +61,9 @@ class SlowUpgradeTest : public testing::Test {
       admin_.Patch(
           harness::PodPath(pod.at("metadata").at("name").get<std::string>(), "kube-system"), patch);
     }
-    cluster_.release().Helm({"upgrade", std::string(deploy::kName), "./helm", "--reuse-values",
+    // The changelog's step: `mode` in place of the profile.
+    cluster_.release().Helm({"upgrade", std::string(deploy::kName), "./helm", "--set=mode=alone",
+                             own_values_,
                              fmt::format("--set=image.repository={}", kProductRepository)});
     admin_.Patch(deployment_, {{"spec", {{"minReadySeconds", side_by_side / 1s}}}});
   }
@@ -89,6 +88,9 @@ class SlowUpgradeTest : public testing::Test {
       {.control_hosts = 2, .worker_zones = {"a", "b", "c"}, .built_in_controllers = false}};
   const harness::Client& admin_ = cluster_.admin();
   const std::string deployment_ = cluster_.release().DeploymentPath();
+  const std::string own_values_ =
+      fmt::format("--set=image.pullPolicy=Never,apiServer.host={},apiServer.port={}",
+                  kControlPlaneAddress, cluster_.release().ApiServerPort());
   const harness::TempDir scratch_;
 };
 
@@ -110,7 +112,10 @@ TEST_F(SlowUpgradeTest, RestartsNoTimerAndEvictsNothingEarly) {
   const std::map<std::string, bool> mixed = {{old_leader, false}, {standby, true}};
   harness::WaitFor("both versions", [&] { return Upgraded() == mixed; });
   const Instant both_present = MonotonicNow();
-  const Instant second_cut = cluster_.CutPower(second);
+  // Its machine answers, so the new version's probes do not bring the verdict forward.
+  cluster_.AwaitHeartbeat(second);
+  const Instant second_silent = MonotonicNow();
+  second.CrashKubelet();
   ASSERT_EQ(AwaitLeader(cluster_), old_leader);
 
   harness::WaitFor("the new version to lead", [&] { return AwaitLeader(cluster_) == standby; });
@@ -120,7 +125,7 @@ TEST_F(SlowUpgradeTest, RestartsNoTimerAndEvictsNothingEarly) {
   ASSERT_FALSE(cluster_.pods().Has(first_pod, "terminating"));
 
   EXPECT_THAT(Measured("a grace period of 50 s took",
-                       cluster_.nodes().Await(second.name(), kUnknown) - second_cut),
+                       cluster_.nodes().Await(second.name(), kUnknown) - second_silent),
               AllOf(Ge(49), Le(55)));
   // A taint's time is rounded down to the second.
   EXPECT_THAT(Measured("a toleration of 120 s took",
@@ -131,8 +136,7 @@ TEST_F(SlowUpgradeTest, RestartsNoTimerAndEvictsNothingEarly) {
               ElementsAre(testing::Pair("control-0", true), testing::Pair("control-1", true)));
   EXPECT_EQ(NoExecuteTaintOf(first), taint);
   EXPECT_FALSE(cluster_.pods().Has(second_pod, "terminating"));
-  EXPECT_THAT(cluster_.endpoints().PodsThatLeft(first_cut),
-              UnorderedElementsAre(first_pod, second_pod));
+  EXPECT_THAT(cluster_.endpoints().PodsThatLeft(first_cut), ElementsAre(first_pod));
   EXPECT_THAT(cluster_.nodes().EverHad(kUnknown), ElementsAre(first.name(), second.name()));
 }
 
