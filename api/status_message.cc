@@ -33,7 +33,7 @@ std::string_view CommandFor(v1::Notice::Type type, const model::ClusterSnapshot&
     case v1::Notice::NOBODY_ACTS:
       return cluster.replica.companion
                  ? kManager
-                 : "helm -n NAMESPACE upgrade RELEASE CHART --reuse-values -f values-active.yaml";
+                 : "helm -n NAMESPACE upgrade RELEASE CHART -f VALUES --set mode=alone";
     case v1::Notice::RIVAL_CONTROLLER:
       return kManager;
     case v1::Notice::OUTAGE:
@@ -70,10 +70,12 @@ Status::Acting WhoActs(const model::ClusterSnapshot& cluster) {
   const model::ReplicaSnapshot& replica = cluster.replica;
   const bool we_do = !replica.dry_run && (replica.leading || !replica.leader.empty());
   const bool rival = !DescribeRival(cluster, cluster.published_at).empty();
-  const bool they_do =
-      rival || ((replica.dry_run || replica.companion) && cluster.built_in.unattended_nodes == 0);
+  const bool they_do = rival || cluster.built_in.seen_at_work;
   if (we_do) return they_do ? Status::BOTH : Status::CONTROLLER;
-  return they_do ? Status::BUILT_IN : Status::NOBODY;
+  if (they_do) return Status::BUILT_IN;
+  const bool they_may =
+      (replica.dry_run || replica.companion) && cluster.built_in.unattended_nodes == 0;
+  return they_may ? Status::ACTING_UNSPECIFIED : Status::NOBODY;
 }
 
 void AddProblem(v1::Notice::Type type, std::string message, std::string command, Status& status) {

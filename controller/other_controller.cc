@@ -17,11 +17,18 @@ bool GainedVerdict(const kube::Node& before, const kube::Node& after) {
 }
 
 // We are usually first, but upstream then stamps the taint again. kubectl stamps nothing.
-bool GainedStampedTaint(const kube::Node& before, const kube::Node& after) {
-  return std::ranges::any_of(after.taints, [&](const kube::Taint& taint) {
-    return IsFailureTaint(taint) && taint.time_added &&
-           std::ranges::find(before.taints, taint) == before.taints.end();
+bool GainedStampedTaint(const kube::Change<kube::Node>& change,
+                        bool (*counts)(const kube::Taint&)) {
+  const auto& before = change.before->taints;
+  return std::ranges::any_of(change.after->taints, [&](const kube::Taint& taint) {
+    return counts(taint) && taint.time_added && std::ranges::find(before, taint) == before.end();
   });
+}
+
+// Neither a companion nor a dry run adds these. A cordon lets an operator bring one about.
+bool IsBuiltInsTaint(const kube::Taint& taint) {
+  return taint.key == kube::kUnreachableTaint || taint.key == kube::kNotReadyTaint ||
+         taint.key == kube::kUnschedulableTaint;
 }
 
 }  // namespace
@@ -30,15 +37,17 @@ void OtherController::OnNode(const kube::Change<kube::Node>& change, const NodeS
                              const ClusterState& cluster, Journal& journal) {
   const Instant now = cluster.now.instant;
   // Only the leader can tell another's writes from its own.
-  if (!change.watched || now < After(cluster.leading_since, cluster.settings.grace().handover()))
-    return;
+  const bool leads = now >= After(cluster.leading_since, cluster.settings.grace().handover());
+  if (cluster.settings.dry_run || (leads && cluster.settings.companion))
+    built_in_seen_ = built_in_seen_ || GainedStampedTaint(change, IsBuiltInsTaint);
+  if (!change.watched || !leads) return;
   const bool verdict =
       GainedVerdict(*change.before, *change.after) && !node.readiness().verdict_may_land();
   if (!IsOurs(Step::kTaint, cluster.settings)) {
     if (verdict) OnBuiltInVerdict(node, cluster, journal);
   } else if (verdict) {
     OnRival("it gave a verdict on " + *node.name(), now, journal);
-  } else if (GainedStampedTaint(*change.before, *change.after) && !node.taints().edit_may_land()) {
+  } else if (GainedStampedTaint(change, IsFailureTaint) && !node.taints().edit_may_land()) {
     OnRival("it put a NoExecute taint on " + *node.name(), now, journal);
   }
 }
@@ -47,6 +56,7 @@ void OtherController::OnUnattendedNodes(int count, Journal& journal) {
   if (idle_ == (count > 0)) return;
   idle_ = count > 0;
   if (!idle_) return journal.Info("No node waits for the built-in controller any longer");
+  built_in_seen_ = false;
   journal.Write(
       log::Level::kError,
       "No node lifecycle controller is acting: turn the built-in one on, or let this one act alone",

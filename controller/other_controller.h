@@ -20,6 +20,7 @@ class OtherController {
               const ClusterState& cluster, Journal& journal);
   void OnUnattendedNodes(int count, Journal& journal);
 
+  bool built_in_seen() const { return built_in_seen_ && !idle_; }
   Instant rival_seen() const { return rival_seen_; }
   const std::string& rival_evidence() const { return rival_evidence_; }
   // The silence before its last verdict, if that contradicts --built-in-grace-period.
@@ -32,6 +33,7 @@ class OtherController {
   Instant rival_seen_ = kLongAgo;
   std::string rival_evidence_;
   std::optional<Duration> contradiction_;
+  bool built_in_seen_ = false;
   bool idle_ = false;
 };
 

@@ -16,7 +16,7 @@ namespace {
 using model::Permission;
 using Nodes = std::vector<const NodeState*>;
 
-// The chart grants deletions only where they are needed, so elsewhere a refusal is no news.
+// Where nothing calls for a deletion, its refusal is no news.
 bool Concerns(Permission permission, const NodeState& node) {
   if (permission == Permission::kNodeLeases) return node.lease() != nullptr;
   const model::Pool& pool = node.pool();

@@ -96,6 +96,7 @@ std::vector<model::NodeChange> Controller::TakeNodeChanges(size_t most) {
 model::ClusterSnapshot Controller::Snapshot() const {
   model::BuiltInSnapshot built_in{.grace_period = cluster_.settings.built_in_grace_period,
                                   .contradiction = other_.contradiction(),
+                                  .seen_at_work = other_.built_in_seen(),
                                   .unattended_nodes = cluster_.zones.total().unattended,
                                   .shielded_nodes = cluster_.zones.total().shielded,
                                   .ignored_policy = ignored_policy_};

@@ -190,7 +190,8 @@ struct BuiltInSnapshot {
   Duration grace_period{};
   // The silence before its last verdict, if that contradicts the grace period.
   std::optional<Duration> contradiction;
-  int unattended_nodes = 0;  // on which it should have acted long ago
+  bool seen_at_work = false;  // since it last left a node unattended
+  int unattended_nodes = 0;   // on which it should have acted long ago
   int shielded_nodes = 0;
   EnumArray<Permission, std::string, kPermissionNames.size()> refusals;  // empty if allowed
   std::vector<std::string> ignored_policy;

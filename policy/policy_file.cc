@@ -9,7 +9,6 @@
 #include <span>
 #include <utility>
 
-#include "base/file.h"
 #include "base/status.h"
 #include "base/strings.h"
 #include "base/time.h"
@@ -298,7 +297,10 @@ absl::StatusOr<PolicyFile> ParsePolicy(std::string_view text) {
   }
   const absl::StatusOr<YAML::Node> document = ParseYaml(text);
   if (!document.ok()) return WithHint(document.status(), text);
-  const Field root(*document);
+  return ReadPolicy(Field(*document));
+}
+
+absl::StatusOr<PolicyFile> ReadPolicy(const Field& root) {
   // The version comes first: a later one would explain unknown keys.
   if (const Field version = root["version"]; version.present()) {
     NLC_ASSIGN_OR_RETURN(const std::string number, version.Text());
@@ -306,11 +308,6 @@ absl::StatusOr<PolicyFile> ParsePolicy(std::string_view text) {
   }
   NLC_RETURN_IF_ERROR(root.ExpectKeys({"version", "pools"}));
   return ReadPools(root["pools"]);
-}
-
-absl::StatusOr<PolicyFile> ReadPolicyFile(const std::string& path) {
-  NLC_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxPolicyBytes));
-  return WithContext(ParsePolicy(text), Printable(path));
 }
 
 }  // namespace nlc::policy

@@ -19,6 +19,8 @@ inline constexpr size_t kMaxPools = 256;
 // A kubelet whose connection has died takes this long to notice, and is mute meanwhile.
 inline constexpr Duration kLongestHealthySilence = 45s;
 
+class Field;
+
 struct PolicyFile {
   model::Policy policy;
   std::vector<std::string> warnings;  // about what is allowed but probably a mistake
@@ -28,8 +30,8 @@ struct PolicyFile {
 // An error or a warning is one printable line, which begins "line N: " where there is one.
 absl::StatusOr<PolicyFile> ParsePolicy(std::string_view text);
 
-// The same for a file. Its errors also name the path.
-absl::StatusOr<PolicyFile> ReadPolicyFile(const std::string& path);
+// The same for a part of a document.
+absl::StatusOr<PolicyFile> ReadPolicy(const Field& root);
 
 }  // namespace nlc::policy
 

@@ -1,14 +1,54 @@
 #include "cmd/kubectl-node_lifecycle/controls.h"
 
 #include <algorithm>
+#include <array>
 #include <thread>
 #include <utility>
 
 #include "base/status.h"
+#include "cmd/kubectl-node_lifecycle/tunnel.h"
 #include "kube/objects/names.h"
 #include "kube/objects/validation.h"
 
 namespace nlc::plugin {
+namespace {
+
+namespace v1 = nodelifecycle::v1;
+
+constexpr Duration kPollPeriod = 250ms;
+
+// Waiting a moment does not clear these.
+constexpr std::array kLastingObstacles = {
+    v1::Action::HOLD,           v1::Action::CLUSTER_PAUSE,     v1::Action::NODE_PAUSE,
+    v1::Action::POLICY_MISSING, v1::Action::DISRUPTION_BUDGET, v1::Action::NOT_PERMITTED};
+
+// Waits until the replica has no eviction left to make on the node.
+absl::Status AwaitEvictions(const nlctl::Client& client, const std::string& node,
+                            Instant deadline) {
+  NLC_ASSIGN_OR_RETURN(const v1::GetStatusResponse status, client.Call(v1::GetStatusRequest()));
+  for (const v1::Notice& notice : status.replica().notices()) {
+    if (notice.type() == v1::Notice::ALL_ZONES_DOWN)
+      return absl::FailedPreconditionError(notice.message());
+  }
+  v1::GetNodeRequest request;
+  request.set_name(node);
+  for (;; std::this_thread::sleep_for(kPollPeriod)) {
+    NLC_ASSIGN_OR_RETURN(const v1::Node answer, client.Call(request));
+    bool pending = false;
+    for (const v1::Action& action : answer.next_actions()) {
+      if (action.type() != v1::Action::EVICT_PODS) continue;
+      const std::string why =
+          nlctl::Join({action.description(), action.obstacle_description()}, ": ");
+      if (std::ranges::count(kLastingObstacles, action.obstacle()) > 0)
+        return absl::FailedPreconditionError(why);
+      if (MonotonicNow() >= deadline) return absl::DeadlineExceededError(why);
+      pending = true;
+    }
+    if (!pending) return absl::OkStatus();
+  }
+}
+
+}  // namespace
 
 absl::Status Controls::Pause() {
   const bool alone = invocation_.evictions_only;
@@ -67,43 +107,58 @@ absl::Status Controls::Evacuate() {
       return absl::FailedPreconditionError(Subject() + " is Ready; use kubectl drain");
   }
   // The leader's note on an earlier request would tie this one to the earlier failure.
-  NLC_ASSIGN_OR_RETURN(const Json object, Annotate(invocation_.argument,
-                                                   {{kube::kEvacuateAnnotation, invocation_.reason},
-                                                    {kube::kEvacuateForAnnotation, nullptr}}));
-  Report(fmt::format("Asked for {} to be evacuated.", Subject()), object);
+  NLC_ASSIGN_OR_RETURN(const Json object,
+                       AskLeader(invocation_.argument,
+                                 {{kube::kEvacuateAnnotation, invocation_.reason},
+                                  {kube::kEvacuateForAnnotation, nullptr}},
+                                 kube::kEvacuateForAnnotation,
+                                 [](const std::string& note) { return !note.empty(); }));
+  const absl::StatusOr<Tunnel> tunnel = ReachReplica(kubectl_, release_, invocation_.connection);
+  if (tunnel.ok()) {
+    NLC_RETURN_IF_ERROR(WithContext(AwaitEvictions(tunnel->client, invocation_.argument, deadline_),
+                                    "the request stands, but the pods are not evicted yet"));
+  }
+  Report(tunnel.ok() ? fmt::format("Evacuated {}.", Subject())
+                     : fmt::format("The leader has taken the request to evacuate {}. What came of "
+                                   "it is not known, as {}.",
+                                   Subject(), Message(tunnel.status())),
+         object);
   return absl::OkStatus();
 }
 
 absl::Status Controls::CheckLeader() {
-  if (release_.dry_run) {
-    return absl::FailedPreconditionError(
-        "this release is a dry run, so it has no leader and writes nothing");
-  }
   NLC_ASSIGN_OR_RETURN(const std::string page,
                        kubectl_.Run({"get", "--raw=/api/v1/nodes?limit=1"}));
   const std::string node =
       At(Json::parse(page, nullptr, /*allow_exceptions=*/false), "/items/0/metadata/name");
   if (node.empty()) return absl::FailedPreconditionError("there is no Node to try a write on");
 
-  const Duration patience = invocation_.period.value_or(1min);
-  const Instant deadline = After(MonotonicNow(), patience);
-  NLC_ASSIGN_OR_RETURN(Json object,
-                       Annotate(node, {{kube::kPingAnnotation, FormatMicroTime(WallClockNow())}}));
-  const auto answered = [&] {
-    return AnnotationOf(object, kube::kPingAnnotation) == kube::kPingAnswer;
-  };
-  while (!answered() && MonotonicNow() < deadline) {
-    std::this_thread::sleep_for(250ms);
-    NLC_ASSIGN_OR_RETURN(object, Get(node));
-  }
+  NLC_ASSIGN_OR_RETURN(const Json object,
+                       AskLeader(node, {{kube::kPingAnnotation, FormatMicroTime(WallClockNow())}},
+                                 kube::kPingAnnotation, [](const std::string& ping) {
+                                   return ping == kube::kPingAnswer;
+                                 }));
   NLC_RETURN_IF_ERROR(Annotate(node, {{kube::kPingAnnotation, nullptr}}).status());
-  if (!answered()) {
-    return absl::DeadlineExceededError(
-        fmt::format("no leader wrote to node {} within {}; see kubectl node-lifecycle status", node,
-                    FormatDuration(patience)));
-  }
   Report(fmt::format("A leader is alive, and has just written to node {}.", node), object);
   return absl::OkStatus();
+}
+
+absl::StatusOr<Json> Controls::AskLeader(
+    const std::string& node, const Json& annotations, std::string_view key,
+    absl::FunctionRef<bool(const std::string&)> is_answer) const {
+  NLC_ASSIGN_OR_RETURN(Json object, Annotate(node, annotations));
+  while (!is_answer(AnnotationOf(object, key)) && MonotonicNow() < deadline_) {
+    std::this_thread::sleep_for(kPollPeriod);
+    NLC_ASSIGN_OR_RETURN(object, Get(node));
+  }
+  if (is_answer(AnnotationOf(object, key))) return object;
+  // A request that was reported as failed must not take effect later.
+  Json removals = annotations;
+  for (Json& value : removals) value = nullptr;
+  NLC_RETURN_IF_ERROR(Annotate(node, removals).status());
+  return absl::DeadlineExceededError(
+      fmt::format("no leader wrote to node {} within {}; see kubectl node-lifecycle status", node,
+                  FormatDuration(patience_)));
 }
 
 absl::StatusOr<Json> Controls::Get(const std::string& node) const {
@@ -131,10 +186,6 @@ std::string Controls::Subject() const {
 }
 
 void Controls::Report(const std::string& sentence, const Json& object) {
-  if (release_.dry_run) {
-    output_.terminal().Tell("Warning: ",
-                            "this release is a dry run, and the built-in controller ignores this");
-  }
   if (invocation_.output != "json") {
     output_.table().Add({{sentence}});
     return output_.table().Flush();

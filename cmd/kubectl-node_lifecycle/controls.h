@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "cmd/kubectl-node_lifecycle/kubectl.h"
 #include "cmd/kubectl-node_lifecycle/release.h"
@@ -31,6 +32,10 @@ class Controls {
   absl::StatusOr<Json> Get(const std::string& node) const;
   absl::StatusOr<Json> Annotate(const std::string& node, const Json& annotations) const;
   absl::StatusOr<Arguments> On(std::string verb, const std::string& node) const;
+  // Sets the annotations on the node, and waits until the leader has answered in `key`.
+  absl::StatusOr<Json> AskLeader(const std::string& node, const Json& annotations,
+                                 std::string_view key,
+                                 absl::FunctionRef<bool(const std::string&)> is_answer) const;
   std::string Subject() const;
   // Prints the sentence, or as JSON the object with our annotations.
   void Report(const std::string& sentence, const Json& object);
@@ -39,6 +44,8 @@ class Controls {
   const Kubectl& kubectl_;
   const Release& release_;
   nlctl::Output& output_;
+  const Duration patience_ = invocation_.period.value_or(1min);
+  const Instant deadline_ = After(MonotonicNow(), patience_);
 };
 
 }  // namespace nlc::plugin

@@ -7,6 +7,8 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
+#include <thread>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -51,9 +53,13 @@ Child::~Child() {
   Wait();
 }
 
-bool Child::Wait() {
+bool Child::Wait(Instant deadline) {
   int status = -1;
-  if (pid_ > 0) waitpid(std::exchange(pid_, 0), &status, 0);
+  while (pid_ > 0 && waitpid(pid_, &status, deadline == kNever ? 0 : WNOHANG) == 0) {
+    if (MonotonicNow() >= deadline) return false;
+    std::this_thread::sleep_for(5ms);
+  }
+  pid_ = 0;
   return status == 0;
 }
 
@@ -64,25 +70,31 @@ std::string Child::Complaint() const {
 }
 
 Kubectl::Kubectl(const nlctl::Invocation& invocation)
-    : timeout_("--request-timeout=" + FormatDuration(invocation.connection.timeout)) {
-  if (!invocation.kubeconfig.empty()) prefix_.push_back("--kubeconfig=" + invocation.kubeconfig);
-  if (!invocation.context.empty()) prefix_.push_back("--context=" + invocation.context);
-}
+    : flags_(invocation.kubectl_flags), timeout_(invocation.connection.timeout) {}
 
 absl::Status Kubectl::Connect() const {
-  const UniqueFd out = MemoryFile();
-  Child child(Command({timeout_, "get", "--raw=/version"}),
-              {.out = out.get(), .keeps_errors = false});
-  return child.Wait() ? absl::OkStatus()
-                      : absl::UnavailableError("kubectl cannot reach the cluster");
+  // The user's kuberc may say which credential plugins may run, so this first call obeys it.
+  if (!Run({"get", "--raw=/version", "--output="}, /*keeps_errors=*/false).ok())
+    return absl::UnavailableError("kubectl cannot reach the cluster");
+  // Its defaults for flags would change what the later calls do and print.
+  setenv("KUBERC", "off", /*replace=*/1);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> Kubectl::Run(Arguments arguments) const {
-  arguments.push_back(timeout_);
+  return Run(std::move(arguments), /*keeps_errors=*/true);
+}
+
+absl::StatusOr<std::string> Kubectl::Run(Arguments arguments, bool keeps_errors) const {
+  // Given --request-timeout, kubectl ignores a pod's service account, so there we keep the time.
+  const bool in_pod = std::getenv("KUBERNETES_SERVICE_HOST") != nullptr;
+  if (!in_pod) arguments.push_back("--request-timeout=" + FormatDuration(timeout_));
   const UniqueFd out = MemoryFile();
-  Child child(Command(arguments), {.out = out.get()});
-  if (!child.Wait()) return absl::UnknownError(child.Complaint());
-  return ContentsOf(out);
+  Child child(Command(arguments), {.out = out.get(), .keeps_errors = keeps_errors});
+  if (child.Wait(in_pod ? After(MonotonicNow(), timeout_) : kNever)) return ContentsOf(out);
+  return child.running() ? absl::DeadlineExceededError("kubectl has no answer after " +
+                                                       FormatDuration(timeout_))
+                         : absl::UnknownError(child.Complaint());
 }
 
 absl::StatusOr<Json> Kubectl::Object(Arguments arguments) const {
@@ -100,7 +112,8 @@ absl::StatusOr<Json> Kubectl::ObjectIfAny(Arguments get) const {
 }
 
 Arguments Kubectl::Command(const Arguments& arguments) const {
-  Arguments command = prefix_;
+  Arguments command = {"kubectl"};
+  command.insert(command.end(), flags_.begin(), flags_.end());
   command.insert(command.end(), arguments.begin(), arguments.end());
   return command;
 }

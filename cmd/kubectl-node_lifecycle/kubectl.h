@@ -45,8 +45,9 @@ class Child {
   Child& operator=(const Child&) = delete;
   ~Child();
 
-  // Whether it succeeded.
-  bool Wait();
+  // Whether it succeeded by then.
+  bool Wait(Instant deadline = kNever);
+  bool running() const { return pid_ > 0; }
   // The last line that it has written to standard error.
   std::string Complaint() const;
 
@@ -73,8 +74,10 @@ class Kubectl {
   Arguments Command(const Arguments& arguments) const;
 
  private:
-  Arguments prefix_ = {"kubectl"};
-  std::string timeout_;
+  absl::StatusOr<std::string> Run(Arguments arguments, bool keeps_errors) const;
+
+  Arguments flags_;
+  Duration timeout_;
 };
 
 }  // namespace nlc::plugin

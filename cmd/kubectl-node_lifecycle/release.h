@@ -30,8 +30,9 @@ struct Release {
 absl::StatusOr<Release> FindRelease(const Kubectl& kubectl, const std::string& name_space,
                                     const std::string& helm_release);
 
-// The identity in the election's Lease. Empty if there is none, or its time has run out.
-absl::StatusOr<std::string> FindLeader(const Kubectl& kubectl, const Release& release);
+// The holder of the election's Lease, or empty if it does not renew the Lease in time. This waits
+// for a renewal, as the user's clock may be anywhere.
+absl::StatusOr<std::string> AwaitLeader(const Kubectl& kubectl, const Release& release);
 
 }  // namespace nlc::plugin
 

@@ -47,10 +47,10 @@ absl::StatusOr<Status::NodeCounts> CountNodes(const Kubectl& kubectl) {
   return counts;
 }
 
+// Only a replica sees the built-in controller's work.
 Status::Acting WhoActs(const Release& release, bool has_leader) {
-  if (release.dry_run) return Status::ACTING_UNSPECIFIED;
-  if (release.companion) return has_leader ? Status::BOTH : Status::BUILT_IN;
-  return has_leader ? Status::CONTROLLER : Status::NOBODY;
+  if (has_leader) return Status::CONTROLLER;
+  return release.dry_run || release.companion ? Status::ACTING_UNSPECIFIED : Status::NOBODY;
 }
 
 absl::StatusOr<Status> StoredStatus(const Kubectl& kubectl, const Release& release,
@@ -67,7 +67,7 @@ absl::StatusOr<Status> StoredStatus(const Kubectl& kubectl, const Release& relea
       v1::Notice::NO_REPLICA, replica.notices(0).message(),
       fmt::format("kubectl -n {} describe pods -l {}", release.name_space, release.pod_selector));
   if (!release.dry_run) {
-    NLC_ASSIGN_OR_RETURN(const std::string leader, FindLeader(kubectl, release));
+    NLC_ASSIGN_OR_RETURN(const std::string leader, AwaitLeader(kubectl, release));
     replica.set_leader(Printable(leader));
   }
   status.set_acting(WhoActs(release, !replica.leader().empty()));
@@ -124,8 +124,7 @@ absl::Status AnswerFromStored(const nlctl::Invocation& invocation, const Kubectl
     return ShowFromTimeline(ReportRequest(invocation), kubectl, release, replica, output);
   if (invocation.command != nlctl::Command::kStatus) return unreachable;
   NLC_ASSIGN_OR_RETURN(const Status status, StoredStatus(kubectl, release, replica));
-  output.Show(status);
-  return absl::OkStatus();
+  return ShowStatus(status, output);
 }
 
 }  // namespace nlc::plugin

@@ -14,7 +14,7 @@
 #include "cmd/nlctl/dial_stdio.h"
 #include "cmd/nlctl/heartbeat.h"
 #include "cmd/nlctl/inquiry.h"
-#include "policy/policy_file.h"
+#include "policy/values_file.h"
 
 namespace nlc::nlctl {
 namespace {
@@ -29,21 +29,22 @@ constexpr std::string_view kHowToConnect =
 
 Exit CheckPolicy(const Invocation& invocation, const Terminal& terminal) {
   const std::string& path = invocation.argument;
-  const absl::StatusOr<policy::PolicyFile> file = policy::ReadPolicyFile(path);
-  if (!file.ok()) {
-    terminal.Tell("error: ", Message(file.status()));
+  const absl::StatusOr<policy::KeptPolicy> kept = policy::ReadPolicyOrValues(path);
+  if (!kept.ok()) {
+    terminal.Tell("error: ", Message(kept.status()));
     return Exit::kRefused;
   }
-  if (invocation.companion && !file->policy.unfit_for_companion.empty()) {
-    for (const std::string& problem : file->policy.unfit_for_companion)
+  const policy::PolicyFile& file = kept->file;
+  if ((invocation.companion || kept->for_companion) && !file.policy.unfit_for_companion.empty()) {
+    for (const std::string& problem : file.policy.unfit_for_companion)
       terminal.Tell("error: ", fmt::format("{}: {}", path, problem));
     return Exit::kRefused;
   }
-  for (const std::string& warning : file->warnings) terminal.Tell("Warning: ", warning);
-  for (const std::string& advice : file->advice) terminal.Tell("Warning: ", advice);
-  const size_t pools = file->policy.pools.size();
-  terminal.out << fmt::format("{} is a valid policy with {} pool{}.\n", Printable(path), pools,
-                              pools == 1 ? "" : "s");
+  for (const std::string& line : file.warnings) terminal.Tell("Warning: ", line);
+  for (const std::string& line : file.advice) terminal.Tell("Warning: ", line);
+  terminal.out << fmt::format("{} is {}a valid policy with {}.\n", Printable(path),
+                              kept->in_values ? "a values file that has " : "",
+                              Count(static_cast<int>(file.policy.pools.size()), "pool"));
   return Exit::kDone;
 }
 

@@ -2,6 +2,7 @@
 
 #include <google/protobuf/util/time_util.h>
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,11 +10,10 @@
 #include <utility>
 #include <vector>
 
-#include "base/file.h"
 #include "base/status.h"
 #include "cmd/nlctl/node_views.h"
 #include "cmd/nlctl/workload_views.h"
-#include "policy/policy_file.h"
+#include "policy/values_file.h"
 
 namespace nlc::nlctl {
 namespace {
@@ -173,11 +173,9 @@ absl::Status Forecast(const Invocation& invocation, const Client& client, Output
   request.set_zone(invocation.zone);
   request.set_label_selector(invocation.selector);
   if (!invocation.policy_file.empty()) {
-    NLC_ASSIGN_OR_RETURN(*request.mutable_policy(),
-                         ReadFile(invocation.policy_file, policy::kMaxPolicyBytes));
-    // The replica would take an empty file for none, and knows no name for it.
-    NLC_RETURN_IF_ERROR(
-        WithContext(policy::ParsePolicy(request.policy()).status(), invocation.policy_file));
+    NLC_ASSIGN_OR_RETURN(const policy::KeptPolicy kept,
+                         policy::ReadPolicyOrValues(invocation.policy_file));
+    request.set_policy(kept.text);
   }
   return AskAndShow(request, client, output);
 }
@@ -194,10 +192,23 @@ v1::GetReportRequest ReportRequest(const Invocation& invocation) {
   return Since<v1::GetReportRequest>(invocation.period);
 }
 
+absl::Status ShowStatus(const v1::GetStatusResponse& status, Output& output) {
+  output.Show(status);
+  // A companion that leads cannot stand in for the built-in controller.
+  const bool unattended =
+      std::any_of(status.problems().begin(), status.problems().end(),
+                  [](const auto& each) { return each.type() == v1::Notice::NOBODY_ACTS; });
+  return unattended || status.acting() == v1::GetStatusResponse::NOBODY
+             ? absl::FailedPreconditionError("nobody acts on failed nodes")
+             : absl::OkStatus();
+}
+
 absl::Status Inquire(const Invocation& invocation, const Client& client, Output& output) {
   switch (invocation.command) {
-    case Command::kStatus:
-      return AskAndShow(v1::GetStatusRequest(), client, output);
+    case Command::kStatus: {
+      NLC_ASSIGN_OR_RETURN(const v1::GetStatusResponse status, client.Call(v1::GetStatusRequest()));
+      return ShowStatus(status, output);
+    }
     case Command::kWorkloads:
       return ListWorkloads(invocation, client, output);
     case Command::kForecast:

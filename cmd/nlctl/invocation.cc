@@ -20,8 +20,13 @@ struct Durations {
 };
 
 void DeclareCluster(CLI::App& app, Invocation& invocation) {
-  app.add_option("--kubeconfig", invocation.kubeconfig, "As for kubectl");
-  app.add_option("--context", invocation.context, "As for kubectl");
+  for (const char* flag :
+       {"--kubeconfig", "--context", "--cluster", "--user", "--token", "--as", "--as-group"}) {
+    const auto pass_on = [&invocation, flag](const std::string& value) {
+      invocation.kubectl_flags.push_back(fmt::format("{}={}", flag, value));
+    };
+    app.add_option_function<std::string>(flag, pass_on, "As for kubectl")->trigger_on_parse();
+  }
   app.add_option("-n,--namespace", invocation.name_space,
                  "The controller's namespace, if it has to be said");
   app.add_option("--release", invocation.release, "Its Helm release, if there are several");
@@ -64,9 +69,9 @@ class Grammar {
 
     CLI::App* policy = app_.add_subcommand("policy", "Work with policy files");
     policy->require_subcommand(1);
-    CLI::App* check =
-        Add("check", Command::kCheckPolicy, "Check a policy file; it needs no server", policy);
-    check->add_option("FILE", invocation_.argument, "The file")->required();
+    CLI::App* check = Add("check", Command::kCheckPolicy, "Check a policy, with no server", policy);
+    check->add_option("FILE", invocation_.argument, "A policy file, or the chart's values")
+        ->required();
     check->add_flag("--companion", invocation_.companion,
                     "Refuse what cannot work beside the built-in controller");
   }
@@ -127,7 +132,8 @@ class Grammar {
     CLI::App* forecast =
         WithFilter(Add("forecast", Command::kForecast, "Say what would follow if nodes died now"));
     forecast->add_option("NODE", invocation_.nodes, "The names of nodes");
-    forecast->add_option("--policy", invocation_.policy_file, "Try this policy file");
+    forecast->add_option("--policy", invocation_.policy_file,
+                         "Try this policy file, or the policy in these values");
 
     AddPeriod(WithNode(Add("timeline", Command::kTimeline, "Say what has happened, by incident"),
                        /*required=*/false),
@@ -161,8 +167,9 @@ class Grammar {
     WithNode(Add("resume", Command::kResume, "End the pauses of a node, or those of the cluster"),
              /*required=*/false);
     WithReason(Add("release-hold", Command::kReleaseHold, "Say that a mass failure is real"));
-    WithReason(
-        WithNode(Add("evacuate", Command::kEvacuate, "Evict the pods of a failed node now")));
+    AddPeriod(WithReason(WithNode(
+                  Add("evacuate", Command::kEvacuate, "Evict the pods of a failed node now"))),
+              "--wait", "How long to wait for that; by default 1m");
     AddPeriod(
         Add("check", Command::kCheckLeader, "Prove that a leader is alive, and can write Nodes"),
         "--wait", "How long to wait for it; by default 1m");
@@ -256,10 +263,10 @@ absl::StatusOr<Invocation> ParseInvocation(Program program, std::vector<std::str
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::Throw);
   Grammar grammar(app, invocation, durations.period);
   grammar.DeclareAll();
-  app.footer(fmt::format("Exit codes: 0 done, 1 refused, 2 bad usage, 3 no answer for now{}.",
-                         program == Program::kNlctl
-                             ? ", 4 the heartbeat is stored\nbut the node must post its status"
-                             : ""));
+  app.footer(fmt::format(
+      "Exit codes: 0 done, 1 refused or nobody acts, 2 bad usage, 3 no answer for now{}.",
+      program == Program::kNlctl ? ", 4 the heartbeat is stored\nbut the node must post its status"
+                                 : ""));
   if (!arguments.empty() && arguments.front() == "__complete")
     return Invocation{.argument = Completions(app, std::span(arguments).subspan(1))};
   try {

@@ -70,8 +70,7 @@ struct Invocation {
   std::string policy_file;
   std::optional<Duration> period;  // --since, --for or --wait
 
-  std::string kubeconfig;
-  std::string context;
+  std::vector<std::string> kubectl_flags;  // as "--context=NAME"
   std::string name_space;
   std::string release;
   std::string reason;

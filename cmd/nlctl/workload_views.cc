@@ -25,10 +25,12 @@ std::string ModeOf(const v1::Replica& replica) {
   return replica.companion() ? "companion" : "alone";
 }
 
-Cell ActingCell(Status::Acting acting) {
-  switch (acting) {
+Cell ActingCell(const Status& status) {
+  switch (status.acting()) {
     case Status::CONTROLLER:
-      return {"this controller"};
+      return {status.replica().companion()
+                  ? "this controller; the built-in one has not been seen to act"
+                  : "this controller"};
     case Status::BUILT_IN:
       return {"the built-in controller"};
     case Status::BOTH:
@@ -36,7 +38,7 @@ Cell ActingCell(Status::Acting acting) {
     case Status::NOBODY:
       return {"NOBODY", Colour::kRed};
     default:
-      return {"not known", Colour::kYellow};
+      return {"not known: the built-in controller has not been seen to act", Colour::kYellow};
   }
 }
 
@@ -161,7 +163,7 @@ Row WorkloadRow(const v1::Workload& workload, const v1::Replica& replica, bool w
 
 void DescribeStatus(const Status& status, std::string_view program, Table& table) {
   const v1::Replica& replica = status.replica();
-  const Cell acting = ActingCell(status.acting());
+  const Cell acting = ActingCell(status);
   const bool answered = !replica.identity().empty();
   AddField(table, "Mode:", {ModeOf(replica)});
   AddField(table, "Acting:", {acting.text}, acting.colour);

@@ -209,6 +209,7 @@ TEST_F(CompanionTest, SaysSoWhenNobodyActsAndWhenAKeyOfThePolicyIsIgnored) {
   controller.AwaitLog("No node lifecycle controller is acting");
   controller.AwaitMetric("node_lifecycle_unattended_nodes", 2);
   ExpectShown(controller, {"nodes"}, "NOBODY ACTS: 2 nodes");
+  EXPECT_EQ(controller.Nlctl({"status"}).exit_code, 1);
 
   StartBuiltIn();
 

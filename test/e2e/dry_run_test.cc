@@ -98,6 +98,7 @@ TEST_F(DryRunTest, SaysSoWhileNobodyActs) {
   peer.Pause();
   Controller& controller = StartDryRun({"--built-in-grace-period=" + FormatDuration(kGrace)});
   EXPECT_EQ(controller.Scrape().Value("node_lifecycle_nobody_acts"), 0);
+  EXPECT_EQ(AskJson(controller, {"status"}).at("acting"), "ACTING_UNSPECIFIED");
 
   fleet["dead"].Stop();
   fleet.Add({.name = "new"});
@@ -107,11 +108,14 @@ TEST_F(DryRunTest, SaysSoWhileNobodyActs) {
   ExpectShown(controller, {"status"},
               "NOBODY ACTS: 2 nodes are long overdue for a verdict or a change of taints, and this "
               "is only a dry run.");
+  EXPECT_EQ(controller.Nlctl({"status"}).exit_code, 1);
 
   peer.Resume();
 
   controller.AwaitMetric("node_lifecycle_nobody_acts", 0);
   controller.AwaitLog("No node waits for the built-in controller any longer");
+  admin.Patch(NodePath("healthy"), {{"spec", {{"unschedulable", true}}}});
+  ExpectShown(controller, {"status"}, "Acting: the built-in controller");
   ExpectOnlyReads();
 }
 

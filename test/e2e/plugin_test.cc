@@ -26,16 +26,37 @@ class PluginTest : public ClusterTest {
   }
   ~PluginTest() override { admin.Send({.method = "DELETE", .target = kDeployments}); }
 
-  CommandResult Plugin(const Flags& arguments, std::string_view user = kPeer) {
+  // With no kubeconfig.
+  Command PluginCommand(const Flags& arguments) const {
     const std::filesystem::path kubectl = FindProgram("kubectl");
     const std::filesystem::path plugin = BuiltProgram("kubectl-node_lifecycle");
-    Flags command = {kubectl, "node-lifecycle", "--kubeconfig",
-                     cluster.WriteKubeconfig(cluster.EndpointFor(user))};
+    Flags command = {kubectl, "node-lifecycle"};
     command.insert(command.end(), arguments.begin(), arguments.end());
-    return RunCommand(
-        {command,
-         {{"PATH", kubectl.parent_path().string() + ":" + plugin.parent_path().string()},
-          {"HOME", home_.path()}}});
+    return {command,
+            {{"PATH", kubectl.parent_path().string() + ":" + plugin.parent_path().string()},
+             {"HOME", home_.path()}}};
+  }
+
+  CommandResult Plugin(Flags arguments, std::string_view user = kPeer) {
+    arguments.insert(arguments.begin(),
+                     {"--kubeconfig", cluster.WriteKubeconfig(cluster.EndpointFor(user))});
+    return RunCommand(PluginCommand(arguments));
+  }
+
+  // With the files and variables that a kubelet gives a pod.
+  CommandResult InAPod(const Endpoint& endpoint, const Flags& arguments) const {
+    const TempDir account;
+    account.Write("token", endpoint.token);
+    account.Write("ca.crt", ReadFile(endpoint.ca_file));
+    Command command = PluginCommand(arguments);
+    command.arguments.insert(
+        command.arguments.begin(),
+        {FindProgram("bwrap"), "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/run",
+         "--ro-bind", account.path(), "/run/secrets/kubernetes.io/serviceaccount"});
+    command.environment["KUBERNETES_SERVICE_HOST"] = "127.0.0.1";
+    command.environment["KUBERNETES_SERVICE_PORT"] =
+        endpoint.url.substr(endpoint.url.rfind(':') + 1);
+    return RunCommand(command);
   }
 
   void Expect(const Flags& arguments, int exit_code, const std::string& text) {
@@ -44,7 +65,6 @@ class PluginTest : public ClusterTest {
     EXPECT_THAT(result.output + result.errors, HasSubstr(text));
   }
 
- private:
   static constexpr const char* kDeployments = "/apis/apps/v1/namespaces/kube-public/deployments";
   TempDir home_;
 };
@@ -80,10 +100,76 @@ TEST_F(PluginTest, PausesResumesAndEvacuatesAndAnswersFromWhatIsStored) {
   EXPECT_THAT(status.output, testing::ContainsRegex("Acting: +NOBODY"));
   EXPECT_THAT(status.output, HasSubstr("2 Ready, 1 Unknown"));
   EXPECT_THAT(status.output, HasSubstr("The cluster has a pause"));
+  EXPECT_EQ(status.exit_code, 1);
+  Expect({"evacuate", "dead", "--reason=again", "--wait=1s"}, 3, "no leader wrote");
+  EXPECT_FALSE(AnnotationOf(admin.Get(NodePath("dead")), "node-lifecycle-controller/evacuate"));
   Expect({"workloads"}, 3, "no replica is running");
   Expect({"check", "--wait=1s"}, 3, "no leader wrote");
   EXPECT_FALSE(AnnotationOf(admin.Get(NodePath("dead")), "node-lifecycle-controller/ping"));
   EXPECT_THAT(Plugin({"resume"}, kNobody).errors, HasSubstr("forbidden"));
+}
+
+TEST_F(PluginTest, GivesNoOrdersToADryRun) {
+  fleet.Add({.name = "worker"});
+  Json deployment = admin.Get(std::string(kDeployments) + "/nlc");
+  deployment["spec"]["template"]["spec"]["containers"][0]["args"][0] = "--dry-run=true";
+  admin.Replace(std::string(kDeployments) + "/nlc", deployment);
+  for (const char* order : {"pause", "evacuate"})
+    Expect({order, "worker", "--reason=an order"}, 1, "is a dry run");
+  EXPECT_THAT(admin.Get(NodePath("worker")).dump(), testing::Not(HasSubstr("an order")));
+  Expect({"status"}, 0, "the built-in controller has not been seen to act");
+}
+
+TEST_F(PluginTest, JudgesTheElectionByRenewalsAndNotByItsOwnClock) {
+  const auto stamped = [](Duration offset) -> Json {
+    const WallTime time = WallClockNow() + std::chrono::duration_cast<std::chrono::seconds>(offset);
+    return {{"metadata", {{"name", kElectionName}}},
+            {"spec",
+             {{"holderIdentity", "someone"},
+              {"leaseDurationSeconds", 2},
+              {"renewTime", FormatMicroTime(time)}}}};
+  };
+  admin.Create(LeasePath("", "kube-system"), stamped(1h));
+  Expect({"status"}, 1, "NOBODY");
+
+  Process status(
+      PluginCommand({"status", "--kubeconfig=" + cluster.WriteKubeconfig(admin.endpoint())}));
+  WaitFor("an answer", [&] {
+    admin.Patch(LeasePath(kElectionName, "kube-system"), stamped(-1h));
+    return !status.Running();
+  });
+  EXPECT_EQ(status.Wait(), 0);
+  EXPECT_THAT(status.Output(), testing::ContainsRegex("Leader: +someone"));
+}
+
+TEST_F(PluginTest, TakesKubectlsFlagsForWhoAsks) {
+  fleet.Add({.name = "worker"});
+  Expect({"resume", "worker", "--as=someone"}, 1, R"(User "someone" cannot)");
+  Expect({"resume", "worker", "--as=someone", "--as-group", "system:masters", "--as-group=others"},
+         0, "no pause");
+  Expect({"resume", "worker", "--cluster=elsewhere"}, 3, "elsewhere");
+  Expect({"resume", "worker", "--user=stranger"}, 3, "stranger");
+  EXPECT_EQ(
+      Plugin({"resume", "worker", "--token", cluster.EndpointFor(kPeer).token}, kNobody).exit_code,
+      0);
+}
+
+// A kubectl before 1.34 reads no kuberc.
+TEST_F(PluginTest, WorksWithAKubercAndInAPod) {
+  fleet.Add({.name = "worker"});
+  const CommandResult in_pod = InAPod(cluster.EndpointFor(kPeer), {"resume", "worker"});
+  EXPECT_THAT(in_pod.output, HasSubstr("no pause")) << in_pod.errors;
+
+  std::filesystem::create_directories(home_.Path(".kube"));
+  home_.Write(".kube/kuberc", R"(
+apiVersion: kubectl.config.k8s.io/v1beta1
+kind: Preference
+defaults:
+  - {command: get, options: [{name: output, default: wide}, {name: show-labels, default: "true"}]}
+  - {command: patch, options: [{name: dry-run, default: server}]}
+)");
+  Expect({"pause", "worker", "--reason=firmware"}, 0, "Paused");
+  Expect({"resume", "worker"}, 0, "Resumed");
 }
 
 TEST_F(PluginTest, ReleasesAHoldButNotAheadOfIt) {

@@ -1,4 +1,4 @@
-// `kubectl node-lifecycle` in each profile of the chart, for users who have only the chart's roles.
+// `kubectl node-lifecycle` in each mode of the chart, for users who have only the chart's roles.
 // What it printed stays in build/plugin/, for the manual.
 
 #include <fmt/core.h>
@@ -41,7 +41,6 @@ using testing::Le;
 using testing::Not;
 
 constexpr std::string_view kAccessValues = R"({
-  "probes": {"enabled": true},
   "tolerations": [{"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}],
   "nodeSelector": {"node-role.kubernetes.io/control-plane": ""},
   "access": {"viewers": [{"kind": "User", "name": "viewer"}],
@@ -80,21 +79,21 @@ class SlowPluginTest : public testing::Test {
     if (HasFailure() && cluster_) fmt::print("{}", cluster_->Report());
   }
 
-  void Start(std::string_view name, std::string_view profile, Duration toleration) {
+  void Start(std::string_view name, std::string_view mode, Duration toleration) {
     folder_ = fmt::format("build/plugin/{}", name);
     std::filesystem::remove_all(folder_);
     std::filesystem::create_directories(folder_);
-    const bool active = profile == deploy::kActive;
+    const bool active = mode == deploy::kActive;
     cluster_.emplace(ClusterOptions{.control_hosts = 2,
                                     .worker_zones = {"a", "b", "c"},
                                     .built_in_controllers = !active,
                                     .release_namespace = active ? "kube-system" : "lifecycle"});
-    cluster_->Install(profile, Json::parse(kAccessValues));
+    cluster_->Install(mode, Json::parse(kAccessValues));
     web_.emplace(*cluster_, "web", 3, WebOptions{.toleration = toleration});
     lone_.emplace(*cluster_, "lone", 1, WebOptions{.host = "worker-1", .toleration = toleration});
     const WebService bystander(*cluster_, "bystander", 1, {.host = "worker-0"});
     AwaitFinding(*cluster_, "answers", 5);
-    if (profile != deploy::kDryRun) AwaitLeader(*cluster_);
+    if (mode != deploy::kDryRun) AwaitLeader(*cluster_);
   }
 
   // Runs it as kubectl finds a plugin: on the PATH.
@@ -142,6 +141,23 @@ class SlowPluginTest : public testing::Test {
     EXPECT_EQ(status.at("nodes").at("ready"), 5);
     EXPECT_THAT(status.value("problems", Json::array()), IsEmpty());
     EXPECT_THAT(Try("stranger", "status").errors, HasSubstr("forbidden"));
+  }
+
+  // A cordon makes the built-in controller add a taint.
+  void ExpectACordonShowsThatBuiltInActs(std::string_view acting) {
+    const auto cordon = [&](bool on) {
+      cluster_->admin().Patch(harness::NodePath("worker-2"), {{"spec", {{"unschedulable", on}}}});
+      harness::WaitFor("the built-in controller", [&] {
+        return cluster_->nodes().Has("worker-2", "node.kubernetes.io/unschedulable:NoSchedule") ==
+               on;
+      });
+    };
+    // A new leader takes its first moments' changes for its predecessor's.
+    harness::WaitFor("its work to be seen", [&] {
+      cordon(true);
+      cordon(false);
+      return ViewJson("status").at("acting") == acting;
+    });
   }
 
   void ExpectThatOnlyAnOperatorPauses() {
@@ -214,8 +230,10 @@ class SlowPluginTest : public testing::Test {
     EXPECT_THAT(View("report -o html"), HasSubstr("<svg"));
 
     ScaleToZero();
-    EXPECT_THAT(View("status"), HasSubstr("no replica is running"));
-    EXPECT_EQ(ViewJson("status").at("acting"), acting_then);
+    const harness::CommandResult status = Try("viewer", "status -o json");
+    EXPECT_THAT(status.output, HasSubstr("no replica is running"));
+    EXPECT_EQ(Json::parse(status.output).at("acting"), acting_then);
+    EXPECT_EQ(status.exit_code, acting_then == "NOBODY" ? 1 : 0);
     EXPECT_THAT(View("timeline"), HasSubstr("lone"));
     EXPECT_THAT(EntriesOf(ViewJson("timeline worker-1")), IsSupersetOf(entries));
     EXPECT_THAT(Try("operator", "check --wait 2s").errors, HasSubstr("no leader wrote"));
@@ -247,22 +265,60 @@ TEST_F(SlowPluginTest, Active) {
 // On the pod network, so through `kubectl port-forward`.
 TEST_F(SlowPluginTest, Companion) {
   Start("companion", deploy::kCompanion, /*toleration=*/20s);
-  ExpectHealthyStatus("BOTH");
+  ExpectHealthyStatus("CONTROLLER");
+  ExpectACordonShowsThatBuiltInActs("BOTH");
   EXPECT_THAT(As("operator", "check"), HasSubstr("A leader is alive"));
   ExpectThatOnlyAnOperatorPauses();
   // The built-in controller looks every 5 s: for a heartbeat, for its absence, and for the taint.
   ExpectForecastComesTrue(/*lateness=*/17);
   ExpectTimelineOutlivesReplicas(
       {"PODS_WITHDRAWN by CONTROLLER", "TAINTED by BUILT_IN", "PODS_EVICTED by BUILT_IN"},
-      "BUILT_IN");
+      "ACTING_UNSPECIFIED");
+}
+
+TEST_F(SlowPluginTest, ACompanionEvacuatesOrSaysWhyNot) {
+  Start("evacuate", deploy::kCompanion, /*toleration=*/300s);
+  const std::string first = web_->PodOn(cluster_->worker(1));
+  const std::string second = web_->PodOn(cluster_->worker(2));
+  for (const int index : {1, 2}) cluster_->worker(index).PowerOff();
+  for (const char* node : {"worker-1", "worker-2"})
+    cluster_->nodes().Await(node, kUnknown, kPodPatience);
+  const auto deleted = [&](const std::string& pod) {
+    return cluster_->admin()
+        .Get(harness::PodPath(pod))
+        .at("metadata")
+        .contains("deletionTimestamp");
+  };
+  const auto expect_failure = [&](std::string_view why) {
+    const harness::CommandResult result =
+        Try("operator", "evacuate worker-2 --reason burnt --wait 30s");
+    EXPECT_NE(result.exit_code, 0);
+    EXPECT_THAT(result.errors, AllOf(HasSubstr("not evicted"), HasSubstr(why)));
+    EXPECT_FALSE(deleted(second));
+  };
+
+  EXPECT_THAT(As("operator", "evacuate worker-1 --reason burnt"), HasSubstr("Evacuated"));
+  EXPECT_TRUE(deleted(first));
+
+  As("operator", "pause worker-2 --reason firmware");
+  expect_failure("paused");
+
+  const std::string path =
+      fmt::format("/apis/rbac.authorization.k8s.io/v1/clusterroles/lifecycle:{}", deploy::kName);
+  Json role = cluster_->admin().Get(path);
+  std::erase_if(role.at("rules").get_ref<Json::array_t&>(),
+                [](const Json& rule) { return rule.at("verbs").at(0) == "delete"; });
+  cluster_->admin().Replace(path, role);
+  harness::WaitFor("the role to change", [&] { return !cluster_->release().May("delete pods"); });
+  As("operator", "resume worker-2");
+  expect_failure("refuses");
 }
 
 TEST_F(SlowPluginTest, DryRun) {
   Start("dry-run", deploy::kDryRun, /*toleration=*/300s);
-  ExpectHealthyStatus("BUILT_IN");
+  ExpectHealthyStatus("ACTING_UNSPECIFIED");
+  ExpectACordonShowsThatBuiltInActs("BUILT_IN");
   EXPECT_THAT(Try("operator", "check").errors, HasSubstr("dry run"));
-  EXPECT_THAT(As("operator", "pause worker-2 --reason firmware"), HasSubstr("Paused"));
-  As("operator", "resume worker-2");
   EXPECT_THAT(View("forecast --zone b"), HasSubstr("lone"));
 
   Host& dead = cluster_->worker(1);

@@ -222,6 +222,22 @@ TEST_F(CommandsTest, RefusesAPolicyOnlyForTheModeInWhichItCannotWork) {
   EXPECT_THAT(refusal, testing::EndsWith("\nexit 1"));
 }
 
+TEST_F(CommandsTest, ChecksThePolicyInAValuesFile) {
+  const harness::TempDir dir;
+  const auto check = [&](const std::string& text) {
+    return Nlctl({"policy", "check", dir.Write("values.yaml", text)});
+  };
+  const std::string policy =
+      "policy:\n  pools:\n  - {name: a, selector: {}, eviction: {mode: Never}}\n";
+  EXPECT_THAT(check("mode: alone\nimage: {tag: a}\n" + policy),
+              testing::EndsWith("is a values file that has a valid policy with 1 pool.\n"));
+  EXPECT_THAT(check("mode: companion\n" + policy), HasSubstr("line 4: mode: Never cannot work"));
+  EXPECT_THAT(check("mode: alone\npolicy:\n"), testing::EndsWith("with 0 pools.\n"));
+  EXPECT_THAT(check("replicas: 1\npolicy:\n  pool: []\n"),
+              HasSubstr("line 3: unknown key \"pool\""));
+  EXPECT_THAT(check("mode: alone\npools: []\n"), HasSubstr("line 1: unknown key \"mode\""));
+}
+
 TEST(TableTest, AlignsCharactersAndDisarmsEscapes) {
   std::ostringstream out;
   Table table(out, /*colour=*/false);
