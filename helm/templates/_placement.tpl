@@ -35,6 +35,10 @@ tolerations:
 {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" -}}
 {{- $constraints = append $constraints (dict "topologyKey" . "maxSkew" 1 "whenUnsatisfiable" "ScheduleAnyway") -}}
 {{- end -}}
+{{- if eq .Values.mode "companion" -}}
+{{- /* Otherwise a rollout could put every replica on the first node that becomes free. */ -}}
+{{- $_ := set (set (first $constraints) "whenUnsatisfiable" "DoNotSchedule") "nodeTaintsPolicy" "Honor" -}}
+{{- end -}}
 {{- end -}}
 {{- range $constraints -}}
 {{- if not (hasKey . "labelSelector") -}}
@@ -52,14 +56,17 @@ tolerations:
 {{- /* One node's death must leave a replica. This also keeps the replacement off the dead node,
 where the evicted pod is still terminating. */ -}}
 {{- $apart := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" (include "nlc.selector" . | fromYaml)) -}}
-{{- $rule := $required -}}
-{{- if eq .Values.mode "companion" -}}
-{{- /* There may be fewer workers than replicas. */ -}}
-{{- $rule = "preferredDuringSchedulingIgnoredDuringExecution" -}}
-{{- $apart = dict "weight" 100 "podAffinityTerm" $apart -}}
-{{- end -}}
 {{- $pods := $affinity.podAntiAffinity | default dict -}}
-{{- $_ := set $affinity "podAntiAffinity" (set $pods $rule (append (get $pods $rule | default list) $apart)) -}}
+{{- if eq .Values.mode "companion" -}}
+{{- /* There may be fewer workers than companions, so their spread keeps them apart, and this only
+prefers it. */ -}}
+{{- $preferred := "preferredDuringSchedulingIgnoredDuringExecution" -}}
+{{- $_ := set $pods $preferred (append (get $pods $preferred | default list) (dict "weight" 100 "podAffinityTerm" (deepCopy $apart))) -}}
+{{- /* An outgoing replica may demand its node for itself. Unless the new pod has the same rule, the
+scheduler overlooks that the node has become free, for five minutes. */ -}}
+{{- $_ := set $apart.labelSelector "matchExpressions" (list (dict "key" "node-lifecycle-controller/mode" "operator" "NotIn" "values" (list "companion" "dry-run"))) -}}
+{{- end -}}
+{{- $_ := set $affinity "podAntiAffinity" (set $pods $required (append (get $pods $required | default list) $apart)) -}}
 {{- if .Values.controlPlaneOnly -}}
 {{- $nodes := $affinity.nodeAffinity | default dict -}}
 {{- /* Terms are alternatives, so each gets the demand. */ -}}

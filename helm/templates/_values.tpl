@@ -1,6 +1,6 @@
 {{/* Completes .Values in place. Helm promises no order of templates, so each begins with this. */}}
 {{- define "nlc.resolve" -}}
-{{- $defaults := .Files.Get "files/defaults.yaml" | fromYaml -}}
+{{- $defaults := .Files.Get "defaults.yaml" | fromYaml -}}
 {{- include "nlc.dropEmpty" .Values -}}
 {{- include "nlc.fill" (list .Values (get $defaults (toString .Values.mode) | default dict)) -}}
 {{- include "nlc.fill" (list .Values $defaults.everyMode) -}}

@@ -23,7 +23,7 @@ spec:
       maxUnavailable: {{ ternary (sub .Values.replicas 1 | max 1) 1 $companion }}
   template:
     metadata:
-      labels: {{- include "nlc.labelsWith" (list . .Values.podLabels) | nindent 8 }}
+      labels: {{- include "nlc.labelsWith" (list . (merge (dict "node-lifecycle-controller/mode" .Values.mode) .Values.podLabels)) | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}

@@ -33,6 +33,7 @@ everyMode:
   grpc: {port: 9441, heartbeat: false}
   resources: {}
   priorityClassName: ""
+  podLabels: {}
   nodeSelector: {}
   tolerations: []
   serviceMonitor: {interval: 30s}
