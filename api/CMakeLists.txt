@@ -1,21 +1,21 @@
 nlc_library(nlc_api
   SOURCES
-    acceptor.cc
-    access.cc
-    backlog.cc
-    certificates.cc
-    companion_wording.cc
-    credentials.cc
-    endpoint.cc
-    feed.cc
-    messages.cc
-    queries.cc
-    server.cc
-    service.cc
-    status_message.cc
-    survey.cc
-    watches.cc
-    wording.cc
-    workload_messages.cc
+    answers/access.cc
+    answers/companion_wording.cc
+    answers/messages.cc
+    answers/queries.cc
+    answers/status_message.cc
+    answers/survey.cc
+    answers/wording.cc
+    answers/workload_messages.cc
+    server/acceptor.cc
+    server/backlog.cc
+    server/certificates.cc
+    server/credentials.cc
+    server/endpoint.cc
+    server/feed.cc
+    server/server.cc
+    server/service.cc
+    server/watches.cc
   PUBLIC nlc_model
   PRIVATE nlc_api_proto nlc_pem nlc_timeline absl::strings gRPC::grpc++_reflection OpenSSL::Crypto)

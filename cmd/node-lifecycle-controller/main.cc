@@ -15,7 +15,7 @@
 #include <utility>
 #include <variant>
 
-#include "api/server.h"
+#include "api/server/server.h"
 #include "base/event_loop.h"
 #include "base/log.h"
 #include "base/status.h"

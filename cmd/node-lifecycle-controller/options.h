@@ -7,7 +7,7 @@
 #include <variant>
 
 #include "absl/status/statusor.h"
-#include "api/options.h"
+#include "api/server/options.h"
 #include "cmd/node-lifecycle-controller/logging.h"
 #include "controller/settings.h"
 #include "election/election_settings.h"

@@ -1,4 +1,4 @@
-#include "api/acceptor.h"
+#include "api/server/acceptor.h"
 
 #include <fcntl.h>
 #include <gtest/gtest.h>

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/strings/str_replace.h"
-#include "api/endpoint.h"
+#include "api/server/endpoint.h"
 #include "base/mutex.h"
 #include "cmd/nlctl/commands.h"
 #include "test/harness/certificates.h"

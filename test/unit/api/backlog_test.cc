@@ -1,4 +1,4 @@
-#include "api/backlog.h"
+#include "api/server/backlog.h"
 
 #include <gtest/gtest.h>
 

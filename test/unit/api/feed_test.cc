@@ -1,4 +1,4 @@
-#include "api/feed.h"
+#include "api/server/feed.h"
 
 #include <gtest/gtest.h>
 
@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "api/survey.h"
+#include "api/answers/survey.h"
 #include "model/snapshot_board.h"
 
 namespace nlc::api {

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "api/server.h"
+#include "api/server/server.h"
 #include "base/status.h"
 #include "cmd/nlctl/client.h"
 #include "kube/objects/names.h"
