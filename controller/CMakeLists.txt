@@ -8,8 +8,8 @@ nlc_library(nlc_controller
     other_controller.cc
     pause.cc
     permission_checks.cc
-    probing.cc
-    publish.cc
+    probe_link.cc
+    publisher.cc
     reconcile.cc
     cluster/api_checks.cc
     cluster/api_health.cc
@@ -21,31 +21,31 @@ nlc_library(nlc_controller
     cluster/neighbours.cc
     cluster/permissions.cc
     cluster/zones.cc
+    node/changes.cc
     node/comparison.cc
-    node/countdowns.cc
-    node/deadlines.cc
-    node/edit.cc
     node/evacuation.cc
     node/evictions.cc
-    node/history.cc
     node/machine.cc
     node/node_evidence.cc
     node/node_requests.cc
     node/node_state.cc
-    node/plan.cc
-    node/plan_built_in.cc
-    node/plan_evictions.cc
-    node/plan_pods.cc
-    node/plan_probes.cc
-    node/plan_readiness.cc
-    node/plan_removal.cc
-    node/plan_taints.cc
-    node/plan_verdict.cc
     node/pods.cc
     node/proofs.cc
     node/readiness.cc
-    node/serving.cc
-    node/steps.cc
     node/taints.cc
+    plan/built_in.cc
+    plan/evictions.cc
+    plan/plan.cc
+    plan/pods.cc
+    plan/readiness.cc
+    plan/removal.cc
+    plan/reports.cc
+    plan/taints.cc
+    plan/verdict.cc
+    rules/countdowns.cc
+    rules/deadlines.cc
+    rules/edit.cc
+    rules/serving.cc
+    rules/steps.cc
   PUBLIC nlc_model absl::node_hash_map
   PRIVATE absl::strings)

@@ -5,7 +5,7 @@
 
 #include "base/overloaded.h"
 #include "controller/controller.h"
-#include "controller/node/steps.h"
+#include "controller/rules/steps.h"
 
 namespace nlc::controller {
 

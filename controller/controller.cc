@@ -7,7 +7,7 @@
 
 #include "base/strings.h"
 #include "controller/events.h"
-#include "controller/node/edit.h"
+#include "controller/rules/edit.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {

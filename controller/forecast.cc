@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "base/overloaded.h"
-#include "controller/node/edit.h"
+#include "controller/rules/edit.h"
 #include "kube/objects/names.h"
 #include "model/timings.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "controller/node/edit.h"
-#include "controller/node/steps.h"
+#include "controller/rules/edit.h"
+#include "controller/rules/steps.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "base/enum_array.h"
-#include "controller/node/plan.h"
+#include "controller/plan/plan.h"
 #include "controller/time_queue.h"
 
 namespace nlc::controller {

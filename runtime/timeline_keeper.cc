@@ -23,7 +23,7 @@ constexpr Duration kLongestYield = 5s;
 constexpr Duration kLongestRetry = 1min;
 constexpr std::string_view kUnreadable = "The stored timeline cannot be read";
 constexpr std::string_view kUnstored = "The timeline cannot be stored";
-constexpr size_t kMostRecentFacts = 4096;
+constexpr size_t kMostRecentPostings = 4096;
 constexpr Duration kRecent = 1min;
 
 }  // namespace
@@ -97,8 +97,8 @@ bool TimelineKeeper::Adopt(std::string_view text) {
     theirs.MergeFrom(ours);
   }
   ledger_.Replace(*std::move(stored));
-  for (const timeline::Fact& fact : recent_) {
-    if (lacks_only_recent && fact.time > written) ledger_.Add(fact);
+  for (const timeline::Posting& posting : recent_) {
+    if (lacks_only_recent && posting.time > written) ledger_.Add(posting);
   }
   return true;
 }
@@ -107,9 +107,9 @@ void TimelineKeeper::OnPublish(model::ClusterSnapshot& cluster,
                                std::span<const model::NodeChange> changes) {
   const Instant now = scheduler_.Now();
   bool changed = false;
-  for (timeline::Fact& fact : recorder_.Observe(cluster, changes)) {
-    ledger_.Add(fact);
-    Remember(std::move(fact));
+  for (timeline::Posting& posting : recorder_.Observe(cluster, changes)) {
+    ledger_.Add(posting);
+    Remember(std::move(posting));
     changed = true;
   }
   if (cluster.loaded && now >= After(settled_at_, kSettleInterval)) {
@@ -139,10 +139,10 @@ void TimelineKeeper::OnPublish(model::ClusterSnapshot& cluster,
   cluster.timeline = snapshot_;
 }
 
-void TimelineKeeper::Remember(timeline::Fact fact) {
+void TimelineKeeper::Remember(timeline::Posting posting) {
   if (options_.dry_run) return;
-  recent_.push_back(std::move(fact));
-  while (recent_.size() > kMostRecentFacts ||
+  recent_.push_back(std::move(posting));
+  while (recent_.size() > kMostRecentPostings ||
          recent_.back().time - recent_.front().time > kRecent) {
     forgotten_until_ = recent_.front().time;
     recent_.pop_front();

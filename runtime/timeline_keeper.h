@@ -44,7 +44,7 @@ class TimelineKeeper {
   void OnStored(const kube::ConfigMapRef& config_map);
   // Returns whether the text could be read.
   bool Adopt(std::string_view text);
-  void Remember(timeline::Fact fact);
+  void Remember(timeline::Posting posting);
   bool IsTimeToStore(const model::ClusterSnapshot& cluster) const;
   void Store();
   void StoreFile(std::string serialized);
@@ -57,8 +57,8 @@ class TimelineKeeper {
   const Options options_;
   timeline::Recorder recorder_;
   timeline::Ledger ledger_{options_.dry_run};
-  std::deque<timeline::Fact> recent_;  // to be added again to a timeline that lacks them
-  WallTime forgotten_until_;           // the time of the last fact that has left recent_
+  std::deque<timeline::Posting> recent_;  // to be added again to a timeline that lacks them
+  WallTime forgotten_until_;              // the time of the last posting that has left recent_
 
   model::TimelineSnapshot snapshot_;
   bool loaded_ = false;

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/time.h"
-#include "timeline/fact.h"
+#include "timeline/posting.h"
 
 namespace nlc::timeline {
 

@@ -12,7 +12,7 @@
 namespace nlc::timeline {
 namespace {
 
-// Something that happens within this time of an incident's last fact belongs to it.
+// Something that happens within this time of an incident's last posting belongs to it.
 constexpr Duration kIncidentGap = 2min;
 // The same thing, happening to the same node again, is one entry.
 constexpr Duration kRunGap = 10s;
@@ -59,25 +59,25 @@ void CountPod(Entry& entry, const std::string& workload) {
   pods.set_pod_count(1);
 }
 
-void Enter(v1::Incident& incident, const Fact& fact, const Happening& what, int node) {
+void Enter(v1::Incident& incident, const Posting& posting, const Happening& what, int node) {
   const std::string taint = Clip(what.taint, kLongestName);
-  Entry* entry = RunOf(incident, what, taint, node, fact.time);
+  Entry* entry = RunOf(incident, what, taint, node, posting.time);
   if (entry == nullptr) {
     entry = incident.add_entries();
     entry->set_type(what.type);
     entry->set_actor(what.actor);
     entry->set_reason(Clip(what.reason, kLongestReason));
     entry->set_taint(taint);
-    *entry->mutable_event_time() = ToMessage(fact.time);
+    *entry->mutable_event_time() = ToMessage(posting.time);
   }
-  *entry->mutable_last_time() = ToMessage(std::max(fact.time, FromMessage(entry->last_time())));
+  *entry->mutable_last_time() = ToMessage(std::max(posting.time, FromMessage(entry->last_time())));
   if (!what.workload.empty()) CountPod(*entry, Clip(what.workload, kLongestName));
 
   // A node without a name cannot be told from the last, so its pods do not count it.
   const auto& indexes = entry->node_indexes();
   const bool named = node >= 0;
   if (named ? std::find(indexes.rbegin(), indexes.rend(), node) != indexes.rend()
-            : fact.node.empty() || !what.workload.empty())
+            : posting.node.empty() || !what.workload.empty())
     return;
   entry->set_node_count(entry->node_count() + 1);
   if (named) entry->add_node_indexes(node);
@@ -158,29 +158,29 @@ void Ledger::EndComparisons() {
   }
 }
 
-void Ledger::Add(const Fact& fact) {
-  const auto [incident, index] = PlaceOf(fact);
-  RunOn(*incident, fact.time);
+void Ledger::Add(const Posting& posting) {
+  const auto [incident, index] = PlaceOf(posting);
+  RunOn(*incident, posting.time);
   incident->clear_end_time();
-  if (const auto* tally = std::get_if<Tally>(&fact.what)) return AddTally(*incident, *tally);
-  const auto& happening = std::get<Happening>(fact.what);
+  if (const auto* tally = std::get_if<Tally>(&posting.what)) return AddTally(*incident, *tally);
+  const auto& happening = std::get<Happening>(posting.what);
   if (happening.type == Entry::HOLD_STARTED) incident->set_holding(true);
-  Enter(*incident, fact, happening, index);
+  Enter(*incident, posting, happening, index);
 }
 
-Ledger::Place Ledger::PlaceOf(const Fact& fact) {
-  if (fact.node.empty()) {
-    const auto* happening = std::get_if<Happening>(&fact.what);
+Ledger::Place Ledger::PlaceOf(const Posting& posting) {
+  if (posting.node.empty()) {
+    const auto* happening = std::get_if<Happening>(&posting.what);
     for (v1::Incident& incident : *timeline_.mutable_incidents()) {
       if (incident.holding() && happening != nullptr && happening->type == Entry::HOLD_ENDED)
         return {&incident};
     }
-    return {&IncidentAt(fact.time)};
+    return {&IncidentAt(posting.time)};
   }
-  const auto [known, added] = troubled_.try_emplace(fact.node);
+  const auto [known, added] = troubled_.try_emplace(posting.node);
   if (added) {
-    v1::Incident& incident = IncidentAt(fact.time);
-    known->second = {&incident, Join(incident, Printable(fact.node))};
+    v1::Incident& incident = IncidentAt(posting.time);
+    known->second = {&incident, Join(incident, Printable(posting.node))};
     if (known->second.index != kUnnamed) incident.add_troubled_node_indexes(known->second.index);
   }
   return known->second;

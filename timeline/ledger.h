@@ -1,4 +1,4 @@
-// Groups facts into incidents, and sums them up so that even a zone's failure fits the record.
+// Groups postings into incidents, and sums them up so that even a zone's failure fits the record.
 
 #ifndef NLC_TIMELINE_LEDGER_H_
 #define NLC_TIMELINE_LEDGER_H_
@@ -7,7 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
-#include "timeline/fact.h"
+#include "timeline/posting.h"
 
 namespace nlc::timeline {
 
@@ -24,7 +24,7 @@ class Ledger {
   void Replace(v1::Timeline timeline);
   // Stops the times that only the replica which began to count them could have ended.
   void EndComparisons();
-  void Add(const Fact& fact);
+  void Add(const Posting& posting);
   // Ends the incidents whose nodes are well, and drops those that are too old. Returns whether
   // anything changed.
   bool Settle(absl::FunctionRef<bool(const Symbol& node)> is_troubled, bool holding, WallTime now);
@@ -35,13 +35,13 @@ class Ledger {
 
  private:
   static constexpr int kUnnamed = -1;
-  // Where the facts of a node go, for as long as it is in trouble.
+  // Where the postings of a node go, for as long as it is in trouble.
   struct Place {
     v1::Incident* incident;
     int index = kUnnamed;
   };
 
-  Place PlaceOf(const Fact& fact);
+  Place PlaceOf(const Posting& posting);
   v1::Incident& IncidentAt(WallTime time);
   // Returns whether it dropped any.
   bool DropOldestWhile(absl::FunctionRef<bool(const v1::Incident&)> unwanted);

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "model/workloads.h"
-#include "timeline/fact.h"
+#include "timeline/posting.h"
 
 namespace nlc::timeline {
 
@@ -20,14 +20,15 @@ class PodStories {
       : node_(std::move(node)), inherited_(inherited) {}
 
   // What others, or we, have done to pods between two snapshots.
-  void OnPods(const model::NodeSnapshot& before, const model::NodeSnapshot& after, Facts& facts);
+  void OnPods(const model::NodeSnapshot& before, const model::NodeSnapshot& after,
+              Postings& postings);
   // What the controller's plans say, now that some of them may have fallen due.
-  void OnPlans(const model::NodeSnapshot& node, Facts& facts);
+  void OnPlans(const model::NodeSnapshot& node, Postings& postings);
   // It has rebooted or been deleted, so the pods that were kept on trust were dead.
-  void OnShownDead(Facts& facts);
+  void OnShownDead(Postings& postings);
   // It is no longer failing, so whatever we did or would have done alone was a mistake.
-  void OnHeard(const model::NodeSnapshot& node, Facts& facts);
-  void EndAll(Facts& facts);
+  void OnHeard(const model::NodeSnapshot& node, Postings& postings);
+  void EndAll(Postings& postings);
 
   bool any_unready() const;
 
@@ -45,23 +46,23 @@ class PodStories {
   };
 
   Story& StoryOf(const kube::Pod& pod);
-  void OnUnready(const kube::Pod& pod, const model::NodeSnapshot& node, Facts& facts);
-  void OnReady(const kube::Pod& pod, const model::NodeSnapshot& node, Facts& facts);
+  void OnUnready(const kube::Pod& pod, const model::NodeSnapshot& node, Postings& postings);
+  void OnReady(const kube::Pod& pod, const model::NodeSnapshot& node, Postings& postings);
   void OnDeleted(model::PodOnNode was, const kube::Pod& last, const model::NodeSnapshot& after,
-                 Facts& facts);
+                 Postings& postings);
   void OnMarkPlanned(const kube::Pod& pod, const model::PodStep& step,
-                     const model::NodeSnapshot& node, Facts& facts);
+                     const model::NodeSnapshot& node, Postings& postings);
   void Inherit(const model::NodeSnapshot& node, Instant now);
-  void FollowWhatWeWouldDo(Story& story, const model::NodeSnapshot& node, Facts& facts) const;
-  void Keep(Story& story, Facts& facts) const;
-  void StopKeeping(Story& story, Facts& facts) const;
+  void FollowWhatWeWouldDo(Story& story, const model::NodeSnapshot& node, Postings& postings) const;
+  void Keep(Story& story, Postings& postings) const;
+  void StopKeeping(Story& story, Postings& postings) const;
 
   // Begin returns whether that is news, and End how long it ran.
-  bool Begin(Story& story, Type type, Instant since, Facts& facts) const;
-  std::optional<Duration> End(Story& story, Type type, Facts& facts) const;
+  bool Begin(Story& story, Type type, Instant since, Postings& postings) const;
+  std::optional<Duration> End(Story& story, Type type, Postings& postings) const;
   // Counts the pod, and the time that it has had, as `to` instead. Nothing if there is no time.
   void Recast(const Story& story, Type from, Type to, std::optional<Duration> time,
-              Facts& facts) const;
+              Postings& postings) const;
 
   Symbol node_;
   bool inherited_;

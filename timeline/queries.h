@@ -6,7 +6,7 @@
 #include "absl/status/statusor.h"
 #include "base/time.h"
 #include "nodelifecycle/v1/service.pb.h"
-#include "timeline/fact.h"
+#include "timeline/posting.h"
 
 namespace nlc::timeline {
 

@@ -26,12 +26,13 @@ const model::PendingStep* Planned(const NodeSnapshot& node, Step step) {
 }
 
 void ComparePauses(const std::optional<model::Pause>& before,
-                   const std::optional<model::Pause>& after, const Symbol& node, Facts& facts) {
-  if (before && !after) facts.Add(node, Happening{Entry::PAUSE_ENDED});
+                   const std::optional<model::Pause>& after, const Symbol& node,
+                   Postings& postings) {
+  if (before && !after) postings.Add(node, Happening{Entry::PAUSE_ENDED});
   if (!after || (before && before->evictions_only == after->evictions_only)) return;
-  facts.Add(node, Happening{.type = Entry::PAUSE_STARTED,
-                            .reason = Quoted(after->reason) +
-                                      (after->evictions_only ? ", of evictions alone" : "")});
+  postings.Add(node, Happening{.type = Entry::PAUSE_STARTED,
+                               .reason = Quoted(after->reason) +
+                                         (after->evictions_only ? ", of evictions alone" : "")});
 }
 
 // The differences between two snapshots of one node, other than in its pods.
@@ -43,8 +44,8 @@ class NodeComparison {
   };
 
   NodeComparison(const NodeSnapshot& before, const NodeSnapshot& after, Setting setting,
-                 Facts& facts)
-      : before_(before), after_(after), setting_(setting), facts_(facts) {}
+                 Postings& postings)
+      : before_(before), after_(after), setting_(setting), facts_(postings) {}
 
   void Run() const {
     const auto is_lost = [](const NodeSnapshot& node) {
@@ -124,32 +125,33 @@ class NodeComparison {
   const NodeSnapshot& before_;
   const NodeSnapshot& after_;
   const Setting setting_;
-  Facts& facts_;
+  Postings& facts_;
 };
 
 }  // namespace
 
-std::vector<Fact> Recorder::Observe(const model::ClusterSnapshot& cluster,
-                                    std::span<const model::NodeChange> changes) {
-  Facts facts{cluster.published_at, cluster.published_wall, cluster.replica.dry_run};
-  OnCluster(cluster, facts);
-  facts.all_left_alone = cluster_.holding || (cluster_.pause && !cluster_.pause->evictions_only);
+std::vector<Posting> Recorder::Observe(const model::ClusterSnapshot& cluster,
+                                       std::span<const model::NodeChange> changes) {
+  Postings postings{cluster.published_at, cluster.published_wall, cluster.replica.dry_run};
+  OnCluster(cluster, postings);
+  postings.all_left_alone = cluster_.holding || (cluster_.pause && !cluster_.pause->evictions_only);
   for (const model::NodeChange& change : changes) {
-    if (!change.heartbeat_only) OnNode(change, cluster.replica.companion, facts);
+    if (!change.heartbeat_only) OnNode(change, cluster.replica.companion, postings);
   }
-  if (left_in_round_ > 0 || facts.now >= After(followed_at_, kFollowInterval)) FollowSome(facts);
-  return std::move(facts.list);
+  if (left_in_round_ > 0 || postings.now >= After(followed_at_, kFollowInterval))
+    FollowSome(postings);
+  return std::move(postings.list);
 }
 
-void Recorder::FollowSome(Facts& facts) {
+void Recorder::FollowSome(Postings& postings) {
   constexpr int kMostAtOnce = 2048;
-  followed_at_ = facts.now;
+  followed_at_ = postings.now;
   if (left_in_round_ == 0) left_in_round_ = to_follow_.size();
   for (int left = kMostAtOnce; left > 0 && left_in_round_ > 0; --left, --left_in_round_) {
     const auto trouble = troubles_.find(to_follow_.front());
     to_follow_.pop_front();
     if (trouble == troubles_.end()) continue;
-    if (Follow(trouble->second, facts)) {
+    if (Follow(trouble->second, postings)) {
       troubles_.erase(trouble);
     } else {
       to_follow_.push_back(trouble->first);
@@ -157,14 +159,14 @@ void Recorder::FollowSome(Facts& facts) {
   }
 }
 
-void Recorder::OnCluster(const model::ClusterSnapshot& cluster, Facts& facts) {
+void Recorder::OnCluster(const model::ClusterSnapshot& cluster, Postings& postings) {
   const Cluster after{.leading = cluster.replica.leading,
                       .holding = cluster.hold.state == model::HoldSnapshot::State::kActive,
                       .outage = cluster.outage.since != kNever,
                       .pause = cluster.pause};
   const Cluster before = std::exchange(cluster_, after);
   if (after.leading && !before.leading)
-    facts.Add({}, Happening{Entry::LEADER_CHANGED, Entry::CONTROLLER, cluster.replica.identity});
+    postings.Add({}, Happening{Entry::LEADER_CHANGED, Entry::CONTROLLER, cluster.replica.identity});
   // Whatever is found at the start is not news.
   if (!std::exchange(loaded_, cluster.loaded)) return;
 
@@ -173,31 +175,31 @@ void Recorder::OnCluster(const model::ClusterSnapshot& cluster, Facts& facts) {
     const char* const ended = hold.state == model::HoldSnapshot::State::kSpent
                                   ? "it timed out, or was released"
                                   : "heartbeats are back";
-    facts.Add({}, Happening{after.holding ? Entry::HOLD_STARTED : Entry::HOLD_ENDED,
-                            facts.dry_run ? Entry::WOULD_HAVE : Entry::CONTROLLER,
-                            after.holding ? fmt::format("{} of {} workers are silent",
-                                                        hold.overdue_workers, hold.workers)
-                                          : ended});
+    postings.Add({}, Happening{after.holding ? Entry::HOLD_STARTED : Entry::HOLD_ENDED,
+                               postings.dry_run ? Entry::WOULD_HAVE : Entry::CONTROLLER,
+                               after.holding ? fmt::format("{} of {} workers are silent",
+                                                           hold.overdue_workers, hold.workers)
+                                             : ended});
   }
   if (after.outage != before.outage) {
-    facts.Add({},
-              Happening{.type = after.outage ? Entry::OUTAGE_STARTED : Entry::OUTAGE_ENDED,
-                        .reason = after.outage
-                                      ? std::string(model::kOutageCauseWords[cluster.outage.cause])
-                                      : "every node gets a fresh grace period"});
+    postings.Add(
+        {}, Happening{.type = after.outage ? Entry::OUTAGE_STARTED : Entry::OUTAGE_ENDED,
+                      .reason = after.outage
+                                    ? std::string(model::kOutageCauseWords[cluster.outage.cause])
+                                    : "every node gets a fresh grace period"});
   }
-  ComparePauses(before.pause, after.pause, {}, facts);
+  ComparePauses(before.pause, after.pause, {}, postings);
 }
 
-void Recorder::OnNode(const model::NodeChange& change, bool companion, Facts& facts) {
+void Recorder::OnNode(const model::NodeChange& change, bool companion, Postings& postings) {
   const NodeSnapshot& node = *change.snapshot;
   const Symbol name = node.node->name;
   auto known = troubles_.find(name);
   if (change.deleted) {
     if (known == troubles_.end()) return;
-    facts.Add(name, Happening{Entry::NODE_DELETED});
-    known->second.pods.OnShownDead(facts);
-    known->second.pods.EndAll(facts);
+    postings.Add(name, Happening{Entry::NODE_DELETED});
+    known->second.pods.OnShownDead(postings);
+    known->second.pods.EndAll(postings);
     troubles_.erase(known);
     return;
   }
@@ -213,46 +215,46 @@ void Recorder::OnNode(const model::NodeChange& change, bool companion, Facts& fa
   const NodeSnapshot& before = *change.previous;
 
   // What fell due before this change comes first.
-  if (troubled && known->second.latest != change.snapshot) Follow(known->second, facts);
-  NodeComparison(before, node, {.companion = companion, .troubled = troubled}, facts).Run();
+  if (troubled && known->second.latest != change.snapshot) Follow(known->second, postings);
+  NodeComparison(before, node, {.companion = companion, .troubled = troubled}, postings).Run();
   if (!troubled) {
     // Another's taint evicts from a healthy node.
     if (before.pods != node.pods && !(before.countdowns.empty() && node.countdowns.empty()))
-      PodStories(name).OnPods(before, node, facts);
+      PodStories(name).OnPods(before, node, postings);
     return;
   }
   Trouble& trouble = known->second;
   trouble.latest = change.snapshot;
-  if (before.node->system.boot_id != node.node->system.boot_id) trouble.pods.OnShownDead(facts);
-  if (before.pods != node.pods) trouble.pods.OnPods(before, node, facts);
-  if (before.failing && !node.failing) trouble.pods.OnHeard(node, facts);
-  Follow(trouble, facts);
+  if (before.node->system.boot_id != node.node->system.boot_id) trouble.pods.OnShownDead(postings);
+  if (before.pods != node.pods) trouble.pods.OnPods(before, node, postings);
+  if (before.failing && !node.failing) trouble.pods.OnHeard(node, postings);
+  Follow(trouble, postings);
 }
 
-bool Recorder::Follow(Trouble& trouble, Facts& facts) {
+bool Recorder::Follow(Trouble& trouble, Postings& postings) {
   const NodeSnapshot& node = *trouble.latest;
   const auto would = [&](Step step, bool& has_said, Entry::Type type, const char* reason) {
     const model::PendingStep* planned = Planned(node, step);
     const bool is_due =
-        planned != nullptr && planned->due <= facts.now &&
+        planned != nullptr && planned->due <= postings.now &&
         (planned->obstacle == Obstacle::kNone || planned->obstacle == Obstacle::kZoneQueue);
-    if (facts.dry_run && is_due && !std::exchange(has_said, true)) {
-      facts.AddAt(std::max(planned->due, facts.now - kFollowInterval), node.node->name,
-                  {type, Entry::WOULD_HAVE, reason});
+    if (postings.dry_run && is_due && !std::exchange(has_said, true)) {
+      postings.AddAt(std::max(planned->due, postings.now - kFollowInterval), node.node->name,
+                     {type, Entry::WOULD_HAVE, reason});
     }
   };
   would(Step::kMarkUnknown, trouble.would_give_verdict, Entry::VERDICT, "its verdict is due");
   would(Step::kFence, trouble.would_fence, Entry::FENCED,
         "it is silent, and known to be powered off");
-  trouble.pods.OnPlans(node, facts);
+  trouble.pods.OnPlans(node, postings);
 
   const bool well = !node.failing && node.shield == model::ShieldReason::kNone;
-  trouble.well_since = well ? std::min(trouble.well_since, facts.now) : kNever;
+  trouble.well_since = well ? std::min(trouble.well_since, postings.now) : kNever;
   if (well) trouble.would_give_verdict = trouble.would_fence = false;
   const bool follows = trouble.pods.any_unready() || !node.steps.empty();
-  if (facts.now < After(trouble.well_since, follows ? kPodsFollowWithin : kFollowInterval))
+  if (postings.now < After(trouble.well_since, follows ? kPodsFollowWithin : kFollowInterval))
     return false;
-  trouble.pods.EndAll(facts);
+  trouble.pods.EndAll(postings);
   return true;
 }
 

@@ -11,15 +11,15 @@
 
 #include "absl/container/node_hash_map.h"
 #include "model/snapshot.h"
-#include "timeline/fact.h"
 #include "timeline/pod_stories.h"
+#include "timeline/posting.h"
 
 namespace nlc::timeline {
 
 class Recorder {
  public:
-  std::vector<Fact> Observe(const model::ClusterSnapshot& cluster,
-                            std::span<const model::NodeChange> changes);
+  std::vector<Posting> Observe(const model::ClusterSnapshot& cluster,
+                               std::span<const model::NodeChange> changes);
 
   // From when it fails until it, and the pods that it left unready, are well again.
   bool IsTroubled(const Symbol& node) const { return troubles_.contains(node); }
@@ -40,11 +40,11 @@ class Recorder {
     std::optional<model::Pause> pause;
   };
 
-  void OnCluster(const model::ClusterSnapshot& cluster, Facts& facts);
-  void OnNode(const model::NodeChange& change, bool companion, Facts& facts);
-  void FollowSome(Facts& facts);
+  void OnCluster(const model::ClusterSnapshot& cluster, Postings& postings);
+  void OnNode(const model::NodeChange& change, bool companion, Postings& postings);
+  void FollowSome(Postings& postings);
   // Returns whether the trouble is over.
-  static bool Follow(Trouble& trouble, Facts& facts);
+  static bool Follow(Trouble& trouble, Postings& postings);
 
   absl::node_hash_map<Symbol, Trouble> troubles_;
   Cluster cluster_{};

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "controller/journal.h"
-#include "controller/node/edit.h"
+#include "controller/rules/edit.h"
 
 namespace nlc::controller {
 namespace {

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "controller/events.h"
-#include "controller/node/deadlines.h"
 #include "controller/node/node_state.h"
-#include "controller/node/serving.h"
+#include "controller/rules/deadlines.h"
+#include "controller/rules/serving.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {

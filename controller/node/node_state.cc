@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "controller/events.h"
-#include "controller/node/countdowns.h"
-#include "controller/node/deadlines.h"
-#include "controller/node/edit.h"
-#include "controller/node/steps.h"
+#include "controller/rules/countdowns.h"
+#include "controller/rules/deadlines.h"
+#include "controller/rules/edit.h"
+#include "controller/rules/steps.h"
 
 namespace nlc::controller {
 namespace {

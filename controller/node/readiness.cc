@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "controller/journal.h"
-#include "controller/node/edit.h"
+#include "controller/rules/edit.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "controller/node/edit.h"
+#include "controller/rules/edit.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {

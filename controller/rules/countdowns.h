@@ -1,7 +1,7 @@
 // Which countdowns run on a node, who runs each, and whether it is held back.
 
-#ifndef NLC_CONTROLLER_NODE_COUNTDOWNS_H_
-#define NLC_CONTROLLER_NODE_COUNTDOWNS_H_
+#ifndef NLC_CONTROLLER_RULES_COUNTDOWNS_H_
+#define NLC_CONTROLLER_RULES_COUNTDOWNS_H_
 
 #include <vector>
 
@@ -16,4 +16,4 @@ std::vector<model::Countdown> CountdownsOf(const NodeState& node, const ClusterS
 
 }  // namespace nlc::controller
 
-#endif  // NLC_CONTROLLER_NODE_COUNTDOWNS_H_
+#endif  // NLC_CONTROLLER_RULES_COUNTDOWNS_H_

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "controller/node/deadlines.h"
-#include "controller/node/plan.h"
-#include "controller/node/steps.h"
+#include "controller/plan/plan.h"
+#include "controller/rules/deadlines.h"
+#include "controller/rules/steps.h"
 
 namespace nlc::controller {
 namespace {

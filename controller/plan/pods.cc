@@ -1,9 +1,9 @@
-#include "controller/node/plan_pods.h"
+#include "controller/plan/pods.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "controller/node/steps.h"
+#include "controller/rules/steps.h"
 
 namespace nlc::controller {
 

@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "controller/node/edit.h"
-#include "controller/node/plan_pods.h"
-#include "controller/node/serving.h"
-#include "controller/node/steps.h"
+#include "controller/plan/pods.h"
+#include "controller/rules/edit.h"
+#include "controller/rules/serving.h"
+#include "controller/rules/steps.h"
 
 namespace nlc::controller {
 namespace {

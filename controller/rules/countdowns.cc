@@ -1,10 +1,10 @@
-#include "controller/node/countdowns.h"
+#include "controller/rules/countdowns.h"
 
 #include <optional>
 #include <utility>
 
-#include "controller/node/edit.h"
-#include "controller/node/steps.h"
+#include "controller/rules/edit.h"
+#include "controller/rules/steps.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {

@@ -1,8 +1,8 @@
 // The one table that guards every step: how urgent it is, the confirmation that it needs, what
 // holds it back, in which mode it is ours, and the permissions that it needs.
 
-#ifndef NLC_CONTROLLER_NODE_STEPS_H_
-#define NLC_CONTROLLER_NODE_STEPS_H_
+#ifndef NLC_CONTROLLER_RULES_STEPS_H_
+#define NLC_CONTROLLER_RULES_STEPS_H_
 
 #include <cstdint>
 
@@ -111,4 +111,4 @@ bool IsStillWanted(Step step, Instant began, const NodeState& node, const Cluste
 
 }  // namespace nlc::controller
 
-#endif  // NLC_CONTROLLER_NODE_STEPS_H_
+#endif  // NLC_CONTROLLER_RULES_STEPS_H_

@@ -1,8 +1,8 @@
 // Whether a pod is shown to serve, by its own readiness checks, which we make in its kubelet's
 // place.
 
-#ifndef NLC_CONTROLLER_NODE_SERVING_H_
-#define NLC_CONTROLLER_NODE_SERVING_H_
+#ifndef NLC_CONTROLLER_RULES_SERVING_H_
+#define NLC_CONTROLLER_RULES_SERVING_H_
 
 #include <cstdint>
 
@@ -30,4 +30,4 @@ bool AreMarksDue(const NodeState& node, const ClusterState& cluster);
 
 }  // namespace nlc::controller
 
-#endif  // NLC_CONTROLLER_NODE_SERVING_H_
+#endif  // NLC_CONTROLLER_RULES_SERVING_H_

@@ -1,10 +1,10 @@
-#include "controller/node/plan.h"
+#include "controller/plan/plan.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "controller/node/deadlines.h"
-#include "controller/node/steps.h"
+#include "controller/rules/deadlines.h"
+#include "controller/rules/steps.h"
 
 namespace nlc::controller {
 namespace {

@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
-#include "controller/node/deadlines.h"
-#include "controller/node/edit.h"
-#include "controller/node/plan_pods.h"
-#include "controller/node/steps.h"
+#include "controller/plan/pods.h"
+#include "controller/rules/deadlines.h"
+#include "controller/rules/edit.h"
+#include "controller/rules/steps.h"
 
 namespace nlc::controller {
 namespace {

@@ -1,7 +1,7 @@
-#include "controller/node/serving.h"
+#include "controller/rules/serving.h"
 
-#include "controller/node/deadlines.h"
-#include "controller/node/steps.h"
+#include "controller/rules/deadlines.h"
+#include "controller/rules/steps.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "controller/node/deadlines.h"
-#include "controller/node/plan_pods.h"
-#include "controller/node/serving.h"
-#include "controller/node/steps.h"
+#include "controller/plan/pods.h"
+#include "controller/rules/deadlines.h"
+#include "controller/rules/serving.h"
+#include "controller/rules/steps.h"
 
 namespace nlc::controller {
 namespace {

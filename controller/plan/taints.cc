@@ -5,10 +5,10 @@
 #include <string>
 #include <utility>
 
-#include "controller/node/deadlines.h"
-#include "controller/node/edit.h"
-#include "controller/node/plan.h"
-#include "controller/node/steps.h"
+#include "controller/plan/plan.h"
+#include "controller/rules/deadlines.h"
+#include "controller/rules/edit.h"
+#include "controller/rules/steps.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {

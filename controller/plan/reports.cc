@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "controller/node/plan.h"
-#include "controller/node/serving.h"
+#include "controller/plan/plan.h"
+#include "controller/rules/serving.h"
 
 namespace nlc::controller {
 namespace {

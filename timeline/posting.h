@@ -1,7 +1,7 @@
 // What the Recorder tells the Ledger.
 
-#ifndef NLC_TIMELINE_FACT_H_
-#define NLC_TIMELINE_FACT_H_
+#ifndef NLC_TIMELINE_POSTING_H_
+#define NLC_TIMELINE_POSTING_H_
 
 #include <string>
 #include <utility>
@@ -35,14 +35,14 @@ struct Tally {
   Duration time{};
 };
 
-struct Fact {
+struct Posting {
   WallTime time;
   Symbol node;  // empty for the cluster
   std::variant<Happening, Tally> what;
 };
 
-// The facts of one update of the snapshots.
-struct Facts {
+// The postings of one update of the snapshots.
+struct Postings {
   void Add(const Symbol& node, Happening happening) {
     list.push_back({wall, node, std::move(happening)});
   }
@@ -57,9 +57,9 @@ struct Facts {
   WallTime wall;
   bool dry_run = false;
   bool all_left_alone = false;  // by the hold, or a whole pause of the cluster
-  std::vector<Fact> list;
+  std::vector<Posting> list;
 };
 
 }  // namespace nlc::timeline
 
-#endif  // NLC_TIMELINE_FACT_H_
+#endif  // NLC_TIMELINE_POSTING_H_

@@ -1,8 +1,8 @@
-#include "controller/node/history.h"
+#include "controller/node/changes.h"
 
 #include <utility>
 
-#include "controller/node/edit.h"
+#include "controller/rules/edit.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {

@@ -1,8 +1,8 @@
-#include "controller/node/deadlines.h"
+#include "controller/rules/deadlines.h"
 
 #include <algorithm>
 
-#include "controller/node/steps.h"
+#include "controller/rules/steps.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {

@@ -1,7 +1,7 @@
 // Which taints and labels a Node should have. Pure functions of the Node and of what is allowed.
 
-#ifndef NLC_CONTROLLER_NODE_EDIT_H_
-#define NLC_CONTROLLER_NODE_EDIT_H_
+#ifndef NLC_CONTROLLER_RULES_EDIT_H_
+#define NLC_CONTROLLER_RULES_EDIT_H_
 
 #include <optional>
 #include <string>
@@ -52,4 +52,4 @@ std::string Describe(const kube::Node& node, const Edit& edit);
 
 }  // namespace nlc::controller
 
-#endif  // NLC_CONTROLLER_NODE_EDIT_H_
+#endif  // NLC_CONTROLLER_RULES_EDIT_H_

@@ -1,8 +1,8 @@
 // What should happen to one node. Planning is a const function of that node's state and the
 // cluster's: it spends no token, posts no Event and changes no retry.
 
-#ifndef NLC_CONTROLLER_NODE_PLAN_H_
-#define NLC_CONTROLLER_NODE_PLAN_H_
+#ifndef NLC_CONTROLLER_PLAN_PLAN_H_
+#define NLC_CONTROLLER_PLAN_PLAN_H_
 
 #include <optional>
 #include <string>
@@ -98,4 +98,4 @@ void PlanProbes(Planner& planner);
 
 }  // namespace nlc::controller
 
-#endif  // NLC_CONTROLLER_NODE_PLAN_H_
+#endif  // NLC_CONTROLLER_PLAN_PLAN_H_

@@ -1,11 +1,11 @@
 // What the planning of a pod's readiness, its eviction and its removal share.
 
-#ifndef NLC_CONTROLLER_NODE_PLAN_PODS_H_
-#define NLC_CONTROLLER_NODE_PLAN_PODS_H_
+#ifndef NLC_CONTROLLER_PLAN_PODS_H_
+#define NLC_CONTROLLER_PLAN_PODS_H_
 
 #include <string>
 
-#include "controller/node/plan.h"
+#include "controller/plan/plan.h"
 
 namespace nlc::controller {
 
@@ -40,4 +40,4 @@ void NoteSparedByPolicy(const PodPlanner& pods, const model::BoundPod& bound);
 
 }  // namespace nlc::controller
 
-#endif  // NLC_CONTROLLER_NODE_PLAN_PODS_H_
+#endif  // NLC_CONTROLLER_PLAN_PODS_H_

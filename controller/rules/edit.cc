@@ -1,4 +1,4 @@
-#include "controller/node/edit.h"
+#include "controller/rules/edit.h"
 
 #include <fmt/core.h>
 

@@ -1,9 +1,9 @@
-#include "controller/node/steps.h"
+#include "controller/rules/steps.h"
 
 #include <algorithm>
 
-#include "controller/node/deadlines.h"
-#include "controller/node/edit.h"
+#include "controller/rules/deadlines.h"
+#include "controller/rules/edit.h"
 
 namespace nlc::controller {
 namespace {

@@ -1,7 +1,7 @@
 // When each thing falls due for a node. kNever means that it will not, as matters stand.
 
-#ifndef NLC_CONTROLLER_NODE_DEADLINES_H_
-#define NLC_CONTROLLER_NODE_DEADLINES_H_
+#ifndef NLC_CONTROLLER_RULES_DEADLINES_H_
+#define NLC_CONTROLLER_RULES_DEADLINES_H_
 
 #include "base/time.h"
 #include "controller/cluster/cluster_state.h"
@@ -46,4 +46,4 @@ Instant PodsRestoredBy(const NodeState& node);
 
 }  // namespace nlc::controller
 
-#endif  // NLC_CONTROLLER_NODE_DEADLINES_H_
+#endif  // NLC_CONTROLLER_RULES_DEADLINES_H_
