@@ -3,8 +3,8 @@ nlc_library(nlc_controller
     actions.cc
     attempt.cc
     controller.cc
-    events.cc
     forecast.cc
+    node_table.cc
     other_controller.cc
     pause.cc
     permission_checks.cc

@@ -64,7 +64,7 @@ struct EditNode {
   kube::NodeRef node;
   Edit edit;
   bool adds_failure_taint = false;
-  std::optional<std::string> fences_on;  // the name of the proof
+  bool adds_fence = false;
 };
 // Moves the Lease's renewTime on by a microsecond.
 struct ShieldLease {
@@ -169,6 +169,7 @@ struct ForNode {
   Task task;
   Instant due;
   bool has_turn = false;  // of its zone
+  bool for_anothers_taint = false;  // of an eviction
   std::optional<Token> token;
 };
 

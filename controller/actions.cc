@@ -21,7 +21,7 @@ std::optional<Action> Controller::NextAction(Priority priority) {
   // A turn goes first, so that both of a failed node's taints arrive in one write.
   while (priority == Priority::kNodes && cluster_.zones.next_turn() <= cluster_.now.instant) {
     // Its plan may have aged in the queue: the hold's question moves on with the time.
-    Entry& entry = entries_.at(*cluster_.zones.next_in_turn());
+    Entry& entry = nodes_.entries.at(*cluster_.zones.next_in_turn());
     Replan(entry);
     if (entry.outlook.membership.queued_at != kNever)
       return Send(entry, PlanTurn(entry.node, cluster_));
@@ -29,7 +29,7 @@ std::optional<Action> Controller::NextAction(Priority priority) {
   }
   while (const std::optional<Symbol> name = queues_.First(priority)) {
     // It is planned once more, because a confirmation may have aged in the queue.
-    Entry& entry = entries_.at(**name);
+    Entry& entry = nodes_.entries.at(**name);
     for (Offer& offer : Replan(entry).offers) {
       if (offer.action.priority == priority) return Send(entry, std::move(offer.action));
     }
@@ -42,13 +42,12 @@ Action Controller::Send(Entry& entry, Action action) {
   NodeState& node = entry.node;
   auto& work = std::get<ForNode>(action.purpose);
   const bool writes = !IsRead(action.request);
-  Require(!writes || (work.due <= action.began && IsConfirmed(work.step, work.due, node, cluster_)),
-          "a write is due and confirmed");
+  Require(!writes || MayWrite(work, node, cluster_), "the table of steps allows each write");
   if (work.has_turn && writes)
     work.token = cluster_.zones.TakeToken(node.placement().zone, action.began);
   if (work.step == Step::kEvictPods) ReleaseBacklog(node);
   node.OnSent(action, work, journal_);
-  Touch(entry);
+  nodes_.Touch(entry);
   return action;
 }
 
@@ -64,8 +63,8 @@ std::optional<Action> Controller::NextApiCheck() {
   if (api_checks_.NextRead(cluster_.api) > now) return std::nullopt;
   // The 404 for a name that no node has is as good an answer as any.
   check.request = ReadLease{"node-lifecycle-controller-probe"};
-  if (const auto it = entries_.find(*last_heard_);
-      it != entries_.end() && it->second.node.exists()) {
+  if (const auto it = nodes_.entries.find(*last_heard_);
+      it != nodes_.entries.end() && it->second.node.exists()) {
     const NodeState& node = it->second.node;
     check.request = ReadLease{node.name(), node.lease()};
     if (node.liveness().source() == leases::Source::kStatus)
@@ -74,6 +73,14 @@ std::optional<Action> Controller::NextApiCheck() {
   check.fresh_connection = api_checks_.read_unanswered();
   api_checks_.OnReadSent(cluster_.api, now);
   return check;
+}
+
+std::optional<Action> Controller::NextFindingsWrite() {
+  std::optional<PublishFindings> write = cluster_.findings.TakeWrite(cluster_.now.instant);
+  if (!write) return std::nullopt;
+  Action action{*std::move(write), ForFindings{}, Priority::kFindings, cluster_.now.instant};
+  cluster_.findings.OnSent(action);
+  return action;
 }
 
 std::optional<Action> Controller::NextControlWrite() {
@@ -132,13 +139,13 @@ void Controller::OnNodeOutcome(const Action& action, const ForNode& work, const 
   if (outcome.done() && !prepares) ++stats.applied[work.step];
   if (work.token)
     cluster_.zones.OnOutcome(*work.token, std::get<EditNode>(action.request), outcome);
-  if (Find(*work.node) != nullptr)
-    Touch(work.node->name).node.OnOutcome(action, work, outcome, cluster_, journal_);
+  if (nodes_.Find(*work.node) != nullptr)
+    nodes_.Touch(work.node->name).node.OnOutcome(action, work, outcome, cluster_, journal_);
 }
 
 bool Controller::StillWants(const Action& action) const {
   const auto* work = std::get_if<ForNode>(&action.purpose);
-  const Entry* entry = work != nullptr ? Find(*work->node) : nullptr;
+  const Entry* entry = work != nullptr ? nodes_.Find(*work->node) : nullptr;
   return entry == nullptr || IsStillWanted(work->step, action.began, entry->node, cluster_);
 }
 

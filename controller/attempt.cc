@@ -11,7 +11,9 @@ void Attempt::OnSent(const Action& action) {
   Require(!in_flight_, "a piece of work has one request in flight at most");
   in_flight_ = true;
   sent_at_ = action.began;
-  has_written_ |= !IsRead(action.request);
+  if (IsRead(action.request)) return;
+  has_written_ = true;
+  reason_ = action.reason;
 }
 
 void Attempt::OnOutcome(const Action& action, const Outcome& outcome, Instant now, Limits limits) {

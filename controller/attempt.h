@@ -2,6 +2,7 @@
 #define NLC_CONTROLLER_ATTEMPT_H_
 
 #include <map>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -33,6 +34,7 @@ class Attempt {
   int tries() const { return tries_; }
   bool has_written() const { return has_written_; }
   bool has_failed() const { return !error_.empty(); }
+  const std::string& reason() const { return reason_; }  // of its last write
   const Symbol& error() const { return error_; }
   // A write has shown the cache to be wrong about the object.
   bool must_read() const { return must_read_; }
@@ -42,6 +44,7 @@ class Attempt {
  private:
   Instant sent_at_ = kLongAgo;
   Instant retry_at_ = kLongAgo;
+  std::string reason_;
   Symbol error_;
   int tries_ = 0;
   bool in_flight_ = false;

@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/strings.h"
-#include "controller/events.h"
+#include "absl/container/flat_hash_set.h"
 #include "controller/rules/edit.h"
 #include "kube/objects/names.h"
 
@@ -53,14 +52,15 @@ void Controller::SetTime(const Now& now) {
 
 void Controller::SetLeading(bool leading) {
   cluster_.leading_since = leading ? cluster_.now.instant : kNever;
-  to_announce_.clear();
+  nodes_.to_announce.clear();
   if (!leading) return;
+  journal_.Record({.kind = Fact::Kind::kTookLead, .reason = *cluster_.settings.identity, .actor = Actor::kThisReplica});
   // A shield that it inherits is renewed at once.
-  for (Entry* entry : AllNodes()) {
-    if (entry->node.liveness().shielded_at()) Touch(*entry);
+  for (Entry* entry : nodes_.All()) {
+    if (entry->node.liveness().shielded_at()) nodes_.Touch(*entry);
   }
   if (!announces_nodes()) return;
-  for (const Entry* entry : AllNodes()) to_announce_.push_back(entry->node.object());
+  for (const Entry* entry : nodes_.All()) nodes_.to_announce.push_back(entry->node.object());
 }
 
 void Controller::SetPolicy(const model::Policy& policy) {
@@ -68,9 +68,9 @@ void Controller::SetPolicy(const model::Policy& policy) {
   std::vector<model::Pool> pools = policy.pools;
   pools.emplace_back();
   pools_.clear();
-  const bool beside_built_in = !IsOurs(Step::kEvictPods, settings);
-  ignored_policy_ = beside_built_in ? policy.unfit_for_companion : std::vector<std::string>();
-  for (const std::string& problem : ignored_policy_)
+  const bool beside_built_in = settings.leaves_steps_to_built_in();
+  cluster_.ignored_policy = beside_built_in ? policy.unfit_for_companion : std::vector<std::string>();
+  for (const std::string& problem : cluster_.ignored_policy)
     journal_.Warn("A key of the policy is ignored", {{"problem", problem}});
   for (model::Pool& pool : pools) {
     pool.has_own_grace =
@@ -78,32 +78,31 @@ void Controller::SetPolicy(const model::Policy& policy) {
     if (beside_built_in) IgnoreUnfitKeys(pool);
     if (pool.grace_period == 0s) pool.grace_period = settings.grace_period;
     if (pool.startup_grace_period == 0s) pool.startup_grace_period = settings.startup_grace_period;
-    // A forecast's pools have theirs already, from before it took the built-in controller's steps.
-    if (!settings.forecast) pool.haste = HasteOf(pool, settings, beside_built_in);
+    pool.haste = HasteOf(pool, settings, beside_built_in);
     if (pool.eviction == model::EvictionMode::kEvict) cluster_.caches.NeedConsistentPods();
     pools_.push_back(std::make_shared<const model::Pool>(std::move(pool)));
   }
   cluster_.policy_missing = false;
   cluster_.permissions.AskAgain(model::Permission::kPodDeletion);
-  for (Entry* entry : AllNodes()) {
+  for (Entry* entry : nodes_.All()) {
     Place(entry->node, *entry->node.object());
     entry->node.OnPolicyChanged(cluster_.now);
-    Touch(*entry);
+    nodes_.Touch(*entry);
   }
 }
 
 void Controller::OnNode(const kube::Change<kube::Node>& change) {
   const auto& [before, after, watched] = change;
-  Entry& entry = Touch((after != nullptr ? after : before)->name);
+  Entry& entry = nodes_.Touch((after != nullptr ? after : before)->name);
   NodeState& node = entry.node;
   if (after != nullptr && (before == nullptr || before->labels != after->labels))
     Place(node, *after);
-  if (cluster_.settings.probe_nodes) FollowNode(change, node);
+  if (cluster_.settings.probe_nodes) probes().OnNode(change, node);
   if (after == nullptr) return Forget(entry);
 
   if (before != nullptr) other_.OnNode(change, node, cluster_, journal_);
   if (before == nullptr && cluster_.leading() && announces_nodes())
-    journal_.Post(events::NodeRegistered(*after));
+    journal_.Record({Fact::Kind::kNodeRegistered, after});
   if (std::ranges::any_of(after->taints, IsOurFence)) cluster_.caches.NeedConsistentPods();
   const bool was_evacuating = node.evacuation().active();
   const NodeState::News news = node.OnNode(change, cluster_, journal_);
@@ -117,7 +116,7 @@ void Controller::OnNode(const kube::Change<kube::Node>& change) {
 }
 
 void Controller::OnLease(const kube::Change<kube::Lease>& change) {
-  NodeState& node = Touch((change.after != nullptr ? change.after : change.before)->name).node;
+  NodeState& node = nodes_.Touch((change.after != nullptr ? change.after : change.before)->name).node;
   if (change.after != nullptr) cluster_.caches.OnLeaseVersion(change.after->version);
   if (!node.OnLease(change, cluster_, journal_)) return;
   ++journal_.stats.lease_heartbeats;
@@ -132,12 +131,9 @@ void Controller::OnPod(const kube::Change<kube::Pod>& change) {
   }
   const Symbol& name = (after != nullptr ? after : before)->node;
   if (name.empty()) return;
-  NodeState& node = Touch(name).node;
+  NodeState& node = nodes_.Touch(name).node;
   node.OnPod(change, cluster_, journal_);
-  if (cluster_.settings.probe_nodes) {
-    cluster_.neighbours.OnPod(change, cluster_.now.instant);
-    TouchAffectedNeighbours();
-  }
+  if (cluster_.settings.probe_nodes) probes().OnPod(change);
   // So that a standby keeps step with the leader's release of a backlog.
   if (after != nullptr && after->disruption_target && before != nullptr &&
       !before->disruption_target)
@@ -157,7 +153,21 @@ void Controller::OnListed(Cache cache, Instant began, bool consistent) {
 }
 
 void Controller::OnRelayFailed(std::string_view node) {
-  Touch(node).node.OnRelayFailed(cluster_.now);
+  nodes_.Touch(node).node.OnRelayFailed(cluster_.now);
+}
+
+void Controller::BeginForecast(const std::vector<kube::NodeRef>& dead, Instant until) {
+  cluster_.settings.dry_run = false;
+  cluster_.settings.forecast = true;
+  cluster_.leading_since = cluster_.now.instant;
+  cluster_.permissions = {};
+  absl::flat_hash_set<std::string> dying;
+  for (const kube::NodeRef& node : dead) dying.insert(node->uid);
+  for (Entry* entry : nodes_.All()) {
+    const bool lives = !entry->outlook.overdue && !dying.contains(entry->node.object()->uid);
+    entry->node.OnForecast(lives ? std::optional(until) : std::nullopt);
+    nodes_.Touch(*entry);
+  }
 }
 
 void Controller::Place(NodeState& node, const kube::Node& object) {
@@ -174,12 +184,12 @@ void Controller::Place(NodeState& node, const kube::Node& object) {
 }
 
 void Controller::Forget(Entry& entry) {
-  if (announces_nodes()) journal_.Post(events::NodeRemoved(*entry.node.object()));
-  journal_.Info("A node was deleted", {{"node", *entry.node.name()}});
+  if (announces_nodes()) journal_.Record({Fact::Kind::kNodeUnregistered, entry.node.object()});
+  journal_.Record({Fact::Kind::kNodeDeleted, entry.node.object()});
   cluster_.api.RemoveNode(entry.node.grace());
   entry.node.OnDeleted();
   if (entry.published != nullptr)
-    removed_.push_back({.snapshot = std::exchange(entry.published, nullptr), .deleted = true});
+    nodes_.removed.push_back({.snapshot = std::exchange(entry.published, nullptr), .deleted = true});
 }
 
 void Controller::Hear(const NodeState& node) {
@@ -191,35 +201,6 @@ void Controller::ReleaseBacklog(NodeState& node) {
   if (!node.evictions().is_queued()) return;
   cluster_.zones.TakeRelease(node.placement().zone, cluster_.now.instant);
   node.OnReleased(cluster_.now.instant);
-}
-
-Controller::Entry& Controller::Touch(std::string_view name) {
-  auto it = entries_.find(ToAbsl(name));
-  if (it == entries_.end()) it = entries_.emplace(name, Entry{NodeState(name)}).first;
-  Touch(it->second);
-  return it->second;
-}
-
-void Controller::Touch(Entry& entry) {
-  if (!std::exchange(entry.needs_plan, true)) to_plan_.push_back(entry.node.name());
-}
-
-const Controller::Entry* Controller::Find(const kube::Node& object) const {
-  const auto it = entries_.find(object.name);
-  const bool found = it != entries_.end() && it->second.node.exists() &&
-                     it->second.node.object()->uid == object.uid;
-  return found ? &it->second : nullptr;
-}
-
-std::vector<Controller::Entry*> Controller::AllNodes() {
-  std::vector<std::pair<std::string_view, Entry*>> by_name;
-  for (auto& [name, entry] : entries_) {
-    if (entry.node.exists()) by_name.emplace_back(name, &entry);
-  }
-  std::ranges::sort(by_name);
-  std::vector<Entry*> all(by_name.size());
-  std::ranges::transform(by_name, all.begin(), [](const auto& named) { return named.second; });
-  return all;
 }
 
 }  // namespace nlc::controller

@@ -10,7 +10,6 @@
 #define NLC_CONTROLLER_CONTROLLER_H_
 
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,15 +17,14 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/node_hash_map.h"
 #include "controller/action.h"
 #include "controller/cluster/api_checks.h"
 #include "controller/cluster/cluster_state.h"
 #include "controller/journal.h"
-#include "controller/node/node_state.h"
+#include "controller/node_table.h"
+#include "controller/probe_link.h"
+#include "controller/publisher.h"
 #include "controller/other_controller.h"
-#include "controller/plan/plan.h"
-#include "controller/rules/steps.h"
 #include "controller/work_queues.h"
 #include "model/policy.h"
 #include "model/snapshot.h"
@@ -62,17 +60,10 @@ class Controller {
   void OnEtcdRestored() { cluster_.api.OnEtcdRestored(journal_); }
   void AskForApiCheck() { api_checks_.AskForRead(); }
 
-  // Probes, in probing.cc. Orders are to be followed in sequence.
-  struct Orders {
-    std::vector<model::ProbeOrder> probes;
-    std::vector<Symbol> tries;  // of these nodes, at once
-    std::vector<model::CheckOrder> checks;
-  };
-  Orders TakeOrders() { return std::exchange(orders_, {}); }
-  std::vector<model::Endpoint> PodsToTry(const kube::Node& node, size_t most) const;
-  void OnProbe(const kube::Node& node, const model::ProbeState& probe);
-  void OnCheck(const kube::Pod& pod, model::CheckResult result);
-  void OnFindings(const kube::Change<kube::ConfigMap>& change);
+  ProbeLink probes() { return {nodes_, cluster_, orders_}; }
+  Publisher publisher() { return {nodes_, cluster_, other_, journal_}; }
+  const NodeTable& nodes() const { return nodes_; }
+  const ClusterState& cluster() const { return cluster_; }
 
   // Plans, in reconcile.cc. Reconcile brings them up to date with the state and the time. So that
   // no call takes long, it stops after some thousands and returns false. Until a call has returned
@@ -80,6 +71,8 @@ class Controller {
   bool Reconcile();
   // When a plan next runs out. Work that could be sent now is not counted.
   Instant NextWake() const;
+  // When a node or the hold next needs attention: now, if a node has an action on offer.
+  Instant NextDecision(Priority down_to) const;
   Relists TakeRelists();
 
   // Actions, in actions.cc. The next of a priority, if there is one, must get exactly one
@@ -89,30 +82,15 @@ class Controller {
   // Whether what justified a write that is in flight still holds.
   bool StillWants(const Action& action) const;
 
-  // Reports, in publish.cc.
-  Journal::Entries TakeJournal();
-  // A new leader owes every node a RegisteredNode Event. They are taken one at a time, so that
-  // thousands of them neither hold up nor crowd out the Events that matter.
-  std::optional<Event> NextAnnouncement();
-  // These two need plans that are up to date. The snapshot lacks what only the runtime knows.
-  // Beyond `most` nodes that were published before, changes are left for the next call.
-  std::vector<model::NodeChange> TakeNodeChanges(size_t most = SIZE_MAX);
-  model::ClusterSnapshot Snapshot() const;
-  bool has_node_changes() const { return !to_publish_.empty(); }
-  size_t size() const { return entries_.size(); }
+  // Turns a copy into the leader of a world in which all nodes that are not overdue, nor `dead`, are
+  // heard until then, and no request is in flight.
+  void BeginForecast(const std::vector<kube::NodeRef>& dead, Instant until);
 
  private:
-  friend class Forecast;
+  using Entry = NodeTable::Entry;
 
-  struct Entry {
-    NodeState node;
-    Outlook outlook;  // from its last plan
-    model::NodeSnapshotRef published;
-    bool needs_plan = false;
-    bool needs_publishing = false;
-  };
-
-  // What every node's plan depends on. When it changes, all are planned again.
+  // What every node's plan depends on. When it changes, all are planned again. The simulation
+  // compares plans with fresh ones, and so finds a field that is missing here.
   struct SharedInputs {
     uint64_t outage_changes = 0;
     uint64_t permission_changes = 0;
@@ -130,23 +108,12 @@ class Controller {
     bool operator==(const SharedInputs&) const = default;
   };
 
-  // The entry, which is added if need be and marked for planning.
-  Entry& Touch(std::string_view name);
-  void Touch(Entry& entry);
-  // Null unless that very Node exists, and not a namesake.
-  const Entry* Find(const kube::Node& object) const;
-  // The nodes that exist, in order of name, so that a run can be repeated.
-  std::vector<Entry*> AllNodes();
   // Upstream's controller posts these Events, if it runs.
-  bool announces_nodes() const { return IsOurs(Step::kUpdateNode, cluster_.settings); }
+  bool announces_nodes() const { return !cluster_.settings.leaves_steps_to_built_in(); }
   void Place(NodeState& node, const kube::Node& object);
   void Forget(Entry& entry);
   void Hear(const NodeState& node);
   void ReleaseBacklog(NodeState& node);
-
-  void FollowNode(const kube::Change<kube::Node>& change, const NodeState& node);
-  void FollowPlan(const Symbol& node, const Outlook& before, const Outlook& after);
-  void TouchAffectedNeighbours();
 
   void ReplanNext();
   Plan Replan(Entry& entry);
@@ -160,29 +127,23 @@ class Controller {
   std::optional<Action> NextFindingsWrite();
   std::optional<Action> NextControlWrite();
   std::optional<Action> NextPermissionCheck();
-  bool asks_permissions() const { return cluster_.leading() && cluster_.settings.companion; }
+  bool asks_permissions() const { return cluster_.leading() && cluster_.settings.companion(); }
   Action Send(Entry& entry, Action action);
   void OnNodeOutcome(const Action& action, const ForNode& work, const Outcome& outcome);
 
   ClusterState cluster_;
-  absl::node_hash_map<std::string, Entry> entries_;
+  NodeTable nodes_;
   std::vector<std::shared_ptr<const model::Pool>> pools_;  // the last one matches every node
   Journal journal_;
   OtherController other_;
-  std::vector<std::string> ignored_policy_;
 
-  std::deque<Symbol> to_plan_;
   size_t left_unplanned_ = 0;  // by the last Reconcile
   SharedInputs shared_inputs_;
   WorkQueues queues_;
   ApiChecks api_checks_;
-  Orders orders_;
-  model::FindingCounts findings_{};
+  ProbeLink::Orders orders_;
   Symbol last_heard_;  // the node whose heartbeat an API check reads
 
-  std::deque<kube::NodeRef> to_announce_;
-  std::deque<Symbol> to_publish_;
-  std::vector<model::NodeChange> removed_;
 };
 
 }  // namespace nlc::controller

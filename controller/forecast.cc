@@ -37,39 +37,25 @@ Forecast::Forecast(Controller controller, const std::vector<kube::NodeRef>& dead
       future_{.began = now().instant},
       horizon_(After(now().instant, model::kForecastHorizon)) {
   if (policy) core_.SetPolicy(*policy);
-  AssumeWeAct();
+  core_.BeginForecast(dead, After(horizon_, 1s));
   for (const kube::NodeRef& node : dead) {
-    if (core_.Find(*node) == nullptr) continue;
+    if (core_.nodes().Find(*node) == nullptr) continue;
     model::Future::Node& fate = future_.nodes[node->name];
     if (node->ready() == kube::ConditionStatus::kUnknown) fate.verdict = future_.began;
     if (node->FindTaint(kube::kUnreachableTaint, kube::kNoExecute) != nullptr)
       fate.tainted = future_.began;
   }
-  for (Controller::Entry* entry : core_.AllNodes()) {
-    const bool lives = !entry->outlook.overdue && !future_.nodes.contains(entry->node.name());
-    entry->node.OnForecast(lives ? std::optional(After(horizon_, 1s)) : std::nullopt);
-    core_.Touch(*entry);
-  }
-  if (core_.cluster_.settings.probe_nodes)
+  if (core_.cluster().settings.probe_nodes)
     losses_found_at_ = After(now().instant, model::kLossFoundWithin);
   core_.OnConsistentRead(now().instant);
   core_.OnWriteStored();
-  core_.TakeJournal();
-}
-
-// The built-in controller's steps are ours too, so a forecast takes them for it.
-void Forecast::AssumeWeAct() {
-  Settings& settings = core_.cluster_.settings;
-  settings.dry_run = false;
-  settings.forecast = true;
-  core_.cluster_.leading_since = now().instant;
-  if (settings.companion) core_.cluster_.permissions = {};
+  core_.publisher().TakeJournal();
 }
 
 bool Forecast::ProveOff() {
   bool any = false;
   for (const auto& [name, fate] : future_.nodes) {
-    const NodeState& node = core_.entries_.at(*name).node;
+    const NodeState& node = core_.nodes().entries.at(*name).node;
     const model::Fencing& fencing = node.pool().fencing;
     if (fencing.conditions.empty() && fencing.taints.empty()) continue;
     kube::Node proved = *node.object();
@@ -91,9 +77,10 @@ bool Forecast::Advance() {
   const bool acted =
       Act(Priority::kVerdicts) || Act(Priority::kNodes) ||
       (follows_pods_ && (Act(Priority::kPodReadiness) || Act(Priority::kEvictions))) || Relist();
-  for (Event& event : core_.TakeJournal().events) {
-    if (event.subject == Event::Subject::kControl)
-      future_.milestones.push_back({now().instant, event.reason, std::move(event.message)});
+  for (const Fact& fact : core_.publisher().TakeJournal().facts) {
+    if (fact.node != nullptr) continue;
+    if (std::optional<model::Event> event = model::EventOf(fact))
+      future_.milestones.push_back({now().instant, event->reason, std::move(event->message)});
   }
   if (acted) return true;
 
@@ -105,12 +92,9 @@ bool Forecast::Advance() {
 }
 
 model::Future Forecast::Finish() && {
-  const bool is_over = core_.Reconcile() && NextDecision() > horizon_ &&
-                       core_.cluster_.zones.next_turn() == kNever &&
-                       (!follows_pods_ || (!core_.queues_.First(Priority::kPodReadiness) &&
-                                           !core_.queues_.First(Priority::kEvictions)));
+  const bool is_over = core_.Reconcile() && NextDecision() > horizon_ && core_.cluster().zones.next_turn() == kNever;
   if (!is_over) future_.cut_short_at = now().instant;
-  for (model::NodeChange& change : core_.TakeNodeChanges()) {
+  for (model::NodeChange& change : core_.publisher().TakeNodeChanges()) {
     if (model::Future::Node* fate = FateOf(*change.snapshot->node))
       fate->last = std::move(change.snapshot);
   }
@@ -145,7 +129,7 @@ void Forecast::RepeatForOtherWorkloads(const ForNode& work) {
   const bool withdraws = work.step == Step::kWithdrawPods;
   const bool marks = withdraws || work.step == Step::kMarkPods || work.step == Step::kMarkPodsFirst;
   if ((!marks && work.step != Step::kEvictPods) || !core_.Reconcile()) return;
-  const Controller::Entry& entry = core_.entries_.at(work.node->name);
+  const NodeTable::Entry& entry = core_.nodes().entries.at(work.node->name);
   absl::flat_hash_map<Symbol, kube::PodRef> next;
   for (const model::PodStep& planned : entry.outlook.pod_steps) {
     const kube::PodRef& pod = entry.node.pods().list()[planned.pod].pod;
@@ -166,7 +150,7 @@ void Forecast::RepeatForOtherWorkloads(const ForNode& work) {
 void Forecast::NoteWaitingPods() {
   if (now().instant > After(future_.began, 1min)) return;
   for (const auto& [name, fate] : future_.nodes) {
-    const Controller::Entry& entry = core_.entries_.at(*name);
+    const NodeTable::Entry& entry = core_.nodes().entries.at(*name);
     if (!entry.node.machine().is_lost()) continue;
     for (const auto& [uid, why] : entry.outlook.spared_pods) future_.pods[uid].waits_because = why;
   }
@@ -185,7 +169,7 @@ bool Forecast::Relist() {
 // In strides that are too short to be taken for an outage.
 void Forecast::PassTime(Instant until) {
   const Duration stride =
-      std::min(until - now().instant, core_.cluster_.api.strictest().grace.outage_after() / 2);
+      std::min(until - now().instant, core_.cluster().api.strictest().grace.outage_after() / 2);
   const auto on_the_wall = std::chrono::round<WallTime::duration>(stride);
   core_.SetTime({now().instant + stride,
                  {now().wall.earliest + on_the_wall, now().wall.latest + on_the_wall}});
@@ -194,19 +178,12 @@ void Forecast::PassTime(Instant until) {
 
   losses_found_at_ = kNever;
   for (const auto& [name, fate] : future_.nodes) {
-    const NodeState& node = core_.entries_.at(*name).node;
+    const NodeState& node = core_.nodes().entries.at(*name).node;
     if (node.machine().finding == model::Finding::kAnswers)
-      core_.OnProbe(*node.object(), {.finding = model::Finding::kLost,
+      core_.probes().OnProbe(*node.object(), {.finding = model::Finding::kLost,
                                      .since = now().instant - 1s,
                                      .last_failed_try = now().instant - 1s});
   }
-}
-
-// Controller::NextWake, without the checks of the API server, which never end.
-Instant Forecast::NextDecision() const {
-  const ClusterState& cluster = core_.cluster_;
-  return std::min({core_.queues_.next_wake(), cluster.zones.next_turn(), core_.NextRollCall(),
-                   cluster.control.NextWake(now()), now().IfFuture(cluster.hold.snapshot().until)});
 }
 
 void Forecast::Apply(const MarkUnknown& verdict) {
@@ -226,7 +203,7 @@ void Forecast::Apply(const EditNode& write) {
   ApplyEdit(write.edit.annotations, after.annotations);
   if (model::Future::Node* fate = FateOf(after)) {
     if (write.adds_failure_taint) fate->tainted = now().instant;
-    if (write.fences_on) fate->fenced = now().instant;
+    if (write.adds_fence) fate->fenced = now().instant;
   }
   core_.OnNode({write.node, kube::NodeRef(std::move(after)), /*watched=*/true});
 }

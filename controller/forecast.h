@@ -26,13 +26,12 @@ class Forecast {
   model::Future Finish() &&;
 
  private:
-  void AssumeWeAct();
   bool Act(Priority priority);
   void RepeatForOtherWorkloads(const ForNode& work);
   void NoteWaitingPods();
   bool Relist();
   void PassTime(Instant until);
-  Instant NextDecision() const;
+  Instant NextDecision() const { return core_.NextDecision(follows_pods_ ? Priority::kEvictions : Priority::kNodes); }
 
   void Apply(const MarkUnknown& verdict);
   void Apply(const EditNode& write);
@@ -40,7 +39,7 @@ class Forecast {
   void Evict(const kube::PodRef& pod);
   model::Future::Node* FateOf(const kube::Node& node);
 
-  const Now& now() const { return core_.cluster_.now; }
+  const Now& now() const { return core_.cluster().now; }
 
   Controller core_;
   model::Future future_;

@@ -1,5 +1,5 @@
-// What the controller has to say. It does no I/O, so its caller logs the notes and posts the
-// Events.
+// What the controller has to say. It does no I/O, so its caller logs the notes, and does with each
+// fact what model/facts.cc says.
 
 #ifndef NLC_CONTROLLER_JOURNAL_H_
 #define NLC_CONTROLLER_JOURNAL_H_
@@ -15,30 +15,15 @@
 #include <vector>
 
 #include "base/log.h"
+#include "model/facts.h"
 #include "model/stats.h"
 
 namespace nlc::controller {
 
-inline constexpr std::string_view kNodeController = "node-controller";
-inline constexpr std::string_view kTaintEvictionController = "taint-eviction-controller";
-inline constexpr std::string_view kOurComponent = "node-lifecycle-controller";
+using model::Actor;
+using model::Fact;
 
-struct Event {
-  // The control ConfigMap stands for the cluster. The runtime knows its name, and the Lease's.
-  enum class Subject : uint8_t { kNode, kPod, kControl, kElection };
-
-  Subject subject;
-  std::string name_space;
-  std::string name;
-  std::string uid;
-  std::string version;
-
-  std::string_view component;
-  bool warning = false;
-  std::string_view reason;
-  std::string message;
-};
-
+// A line for the log alone.
 struct Note {
   log::Level level;
   std::string_view message;
@@ -49,7 +34,7 @@ struct Note {
 struct Journal {
   struct Entries {
     std::vector<Note> notes;
-    std::vector<Event> events;
+    std::vector<Fact> facts;
   };
 
   void Write(log::Level level, std::string_view message, log::Fields fields = {}) {
@@ -61,7 +46,10 @@ struct Journal {
   void Warn(std::string_view message, log::Fields fields = {}) {
     Write(log::Level::kWarning, message, std::move(fields));
   }
-  void Post(Event event) { entries.events.push_back(std::move(event)); }
+  void Record(Fact fact) {
+    if (const auto counter = model::RuleOf(fact.kind).counter) stats.*counter += fact.count;
+    entries.facts.push_back(std::move(fact));
+  }
 
   // For an invariant whose breach can cost no pod.
   void Expect(bool holds, std::string_view invariant) {

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "controller/rules/edit.h"
-#include "controller/rules/steps.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {
@@ -38,12 +37,12 @@ void OtherController::OnNode(const kube::Change<kube::Node>& change, const NodeS
   const Instant now = cluster.now.instant;
   // Only the leader can tell another's writes from its own.
   const bool leads = now >= After(cluster.leading_since, cluster.settings.grace().handover());
-  if (cluster.settings.dry_run || (leads && cluster.settings.companion))
+  if (cluster.settings.dry_run || (leads && cluster.settings.companion()))
     built_in_seen_ = built_in_seen_ || GainedStampedTaint(change, IsBuiltInsTaint);
   if (!change.watched || !leads) return;
   const bool verdict =
       GainedVerdict(*change.before, *change.after) && !node.readiness().verdict_may_land();
-  if (!IsOurs(Step::kTaint, cluster.settings)) {
+  if (cluster.settings.companion()) {
     if (verdict) OnBuiltInVerdict(node, cluster, journal);
   } else if (verdict) {
     OnRival("it gave a verdict on " + *node.name(), now, journal);
@@ -66,9 +65,7 @@ void OtherController::OnUnattendedNodes(int count, Journal& journal) {
 void OtherController::OnRival(std::string evidence, Instant now, Journal& journal) {
   rival_seen_ = now;
   rival_evidence_ = std::move(evidence);
-  ++journal.stats.rival_writes;
-  journal.Warn("Another controller is doing this job, which defeats the safeguards",
-               {{"evidence", rival_evidence_}});
+  journal.Record({.kind = Fact::Kind::kRivalWrote, .details = {{"evidence", rival_evidence_}}});
 }
 
 void OtherController::OnBuiltInVerdict(const NodeState& node, const ClusterState& cluster,

@@ -4,17 +4,18 @@
 #include <string_view>
 #include <utility>
 
-#include "controller/events.h"
+#include "base/strings.h"
+
 
 namespace nlc::controller {
 
-std::string PauseState::NameOf(Subject subject) const {
+std::string PauseState::NameOf(const Subject& subject) const {
   return fmt::format(
       "{}{}", evictions_only_ ? "the evictions of " : "",
       subject.node != nullptr ? std::string_view(subject.node->name) : "the cluster");
 }
 
-void PauseState::Read(const kube::StringMap& annotations, Subject subject, const Now& now,
+void PauseState::Read(const kube::StringMap& annotations, const Subject& subject, const Now& now,
                       Journal& journal) {
   constexpr size_t kLongestReason = 512;
   const std::optional<std::string_view> reason = kube::Find(annotations, reason_key());
@@ -32,27 +33,27 @@ void PauseState::Read(const kube::StringMap& annotations, Subject subject, const
   }
   if (pause_ == before) return;
 
-  if (active() != was_active && !subject.found) {
-    journal.Post(was_active ? events::PauseEnded(subject.node, "it was removed")
-                            : events::PauseStarted(subject.node, *pause_));
-  }
-  if (!pause_) return journal.Info("Pause removed", {{"of", NameOf(subject)}});
-  if (expiry && !until_) {
+  if (pause_ && expiry && !until_) {
     journal.Warn("The expiry of a pause is not an RFC 3339 time, so it will not expire",
                  {{"of", NameOf(subject)}, {"expiry", *expiry}});
   }
-  journal.Warn(expired_ ? "A pause has already expired, so it is void" : "Paused",
-               {{"of", NameOf(subject)},
-                {"reason", pause_->reason},
-                {"until", until_ ? FormatTime(*until_) : "removed"}});
+  const std::string words = until_ ? "until " + FormatTime(*until_) : "with no expiry";
+  if (was_active && !active()) {
+    journal.Record({.kind = Fact::Kind::kPauseEnded, .node = subject.node, .reason = "it was removed"});
+  } else if (pause_ && active() && !was_active && !subject.found) {
+    journal.Record({.kind = Fact::Kind::kPauseStarted, .node = subject.node,
+                    .reason = Quoted(pause_->reason) + (evictions_only_ ? ", of evictions alone" : ""),
+                    .details = {{"expiry", words}, {"stops", evictions_only_ ? "evicted" : "marked or evicted"}}});
+  } else if (pause_) {
+    journal.Warn(expired_ ? "A pause has already expired, so it is void" : "Paused",
+                 {{"of", NameOf(subject)}, {"reason", pause_->reason}, {"expiry", words}});
+  }
 }
 
-void PauseState::Expire(Subject subject, const Now& now, Journal& journal) {
+void PauseState::Expire(const Subject& subject, const Now& now, Journal& journal) {
   if (NextWake(now) > now.instant) return;
   expired_ = true;
-  if (!pause_) return;
-  journal.Info("Pause expired", {{"of", NameOf(subject)}});
-  journal.Post(events::PauseEnded(subject.node, "it expired"));
+  if (pause_) journal.Record({.kind = Fact::Kind::kPauseEnded, .node = subject.node, .reason = "it expired"});
 }
 
 void PauseState::RemoveIfExpired(MapEdit& annotations) const {

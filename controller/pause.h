@@ -22,15 +22,15 @@ class PauseState {
  public:
   // Whose pause it is.
   struct Subject {
-    const kube::Node* node = nullptr;  // null for the cluster
+    kube::NodeRef node;  // null for the cluster
     bool found = false;  // we have only just loaded it, so whatever it says is not news
   };
 
   explicit PauseState(bool evictions_only) : evictions_only_(evictions_only) {}
 
-  void Read(const kube::StringMap& annotations, Subject subject, const Now& now, Journal& journal);
+  void Read(const kube::StringMap& annotations, const Subject& subject, const Now& now, Journal& journal);
   // Ends a pause whose time has come.
-  void Expire(Subject subject, const Now& now, Journal& journal);
+  void Expire(const Subject& subject, const Now& now, Journal& journal);
 
   std::optional<model::Pause> in_force() const { return expired_ ? std::nullopt : pause_; }
   // One whose expiry has passed, and which the leader is yet to remove.
@@ -49,7 +49,7 @@ class PauseState {
   std::string_view expiry_key() const {
     return evictions_only_ ? kube::kPauseEvictionsUntilAnnotation : kube::kPauseUntilAnnotation;
   }
-  std::string NameOf(Subject subject) const;
+  std::string NameOf(const Subject& subject) const;
 
   std::optional<model::Pause> pause_;
   std::optional<WallTime> until_;  // even without a pause
@@ -59,12 +59,12 @@ class PauseState {
 
 class Pauses {
  public:
-  void Read(const kube::StringMap& annotations, PauseState::Subject subject, const Now& now,
+  void Read(const kube::StringMap& annotations, const PauseState::Subject& subject, const Now& now,
             Journal& journal) {
     everything_.Read(annotations, subject, now, journal);
     evictions_.Read(annotations, subject, now, journal);
   }
-  void Expire(PauseState::Subject subject, const Now& now, Journal& journal) {
+  void Expire(const PauseState::Subject& subject, const Now& now, Journal& journal) {
     everything_.Expire(subject, now, journal);
     evictions_.Expire(subject, now, journal);
   }

@@ -58,7 +58,7 @@ std::optional<Action> Controller::NextPermissionCheck() {
   if (!asks_permissions() || !cluster_.caches.pods_loaded()) return std::nullopt;
   while (const std::optional<Permission> permission = permissions.Next(now)) {
     Nodes nodes;
-    for (const Entry* entry : AllNodes()) {
+    for (const Entry* entry : nodes_.All()) {
       if (Concerns(*permission, entry->node)) nodes.push_back(&entry->node);
     }
     if (auto question = Question(*permission, nodes, permissions.turn(*permission))) {

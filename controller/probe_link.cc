@@ -1,14 +1,12 @@
-// Giving the probes their orders, and taking their findings in.
+#include "controller/probe_link.h"
 
 #include <algorithm>
 
-#include "controller/controller.h"
-
 namespace nlc::controller {
 
-std::vector<model::Endpoint> Controller::PodsToTry(const kube::Node& node, size_t most) const {
+std::vector<model::Endpoint> ProbeLink::PodsToTry(const kube::Node& node, size_t most) const {
   std::vector<model::Endpoint> endpoints;
-  const Entry* entry = Find(node);
+  const NodeTable::Entry* entry = nodes_.Find(node);
   if (entry == nullptr) return endpoints;
   // The port of a readiness probe is the likeliest to be open to us.
   const auto rank = [](const kube::Pod& pod) {
@@ -25,19 +23,19 @@ std::vector<model::Endpoint> Controller::PodsToTry(const kube::Node& node, size_
   return endpoints;
 }
 
-void Controller::OnProbe(const kube::Node& node, const model::ProbeState& probe) {
-  if (Find(node) != nullptr) Touch(node.name).node.OnProbe(probe);
+void ProbeLink::OnProbe(const kube::Node& node, const model::ProbeState& probe) {
+  if (nodes_.Find(node) != nullptr) nodes_.Touch(node.name).node.OnProbe(probe);
 }
 
-void Controller::OnCheck(const kube::Pod& pod, model::CheckResult result) {
-  Touch(pod.node).node.OnCheck(pod.uid(), result);
+void ProbeLink::OnCheck(const kube::Pod& pod, model::CheckResult result) {
+  nodes_.Touch(pod.node).node.OnCheck(pod.uid(), result);
 }
 
-void Controller::OnFindings(const kube::Change<kube::ConfigMap>& change) {
-  for (const Symbol& node : cluster_.findings.OnChange(change.after)) Touch(node);
+void ProbeLink::OnFindings(const kube::Change<kube::ConfigMap>& change) {
+  for (const Symbol& node : cluster_.findings.OnChange(change.after)) nodes_.Touch(node);
 }
 
-void Controller::FollowNode(const kube::Change<kube::Node>& change, const NodeState& node) {
+void ProbeLink::OnNode(const kube::Change<kube::Node>& change, const NodeState& node) {
   const auto& [before, after, watched] = change;
   cluster_.neighbours.OnNode(change, cluster_.now.instant);
   TouchAffectedNeighbours();
@@ -47,9 +45,14 @@ void Controller::FollowNode(const kube::Change<kube::Node>& change, const NodeSt
                             .deleted = after == nullptr});
 }
 
-void Controller::FollowPlan(const Symbol& node, const Outlook& before, const Outlook& after) {
-  if (before.finding) --findings_[*before.finding];
-  if (after.finding) ++findings_[*after.finding];
+void ProbeLink::OnPod(const kube::Change<kube::Pod>& change) {
+  cluster_.neighbours.OnPod(change, cluster_.now.instant);
+  TouchAffectedNeighbours();
+}
+
+void ProbeLink::OnPlan(const Symbol& node, const Outlook& before, const Outlook& after) {
+  if (before.finding) --cluster_.finding_counts[*before.finding];
+  if (after.finding) ++cluster_.finding_counts[*after.finding];
   if (before.report != after.report) cluster_.findings.OnOwnReport(node, after.report);
   if (after.awaits_try_after != before.awaits_try_after && after.awaits_try_after != kNever)
     orders_.tries.push_back(node);
@@ -58,16 +61,8 @@ void Controller::FollowPlan(const Symbol& node, const Outlook& before, const Out
   TouchAffectedNeighbours();
 }
 
-void Controller::TouchAffectedNeighbours() {
-  for (const Symbol& node : cluster_.neighbours.TakeAffected()) Touch(node);
-}
-
-std::optional<Action> Controller::NextFindingsWrite() {
-  std::optional<PublishFindings> write = cluster_.findings.TakeWrite(cluster_.now.instant);
-  if (!write) return std::nullopt;
-  Action action{*std::move(write), ForFindings{}, Priority::kFindings, cluster_.now.instant};
-  cluster_.findings.OnSent(action);
-  return action;
+void ProbeLink::TouchAffectedNeighbours() {
+  for (const Symbol& node : cluster_.neighbours.TakeAffected()) nodes_.Touch(node);
 }
 
 }  // namespace nlc::controller

@@ -1,10 +1,7 @@
-// Turning the controller's state into snapshots and Events.
+#include "controller/publisher.h"
 
 #include <tuple>
 #include <utility>
-
-#include "controller/controller.h"
-#include "controller/events.h"
 
 namespace nlc::controller {
 namespace {
@@ -37,7 +34,6 @@ model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook,
           .void_pause = node.pause().voided(),
           .evacuating = node.evacuation().active(),
           .void_proofs = node.proofs().VoidNames(),
-          .history = node.history().Share(),
           .pods = node.pods().Share(),
           .countdowns = node.evictions().countdowns(),
           .pod_steps = outlook.pod_steps,
@@ -51,35 +47,29 @@ model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook,
 
 auto AllButHeartbeat(const model::NodeSnapshot& s) {
   return std::tie(s.node, s.pool, s.overdue, s.waiting_since, s.steps, s.last_error, s.pause,
-                  s.void_pause, s.void_proofs, s.history, s.pods, s.countdowns, s.pod_steps,
+                  s.void_pause, s.void_proofs, s.pods, s.countdowns, s.pod_steps,
                   s.blocked_pods, s.spared_pods, s.pods_left_unready, s.machine, s.shield,
                   s.beyond_shield);
 }
 
 }  // namespace
 
-Journal::Entries Controller::TakeJournal() {
-  Journal::Entries entries = std::exchange(journal_.entries, {});
-  if (!cluster_.leading()) entries.events.clear();
-  return entries;
-}
-
-std::optional<Event> Controller::NextAnnouncement() {
-  while (!to_announce_.empty()) {
-    const kube::NodeRef node = std::move(to_announce_.front());
-    to_announce_.pop_front();
-    if (Find(*node) != nullptr) return events::NodeRegistered(*node);
+std::optional<Fact> Publisher::NextAnnouncement() {
+  while (!nodes_.to_announce.empty()) {
+    const kube::NodeRef node = std::move(nodes_.to_announce.front());
+    nodes_.to_announce.pop_front();
+    if (nodes_.Find(*node) != nullptr) return Fact{Fact::Kind::kNodeRegistered, node};
   }
   return std::nullopt;
 }
 
-std::vector<model::NodeChange> Controller::TakeNodeChanges(size_t most) {
-  std::vector<model::NodeChange> changes = std::exchange(removed_, {});
-  for (size_t republished = 0; republished < most && !to_publish_.empty();
-       to_publish_.pop_front()) {
-    const auto it = entries_.find(*to_publish_.front());
-    if (it == entries_.end()) continue;
-    Entry& entry = it->second;
+std::vector<model::NodeChange> Publisher::TakeNodeChanges(size_t most) {
+  std::vector<model::NodeChange> changes = std::exchange(nodes_.removed, {});
+  for (size_t republished = 0; republished < most && !nodes_.to_publish.empty();
+       nodes_.to_publish.pop_front()) {
+    const auto it = nodes_.entries.find(*nodes_.to_publish.front());
+    if (it == nodes_.entries.end()) continue;
+    NodeTable::Entry& entry = it->second;
     if (!std::exchange(entry.needs_publishing, false) || !entry.node.exists()) continue;
     const model::NodeSnapshotRef before =
         std::exchange(entry.published, std::make_shared<const model::NodeSnapshot>(
@@ -93,13 +83,13 @@ std::vector<model::NodeChange> Controller::TakeNodeChanges(size_t most) {
   return changes;
 }
 
-model::ClusterSnapshot Controller::Snapshot() const {
+model::ClusterSnapshot Publisher::Snapshot() const {
   model::BuiltInSnapshot built_in{.grace_period = cluster_.settings.built_in_grace_period,
                                   .contradiction = other_.contradiction(),
                                   .seen_at_work = other_.built_in_seen(),
                                   .unattended_nodes = cluster_.zones.total().unattended,
                                   .shielded_nodes = cluster_.zones.total().shielded,
-                                  .ignored_policy = ignored_policy_};
+                                  .ignored_policy = cluster_.ignored_policy};
   for (size_t i = 0; i < built_in.refusals.size(); ++i)
     built_in.refusals[i] = cluster_.permissions.refusal(static_cast<model::Permission>(i));
   return {.published_at = cluster_.now.instant,
@@ -116,7 +106,7 @@ model::ClusterSnapshot Controller::Snapshot() const {
           .rival_seen = other_.rival_seen(),
           .rival_evidence = other_.rival_evidence(),
           .built_in = std::move(built_in),
-          .findings = findings_,
+          .findings = cluster_.finding_counts,
           .findings_error =
               std::string(cluster_.settings.exchanges_findings() ? cluster_.findings.error() : ""),
           .stats = journal_.stats};

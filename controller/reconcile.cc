@@ -11,28 +11,28 @@ namespace nlc::controller {
 bool Controller::Reconcile() {
   constexpr size_t kPlansAtOnce = 2048;
   // What has come since an unfinished call is on top of that, so that a backlog always shrinks.
-  size_t quota = kPlansAtOnce + (left_unplanned_ > 0 ? to_plan_.size() - left_unplanned_ : 0);
+  size_t quota = kPlansAtOnce + (left_unplanned_ > 0 ? nodes_.to_plan.size() - left_unplanned_ : 0);
   // Plans change the zones' counts, those change the cluster's state, and that changes plans. It
   // ends, as the counts depend only on what was observed and on the time.
   ReconcileCluster();
   while (cluster_.judging() && !plans_are_current() && quota > 0) {
-    while (queues_.next_wake() <= cluster_.now.instant) Touch(*queues_.PopWake());
-    for (size_t left = std::min(quota, to_plan_.size()); left > 0; --left, --quota) ReplanNext();
+    while (queues_.next_wake() <= cluster_.now.instant) nodes_.Touch(*queues_.PopWake());
+    for (size_t left = std::min(quota, nodes_.to_plan.size()); left > 0; --left, --quota) ReplanNext();
     ReconcileCluster();
   }
-  left_unplanned_ = cluster_.judging() ? to_plan_.size() : 0;
+  left_unplanned_ = cluster_.judging() ? nodes_.to_plan.size() : 0;
   return !cluster_.judging() || plans_are_current();
 }
 
 void Controller::ReplanNext() {
-  const auto entry = entries_.find(*to_plan_.front());
-  to_plan_.pop_front();
+  const auto entry = nodes_.entries.find(*nodes_.to_plan.front());
+  nodes_.to_plan.pop_front();
   const NodeState& node = entry->second.node;
   entry->second.needs_plan = false;
   Replan(entry->second);
   if (!node.exists() && node.lease() == nullptr && node.pods().list().empty() &&
       !entry->second.needs_plan)
-    entries_.erase(entry);
+    nodes_.entries.erase(entry);
 }
 
 Plan Controller::Replan(Entry& entry) {
@@ -44,14 +44,21 @@ Plan Controller::Replan(Entry& entry) {
   queues_.OnPlan(node.name(), plan);
   cluster_.hold_question.OnNode(node.name(), plan.awaits);
   cluster_.zones.OnMembership(node.name(), entry.outlook.membership, plan.outlook.membership);
-  if (cluster_.settings.probe_nodes) FollowPlan(node.name(), entry.outlook, plan.outlook);
+  if (cluster_.settings.probe_nodes) probes().OnPlan(node.name(), entry.outlook, plan.outlook);
+  constexpr auto kNoShield = model::ShieldReason::kNone;
+  if (const model::ShieldReason shield = plan.outlook.shield;
+      entry.published != nullptr && (entry.outlook.shield == kNoShield) != (shield == kNoShield)) {
+    journal_.Record({shield == kNoShield ? Fact::Kind::kUnshielded : Fact::Kind::kShielded, node.object(), nullptr,
+                     std::string(model::kShieldReasons[shield]),
+                     cluster_.settings.dry_run ? Actor::kBuiltIn : Actor::kThisReplica});
+  }
   entry.outlook = std::move(plan.outlook);
-  if (!std::exchange(entry.needs_publishing, true)) to_publish_.push_back(node.name());
+  if (!std::exchange(entry.needs_publishing, true)) nodes_.to_publish.push_back(node.name());
   return plan;
 }
 
 bool Controller::plans_are_current() const {
-  return to_plan_.empty() && queues_.next_wake() > cluster_.now.instant;
+  return nodes_.to_plan.empty() && queues_.next_wake() > cluster_.now.instant;
 }
 
 void Controller::ReconcileCluster() {
@@ -91,7 +98,7 @@ void Controller::ReplanAllIfInputsChanged() {
       .share_is_silent = probes && cluster_.zones.share_is_silent(),
       .too_many_to_withdraw = probes && cluster_.zones.too_many_to_withdraw()};
   if (inputs == std::exchange(shared_inputs_, inputs)) return;
-  for (Entry* entry : AllNodes()) Touch(*entry);
+  for (Entry* entry : nodes_.All()) nodes_.Touch(*entry);
 }
 
 Instant Controller::NextRollCall() const {
@@ -112,7 +119,7 @@ void Controller::CallTheRoll() {
   HoldQuestion::RollCall roll_call;
   std::optional<HoldQuestion::RollCall> or_answering;
   if (cluster_.settings.probe_nodes) or_answering.emplace();
-  for (const auto& [name, entry] : entries_) {
+  for (const auto& [name, entry] : nodes_.entries) {
     const NodeState& node = entry.node;
     if (!node.exists() || entry.outlook.leftover) continue;
     const Instant heard = node.liveness().ever_heard() ? node.liveness().last_heard() : kLongAgo;
@@ -123,7 +130,7 @@ void Controller::CallTheRoll() {
   }
   for (const Symbol& name : cluster_.hold_question.OnRollCall(
            std::move(roll_call), std::move(or_answering), cluster_.settings.hold_threshold, now))
-    Touch(*name);
+    nodes_.Touch(*name);
 }
 
 Instant Controller::NextWake() const {
@@ -139,13 +146,22 @@ Instant Controller::NextWake() const {
        now.IfFuture(cluster_.caches.NextRelistAfterOutage(api.for_flag().past.last_ended()))});
 }
 
+Instant Controller::NextDecision(Priority down_to) const {
+  const Now& now = cluster_.now;
+  for (auto priority = static_cast<int>(Priority::kVerdicts); priority <= static_cast<int>(down_to); ++priority) {
+    if (queues_.First(static_cast<Priority>(priority))) return now.instant;
+  }
+  return std::min({queues_.next_wake(), cluster_.zones.next_turn(), NextRollCall(),
+                   cluster_.control.NextWake(now), now.IfFuture(cluster_.hold.snapshot().until)});
+}
+
 Relists Controller::TakeRelists() {
   constexpr size_t kSmallestBacklog = 64;
   const Instant now = cluster_.now.instant;
   Caches& caches = cluster_.caches;
   caches.OnOutageEnded(cluster_.api.for_flag().past.last_ended(), now);
   caches.NeedHeartbeatsAsOf(cluster_.hold.needs_lists_since(), now);
-  if (queues_.untried(Priority::kVerdicts) >= std::max(kSmallestBacklog, entries_.size() / 20) &&
+  if (queues_.untried(Priority::kVerdicts) >= std::max(kSmallestBacklog, nodes_.entries.size() / 20) &&
       (cluster_.leading() || cluster_.settings.dry_run))
     caches.OnVerdictBacklog(now);
   return caches.TakeRelists();

@@ -1,16 +1,23 @@
 #ifndef NLC_CONTROLLER_SETTINGS_H_
 #define NLC_CONTROLLER_SETTINGS_H_
 
+#include <cstdint>
+
 #include "base/interned.h"
 #include "base/time.h"
 #include "model/timings.h"
 
 namespace nlc::controller {
 
+enum class Mode : uint8_t { kAlone, kCompanion };
+
 // What the flags tell the decisions. docs/configuration.md describes each.
 struct Settings {
   model::FlagGrace grace() const { return {grace_period}; }
   model::BuiltInGrace built_in_grace() const { return {built_in_grace_period}; }
+  bool companion() const { return mode == Mode::kCompanion; }
+  // A companion's forecast takes the built-in controller's steps itself.
+  bool leaves_steps_to_built_in() const { return companion() && !forecast; }
   bool exchanges_findings() const { return probe_nodes && !dry_run && !forecast; }
 
   Duration grace_period = 50s;
@@ -28,7 +35,7 @@ struct Settings {
   bool repair_pod_readiness = true;
   bool dry_run = false;
   bool forecast = false;  // this is a copy that is being run forward
-  bool companion = false;
+  Mode mode = Mode::kAlone;
   Duration built_in_grace_period = 40s;
   bool probe_nodes = false;
   Symbol identity;  // of this replica

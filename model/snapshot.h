@@ -31,28 +31,6 @@ struct Pause {
   bool operator==(const Pause&) const = default;
 };
 
-struct Transition {
-  enum class Kind : uint8_t {
-    kFirstSeen,
-    kReady,     // Ready became True; `detail` says after what
-    kNotReady,  // Ready became False
-    kUnknown,
-    kTainted,  // `detail` names the NoExecute taint
-    kUntainted,
-    kRebooted,    // a new boot ID
-    kReplaced,    // a new machine ID or system UUID
-    kNetworkGap,  // back from Unknown with the same boot ID
-    kDryRun,      // in dry-run; `detail` says what would have been done
-    kMachineLost,
-    kLossRefuted,
-    kPodsKept,
-  };
-
-  Kind kind;
-  WallTime time;
-  std::string detail;
-};
-
 // Something that will happen to a node unless it changes.
 struct PendingStep {
   Step step;
@@ -120,7 +98,6 @@ struct NodeSnapshot {
   bool evacuating = false;
   std::string void_proofs;  // as in the annotation
 
-  std::shared_ptr<const std::vector<Transition>> history;  // never null; oldest first; bounded
   std::shared_ptr<const PodList> pods;                     // never null
   std::vector<Countdown> countdowns;                       // for PlanEviction
   std::vector<PodStep> pod_steps;                          // in the order of `pods`

@@ -112,7 +112,7 @@ struct FlagGrace {
   Duration deletion_shown_within() const { return period / 5; }
   // How long the previous leader's writes may still be on their way to us.
   Duration handover() const { return std::min<Duration>(period / 5, 10s); }
-  // In a dry run, by how much the other controller's verdict may beat ours and still agree.
+  // In a dry run, how far apart our step and the other controller's may be, and still agree.
   Duration comparison_margin() const { return period / 10; }
   // After the last failed write, if nothing shows that etcd takes writes again.
   Duration write_outage_lapses() const { return period; }

@@ -11,9 +11,7 @@ nlc_library(nlc_runtime
     probing.cc
     replica.cc
     requests.cc
+    timeline_keeper.cc
     writer.cc
-  PUBLIC nlc_controller nlc_election nlc_probes
+  PUBLIC nlc_controller nlc_election nlc_probes nlc_timeline
   PRIVATE nlohmann_json::nlohmann_json)
-
-# Apart, so that the simulation needs no gRPC.
-nlc_library(nlc_timeline_keeper SOURCES timeline_keeper.cc PUBLIC nlc_runtime nlc_timeline)

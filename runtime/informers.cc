@@ -51,7 +51,7 @@ Informers::Informers(Scheduler& scheduler, kube::Client& client, Core& core,
       informer::Source{kube::kConfigMaps, home.name_space,
                        "metadata.name=" + home.OfFindings().name},
       WatchPace(settings.grace()),
-      [this](const auto& change) { core_.Inform().OnFindings(change); },
+      [this](const auto& change) { core_.Inform().probes().OnFindings(change); },
       HooksFor(Cache::kFindings));
 }
 

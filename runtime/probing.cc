@@ -29,18 +29,18 @@ Probing::Probing(Scheduler& scheduler, probes::Network& network, kube::Client& c
       prober_(scheduler, network, options,
               {.on_change =
                    [this](const kube::Node& node, const model::ProbeState& state) {
-                     core_.Inform().OnProbe(node, state);
+                     core_.Inform().probes().OnProbe(node, state);
                    },
                .pods_of = [this](const kube::Node& node,
-                                 size_t most) { return core_.Get().PodsToTry(node, most); }}),
+                                 size_t most) { return core_.Get().probes().PodsToTry(node, most); }}),
       checker_(scheduler, network, options.allow_loopback,
                [this](const kube::Pod& pod, CheckResult result) {
-                 core_.Inform().OnCheck(pod, result);
+                 core_.Inform().probes().OnCheck(pod, result);
                }),
       read_next_(scheduler, [this] { ReadNext(); }) {}
 
 void Probing::Follow() {
-  const controller::Controller::Orders orders = core_.Get().TakeOrders();
+  const controller::ProbeLink::Orders orders = core_.Get().probes().TakeOrders();
   for (const model::ProbeOrder& order : orders.probes) prober_.Follow(order);
   for (const Symbol& node : orders.tries) prober_.TryAgain(*node);
   for (const model::CheckOrder& order : orders.checks) Follow(order);
@@ -60,7 +60,7 @@ void Probing::Follow(const model::CheckOrder& order) {
   for (const auto& [uid, pod] : ended) {
     checker_.Stop(uid);
     reads_.erase(uid);
-    core_.Inform().OnCheck(*pod, CheckResult::kPending);
+    core_.Inform().probes().OnCheck(*pod, CheckResult::kPending);
   }
   for (const kube::PodRef& pod : order.pods) {
     if (!wanted.emplace(pod->uid(), pod).second) continue;
@@ -72,7 +72,7 @@ void Probing::Follow(const model::CheckOrder& order) {
       log::Warning("Too many pods are on silent nodes, so some are not checked or kept",
                    {{"limit", kMostPods}});
     }
-    core_.Inform().OnCheck(*pod, CheckResult::kCannotCheck);
+    core_.Inform().probes().OnCheck(*pod, CheckResult::kCannotCheck);
   }
   if (wanted.empty()) wanted_.erase(*order.node);
 }
@@ -96,7 +96,7 @@ void Probing::OnRead(const kube::PodRef& pod, const kube::Response& response) {
   if (checks.ok()) {
     checker_.Start(pod, *std::move(checks));
   } else if (absl::IsNotFound(checks.status())) {
-    core_.Inform().OnCheck(*pod, CheckResult::kCannotCheck);
+    core_.Inform().probes().OnCheck(*pod, CheckResult::kCannotCheck);
   } else {
     unread_.push_back(pod);
     no_read_before_ = After(scheduler_.Now(),

@@ -34,6 +34,9 @@ Replica::Replica(Scheduler& scheduler, kube::Transport& transport, model::Snapsh
       informers_(scheduler, client_, core_, options_.controller, home(), [this] { Campaign(); }),
       writer_(scheduler, client_, gate_, core_, informers_, options_.controller, home(),
               [this] { OnPass(); }),
+      timeline_(scheduler, client_, {.home = home(), .identity = options_.identity, .grace = options_.controller.grace(),
+                                     .dry_run = options_.controller.dry_run, .file = options_.timeline_file}),
+      forecaster_(scheduler, core_),
       publish_(scheduler, [this] { Publish(); }) {
   if (!options_.controller.probe_nodes) return;
   probing_.emplace(scheduler, *options_.probe_network, client_, core_,
@@ -73,11 +76,7 @@ void Replica::Campaign() {
 
 void Replica::SetLeading(bool leading) {
   writer_.SetLeading(leading);
-  if (!leading) return;
-  writer_.Record({.subject = controller::Event::Subject::kElection,
-                  .component = controller::kOurComponent,
-                  .reason = "LeaderElection",
-                  .message = options_.identity + " became leader"});
+  if (leading) writer_.Record({.kind = model::Fact::Kind::kElected, .reason = options_.identity});
 }
 
 void Replica::OnPass() {
@@ -89,24 +88,24 @@ void Replica::Publish() {
   published_at_ = scheduler_.Now();
   controller::Controller& controller = core_.Get();
   const bool published = controller.Reconcile() && board_.TryPublish([&] {
-    auto cluster = std::make_shared<model::ClusterSnapshot>(controller.Snapshot());
+    auto cluster = std::make_shared<model::ClusterSnapshot>(controller.publisher().Snapshot());
     const bool elects = options_.election.enabled && !options_.controller.dry_run;
     cluster->replica = {.identity = options_.identity,
                         .election = elects ? options_.election.name : "",
                         .leader = election_ ? election_->leader() : "",
                         .leading = gate_.Leads(published_at_),
                         .dry_run = options_.controller.dry_run,
-                        .companion = options_.controller.companion,
+                        .companion = options_.controller.companion(),
                         .caches = informers_.stats(),
                         .requests = client_.counts(),
                         .writer = writer_.stats(),
                         .probes = probing_ ? std::optional(probing_->stats()) : std::nullopt,
                         .policy_error = policy_error_};
-    std::vector<model::NodeChange> changes = controller.TakeNodeChanges(kMostNodesOfAnUpdate);
-    if (observer_) observer_(*cluster, changes);
+    std::vector<model::NodeChange> changes = controller.publisher().TakeNodeChanges(kMostNodesOfAnUpdate);
+    timeline_.OnPublish(*cluster, {changes, writer_.TakeTimelineFacts(), /*has_all_changes=*/!controller.publisher().has_node_changes()});
     return model::SnapshotBoard::Update{std::move(cluster), std::move(changes)};
   });
-  publish_.ArmIn(published && !controller.has_node_changes() ? kLongestPublishInterval
+  publish_.ArmIn(published && !controller.publisher().has_node_changes() ? kLongestPublishInterval
                                                              : kShortestPublishInterval);
 }
 

@@ -1,12 +1,11 @@
-// One replica without its outside world: the caches, the election, the decisions and the writer,
-// wired together. The program gives it a real loop and transport, and the simulation its own.
+// One replica without its outside world: the caches, the election, the decisions, the writer, the
+// timeline and forecasts, wired together. The program gives it a real loop and transport, and the simulation its own.
 
 #ifndef NLC_RUNTIME_REPLICA_H_
 #define NLC_RUNTIME_REPLICA_H_
 
 #include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -19,7 +18,9 @@
 #include "model/policy.h"
 #include "model/snapshot_board.h"
 #include "runtime/core.h"
+#include "runtime/forecaster.h"
 #include "runtime/informers.h"
+#include "runtime/timeline_keeper.h"
 #include "runtime/probing.h"
 #include "runtime/writer.h"
 
@@ -35,6 +36,7 @@ class Replica {
     bool awaits_policy = false;
     probes::Network* probe_network = nullptr;  // needed if the controller probes nodes
     bool probe_loopback = false;
+    std::string timeline_file;
   };
 
   // It starts on the scheduler's next turn.
@@ -43,17 +45,13 @@ class Replica {
 
   // An error leaves the last good policy in force.
   void SetPolicy(const absl::StatusOr<model::Policy>& policy);
-  // It sees each update of the board just before that is published, and may add to it.
-  void set_observer(
-      std::function<void(model::ClusterSnapshot&, std::span<const model::NodeChange>)> observer) {
-    observer_ = std::move(observer);
-  }
   void OnRelayFailed(std::string_view node) { core_.Inform().OnRelayFailed(node); }
 
   // Stops writing at once, and calls `done` once the Lease is released or that has been given up.
   void Stop(std::function<void()> done);
 
   Home home() const { return {options_.election.name_space, options_.election.name}; }
+  Forecaster& forecaster() { return forecaster_; }
   kube::Client& client() { return client_; }
   controller::Controller& controller() { return core_.Get(); }
 
@@ -71,13 +69,14 @@ class Replica {
   Core core_;
   Informers informers_;
   Writer writer_;
+  TimelineKeeper timeline_;
+  Forecaster forecaster_;
   std::optional<Probing> probing_;
   std::optional<election::Election> election_;
   bool may_campaign_ = true;
 
   std::string policy_error_;
   Instant published_at_ = kLongAgo;
-  std::function<void(model::ClusterSnapshot&, std::span<const model::NodeChange>)> observer_;
   Timer publish_;
 };
 

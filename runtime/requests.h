@@ -8,13 +8,13 @@
 
 #include "base/time.h"
 #include "controller/action.h"
-#include "controller/journal.h"
+#include "model/facts.h"
 #include "kube/client/request.h"
 #include "kube/objects/names.h"
 
 namespace nlc::runtime {
 
-using controller::Event;
+using model::Event;
 
 // The namespace and name of the election Lease and of the control ConfigMap.
 struct Home {

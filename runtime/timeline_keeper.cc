@@ -104,10 +104,10 @@ bool TimelineKeeper::Adopt(std::string_view text) {
 }
 
 void TimelineKeeper::OnPublish(model::ClusterSnapshot& cluster,
-                               std::span<const model::NodeChange> changes) {
+                               timeline::Recorder::Update update) {
   const Instant now = scheduler_.Now();
   bool changed = false;
-  for (timeline::Posting& posting : recorder_.Observe(cluster, changes)) {
+  for (timeline::Posting& posting : recorder_.Observe(cluster, std::move(update))) {
     ledger_.Add(posting);
     Remember(std::move(posting));
     changed = true;

@@ -11,7 +11,6 @@
 #include <future>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 
 #include "informer/informer.h"
@@ -37,7 +36,7 @@ class TimelineKeeper {
   ~TimelineKeeper();
 
   // Records what has changed, and puts the timeline into the snapshot.
-  void OnPublish(model::ClusterSnapshot& cluster, std::span<const model::NodeChange> changes);
+  void OnPublish(model::ClusterSnapshot& cluster, timeline::Recorder::Update update);
 
  private:
   void LoadFile();

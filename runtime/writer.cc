@@ -56,12 +56,24 @@ void Writer::SetLeading(bool leading) {
   controller::Controller& controller = core_.Inform();
   FlushJournal(controller);
   controller.SetLeading(leading);
+  leading_ = leading;
   if (leading) return;
   events_.DropAll();
   CancelWrites("leadership ended", [](const Action&) { return true; });
 }
 
-void Writer::Record(controller::Event event) { events_.Add(Located(std::move(event), home_)); }
+void Writer::Record(model::Fact fact) {
+  model::Log(fact);
+  if (std::optional<Event> event = leading_ ? model::EventOf(fact) : std::nullopt)
+    events_.Add(Located(*std::move(event), home_));
+  if (!model::RuleOf(fact.kind).entry.type.empty()) for_timeline_.push_back(std::move(fact));
+}
+
+std::vector<model::Fact> Writer::TakeTimelineFacts() {
+  FlushJournal(core_.Get());
+  if (events_.wants_to_send()) pass_.ArmBy(After(scheduler_.Now(), model::kHangsAfter));
+  return std::exchange(for_timeline_, {});
+}
 
 void Writer::Pass() {
   const Instant began = scheduler_.Now();
@@ -181,12 +193,11 @@ void Writer::Land(Flights::iterator flight, const Outcome& outcome) {
 }
 
 void Writer::FlushJournal(controller::Controller& controller) {
-  controller::Journal::Entries entries = controller.TakeJournal();
-  for (const controller::Note& note : entries.notes)
-    log::Write(note.level, note.message, note.fields);
-  for (controller::Event& event : entries.events) Record(std::move(event));
+  controller::Journal::Entries entries = controller.publisher().TakeJournal();
+  for (const controller::Note& note : entries.notes) log::Write(note.level, note.message, note.fields);
+  for (model::Fact& fact : entries.facts) Record(std::move(fact));
   while (events_.empty()) {
-    std::optional<controller::Event> announcement = controller.NextAnnouncement();
+    std::optional<model::Fact> announcement = controller.publisher().NextAnnouncement();
     if (!announcement) break;
     Record(*std::move(announcement));
   }

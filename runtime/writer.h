@@ -8,6 +8,7 @@
 #include <list>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "base/scheduler.h"
@@ -32,7 +33,9 @@ class Writer {
   void Wake() { pass_.ArmBy(scheduler_.Now()); }
   // Losing the lead also cancels the writes in flight, and drops the queued Events.
   void SetLeading(bool leading);
-  void Record(controller::Event event);
+  // Does with the fact what the table in model/facts.cc says.
+  void Record(model::Fact fact);
+  std::vector<model::Fact> TakeTimelineFacts();
 
   const model::WriterStats& stats() const { return stats_; }
 
@@ -68,6 +71,8 @@ class Writer {
   EventRecorder events_;
   Limiter limiter_{client_};
   ActionLog log_;
+  bool leading_ = false;
+  std::vector<model::Fact> for_timeline_;
   Flights flights_;             // the oldest first
   controller::Read last_read_;  // of this process, that the server answered
   Instant check_asked_at_ = kLongAgo;

@@ -14,9 +14,6 @@ using v1::Impact;
 
 namespace {
 
-// Two controllers that act within this of each other agree.
-constexpr Duration kSameMoment = 1s;
-
 // Empty for an obstacle that only puts a mark off.
 std::string_view ReasonToKeep(Obstacle obstacle) {
   if (obstacle == Obstacle::kHold) return "the hold is on";
@@ -39,31 +36,18 @@ const kube::Pod* Successor(const kube::PodRef& pod, const model::PodList& pods) 
   return found != pods.end() ? found->pod.get() : nullptr;
 }
 
-bool IsDue(model::PodOnNode pod, Step step, Instant now) {
-  return std::ranges::any_of(model::StepsOf(pod), [&](const model::PodStep& planned) {
-    return planned.step == step && planned.obstacle == Obstacle::kNone && planned.due <= now;
-  });
-}
-
 }  // namespace
 
 void PodStories::OnPods(const NodeSnapshot& before, const NodeSnapshot& after, Postings& postings) {
-  for (model::PodOnNode was{&before, 0}; was.index < before.pods->size(); ++was.index) {
-    const kube::Pod& old = was.pod();
-    const kube::Pod* pod = Successor((*before.pods)[was.index].pod, *after.pods);
-    if (pod == &old) continue;
-    if (old.terminating) {
-      if (!old.removed && (pod == nullptr || pod->removed) && !postings.dry_run &&
-          IsDue(was, Step::kRemovePods, postings.now)) {
-        postings.Add(node_, Happening{Entry::PODS_REMOVED, Entry::CONTROLLER,
-                                      "the kubelet is silent", "", kube::WorkloadOf(old)});
-      }
-    } else if (pod == nullptr || pod->terminating) {
-      OnDeleted(was, pod != nullptr ? *pod : old, after, postings);
-    } else if (model::IsServing(*pod) && !model::IsServing(old)) {
+  for (const auto& [old, bound_at] : *before.pods) {
+    const kube::Pod* pod = Successor(old, *after.pods);
+    if (pod == old.get() || old->terminating) continue;
+    if (pod == nullptr || pod->terminating) {
+      auto story = stories_.extract(std::string(old->uid()));
+      if (!story.empty()) EndAll(story.mapped(), postings);
+    } else if (model::IsServing(*pod) && !model::IsServing(*old)) {
       OnReady(*pod, after, postings);
-    } else if (model::IsServing(old) && !model::IsServing(*pod) &&
-               (after.failing || pod->marked_by_us)) {
+    } else if (model::IsServing(*old) && !model::IsServing(*pod) && (after.failing || pod->marked_by_us)) {
       OnUnready(*pod, after, postings);
     }
   }
@@ -72,17 +56,12 @@ void PodStories::OnPods(const NodeSnapshot& before, const NodeSnapshot& after, P
 void PodStories::OnUnready(const kube::Pod& pod, const NodeSnapshot& node, Postings& postings) {
   Story& story = StoryOf(pod);
   const bool unknown = node.node->ready() == kube::ConditionStatus::kUnknown;
-  const bool ours = pod.marked_by_us && !postings.dry_run;
-  const Entry::Actor other = unknown ? Entry::BUILT_IN : Entry::ACTOR_UNSPECIFIED;
-  std::string reason =
-      fmt::format("the node's Ready condition is {}", kube::Name(node.node->ready()));
-  if (pod.marked_by_us && !unknown) reason = "the node's verdict is due";
-  if (pod.withdrawn) reason = "the machine is lost";
-  postings.Add(node_,
-               Happening{pod.withdrawn ? Entry::PODS_WITHDRAWN : Entry::PODS_MARKED,
-                         ours ? Entry::CONTROLLER : other, std::move(reason), "", story.workload});
+  if (!pod.marked_by_us) {
+    postings.Add(node_, Happening{Entry::PODS_MARKED, unknown ? Entry::BUILT_IN : Entry::ACTOR_UNSPECIFIED,
+                 fmt::format("the node's Ready condition is {}", kube::Name(node.node->ready())), "", story.workload});
+  }
   Begin(story, Impact::UNREADY, postings.now, postings);
-  story.withdrawn_alone = ours && pod.withdrawn && !unknown;
+  story.withdrawn_alone = !postings.dry_run && pod.withdrawn && !unknown;
 
   if (!postings.dry_run) return StopKeeping(story, postings);
   if (End(story, Impact::MARKED_SOONER, postings)) return;
@@ -100,7 +79,7 @@ void PodStories::OnReady(const kube::Pod& pod, const NodeSnapshot& node, Posting
   Story& story = found->second;
   const std::optional<Duration> unready_for = End(story, Impact::UNREADY, postings);
   if (!unready_for) return;
-  postings.Add(node_, Happening{.type = Entry::PODS_READY, .workload = story.workload});
+  if (!pod.returned) postings.Add(node_, Happening{.type = Entry::PODS_READY, .workload = story.workload});
   End(story, Impact::KEPT, postings);
   if (story.withdrawn_alone && !Answers(node)) {
     postings.Add(
@@ -108,36 +87,17 @@ void PodStories::OnReady(const kube::Pod& pod, const NodeSnapshot& node, Posting
   }
 }
 
-void PodStories::OnDeleted(model::PodOnNode was, const kube::Pod& last, const NodeSnapshot& after,
-                           Postings& postings) {
-  const model::BoundPod& bound = (*was.node->pods)[was.index];
-  std::optional<model::Eviction> eviction = model::PlanEviction(bound, was.node->countdowns);
-  const auto explains = [&] {
-    return eviction &&
-           (last.taint_eviction_target || eviction->tolerated_until <= postings.now + kSameMoment);
+void PodStories::OnEvicted(const kube::Pod& pod, const NodeSnapshot& before, const NodeSnapshot& after, Postings& postings) const {
+  postings.Add(node_, Tally{Impact::EVICTED, kube::WorkloadOf(pod), /*pods=*/1});
+  const auto bound = std::ranges::find(*before.pods, pod.uid(), [](const model::BoundPod& each) { return each.pod->uid(); });
+  if (!postings.dry_run || inherited_ || bound == before.pods->end()) return;
+  const auto would_evict = [&](const NodeSnapshot& node) {
+    const std::optional<model::Eviction> eviction = model::PlanEviction(*bound, node.countdowns);
+    return eviction && !eviction->cause->held && eviction->due <= postings.now + postings.margin;
   };
   // The taint may be as new as the deletion.
-  if (!explains()) eviction = model::PlanEviction(bound, after.countdowns);
-  // In a dry run, the built-in controller also evicts where our policy runs no countdown.
-  const bool evicted = explains() || (last.taint_eviction_target && after.failing);
-
-  Story& story = StoryOf(last);
-  if (evicted) {
-    const bool theirs = postings.dry_run || !eviction || eviction->cause->theirs;
-    const bool evacuated = eviction && eviction->cause->evacuates && !theirs;
-    postings.Add(node_,
-                 Happening{Entry::PODS_EVICTED, theirs ? Entry::BUILT_IN : Entry::CONTROLLER,
-                           evacuated ? "the node is to be evacuated" : "not tolerated any longer",
-                           eviction && !evacuated ? *eviction->cause->taint.key + ":NoExecute" : "",
-                           story.workload});
-    postings.Add(node_, Tally{Impact::EVICTED, story.workload, /*pods=*/1});
-    const bool we_would =
-        eviction && !eviction->cause->held && eviction->due <= postings.now + kSameMoment;
-    if (postings.dry_run && !we_would && !inherited_)
-      postings.Add(node_, Tally{Impact::NOT_EVICTED, story.workload, /*pods=*/1});
-  }
-  while (!story.running.empty()) End(story, story.running.begin()->first, postings);
-  stories_.erase(std::string(last.uid()));
+  if (!would_evict(before) && !would_evict(after))
+    postings.Add(node_, Tally{Impact::NOT_EVICTED, kube::WorkloadOf(pod), /*pods=*/1});
 }
 
 void PodStories::OnPlans(const NodeSnapshot& node, Postings& postings) {
@@ -152,9 +112,9 @@ void PodStories::OnPlans(const NodeSnapshot& node, Postings& postings) {
                        step.step == Step::kWithdrawPods;
     if (marks && model::IsServing(pod)) OnMarkPlanned(pod, step, node, postings);
     if (postings.dry_run && !inherited_ && step.step == Step::kEvictPods &&
-        step.obstacle == Obstacle::kNone && After(step.due, kSameMoment) <= postings.now &&
-        Begin(StoryOf(pod), Impact::EVICTED_SOONER, postings.now - kSameMoment, postings)) {
-      postings.AddAt(postings.now - kSameMoment, node_,
+        step.obstacle == Obstacle::kNone && After(step.due, postings.margin) <= postings.now &&
+        Begin(StoryOf(pod), Impact::EVICTED_SOONER, postings.now - postings.margin, postings)) {
+      postings.AddAt(postings.now - postings.margin, node_,
                      {Entry::PODS_EVICTED, Entry::WOULD_HAVE, "not tolerated any longer", "",
                       kube::WorkloadOf(pod)});
     }
@@ -194,7 +154,7 @@ void PodStories::OnMarkPlanned(const kube::Pod& pod, const model::PodStep& step,
   if (unknown) return;
   if (!withdraws) story.mark_due = step.due;
   // Plans are looked at every second.
-  const Instant since = withdraws ? postings.now : std::max(step.due, postings.now - kSameMoment);
+  const Instant since = withdraws ? postings.now : std::max(step.due, postings.now - 2 * kFollowInterval);
   if (step.obstacle == Obstacle::kNone && step.due <= postings.now &&
       Begin(story, Impact::MARKED_SOONER, since, postings)) {
     story.withdrawn_alone = withdraws;
@@ -248,9 +208,11 @@ void PodStories::OnHeard(const NodeSnapshot& node, Postings& postings) {
 }
 
 void PodStories::EndAll(Postings& postings) {
-  for (auto& [uid, story] : std::exchange(stories_, {})) {
-    while (!story.running.empty()) End(story, story.running.begin()->first, postings);
-  }
+  for (auto& [uid, story] : std::exchange(stories_, {})) EndAll(story, postings);
+}
+
+void PodStories::EndAll(Story& story, Postings& postings) const {
+  while (!story.running.empty()) End(story, story.running.begin()->first, postings);
 }
 
 bool PodStories::any_unready() const {

@@ -19,7 +19,8 @@ class PodStories {
   explicit PodStories(Symbol node, bool inherited = false)
       : node_(std::move(node)), inherited_(inherited) {}
 
-  // What others, or we, have done to pods between two snapshots.
+  void OnEvicted(const kube::Pod& pod, const model::NodeSnapshot& before, const model::NodeSnapshot& after, Postings& postings) const;
+  // Times each pod's readiness, and posts the changes of it that were not ours.
   void OnPods(const model::NodeSnapshot& before, const model::NodeSnapshot& after,
               Postings& postings);
   // What the controller's plans say, now that some of them may have fallen due.
@@ -48,8 +49,7 @@ class PodStories {
   Story& StoryOf(const kube::Pod& pod);
   void OnUnready(const kube::Pod& pod, const model::NodeSnapshot& node, Postings& postings);
   void OnReady(const kube::Pod& pod, const model::NodeSnapshot& node, Postings& postings);
-  void OnDeleted(model::PodOnNode was, const kube::Pod& last, const model::NodeSnapshot& after,
-                 Postings& postings);
+  void EndAll(Story& story, Postings& postings) const;
   void OnMarkPlanned(const kube::Pod& pod, const model::PodStep& step,
                      const model::NodeSnapshot& node, Postings& postings);
   void Inherit(const model::NodeSnapshot& node, Instant now);

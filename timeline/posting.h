@@ -17,6 +17,9 @@ namespace nlc::timeline {
 namespace v1 = nodelifecycle::v1;
 using Entry = v1::TimelineEntry;
 
+// Between two looks at the plans of a node that is in trouble.
+inline constexpr Duration kFollowInterval = 500ms;
+
 // It happened to the cluster, to one node, or to one pod of `workload`.
 struct Happening {
   Entry::Type type;
@@ -56,6 +59,7 @@ struct Postings {
   Instant now;
   WallTime wall;
   bool dry_run = false;
+  Duration margin{};  // two controllers that act within this of each other agree
   bool all_left_alone = false;  // by the hold, or a whole pause of the cluster
   std::vector<Posting> list;
 };

@@ -1,15 +1,16 @@
-// Finds out what has happened by comparing each snapshot with the one before. So it sees what any
-// controller did, on the leader and on a standby alike, and the decisions know nothing of it.
+// Turns the controller's facts into postings for the Ledger, and follows the pods of each node that
+// is in trouble.
 
 #ifndef NLC_TIMELINE_RECORDER_H_
 #define NLC_TIMELINE_RECORDER_H_
 
 #include <deque>
-#include <optional>
 #include <span>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/node_hash_map.h"
+#include "model/facts.h"
 #include "model/snapshot.h"
 #include "timeline/pod_stories.h"
 #include "timeline/posting.h"
@@ -18,8 +19,13 @@ namespace nlc::timeline {
 
 class Recorder {
  public:
-  std::vector<Posting> Observe(const model::ClusterSnapshot& cluster,
-                               std::span<const model::NodeChange> changes);
+  struct Update {
+    std::span<const model::NodeChange> changes;
+    std::vector<model::Fact> facts;
+    bool has_all_changes = true;  // or else a fact may be about a change that comes later
+  };
+
+  std::vector<Posting> Observe(const model::ClusterSnapshot& cluster, Update update);
 
   // From when it fails until it, and the pods that it left unready, are well again.
   bool IsTroubled(const Symbol& node) const { return troubles_.contains(node); }
@@ -29,25 +35,15 @@ class Recorder {
     PodStories pods;
     model::NodeSnapshotRef latest;
     Instant well_since = kNever;
-    bool would_give_verdict = false;
-    bool would_fence = false;
-  };
-  // What is compared of the cluster.
-  struct Cluster {
-    bool leading;
-    bool holding;
-    bool outage;
-    std::optional<model::Pause> pause;
   };
 
-  void OnCluster(const model::ClusterSnapshot& cluster, Postings& postings);
-  void OnNode(const model::NodeChange& change, bool companion, Postings& postings);
+  void OnNode(const model::NodeChange& change, std::span<const model::Fact> facts, Postings& postings);
   void FollowSome(Postings& postings);
   // Returns whether the trouble is over.
   static bool Follow(Trouble& trouble, Postings& postings);
 
   absl::node_hash_map<Symbol, Trouble> troubles_;
-  Cluster cluster_{};
+  absl::flat_hash_map<Symbol, std::vector<model::Fact>> waiting_;  // for their node's change
   bool loaded_ = false;
   std::deque<Symbol> to_follow_;  // the keys of troubles_, and those of deleted nodes
   size_t left_in_round_ = 0;      // a round may take several calls

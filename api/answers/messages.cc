@@ -10,6 +10,7 @@
 
 #include "api/answers/companion_wording.h"
 #include "api/answers/wording.h"
+#include "api/answers/enums.h"
 #include "base/strings.h"
 
 namespace nlc::api {
@@ -22,18 +23,6 @@ using model::PendingStep;
 using model::ZoneSnapshot;
 
 namespace {
-
-// The API's enums list the controller's values in the same order, after their own zero.
-template <typename ApiEnum, typename Enum>
-constexpr ApiEnum Counterpart(Enum value) {
-  return static_cast<ApiEnum>(static_cast<int>(value) + 1);
-}
-static_assert(model::kStepNames.size() == v1::Action::Type_MAX);
-static_assert(model::kObstacleNames.size() == v1::Action::Obstacle_ARRAYSIZE);
-static_assert(leases::kSourceNames.size() == v1::HeartbeatStatus::Source_MAX);
-static_assert(Counterpart<int>(model::Transition::Kind::kPodsKept) == v1::Transition::PODS_KEPT);
-static_assert(model::kFindingNames.size() == v1::Sighting::Finding_MAX);
-static_assert(Counterpart<int>(model::ZoneState::kFullDisruption) == v1::Zone::FULL_DISRUPTION);
 
 google::protobuf::Timestamp ToTimestamp(WallTime time) {
   // JSON cannot carry a time outside this range, and a taint's may be anything.
@@ -68,7 +57,7 @@ void AddNotices(std::initializer_list<std::pair<v1::Notice::Type, std::string>> 
 void AddSightings(const model::MachineSnapshot& machine, v1::Node& node) {
   const auto add = [&](model::Finding finding) {
     v1::Sighting* sighting = node.add_machine();
-    sighting->set_finding(Counterpart<v1::Sighting::Finding>(finding));
+    sighting->set_finding(ToApi(finding));
     sighting->set_description(std::string(DescribeFinding(finding)));
     return sighting;
   };
@@ -168,7 +157,7 @@ v1::Replica Presenter::Replica(const ClusterSnapshot& cluster) const {
 
 v1::HeartbeatStatus Presenter::Heartbeat(const NodeSnapshot& node) const {
   v1::HeartbeatStatus message;
-  message.set_source(Counterpart<v1::HeartbeatStatus::Source>(node.heartbeat_source));
+  message.set_source(ToApi(node.heartbeat_source));
   *message.mutable_last_time() = Time(node.last_heard);
   *message.mutable_age() = ToMessage(std::max<Duration>(now_ - node.last_heard, 0s));
   *message.mutable_grace_period() = ToMessage(GracePeriodOf(node));
@@ -180,12 +169,12 @@ v1::HeartbeatStatus Presenter::Heartbeat(const NodeSnapshot& node) const {
 v1::Action Presenter::Action(const PendingStep& step, const NodeSnapshot& node,
                              const Survey& survey) const {
   v1::Action message;
-  message.set_type(Counterpart<v1::Action::Type>(step.step));
+  message.set_type(ToApi(step.step));
   message.set_description(DescribeStep(step, node));
   if (const Instant due = ExpectedAt(step, node, survey, now_); due != kNever) {
     *message.mutable_due_time() = Time(due);
   }
-  message.set_obstacle(static_cast<v1::Action::Obstacle>(step.obstacle));
+  message.set_obstacle(ToApi(step.obstacle));
   // The description reveals the state of the whole cluster, which a node's certificate may not
   // read.
   if (whole_cluster_) message.set_obstacle_description(DescribeObstacle(step, node, survey, now_));
@@ -243,12 +232,7 @@ v1::Node Presenter::Node(const NodeSnapshot& node, const Survey& survey) const {
               {v1::Notice::SHARED_IDENTITY, DescribeClones(node, survey)},
               {v1::Notice::PODS_LEFT_UNREADY, DescribePodsLeftUnready(node)}},
              message.mutable_notices());
-  for (const model::Transition& transition : *node.history) {
-    v1::Transition* entry = message.add_history();
-    entry->set_type(Counterpart<v1::Transition::Type>(transition.kind));
-    *entry->mutable_event_time() = ToTimestamp(transition.time);
-    entry->set_description(DescribeTransition(transition));
-  }
+  for (const v1::Transition& transition : survey.HistoryOf(node)) *message.add_history() = transition;
   if (node.machine) {
     AddSightings(whole_cluster_ ? *node.machine : model::MachineSnapshot{node.machine->finding},
                  message);
@@ -262,7 +246,7 @@ v1::Zone Presenter::Zone(const ZoneSnapshot& zone, const ClusterSnapshot& cluste
   v1::Zone message;
   message.set_name(Printable(zone.name));
   message.set_region(Printable(zone.region));
-  message.set_state(Counterpart<v1::Zone::State>(zone.state));
+  message.set_state(ToApi(zone.state));
   message.set_node_count(zone.size);
   message.set_not_ready_count(zone.not_ready);
   message.set_overdue_count(zone.overdue);
@@ -291,7 +275,7 @@ google::protobuf::RepeatedPtrField<v1::BoundPod> Presenter::Pods(const NodeSnaps
     message->set_withdrawn(pod.withdrawn);
     const auto spared = std::ranges::find(node.spared_pods, pod.uid(), &model::SparedPod::uid);
     if (spared != node.spared_pods.end())
-      message->set_kept_because(static_cast<v1::Action::Obstacle>(spared->why));
+      message->set_kept_because(ToApi(spared->why));
     message->set_terminating(pod.terminating);
     if (const auto plan = model::PlanEviction(bound, node.countdowns)) {
       v1::BoundPod::Eviction* eviction = message->mutable_eviction();

@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "timeline/format.h"
+
 namespace nlc::api {
 
 using model::NodeSnapshot;
@@ -31,6 +33,17 @@ const NodeSnapshot* Survey::Find(std::string_view name) const {
   const auto it = std::partition_point(nodes().begin(), nodes().end(),
                                        [&](const auto& node) { return node->node->name < name; });
   return it != nodes().end() && (*it)->node->name == name ? it->get() : nullptr;
+}
+
+std::span<const nodelifecycle::v1::Transition> Survey::HistoryOf(const NodeSnapshot& node) const {
+  std::call_once(read_timeline_, [this] { histories_ = HistoriesIn(cluster().timeline); });
+  const auto history = histories_.find(node.node->name);
+  if (history == histories_.end()) return {};
+  // What came before the Node was made belongs to a namesake.
+  const auto first = std::ranges::find_if(history->second, [&](const auto& transition) {
+    return timeline::FromMessage(transition.event_time()) >= node.node->created;
+  });
+  return {first, history->second.end()};
 }
 
 const ZoneSnapshot& Survey::ZoneOf(const NodeSnapshot& node) const {

@@ -3,11 +3,14 @@
 
 #include <cstddef>
 #include <memory>
+#include <mutex>
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
+#include "api/answers/history.h"
 #include "model/snapshot.h"
 #include "model/snapshot_board.h"
 
@@ -32,6 +35,7 @@ class Survey {
 
   // The names of up to `most` other nodes with this one's machine ID or system UUID.
   std::vector<std::string_view> Clones(const model::NodeSnapshot& node, size_t most) const;
+  std::span<const nodelifecycle::v1::Transition> HistoryOf(const model::NodeSnapshot& node) const;
 
  private:
   using NamesById = absl::flat_hash_map<Symbol, absl::InlinedVector<std::string_view, 1>>;
@@ -41,6 +45,9 @@ class Survey {
   absl::flat_hash_map<Symbol, int> queue_lengths_;
   NamesById by_machine_id_;
   NamesById by_system_uuid_;
+  // Most surveys are never asked for a history, so the timeline is read when one is.
+  mutable std::once_flag read_timeline_;
+  mutable Histories histories_;
 };
 
 using SurveyRef = std::shared_ptr<const Survey>;

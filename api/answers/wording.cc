@@ -238,19 +238,6 @@ std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
   return "";
 }
 
-std::string DescribeTransition(const model::Transition& transition) {
-  using enum model::Transition::Kind;
-  constexpr EnumArray<model::Transition::Kind, std::string_view, 13> kOpenings = {
-      {"First seen by this replica", "Became Ready", "Reported that it is not ready",
-       "Marked Unknown", "Tainted", "No longer tainted", "Rebooted", "Replaced by another machine",
-       "A gap in the network or the kubelet", "Dry run: would", "Its machine stopped answering",
-       "Heard while its machine seemed lost, so its probe is ignored", "Pods were kept"}};
-  const auto& [kind, time, detail] = transition;
-  const bool aside = kind != kTainted && kind != kUntainted && kind != kDryRun;
-  if (detail.empty()) return std::string(kOpenings[kind]);
-  return fmt::format(fmt::runtime(aside ? "{} ({})" : "{} {}"), kOpenings[kind], Printable(detail));
-}
-
 std::string_view DescribeFinding(model::Finding finding) {
   constexpr EnumArray<model::Finding, std::string_view, model::kFindingNames.size()> kWords = {
       {"it answers", "it is lost: neither it nor its pods answer, while other workers do",

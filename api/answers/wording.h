@@ -15,7 +15,6 @@ namespace nlc::api {
 
 std::string DescribeState(const model::NodeSnapshot& node, Instant now);
 std::string DescribeStep(const model::PendingStep& step, const model::NodeSnapshot& node);
-std::string DescribeTransition(const model::Transition& transition);
 std::string_view DescribeFinding(model::Finding finding);
 std::string DescribeZone(const model::ZoneSnapshot& zone, const model::ClusterSnapshot& cluster);
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
+#include "api/answers/enums.h"
 #include "base/strings.h"
 #include "model/timings.h"
 
@@ -83,11 +84,11 @@ v1::WorkloadForecast ForecastOf(const model::Workload& workload, const model::Fu
         found != future.pods.end() ? found->second : model::Future::Pod();
     if (model::IsServing(at.pod())) unready.Add(fate.unready);
     if (fate.waits_because != model::Obstacle::kNone)
-      message.set_waits_because(static_cast<v1::Action::Obstacle>(fate.waits_because));
+      message.set_waits_because(ToApi(fate.waits_because));
     evicted.Add(fate.evicted);
     fenced.Add(node.fenced);
     if (fate.evicted == kNever && message.obstacle() == v1::Action::OBSTACLE_UNSPECIFIED)
-      message.set_obstacle(static_cast<v1::Action::Obstacle>(LastObstacle(at.pod(), node.last)));
+      message.set_obstacle(ToApi(LastObstacle(at.pod(), node.last)));
   }
   *message.mutable_unready() = unready.From(future.began);
   *message.mutable_evicted() = evicted.From(future.began);

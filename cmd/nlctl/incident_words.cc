@@ -36,7 +36,7 @@ constexpr std::array<std::string_view, Entry::Type_ARRAYSIZE> kHeadlines = {"Som
                                                                             "Resumed",
                                                                             "API outage began",
                                                                             "API outage ended",
-                                                                            "New leader"};
+                                                                            "New leader", "Rebooted", "Machine replaced", "Gap in the network or the kubelet", "Probe ignored"};
 
 struct Meaning {
   Side side;

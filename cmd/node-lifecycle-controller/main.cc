@@ -31,7 +31,6 @@
 #include "runtime/forecaster.h"
 #include "runtime/lease_relay.h"
 #include "runtime/replica.h"
-#include "runtime/timeline_keeper.h"
 
 namespace nlc::cmd {
 namespace {
@@ -69,7 +68,8 @@ runtime::Replica::Options ReplicaOptions(const Options& options,
           .election = std::move(election),
           .awaits_policy = !options.policy_file.empty(),
           .probe_network = probe_network,
-          .probe_loopback = options.probe_loopback};
+          .probe_loopback = options.probe_loopback,
+ .timeline_file = options.timeline_file};
 }
 
 absl::StatusOr<model::Policy> ParsePolicy(std::string_view text) {
@@ -105,15 +105,7 @@ absl::Status Run(const Options& options) {
   runtime::LeaseRelay relay(loop, replica.client(),
                             [&](const std::string& node) { replica.OnRelayFailed(node); });
   runtime::RelayAdapter relay_adapter(loop, relay);
-
-  runtime::TimelineKeeper timeline(loop, replica.client(),
-                                   {.home = replica.home(),
-                                    .identity = replica_options.identity,
-                                    .grace = options.controller.grace(),
-                                    .dry_run = options.controller.dry_run,
-                                    .file = options.timeline_file});
-  replica.set_observer(std::bind_front(&runtime::TimelineKeeper::OnPublish, &timeline));
-  runtime::Forecaster forecaster(loop, replica, ParsePolicy);
+  runtime::ForecastAdapter forecaster(loop, replica.forecaster(), ParsePolicy);
 
   NLC_ASSIGN_OR_RETURN(const auto metrics_server, metrics::Server::Start(options.metrics, board));
   NLC_ASSIGN_OR_RETURN(const auto api_server,
@@ -122,11 +114,11 @@ absl::Status Run(const Options& options) {
                          {"commit", Commit()},
                          {"identity", replica_options.identity},
                          {"dry_run", options.controller.dry_run},
-                         {"companion", options.controller.companion},
+                         {"companion", options.controller.companion()},
                          {"metrics_port", metrics_server->port()}});
 
   if (options.controller.grace_period <= policy::kLongestHealthySilence &&
-      !options.controller.companion) {
+      !options.controller.companion()) {
     log::Warning("--node-monitor-grace-period is so short that it may blame a healthy kubelet",
                  {{"healthy_silence", FormatDuration(policy::kLongestHealthySilence)}});
   }

@@ -21,6 +21,7 @@ struct CommandLine : Options {
   std::string node_name;
   std::string resource_lock = "leases";
   std::string logging_format = "text";
+  bool companion = false;
   bool help = false;
   bool version = false;
 };
@@ -66,7 +67,7 @@ void DeclareDecisions(CommandLine& line, FlagSet& flags) {
 
 void DeclareCompanion(CommandLine& line, FlagSet& flags) {
   flags.Group("Beside the built-in controller");
-  flags.Add("--companion", line.controller.companion,
+  flags.Add("--companion", line.companion,
             "Work beside the built-in controller, going earlier than it or holding it back");
   flags.Add(
       "--built-in-grace-period", line.controller.built_in_grace_period,
@@ -218,7 +219,8 @@ absl::StatusOr<std::variant<Options, std::string>> ParseOptions(int argc, const 
   }
   if (!line.node_name.empty())
     NLC_RETURN_IF_ERROR(WithContext(kube::ValidateObjectName(line.node_name), "--node-name"));
-  if (line.controller.companion && !flags.WasGiven("--node-monitor-grace-period"))
+  if (line.companion) line.controller.mode = controller::Mode::kCompanion;
+  if (line.companion && !flags.WasGiven("--node-monitor-grace-period"))
     line.controller.grace_period = line.controller.built_in_grace_period;
   line.controller.site = line.node_name;
   line.client = ResolveBudget(line.client);

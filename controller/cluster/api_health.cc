@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "controller/events.h"
 
 namespace nlc::controller {
 
@@ -94,10 +93,10 @@ void ApiHealth::Begin(Outages& outages, OutageCause cause, Journal& journal) {
   outages.cause = cause;
   if (&outages != &strictest()) return;
   ++journal.stats.outages[cause];
-  journal.Warn("Outage began: no node is judged until it ends",
-               {{"cause", model::kOutageCauseNames[static_cast<size_t>(cause)]},
+  journal.Record({.kind = Fact::Kind::kOutageStarted, .reason = std::string(model::kOutageCauseWords[cause]),
+               .details = {{"cause", model::kOutageCauseNames[static_cast<size_t>(cause)]},
                 {"last_proof_ago", now_ - outages.last_proof},
-                {"grace_period", outages.grace.period}});
+                {"grace_period", outages.grace.period}}});
 }
 
 void ApiHealth::End(Outages& outages, Journal& journal) {
@@ -105,12 +104,8 @@ void ApiHealth::End(Outages& outages, Journal& journal) {
   const Instant began = std::exchange(outages.since, kNever);
   outages.past.Add(began, now_);
   if (&outages != &strictest()) return;
-  journal.Info("Outage ended: every node gets a fresh grace period", {{"lasted", now_ - began}});
-  if (outages.cause == OutageCause::kWritesFail) {
-    journal.Post(events::AboutCluster(
-        /*warning=*/true, "WritesFailed",
-        "Writes failed while no heartbeat arrived. Every node now gets a fresh grace period."));
-  }
+  journal.Record({.kind = Fact::Kind::kOutageEnded, .details = {{"lasted", now_ - began}}});
+  if (outages.cause == OutageCause::kWritesFail) journal.Record({Fact::Kind::kWritesFailed});
 }
 
 const Outages& ApiHealth::common() const {

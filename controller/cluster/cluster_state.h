@@ -4,6 +4,8 @@
 #define NLC_CONTROLLER_CLUSTER_CLUSTER_STATE_H_
 
 #include <algorithm>
+#include <string>
+#include <vector>
 
 #include "controller/cluster/api_health.h"
 #include "controller/cluster/caches.h"
@@ -34,6 +36,7 @@ struct ClusterState {
   Now now;
   Instant leading_since = kNever;
   bool policy_missing = false;
+  std::vector<std::string> ignored_policy;
   ApiHealth api{settings.grace(), now.instant};
   Caches caches{settings.grace()};
   Control control{settings};
@@ -41,6 +44,7 @@ struct ClusterState {
   HoldQuestion hold_question;
   Hold hold{settings};
   Findings findings{settings};
+  model::FindingCounts finding_counts{};  // this replica's, of all nodes
   Neighbours neighbours;
   Permissions permissions;
 };

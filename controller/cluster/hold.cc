@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "controller/events.h"
 
 namespace nlc::controller {
 
@@ -21,8 +20,8 @@ void Hold::Adopt(const PublishedHold& published, const Now& now, Journal& journa
   since_ = now.instant;
   limit_ = std::min(limit, After(now.instant, settings_.hold_time_limit));
   calm_since_ = kNever;
-  journal.Warn(holding() ? "A hold that had begun goes on"
-                         : "A hold is spent, and cannot begin again until the silence is over");
+  if (!holding()) return journal.Warn("A hold is spent, and cannot begin again until the silence is over");
+  journal.Record({.kind = Fact::Kind::kHoldAdopted, .reason = "another replica began it", .actor = Actor::kThisReplica});
 }
 
 void Hold::Update(const Inputs& inputs, const Now& now, Journal& journal) {
@@ -58,25 +57,16 @@ void Hold::UpdateSuspicion(const Inputs& inputs, const Now& now, Journal& journa
 
 void Hold::Begin(const Now& now, Journal& journal) {
   state_ = State::kActive;
-  ++journal.stats.holds;
-  journal.Warn("Hold began: nearly all workers are silent, so pods are left alone",
-               {{"overdue_workers", silence_.overdue_workers},
-                {"workers", silence_.workers},
-                {"time_limit", limit_ - now.instant}});
-  journal.Post(events::AboutCluster(
-      /*warning=*/true, "HoldStarted",
-      fmt::format(
-          "{} of {} workers are silent, so the path to the API server is in doubt. No pod is "
-          "marked or evicted because of it for up to {}.",
-          silence_.overdue_workers, silence_.workers,
-          FormatDuration(std::chrono::round<std::chrono::seconds>(limit_ - now.instant)))));
+  journal.Record({.kind = Fact::Kind::kHoldStarted,
+                  .reason = fmt::format("{} of {} workers are silent", silence_.overdue_workers, silence_.workers),
+                  .actor = Actor::kThisReplica,
+                  .details = {{"time_limit", std::chrono::round<std::chrono::seconds>(limit_ - now.instant)}}});
 }
 
 void Hold::End(State next, std::string_view why, Journal& journal) {
   if (state_ == State::kActive) {
-    journal.Warn("Hold ended", {{"reason", why}});
-    journal.Post(events::AboutCluster(/*warning=*/next == State::kSpent, "HoldEnded",
-                                      fmt::format("The hold ended because {}.", why)));
+    journal.Record({.kind = next == State::kSpent ? Fact::Kind::kHoldSpent : Fact::Kind::kHoldEnded,
+                    .reason = std::string(why), .actor = Actor::kThisReplica});
   }
   state_ = next;
 }

@@ -4,7 +4,6 @@
 
 #include "base/strings.h"
 #include "controller/cluster/hold_question.h"
-#include "controller/events.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {
@@ -172,10 +171,9 @@ void Zones::NoteBrake(Zone& zone, Journal& journal) const {
   if (braking == std::exchange(zone.braking, braking)) return;
   const std::string pace =
       zone.rate > 0 ? "one every " + FormatDuration(FromSeconds(1 / zone.rate)) : "none";
-  journal.Post(events::AboutCluster(
-      /*warning=*/braking, braking ? "ZoneBrakeApplied" : "ZoneBrakeReleased",
-      fmt::format("Zone {} has {} of {} nodes not ready. New NoExecute taints: {}.",
-                  Quoted(zone.zone_label), zone.tally.not_ready, zone.tally.counted, pace)));
+  journal.Record({.kind = braking ? Fact::Kind::kBrakeApplied : Fact::Kind::kBrakeReleased,
+      .reason = fmt::format("Zone {} has {} of {} nodes not ready. New NoExecute taints: {}.",
+                  Quoted(zone.zone_label), zone.tally.not_ready, zone.tally.counted, pace)});
 }
 
 ZoneState Zones::StateOf(int counted, int not_ready) const {

@@ -1,97 +1,142 @@
 #include "controller/node/changes.h"
 
+#include <optional>
+#include <string>
+#include <tuple>
 #include <utility>
 
 #include "controller/rules/edit.h"
+#include "controller/rules/steps.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {
 namespace {
 
-using model::Transition;
+using kube::ConditionStatus;
+using Kind = Fact::Kind;
 
-// An identifier that appears or vanishes says nothing about the machine.
-bool Differs(const Symbol& before, const Symbol& after) {
-  return !before.empty() && !after.empty() && before != after;
+Actor ActorOf(bool sent_here, bool built_ins_job, const ClusterState& cluster) {
+  if (cluster.settings.dry_run) return Actor::kBuiltIn;
+  if (sent_here) return Actor::kThisReplica;
+  return built_ins_job ? Actor::kBuiltIn : Actor::kOtherReplica;
 }
 
-void NoteMachine(History& history, const kube::Node& before, const kube::Node& after, WallTime now,
-                 Journal& journal) {
-  using enum Transition::Kind;
-  const kube::SystemInfo& was = before.system;
-  const kube::SystemInfo& is = after.system;
-  const auto record_change = [&](Transition::Kind kind, std::string_view what, const Symbol& from,
-                                 const Symbol& to) {
-    std::string detail = fmt::format("the {} changed from {} to {}", what, *from, *to);
-    journal.Info(kind == kReplaced ? "A node's machine was replaced" : "A node rebooted",
-                 {{"node", after.name}, {"reason", detail}});
-    history.Add({kind, now, std::move(detail)});
-  };
-  const bool back =
-      before.ready() == kube::ConditionStatus::kUnknown && after.ready() != before.ready();
+void RecordNewMachine(const kube::Change<kube::Node>& change, const NodeState& node, Journal& journal) {
+  using Info = kube::SystemInfo;
+  const Info& was = change.before->system;
+  const Info& is = change.after->system;
+  for (const auto& [id, name, kind] : {std::tuple(&Info::machine_id, "machine ID", Kind::kReplaced),
+                                       std::tuple(&Info::system_uuid, "system UUID", Kind::kReplaced),
+                                       std::tuple(&Info::boot_id, "boot ID", Kind::kRebooted)}) {
+    // An identifier that appears or vanishes says nothing about the machine.
+    if ((was.*id).empty() || (is.*id).empty() || was.*id == is.*id) continue;
+    return journal.Record({.kind = kind, .node = change.after,
+        .reason = fmt::format("the {} changed from {} to {}", name, *(was.*id), *(is.*id))});
+  }
   // A kubelet may post its new boot ID before it posts Ready.
-  const Transition::Kind last = history.Share()->back().kind;
-  const bool explained = last == kRebooted || last == kReplaced;
-  if (Differs(was.machine_id, is.machine_id)) {
-    record_change(kReplaced, "machine ID", was.machine_id, is.machine_id);
-  } else if (Differs(was.system_uuid, is.system_uuid)) {
-    record_change(kReplaced, "system UUID", was.system_uuid, is.system_uuid);
-  } else if (Differs(was.boot_id, is.boot_id)) {
-    record_change(kRebooted, "boot ID", was.boot_id, is.boot_id);
-  } else if (back && !explained && !is.boot_id.empty() && is.boot_id == was.boot_id) {
-    history.Add({kNetworkGap, now, "the boot ID is the same, so the machine kept running"});
+  if (node.is_unknown() && change.after->ready() != ConditionStatus::kUnknown &&
+      !is.boot_id.empty() && is.boot_id == node.boot_id_at_verdict()) {
+    journal.Record({.kind = Kind::kNetworkGap, .node = change.after,
+                    .reason = "the boot ID is the same, so the machine kept running"});
   }
 }
 
-void NoteReadiness(History& history, const kube::Node& before, const kube::Node& after,
-                   WallTime now, Journal& journal) {
-  using enum Transition::Kind;
-  const kube::NodeCondition* ready = after.FindCondition(kube::kReady);
-  if (ready == nullptr || ready->status == before.ready() ||
-      ready->status == kube::ConditionStatus::kAbsent)
-    return;
-  journal.Info("A node's Ready condition changed", {{"node", after.name},
-                                                    {"from", kube::Name(before.ready())},
-                                                    {"to", kube::Name(ready->status)},
-                                                    {"reason", ready->reason}});
-  if (ready->status == kube::ConditionStatus::kTrue) {
-    history.Add({kReady, now, fmt::format("it was {}", kube::Name(before.ready()))});
-  } else {
-    history.Add({ready->status == kube::ConditionStatus::kFalse ? kNotReady : kUnknown, now,
-                 *ready->message});
+void RecordReadiness(const kube::Change<kube::Node>& change, const NodeState& node,
+                     const ClusterState& cluster, Journal& journal) {
+  const ConditionStatus before = change.before->ready();
+  const kube::NodeCondition* ready = change.after->FindCondition(kube::kReady);
+  if (ready == nullptr || ready->status == before || ready->status == ConditionStatus::kAbsent) return;
+  Fact fact{.kind = Kind::kStarting, .node = change.after, .reason = *ready->message,
+            .details = {{"from", kube::Name(before)}, {"to", kube::Name(ready->status)}}};
+  if (ready->status == ConditionStatus::kUnknown) {
+    fact.kind = before == ConditionStatus::kAbsent ? Kind::kVerdictOnNewNode : Kind::kVerdict;
+    fact.reason = fmt::format("silent for {}. {}",
+                              FormatAge(cluster.now.instant - node.liveness().last_heard()), fact.reason);
+    fact.actor = ActorOf(node.readiness().verdict_may_land(),
+                         ObstacleTo(Step::kMarkUnknown, node, cluster) == Obstacle::kBuiltIn, cluster);
+  } else if (ready->status == ConditionStatus::kFalse) {
+    if (node.readiness().is_ready() || node.readiness().has_failed()) fact.kind = Kind::kNotReady;
+  } else if (node.readiness().has_failed() || node.is_unknown()) {
+    fact.kind = Kind::kReadyAgain;
+    fact.reason = fmt::format("it was {}", kube::Name(before));
   }
+  journal.Record(std::move(fact));
 }
 
-// Notes each NoExecute taint that `these` has and `those` lacks.
-void NoteTaints(History& history, Transition::Kind kind, const kube::Node& these,
-                const kube::Node& those, WallTime now) {
-  for (const kube::Taint& taint : these.taints) {
-    if (*taint.effect == kube::kNoExecute && those.FindTaint(taint.key, taint.effect) == nullptr) {
-      history.Add({kind, now, Describe(taint)});
-    }
+// Of others' taints, only those that evict are facts.
+void RecordTaint(const kube::Taint& taint, bool added, const kube::NodeRef& after,
+                 const NodeState& node, const ClusterState& cluster, Journal& journal) {
+  const bool of_failure = taint.key == kube::kUnreachableTaint || taint.key == kube::kNotReadyTaint;
+  const bool of_our_own = taint.key->starts_with(kube::kOurPrefix) || IsOurFence(taint);
+  if (!of_failure && !of_our_own && taint.effect != kube::kNoExecute) return;
+  const bool built_ins_job = of_failure && cluster.settings.companion();
+  Fact fact{.kind = added ? Kind::kTainted : Kind::kUntainted,
+            .node = after,
+            .actor = of_failure || of_our_own
+                         ? ActorOf(node.taints().edit_may_land() && !built_ins_job, built_ins_job, cluster)
+                         : Actor::kSomebodyElse,
+            .taint = fmt::format("{}:{}", *taint.key, *taint.effect)};
+  if (of_failure) {
+    fact.kind = added ? Kind::kFailureTaintAdded : Kind::kFailureTaintRemoved;
+    fact.reason = fmt::format("Ready is {}", kube::Name(after->ready()));
+  } else if (added && taint.key == kube::kOutOfServiceTaint) {
+    fact.kind = Kind::kFenced;
+    if (of_our_own) fact.reason = ReasonToFence(node);
   }
+  journal.Record(std::move(fact));
+}
+
+void RecordEviction(const kube::PodRef& before, const kube::Pod& last, const NodeState& node,
+                    const ClusterState& cluster, Journal& journal) {
+  const std::optional<model::Eviction> eviction =
+      model::PlanEviction(node.pods().Find(*before), node.evictions().countdowns());
+  const bool sent_here = node.HasBegunToEvict(before) && !cluster.settings.dry_run;
+  const bool due = eviction && eviction->tolerated_until <= cluster.now.instant + model::kWatchSkew;
+  if (!sent_here && !due && !last.taint_eviction_target) return;
+  const Actor actor = ActorOf(
+      sent_here, eviction ? eviction->cause->theirs : cluster.settings.companion(), cluster);
+  const bool evacuates = eviction && eviction->cause->evacuates && actor != Actor::kBuiltIn;
+  journal.Record({Kind::kPodEvicted, node.object(), before,
+                  evacuates ? "the node is to be evacuated" : "not tolerated any longer", actor,
+                  eviction && !evacuates ? *eviction->cause->taint.key + ":NoExecute" : ""});
 }
 
 }  // namespace
 
-void History::Add(Transition transition) {
-  constexpr size_t kMostEntries = 16;
-  std::vector<Transition> entries = entries_ != nullptr ? *entries_ : std::vector<Transition>();
-  if (entries.size() == kMostEntries) entries.erase(entries.begin());
-  entries.push_back(std::move(transition));
-  entries_ = std::make_shared<const std::vector<Transition>>(std::move(entries));
+void RecordNodeChange(const kube::Change<kube::Node>& change, const NodeState& node,
+                      const ClusterState& cluster, Journal& journal) {
+  const auto& [before, after, watched] = change;
+  RecordNewMachine(change, node, journal);
+  RecordReadiness(change, node, cluster, journal);
+  for (const kube::Taint& taint : after->taints) {
+    if (before->FindTaint(taint.key, taint.effect) == nullptr)
+      RecordTaint(taint, /*added=*/true, after, node, cluster, journal);
+  }
+  for (const kube::Taint& taint : before->taints) {
+    if (after->FindTaint(taint.key, taint.effect) == nullptr)
+      RecordTaint(taint, /*added=*/false, after, node, cluster, journal);
+  }
 }
 
-void History::OnFirstSight(const kube::Node& node, WallTime now) {
-  Add({Transition::Kind::kFirstSeen, now, fmt::format("Ready was {}", kube::Name(node.ready()))});
+void RecordPodChange(const kube::Change<kube::Pod>& change, const NodeState& node,
+                     const ClusterState& cluster, Journal& journal) {
+  const auto& [before, after, watched] = change;
+  if (!before->terminating && (after == nullptr || after->terminating))
+    return RecordEviction(before, after != nullptr ? *after : *before, node, cluster, journal);
+  if (after == nullptr || after->ready == before->ready || !(after->marked_by_us || after->returned))
+    return;
+  Fact fact{Kind::kPodMarked, node.object(), before, "its node's verdict is due"};
+  if (after->withdrawn) fact = {Kind::kPodWithdrawn, node.object(), before, "its machine is lost"};
+  if (after->returned) fact = {Kind::kPodReturned, node.object(), before, "it is shown to run"};
+  const Attempt& attempt = node.attempts()[{Task::Kind::kPodReadiness, before}];
+  fact.actor = ActorOf(attempt.has_written(), /*built_ins_job=*/false, cluster);
+  if (fact.actor == Actor::kThisReplica) fact.reason = attempt.reason();
+  journal.Record(std::move(fact));
 }
 
-void History::OnChange(const kube::Node& before, const kube::Node& after, WallTime now,
-                       Journal& journal) {
-  NoteMachine(*this, before, after, now, journal);
-  NoteReadiness(*this, before, after, now, journal);
-  NoteTaints(*this, Transition::Kind::kUntainted, before, after, now);
-  NoteTaints(*this, Transition::Kind::kTainted, after, before, now);
+std::string ReasonToFence(const NodeState& node) {
+  const Symbol& proof = node.evidence().power.proof;
+  return fmt::format("it is silent, and {} proves that it is powered off", proof.empty() ? "what it carried" : *proof);
 }
 
 }  // namespace nlc::controller

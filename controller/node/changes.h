@@ -1,34 +1,24 @@
-// The short history that explains how a node got to where it is.
+// What a change of a Node or of one of its pods amounts to, and whose act it was. Every replica
+// records these, so the timeline loses nothing with its leader.
 
-#ifndef NLC_CONTROLLER_NODE_HISTORY_H_
-#define NLC_CONTROLLER_NODE_HISTORY_H_
+#ifndef NLC_CONTROLLER_NODE_CHANGES_H_
+#define NLC_CONTROLLER_NODE_CHANGES_H_
 
-#include <memory>
-#include <utility>
-#include <vector>
+#include <string>
 
+#include "controller/cluster/cluster_state.h"
 #include "controller/journal.h"
-#include "model/snapshot.h"
+#include "controller/node/node_state.h"
 
 namespace nlc::controller {
 
-class History {
- public:
-  void OnFirstSight(const kube::Node& node, WallTime now);
-  void OnChange(const kube::Node& before, const kube::Node& after, WallTime now, Journal& journal);
-  void Add(model::Transition transition);
-  // Unless the last entry says the same.
-  void AddOnce(model::Transition transition) {
-    if (entries_->back().detail != transition.detail) Add(std::move(transition));
-  }
-
-  // For a snapshot. It will not change.
-  const std::shared_ptr<const std::vector<model::Transition>>& Share() const { return entries_; }
-
- private:
-  std::shared_ptr<const std::vector<model::Transition>> entries_;
-};
+// In both, `node` has yet to be told of the change, which is no addition.
+void RecordNodeChange(const kube::Change<kube::Node>& change, const NodeState& node,
+                      const ClusterState& cluster, Journal& journal);
+void RecordPodChange(const kube::Change<kube::Pod>& change, const NodeState& node,
+                     const ClusterState& cluster, Journal& journal);
+std::string ReasonToFence(const NodeState& node);
 
 }  // namespace nlc::controller
 
-#endif  // NLC_CONTROLLER_NODE_HISTORY_H_
+#endif  // NLC_CONTROLLER_NODE_CHANGES_H_

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "controller/events.h"
+#include "base/strings.h"
 #include "kube/objects/names.h"
 
 namespace nlc::controller {
@@ -34,13 +34,10 @@ void Evacuation::OnNode(const kube::Change<kube::Node>& change, Instant now, Jou
   if (active()) {
     constexpr size_t kLongestReason = 512;
     const std::string_view reason = ReasonToEvacuate(node).value_or("").substr(0, kLongestReason);
-    journal.Warn("A node is to be evacuated", {{"node", node.name}, {"reason", reason}});
-    journal.Post(events::EvacuationStarted(node, reason));
+    journal.Record({.kind = Fact::Kind::kEvacuationStarted, .node = change.after, .reason = Quoted(reason)});
   } else if (state_ == State::kVoid) {
-    const std::string_view why =
-        FailureOf(node) ? "it may be meant for an earlier failure" : "the node is Ready";
-    journal.Warn("A request to evacuate is void", {{"node", node.name}, {"reason", why}});
-    journal.Post(events::EvacuationVoid(node, why));
+    journal.Record({.kind = Fact::Kind::kEvacuationVoid, .node = change.after,
+                    .reason = FailureOf(node) ? "it may be meant for an earlier failure" : "the node is Ready"});
   }
 }
 

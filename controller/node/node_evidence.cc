@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "controller/events.h"
 #include "controller/node/node_state.h"
 #include "controller/rules/deadlines.h"
 #include "controller/rules/serving.h"
@@ -11,8 +10,6 @@
 
 namespace nlc::controller {
 namespace {
-
-using Kind = model::Transition::Kind;
 
 Machine::Context ContextOf(const NodeState& node, const ClusterState& cluster) {
   const Settings& settings = cluster.settings;
@@ -70,19 +67,12 @@ void NodeState::UpdateMachine(const ClusterState& cluster, Journal& journal) {
   const MachineEvidence before = machine();
   machine_.OnTime(ContextOf(*this, cluster), grace(), cluster.now.instant, evidence_);
   if (machine().has_been_lost && !before.has_been_lost) {
-    ++journal.stats.machines_lost;
-    journal.Warn("A node's machine stopped answering",
-                 {{"node", *name_}, {"address", object_->address}});
-    journal.Post(events::MachineLost(*object_));
-    history_.Add({Kind::kMachineLost, cluster.now.wall.latest});
+    journal.Record({.kind = Fact::Kind::kMachineLost, .node = object_,
+                    .reason = "neither it nor its pods answer, while other workers do",
+                    .details = {{"address", object_->address}}});
   }
-  if (machine().finding == model::Finding::kPathAtFault && before.finding != machine().finding) {
-    ++journal.stats.losses_refuted;
-    journal.Warn("A node was heard while its machine seemed lost, so its probe is ignored for now",
-                 {{"node", *name_}});
-    journal.Post(events::LossRefuted(*object_));
-    history_.Add({Kind::kLossRefuted, cluster.now.wall.latest});
-  }
+  if (machine().finding == model::Finding::kPathAtFault && before.finding != machine().finding)
+    journal.Record({Fact::Kind::kPathAtFault, object_});
 }
 
 void NodeState::NoteKeptPods(const ClusterState& cluster, Journal& journal) {
@@ -94,15 +84,8 @@ void NodeState::NoteKeptPods(const ClusterState& cluster, Journal& journal) {
     if (KeepingOf(*pod, *this, cluster) == Serving::kShown && pods_.OnKept(*pod)) ++kept;
   }
   if (kept == 0) return;
-  journal.stats.pods_kept += kept;
-  const bool dry_run = cluster.settings.dry_run;
-  journal.Info(dry_run ? "Would keep pods that pass their readiness checks"
-                       : "Keeping pods that pass their readiness checks",
-               {{"node", *name_}, {"pods", kept}});
-  journal.Post(events::PodsKept(*object_));
-  history_.AddOnce({dry_run ? Kind::kDryRun : Kind::kPodsKept, cluster.now.wall.latest,
-                    fmt::format("{}its machine answers, and they pass their readiness checks",
-                                dry_run ? "keep its pods: " : "")});
+  journal.Record({.kind = cluster.settings.dry_run ? Fact::Kind::kPodsKeptRehearsed : Fact::Kind::kPodsKept,
+                  .node = object_, .details = {{"pods", kept}}, .count = kept});
 }
 
 }  // namespace nlc::controller

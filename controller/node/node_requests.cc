@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "base/overloaded.h"
-#include "controller/events.h"
+#include "controller/node/changes.h"
 #include "controller/node/node_state.h"
 
 namespace nlc::controller {
@@ -12,7 +12,7 @@ namespace nlc::controller {
 void NodeState::OnSent(const Action& action, const ForNode& work, Journal& journal) {
   const bool evicts = work.step == Step::kEvictPods && !IsRead(action.request);
   if (evicts && !HasBegunToEvict(work.task.pod))
-    journal.Post(events::EvictionBegun(*work.task.pod));
+    journal.Record({Fact::Kind::kEvictionBegun, object_, work.task.pod});
   attempts_.Open(work.task).OnSent(action);
   if (std::holds_alternative<MarkUnknown>(action.request)) readiness_.OnVerdictSent();
   if (std::holds_alternative<EditNode>(action.request)) taints_.OnEditSent();
@@ -37,24 +37,19 @@ void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outco
   if (work.step == Step::kMarkUnknown) OnVerdictOutcome(action, outcome, now, journal);
   if (work.has_turn && !outcome.done() && attempt.has_failed()) taints_.OnTurnFailed(now);
 
-  const bool writes_node = std::holds_alternative<MarkUnknown>(action.request) ||
-                           std::holds_alternative<EditNode>(action.request);
-  if (outcome.result == Outcome::Result::kDryRun && writes_node) {
-    if (work.has_turn) attempts_.Open({Task::Kind::kTurn}).OnOutcome(action, outcome, now, limits);
-    history_.Add(
-        {model::Transition::Kind::kDryRun, cluster.now.wall.latest,
-         fmt::format("{}: {}", work.step == Step::kMarkUnknown ? "mark it Unknown" : "update it",
-                     action.reason)});
-  }
-  if (outcome.result == Outcome::Result::kDryRun && work.step == Step::kWithdrawPods) {
-    history_.AddOnce({model::Transition::Kind::kDryRun, cluster.now.wall.latest,
-                      "withdraw its pods: " + action.reason});
+  if (outcome.result == Outcome::Result::kDryRun && work.has_turn) {
+    attempts_.Open({Task::Kind::kTurn}).OnOutcome(action, outcome, now, limits);
+    if (work.step == Step::kFence)
+      journal.Record({Fact::Kind::kFenced, object_, nullptr, ReasonToFence(*this), Actor::kThisReplica});
   }
   if (!outcome.done()) return;
 
   // The answer to a patch is as good as a read.
   const auto note = [&](Read& read) {
     if (action.began >= read.began) read = {action.began, now};
+  };
+  const auto record = [&](Fact::Kind kind, const kube::PodRef& pod) {
+    journal.Record({kind, object_, pod, action.reason, Actor::kThisReplica});
   };
   const auto evicted = [&] {
     journal.stats.deletion_lateness.Observe(now - work.due);
@@ -63,29 +58,18 @@ void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outco
   std::visit(Overloaded{[&](const ReadLease&) { note(lease_read_); },
                         [&](const ReadNode&) { note(node_read_); },
                         [&](const MarkUnknown&) { note(node_read_); },
-                        [&](const EditNode& edit) {
+                        [&](const EditNode&) {
                           note(node_read_);
                           taints_.OnEditSettled();
-                          if (edit.fences_on)
-                            journal.Post(events::Fenced(*edit.node, *edit.fences_on));
-                        },
-                        [&](const MarkPod& mark) {
-                          journal.Post(mark.withdraws ? events::PodWithdrawn(*mark.pod)
-                                                      : events::PodNotReady(*mark.pod));
-                        },
-                        [&](const RepairPod& repair) {
-                          if (repair.returns)
-                            journal.Post(events::WithdrawalUndone(*repair.pod, action.reason));
                         },
                         [&](const RemovePod& removal) {
                           attempt.VerifyAt(After(now, flag.deletion_shown_within()));
-                          journal.Post(events::PodRemoved(*removal.pod, action.reason));
+                          record(Fact::Kind::kPodRemoved, removal.pod);
                         },
                         [&](const EvictPod&) { evicted(); },
                         [&](const DeletePod& deletion) {
                           evicted();
-                          if (deletion.overrides_budget)
-                            journal.Post(events::BudgetOverridden(*deletion.pod, action.reason));
+                          if (deletion.overrides_budget) record(Fact::Kind::kBudgetOverridden, deletion.pod);
                         },
                         [](const auto&) {}},
              action.request);
@@ -101,10 +85,8 @@ void NodeState::OnVerdictOutcome(const Action& action, const Outcome& outcome, I
   using enum Outcome::Result;
   const bool heard_meanwhile = liveness_.last_heard() >= action.began;
   if (IsRead(action.request)) {
-    if (!heard_meanwhile) return;
-    ++journal.stats.verdicts_averted;
-    return journal.Write(log::Level::kDebug, "The confirming read found a heartbeat",
-                         {{"node", *name_}});
+    if (heard_meanwhile) journal.Record({Fact::Kind::kVerdictAverted, object_});
+    return;
   }
   if (std::get<MarkUnknown>(action.request).grounds == kube::Grounds::kMachineLost &&
       (outcome.done() || outcome.result == kDryRun))
@@ -113,7 +95,9 @@ void NodeState::OnVerdictOutcome(const Action& action, const Outcome& outcome, I
   const bool earlier_try =
       outcome.result == kConflict && attempts_[{Task::Kind::kVerdict}].has_failed();
   if (outcome.result != kUncertain && !earlier_try) readiness_.OnVerdictSettled();
-  if (outcome.result == kDryRun && !heard_meanwhile) comparison_.OnOurVerdict(now);
+  if (outcome.result != kDryRun || heard_meanwhile) return;
+  comparison_.OnOurVerdict(now);
+  journal.Record({Fact::Kind::kVerdictRehearsed, object_, nullptr, action.reason, Actor::kThisReplica});
 }
 
 }  // namespace nlc::controller

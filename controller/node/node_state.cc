@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "controller/events.h"
+#include "controller/node/changes.h"
 #include "controller/rules/countdowns.h"
 #include "controller/rules/deadlines.h"
 #include "controller/rules/edit.h"
@@ -43,17 +43,18 @@ NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
   const Now& now = cluster.now;
   const bool loaded = cluster.caches.nodes_loaded();
   const Instant deadline = exists() ? VerdictDue(*this, cluster) : kNever;
+  if (exists()) RecordNodeChange(change, *this, cluster, journal);
   proofs_.OnNode(change, pool().fencing, LastHeartbeatOf(*this, change, cluster), now);
   object_ = change.after;
   changed_at_ = now.instant;
-  pause_.Read(object_->annotations, {object_.get(), !loaded}, now, journal);
+  pause_.Read(object_->annotations, {object_, !loaded}, now, journal);
   evacuation_.OnNode(change, now.instant, journal);
 
   News news{.tainted_at = taints_.OnNode(change, loaded, now)};
   if (change.before == nullptr) {
     liveness_.OnFirstSight(*object_, lease_.get(), now.instant);
     readiness_.OnFirstSight(*object_, loaded, cluster.settings.startup_grace_period, now);
-    history_.OnFirstSight(*object_, now.wall.latest);
+    boot_id_at_verdict_ = object_->system.boot_id;
     return news;
   }
 
@@ -61,8 +62,7 @@ NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
   if (news.heard) OnHeard(/*lease=*/nullptr, now, journal);
   if (object_->system.boot_id != change.before->system.boot_id) machine_.OnReboot();
   if (object_->ready() != change.before->ready())
-    OnReadinessChanged(change.before->ready(), deadline, cluster, journal);
-  history_.OnChange(*change.before, *object_, now.wall.latest, journal);
+    OnReadinessChanged(deadline, cluster, journal);
   if (const Task edit{Task::Kind::kEdit}; !attempts_[edit].in_flight()) {
     taints_.OnEditSettled();
     // A dry run has something new to say about a Node that has changed.
@@ -71,12 +71,13 @@ NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
   return news;
 }
 
-void NodeState::OnReadinessChanged(kube::ConditionStatus before, Instant deadline,
+void NodeState::OnReadinessChanged(Instant deadline,
                                    const ClusterState& cluster, Journal& journal) {
   const Instant now = cluster.now.instant;
   readiness_.OnChange(*object_, deadline, now);
   if (!is_unknown()) return liveness_.OnVerdictLifted();
   liveness_.OnVerdict();
+  boot_id_at_verdict_ = object_->system.boot_id;
   if (cluster.settings.dry_run) {
     const bool about_to = !cluster.api.For(grace()).active() &&
                           deadline <= After(now, cluster.settings.grace().comparison_margin());
@@ -85,7 +86,6 @@ void NodeState::OnReadinessChanged(kube::ConditionStatus before, Instant deadlin
   if (!readiness_.verdict_may_land()) return;
   readiness_.OnVerdictSettled();
   journal.stats.verdict_lateness.Observe(now - std::min(deadline, now));
-  if (before != kube::ConditionStatus::kAbsent) journal.Post(events::NodeNotReady(*object_));
 }
 
 void NodeState::OnPolicyChanged(const Now& now) {
@@ -142,6 +142,7 @@ void NodeState::OnPod(const kube::Change<kube::Pod>& change, const ClusterState&
                                 ? cluster.now.instant
                                 : cluster.now.InstantOfStamp(after->bound));
   }
+  if (exists()) RecordPodChange(change, *this, cluster, journal);
   if (after != nullptr && exists()) {
     if (after->marked_by_us && !before->marked_by_us && !is_unknown())
       pods_.OnKubeletAway(cluster.now.instant);
@@ -158,11 +159,11 @@ void NodeState::OnPod(const kube::Change<kube::Pod>& change, const ClusterState&
   after != nullptr ? pods_.Replace(after) : pods_.Remove(*before);
   if (!counted_down || (after != nullptr && counts_down(*after))) return;
   if (after != nullptr && !after->terminating)
-    return NoteCancelled(*after, "no taint evicts it any more", journal);
+    return NoteCancelled(after, "no taint evicts it any more", journal);
   // An eviction that took effect has not been cancelled. Only the leader knows which it began.
   const kube::PodRef& last = after != nullptr ? after : before;
   if (cluster.leading() && !last->taint_eviction_target && !HasBegunToEvict(last))
-    NoteCancelled(*last, "the pod was deleted", journal);
+    NoteCancelled(last, "the pod was deleted", journal);
 }
 
 void NodeState::OnTime(const ClusterState& cluster, Journal& journal) {
@@ -173,7 +174,7 @@ void NodeState::OnTime(const ClusterState& cluster, Journal& journal) {
   journal.Expect(cluster.settings.forecast || liveness_.shield_follows_heartbeat(),
                  "a heartbeat ends a shield");
   Require(taints_.Follows(*object_), "only a taint that the Node has counts down");
-  pause_.Expire({object_.get()}, cluster.now, journal);
+  pause_.Expire({object_}, cluster.now, journal);
   if (RecoveryEnds(*this, cluster) <= now) readiness_.OnRecovered();
   UpdateEvidence(cluster, journal);
   if (!cluster.caches.pods_loaded()) return;
@@ -188,7 +189,7 @@ void NodeState::UpdateEvictions(const ClusterState& cluster, Journal& journal) {
   if (!std::ranges::equal(countdowns, evictions_.countdowns(), {}, taint, taint)) {
     for (const model::BoundPod& bound : pods_.list()) {
       if (WeEvict(bound, evictions_.countdowns()) && !model::PlanEviction(bound, countdowns))
-        NoteCancelled(*bound.pod, "no taint evicts it any more", journal);
+        NoteCancelled(bound.pod, "no taint evicts it any more", journal);
     }
   }
   const Obstacle pause = ObstacleOf(kAnyPause, *this, cluster);
@@ -201,10 +202,8 @@ void NodeState::UpdateEvictions(const ClusterState& cluster, Journal& journal) {
                            .next_release = cluster.zones.next_release(placement_.zone)});
 }
 
-void NodeState::NoteCancelled(const kube::Pod& pod, std::string_view why, Journal& journal) const {
-  journal.Post(events::EvictionCancelled(pod));
-  journal.Info("Cancelled an eviction",
-               {{"pod", kube::FullName(pod)}, {"node", *name_}, {"reason", why}});
+void NodeState::NoteCancelled(const kube::PodRef& pod, std::string why, Journal& journal) const {
+  journal.Record({Fact::Kind::kEvictionCancelled, object_, pod, std::move(why)});
 }
 
 }  // namespace nlc::controller

@@ -13,7 +13,6 @@
 #include "controller/action.h"
 #include "controller/attempt.h"
 #include "controller/cluster/cluster_state.h"
-#include "controller/node/changes.h"
 #include "controller/node/comparison.h"
 #include "controller/node/evacuation.h"
 #include "controller/node/evictions.h"
@@ -98,25 +97,25 @@ class NodeState {
   const Evictions& evictions() const { return evictions_; }
   const Evacuation& evacuation() const { return evacuation_; }
   const Pauses& pause() const { return pause_; }
-  const History& history() const { return history_; }
+  const Symbol& boot_id_at_verdict() const { return boot_id_at_verdict_; }
   const Comparison& comparison() const { return comparison_; }
   const Attempts& attempts() const { return attempts_; }
   const Read& lease_read() const { return lease_read_; }
   const Read& node_read() const { return node_read_; }
+  bool HasBegunToEvict(const kube::PodRef& pod) const;
 
  private:
   void OnHeard(const kube::Lease* lease, const Now& now, Journal& journal);
-  void OnReadinessChanged(kube::ConditionStatus before, Instant deadline,
+  void OnReadinessChanged(Instant deadline,
                           const ClusterState& cluster, Journal& journal);
   void OnSignOfLife(Instant now);
   void UpdateEvidence(const ClusterState& cluster, Journal& journal);
   void UpdateMachine(const ClusterState& cluster, Journal& journal);
   void NoteKeptPods(const ClusterState& cluster, Journal& journal);
   void UpdateEvictions(const ClusterState& cluster, Journal& journal);
-  void NoteCancelled(const kube::Pod& pod, std::string_view why, Journal& journal) const;
+  void NoteCancelled(const kube::PodRef& pod, std::string why, Journal& journal) const;
   void OnVerdictOutcome(const Action& action, const Outcome& outcome, Instant now,
                         Journal& journal);
-  bool HasBegunToEvict(const kube::PodRef& pod) const;
 
   Symbol name_;
   kube::LeaseRef lease_;
@@ -134,7 +133,7 @@ class NodeState {
   Evictions evictions_;
   Evacuation evacuation_;
   Pauses pause_;
-  History history_;
+  Symbol boot_id_at_verdict_;
   Comparison comparison_;
   Attempts attempts_;
   Read lease_read_;

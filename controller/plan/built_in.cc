@@ -38,7 +38,7 @@ ShieldReason ReasonToShield(const NodeState& node, const ClusterState& cluster) 
 // says.
 bool CanBeShielded(const NodeState& node, const ClusterState& cluster) {
   return node.readiness().is_ready() && node.lease() != nullptr && node.lease()->renew_time &&
-         IsPermitted(Step::kShield, cluster);
+         ObstacleTo(Step::kShield, node, cluster) == Obstacle::kNone;
 }
 
 Instant ShieldDue(ShieldReason reason, const NodeState& node, const ClusterState& cluster) {
@@ -123,7 +123,7 @@ ShieldReason ShieldOf(const NodeState& node, const ClusterState& cluster) {
 void PlanBuiltIn(Planner& planner) {
   const Settings& settings = planner.cluster.settings;
   if (IsOurs(Step::kShield, settings)) PlanShield(planner);
-  if (settings.dry_run || !IsOurs(Step::kUpdateNode, settings)) {
+  if (settings.dry_run || settings.leaves_steps_to_built_in()) {
     planner.plan.outlook.membership.tally.unattended =
         planner.Reached(UnattendedFrom(planner.node, planner.cluster)) ? 1 : 0;
   }

@@ -55,7 +55,8 @@ void ProposeEviction(const PodPlanner& pods, const Task& task, const Eviction& e
     if (overrides)
       reason = IsFenced(*pods.node.object()) ? "its node is fenced" : "its pool's maxWait is over";
   }
-  pods.Propose(std::move(write), Step::kEvictPods, task, eviction.due, std::move(reason));
+  pods.Propose(std::move(write), Step::kEvictPods, task, eviction.due, std::move(reason),
+ /*for_anothers_taint=*/!IsOurs(eviction.cause->taint));
 }
 
 }  // namespace
@@ -90,7 +91,7 @@ void PlanEviction(const PodPlanner& pods, const model::BoundPod& bound) {
 
   Obstacle obstacle = Obstacle::kNone;
   if (eviction->cause->held) {
-    obstacle = ObstacleToEviction(eviction->cause->taint, node, cluster);
+    obstacle = ObstacleToEviction(IsOurs(eviction->cause->taint), node, cluster);
   } else if (!due && eviction->due > eviction->tolerated_until) {
     obstacle = eviction->due == node.evictions().release_at() ? Obstacle::kResumePacing
                                                               : Obstacle::kFreshGrace;

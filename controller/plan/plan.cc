@@ -74,7 +74,7 @@ const Attempt& Planner::Want(const Task& task) {
 
 Action Planner::ActionFor(Request request, Step step, Task task, Instant due,
                           std::string reason) const {
-  const StepRule& rule = kSteps[step];
+  const StepRule rule = RuleOf(step);
   const bool outage_stops_it = (rule.held_by & kOutage) != 0;
   return {.request = std::move(request),
           .purpose = ForNode{node.object(), step, std::move(task), due},

@@ -17,6 +17,8 @@ namespace nlc::controller {
 
 // The part of a plan that is kept, to be counted and explained.
 struct Outlook {
+  bool operator==(const Outlook&) const = default;
+
   Instant deadline = kNever;  // of the verdict
   bool overdue = false;
   bool leftover = false;           // from an earlier silence, so that the hold does not count it

@@ -48,12 +48,12 @@ void PodPlanner::Note(Step step, Instant due, Obstacle obstacle) const {
 
 bool PodPlanner::IsNext(Step step, const Task& task) const {
   const Attempt& attempt = node.attempts()[task];
-  return planner.MayTry(attempt) && planner.Outranks(kSteps[step].priority, RetryTime(attempt)) &&
+  return planner.MayTry(attempt) && planner.Outranks(RuleOf(step).priority, RetryTime(attempt)) &&
          !node.attempts().InFlightFor(task.pod);
 }
 
 void PodPlanner::Propose(Request write, Step step, const Task& task, Instant due,
-                         std::string reason) const {
+                         std::string reason, bool for_anothers_taint) const {
   const Attempt& attempt = node.attempts()[task];
   const Confirmation missing = MissingConfirmation(step, due, node, cluster);
   const bool of_lease = missing == Confirmation::kLeaseIsSilent;
@@ -61,8 +61,9 @@ void PodPlanner::Propose(Request write, Step step, const Task& task, Instant due
   if (attempt.must_read()) {
     planner.Propose(planner.ActionFor(ReadPod{task.pod}, step, task, due), RetryTime(attempt));
   } else if (missing == Confirmation::kNone) {
-    planner.Propose(planner.ActionFor(std::move(write), step, task, due, std::move(reason)),
-                    RetryTime(attempt));
+    Action action = planner.ActionFor(std::move(write), step, task, due, std::move(reason));
+    std::get<ForNode>(action.purpose).for_anothers_taint = for_anothers_taint;
+    planner.Propose(std::move(action), RetryTime(attempt));
   } else if (planner.MayTry(planner.Want(read))) {
     Request request =
         of_lease ? Request(ReadLease{node.name(), node.lease()}) : ReadNode{node.object()};

@@ -25,21 +25,14 @@ bool IsBackButFenced(const NodeState& node) {
   return node.readiness().is_ready() && std::ranges::any_of(node.object()->taints, IsOurFence);
 }
 
-Obstacle ObstacleToUnfencing(const NodeState& node, const ClusterState& cluster) {
-  if (!cluster.caches.pods_consistent()) return Obstacle::kLoading;
-  const bool old_pods = std::ranges::any_of(
-      node.pods().list(), [](const model::BoundPod& bound) { return IsEnding(*bound.pod); });
-  return old_pods ? Obstacle::kOldPods : Obstacle::kNone;
-}
-
 // All that takes no turn of the zone.
 TaintOrders RoutineOrders(const NodeState& node, const ClusterState& cluster) {
-  return {.follow_conditions = IsOurs(Step::kUpdateNode, cluster.settings),
+  return {.follow_conditions = !cluster.settings.leaves_steps_to_built_in(),
           .swap_failure = !node.readiness().is_ready() &&
                           ObstacleTo(Step::kTaint, node, cluster) == Obstacle::kNone,
           .remove_failure = cluster.zones.all_down(),
           .remove_fence =
-              IsBackButFenced(node) && ObstacleToUnfencing(node, cluster) == Obstacle::kNone,
+              IsBackButFenced(node) && ObstacleTo(Step::kUnfence, node, cluster) == Obstacle::kNone,
           .recovering = RecoveryEnds(node, cluster) > cluster.now.instant,
           .shielded = ShieldOf(node, cluster) != model::ShieldReason::kNone};
 }
@@ -88,8 +81,8 @@ void PlanRoutineEdit(Planner& planner) {
   Edit edit = WholeEdit(orders, node, planner.cluster.now);
   if (edit.empty()) return;
   const Step step = StepOf(orders, node);
-  if (!IsPermitted(step, planner.cluster))
-    return planner.plan.outlook.steps.push_back({step, node.changed_at(), Obstacle::kNotPermitted});
+  if (const Obstacle obstacle = ObstacleTo(step, node, planner.cluster); obstacle != Obstacle::kNone)
+    return planner.plan.outlook.steps.push_back({step, node.changed_at(), obstacle});
   const Attempt& attempt = planner.Want({Task::Kind::kEdit});
   planner.plan.outlook.steps.push_back(
       {step, node.changed_at(), OrFailure(Obstacle::kNone, attempt)});
@@ -153,7 +146,7 @@ void PlanTaints(Planner& planner) {
   }
   PlanRoutineEdit(planner);
   if (IsBackButFenced(node)) {
-    const Obstacle obstacle = ObstacleToUnfencing(node, planner.cluster);
+    const Obstacle obstacle = ObstacleTo(Step::kUnfence, node, planner.cluster);
     if (obstacle != Obstacle::kNone)
       steps.push_back({Step::kUnfence, node.readiness().ready_since(), obstacle});
   }
@@ -166,11 +159,8 @@ Action PlanTurn(const NodeState& node, const ClusterState& cluster) {
   orders.add_failure = NeedsFailureTaint(*node.object()) && IsOurs(Step::kTaint, cluster.settings);
   orders.add_fence = fence_due <= cluster.now.instant && node.evidence().is_off();
   const Step step = StepOf(orders, node);
-  Require((orders.add_failure || orders.add_fence) &&
-              ObstacleTo(step, node, cluster) == Obstacle::kNone,
-          "only a node that has failed, and that nothing holds back, has a turn");
-  EditNode write{node.object(), WholeEdit(orders, node, cluster.now), orders.add_failure};
-  if (orders.add_fence) write.fences_on = *node.evidence().power.proof;
+  Require(orders.add_failure || orders.add_fence, "only a node that has failed has a turn");
+  EditNode write{node.object(), WholeEdit(orders, node, cluster.now), orders.add_failure, orders.add_fence};
   Action action = NextAction({node, cluster}, std::move(write), step,
                              orders.add_fence ? fence_due : node.readiness().failed_at());
   std::get<ForNode>(action.purpose).has_turn = true;

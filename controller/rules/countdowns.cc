@@ -30,12 +30,12 @@ model::Countdown EvacuationOf(const NodeState& node) {
 std::vector<model::Countdown> CountdownsOf(const NodeState& node, const ClusterState& cluster) {
   std::vector<model::Countdown> countdowns;
   const auto run = [&](model::Countdown countdown) {
-    countdown.held = ObstacleToEviction(countdown.taint, node, cluster) != Obstacle::kNone;
+    countdown.held = ObstacleToEviction(IsOurs(countdown.taint), node, cluster) != Obstacle::kNone;
     if (IsOurs(countdown.taint)) countdown.outages = cluster.api.For(node.grace()).past;
     countdowns.push_back(std::move(countdown));
   };
 
-  const bool all_ours = IsOurs(Step::kEvictPods, cluster.settings);
+  const bool all_ours = !cluster.settings.leaves_steps_to_built_in();
   if (!all_ours) countdowns = node.taints().clocks();
   for (model::Countdown& countdown : countdowns) countdown.theirs = true;
 
@@ -44,7 +44,7 @@ std::vector<model::Countdown> CountdownsOf(const NodeState& node, const ClusterS
     const std::optional<Duration> stay =
         IsFailureTaint(clock.taint) ? node.pool().evict_after : std::nullopt;
     // A companion's forecast also runs the built-in controller's countdown, which knows no pool.
-    if (all_ours && (!stay || cluster.settings.companion)) run(clock);
+    if (all_ours && (!stay || cluster.settings.companion())) run(clock);
     clock.default_stay = stay;
     if (stay) run(std::move(clock));
   }

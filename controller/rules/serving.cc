@@ -9,9 +9,6 @@ namespace {
 
 using model::Finding;
 
-// The built-in controller marks every pod at its own verdict, so beside it none can be kept.
-bool KeepsPods(const Settings& settings) { return !IsOurs(Step::kMarkPodsFirst, settings); }
-
 bool IsSaidToBeOff(const NodeState& node) {
   return node.evidence().carries_proof() || node.object()->HasTaintKey(kube::kOutOfServiceTaint);
 }
@@ -34,7 +31,8 @@ Serving KeepingOf(const kube::Pod& pod, const NodeState& node, const ClusterStat
   const bool blinks = finding == Finding::kBlind && node.pods().has_kept(pod);
   const bool runs =
       (finding == Finding::kAnswers || untried || blinks) && !node.machine().is_lost();
-  if (!KeepsPods(cluster.settings) || !runs || IsSaidToBeOff(node) ||
+  // The built-in controller marks every pod at its own verdict, so beside it none can be kept.
+  if (cluster.settings.companion() || !runs || IsSaidToBeOff(node) ||
       pod.ready != kube::ConditionStatus::kTrue)
     return Serving::kCannotShow;
   const Serving serving = ByItsChecks(pod, node, cluster);
@@ -50,7 +48,7 @@ Serving ReturnOf(const kube::Pod& pod, const NodeState& node, const ClusterState
 // A primary that has been marked may have a successor by now, so only its kubelet restores it.
 bool MayBeReturned(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
   return IsLeftUnready(pod) && (pod.withdrawn || pod.interchangeable) && pod.readiness_gates_pass &&
-         !IsSaidToBeOff(node) && (KeepsPods(cluster.settings) || !AreMarksDue(node, cluster));
+         !IsSaidToBeOff(node) && (!cluster.settings.companion() || !AreMarksDue(node, cluster));
 }
 
 bool AreMarksDue(const NodeState& node, const ClusterState& cluster) {

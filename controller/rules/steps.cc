@@ -10,8 +10,8 @@ namespace {
 
 Duty DutyOf(Step step, const Settings& settings) {
   // A companion's forecast takes the built-in controller's steps too, but in a companion's order.
-  const bool alone = !settings.companion || (settings.forecast && step != Step::kMarkPodsFirst);
-  return alone ? kSteps[step].alone : kSteps[step].companion;
+  const bool alone = !settings.companion() || (settings.forecast && step != Step::kMarkPodsFirst);
+  return alone ? RuleOf(step).alone : RuleOf(step).companion;
 }
 
 // What an operator has done, or may have done, to stop us.
@@ -24,10 +24,20 @@ Obstacle PauseOf(bool (Pauses::*stops)() const, const NodeState& node,
   return Obstacle::kNone;
 }
 
+bool IsPermitted(Step step, const ClusterState& cluster) {
+  for (size_t i = 0; i < model::kPermissionNames.size(); ++i) {
+    const auto permission = static_cast<model::Permission>(i);
+    if ((RuleOf(step).needs & Need(permission)) != 0 &&
+        !cluster.permissions.refusal(permission).empty())
+      return false;
+  }
+  return true;
+}
+
 Obstacle FirstOf(Guards guards, const NodeState& node, const ClusterState& cluster) {
   // In the order in which an operator would want to hear of them.
   for (const Guard guard : {kPause, kAnyPause, kOutage, kHold, kOrdinaryGrace, kHoldQuestion,
-                            kHoldsShare, kManyLost, kOpenConnection}) {
+                            kHoldsShare, kManyLost, kVeto, kOldPods}) {
     const Obstacle obstacle =
         (guards & guard) != 0 ? ObstacleOf(guard, node, cluster) : Obstacle::kNone;
     if (obstacle != Obstacle::kNone) return obstacle;
@@ -62,11 +72,16 @@ Obstacle ObstacleOf(Guard guard, const NodeState& node, const ClusterState& clus
           Obstacle::kManyLost);
     case kOrdinaryGrace:
       // The built-in controller, whose taints a companion's forecast adds, does not wait.
-      return when(!cluster.settings.companion && !node.pool().evict_after &&
+      return when(!cluster.settings.companion() && !node.pool().evict_after &&
                       OrdinaryGraceEnds(node, cluster) > cluster.now.instant,
                   Obstacle::kOrdinaryGrace);
-    case kOpenConnection:
+    case kVeto:
       return when(node.evidence().is_vetoed(), Obstacle::kMachineAnswers);
+    case kOldPods:
+      if (!cluster.caches.pods_consistent()) return Obstacle::kLoading;
+      return when(std::ranges::any_of(node.pods().list(),
+                                      [](const model::BoundPod& bound) { return IsEnding(*bound.pod); }),
+                  Obstacle::kOldPods);
     case kNothing:
       break;
   }
@@ -78,33 +93,32 @@ bool IsOurs(Step step, const Settings& settings) {
   return duty == Duty::kOurs || (duty == Duty::kOursIfRepairing && settings.repair_pod_readiness);
 }
 
-bool IsPermitted(Step step, const ClusterState& cluster) {
-  for (size_t i = 0; i < model::kPermissionNames.size(); ++i) {
-    const auto permission = static_cast<model::Permission>(i);
-    if ((kSteps[step].needs & Need(permission)) != 0 &&
-        !cluster.permissions.refusal(permission).empty())
-      return false;
-  }
-  return true;
-}
-
 Obstacle ObstacleTo(Step step, const NodeState& node, const ClusterState& cluster) {
   const Duty duty = DutyOf(step, cluster.settings);
   // Which evictions differ is told pod by pod, from the countdowns.
   const bool same = step == Step::kMarkUnknown && !HasVerdictOfItsOwn(node, cluster);
   if (duty == Duty::kTheirs || (duty == Duty::kOursIfItDiffers && same)) return Obstacle::kBuiltIn;
   if (!IsPermitted(step, cluster)) return Obstacle::kNotPermitted;
-  return FirstOf(kSteps[step].held_by, node, cluster);
+  return FirstOf(RuleOf(step).held_by, node, cluster);
 }
 
 Obstacle ObstacleToHaste(const NodeState& node, const ClusterState& cluster) {
   return FirstOf(kHaste, node, cluster);
 }
 
-Obstacle ObstacleToEviction(const kube::Taint& taint, const NodeState& node,
-                            const ClusterState& cluster) {
-  return IsOurs(taint) ? ObstacleTo(Step::kEvictPods, node, cluster)
+Obstacle ObstacleToEviction(bool for_our_taint, const NodeState& node, const ClusterState& cluster) {
+  return for_our_taint ? ObstacleTo(Step::kEvictPods, node, cluster)
                        : FirstOf(kAnyPause | kOutage, node, cluster);
+}
+
+bool MayWrite(const ForNode& work, const NodeState& node, const ClusterState& cluster) {
+  const Obstacle obstacle = work.for_anothers_taint
+                                ? ObstacleToEviction(/*for_our_taint=*/false, node, cluster)
+                                : ObstacleTo(work.step, node, cluster);
+  const bool is_ours = IsOurs(work.step, cluster.settings) ||
+                       DutyOf(work.step, cluster.settings) == Duty::kOursIfItDiffers;
+  return is_ours && obstacle == Obstacle::kNone && work.due <= cluster.now.instant &&
+         IsConfirmed(work.step, work.due, node, cluster);
 }
 
 Confirmation MissingConfirmation(Step step, Instant due, const NodeState& node,
@@ -125,7 +139,7 @@ Confirmation MissingConfirmation(Step step, Instant due, const NodeState& node,
   const bool lease_is_silent = confirms(node.lease_read(), lease_lifetime) ||
                                confirms(cluster.caches.lease_list(), lease_lifetime);
   const bool node_is_as_cached = confirms(node.node_read(), grace.read_lifetime());
-  const Confirmation needed = kSteps[step].confirmation;
+  const Confirmation needed = RuleOf(step).confirmation;
   if ((needed == kLeaseIsSilent || needed == kBoth) && !lease_is_silent) return kLeaseIsSilent;
   if ((needed == kNodeIsAsCached || needed == kBoth) && !node_is_as_cached) return kNodeIsAsCached;
   return kNone;
@@ -145,10 +159,10 @@ bool IsStillWanted(Step step, Instant began, const NodeState& node, const Cluste
   if (step == Step::kMarkPods && !node.is_unknown()) return false;
   if (step == Step::kWithdrawPods && !node.machine().is_lost()) return false;
   if (step == Step::kUndoWithdrawal && node.machine().is_lost()) return false;
-  const Confirmation needed = kSteps[step].confirmation;
+  const Confirmation needed = RuleOf(step).confirmation;
   const bool refuted = (needed == Confirmation::kLeaseIsSilent || needed == Confirmation::kBoth) &&
                        node.liveness().last_heard() >= began;
-  return !refuted && FirstOf(kSteps[step].held_by, node, cluster) == Obstacle::kNone;
+  return !refuted && FirstOf(RuleOf(step).held_by, node, cluster) == Obstacle::kNone;
 }
 
 }  // namespace nlc::controller

@@ -1,12 +1,12 @@
 // The one table that guards every step: how urgent it is, the confirmation that it needs, what
-// holds it back, in which mode it is ours, and the permissions that it needs.
+// holds it back, in which mode it is ours, and the permissions that it needs. Planners ask ObstacleTo
+// so as to explain a wait, and Controller::Send lets no write leave that the table forbids.
 
 #ifndef NLC_CONTROLLER_RULES_STEPS_H_
 #define NLC_CONTROLLER_RULES_STEPS_H_
 
 #include <cstdint>
 
-#include "base/enum_array.h"
 #include "controller/action.h"
 #include "controller/cluster/cluster_state.h"
 #include "controller/node/node_state.h"
@@ -26,8 +26,9 @@ enum Guard : uint16_t {
   kHoldsShare = 1U << 4U,      // of the workers is silent, however few they are
   kManyLost = 1U << 5U,        // more than a tenth of them, and no heartbeat is missed yet
   kOrdinaryGrace = 1U << 6U,   // after an early verdict
-  kOpenConnection = 1U << 7U,  // the machine answers, and so vetoes its proof
+  kVeto = 1U << 7U,  // the machine answers, though a proof says that it is off
   kAnyPause = 1U << 8U,        // also one of evictions alone
+  kOldPods = 1U << 9U,  // from before the failure are still terminating
 };
 using Guards = unsigned;
 inline constexpr Guards kAnyDoubt = kOutage | kPause | kHold | kHoldQuestion;
@@ -65,41 +66,43 @@ struct StepRule {
   Needs needs;
 };
 
-// clang-format off
-inline constexpr EnumArray<Step, StepRule, model::kStepNames.size()> kSteps = [] {
+constexpr StepRule RuleOf(Step step) {
+  using enum Step;
   using enum Priority;
   using enum Confirmation;
   using enum Duty;
-  return EnumArray<Step, StepRule, model::kStepNames.size()>{{{
-    //                     priority       confirmation     held by                      alone             companion         needs
-    /* kMarkUnknown    */ {kVerdicts,     kLeaseIsSilent,  kOutage,                     kOurs,            kOursIfItDiffers, kStatus | kPodStatus},
-    /* kUpdateNode     */ {kNodes,        kNone,           kNothing,                    kOurs,            kTheirs,          kTaints},
-    /* kTaint          */ {kNodes,        kNone,           kCaution | kOrdinaryGrace,   kOurs,            kTheirs,          kTaints},
-    /* kFence          */ {kNodes,        kLeaseIsSilent,  kCaution | kOpenConnection,  kOurs,            kOurs,            kTaints},
-    /* kUnfence        */ {kNodes,        kNone,           kNothing,                    kOurs,            kOurs,            kTaints},
-    /* kEndRecovery    */ {kNodes,        kNone,           kNothing,                    kOurs,            kOurs,            kTaints},
-    /* kMarkPods       */ {kPodReadiness, kNodeIsAsCached, kAnyDoubt,                   kOurs,            kOurs,            kPodStatus},
-    /* kEvictPods      */ {kEvictions,    kNodeIsAsCached, kCaution,                    kOurs,            kOursIfItDiffers, kPodStatus | kDeletion},
-    /* kRepairPods     */ {kPodReadiness, kNodeIsAsCached, kOutage,                     kOursIfRepairing, kOursIfRepairing, kPodStatus},
-    /* kWithdrawPods   */ {kPodReadiness, kBoth,           kHaste | kManyLost,          kOurs,            kOurs,            kPodStatus},
-    /* kUndoWithdrawal */ {kPodReadiness, kNodeIsAsCached, kOutage,                     kOurs,            kOurs,            kPodStatus},
-    /* kMarkPodsFirst  */ {kPodReadiness, kBoth,           kAnyDoubt,                   kNobody,          kOurs,            kPodStatus},
-    /* kShield         */ {kVerdicts,     kNone,           kNothing,                    kNobody,          kOurs,            kLeases},
-    /* kRemovePods     */ {kEvictions,    kBoth,           kCaution,                    kOurs,            kOurs,            kPodStatus | kDeletion},
-  }}};
-}();
-// clang-format on
+  // clang-format off
+  switch (step) {
+    //                            priority       confirmation     held by                      alone             companion         needs
+    case kMarkUnknown:    return {kVerdicts,     kLeaseIsSilent,  kOutage,                     kOurs,            kOursIfItDiffers, kStatus | kPodStatus};
+    case kUpdateNode:     return {kNodes,        kNone,           kNothing,                    kOurs,            kOurs,            kTaints};
+    case kTaint:          return {kNodes,        kNone,           kCaution | kOrdinaryGrace,   kOurs,            kTheirs,          kTaints};
+    case kFence:          return {kNodes,        kLeaseIsSilent,  kCaution | kVeto,            kOurs,            kOurs,            kTaints};
+    case kUnfence:        return {kNodes,        kNone,           kOldPods,                    kOurs,            kOurs,            kTaints};
+    case kEndRecovery:    return {kNodes,        kNone,           kNothing,                    kOurs,            kOurs,            kTaints};
+    case kMarkPods:       return {kPodReadiness, kNodeIsAsCached, kAnyDoubt,                   kOurs,            kOurs,            kPodStatus};
+    case kEvictPods:      return {kEvictions,    kNodeIsAsCached, kCaution,                    kOurs,            kOursIfItDiffers, kPodStatus | kDeletion};
+    case kRepairPods:     return {kPodReadiness, kNodeIsAsCached, kOutage,                     kOursIfRepairing, kOursIfRepairing, kPodStatus};
+    case kWithdrawPods:   return {kPodReadiness, kBoth,           kHaste | kManyLost,          kOurs,            kOurs,            kPodStatus};
+    case kUndoWithdrawal: return {kPodReadiness, kNodeIsAsCached, kOutage,                     kOurs,            kOurs,            kPodStatus};
+    case kMarkPodsFirst:  return {kPodReadiness, kBoth,           kAnyDoubt,                   kNobody,          kOurs,            kPodStatus};
+    case kShield:         return {kVerdicts,     kNone,           kNothing,                    kNobody,          kOurs,            kLeases};
+    case kRemovePods:     return {kEvictions,    kBoth,           kCaution,                    kOurs,            kOurs,            kPodStatus | kDeletion};
+  }
+  // clang-format on
+  return {};
+}
 
 // Whether the step is ours on every node. ObstacleTo tells of one that is so only on some.
 bool IsOurs(Step step, const Settings& settings);
-bool IsPermitted(Step step, const ClusterState& cluster);
 
 Obstacle ObstacleOf(Guard guard, const NodeState& node, const ClusterState& cluster);
 Obstacle ObstacleTo(Step step, const NodeState& node, const ClusterState& cluster);
 Obstacle ObstacleToHaste(const NodeState& node, const ClusterState& cluster);
 // The hold doubts our own taints, and not anyone else's.
-Obstacle ObstacleToEviction(const kube::Taint& taint, const NodeState& node,
-                            const ClusterState& cluster);
+Obstacle ObstacleToEviction(bool for_our_taint, const NodeState& node, const ClusterState& cluster);
+// Whether the step's duty, permissions, guards and confirmation all allow its write now.
+bool MayWrite(const ForNode& work, const NodeState& node, const ClusterState& cluster);
 
 // Which of the step's reads is still to be made, the Lease's first.
 Confirmation MissingConfirmation(Step step, Instant due, const NodeState& node,

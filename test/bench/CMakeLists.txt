@@ -17,7 +17,7 @@ target_compile_options(bench_failover PRIVATE -O0)
 
 nlc_program(bench_micro
   SOURCES micro.cc replay.cc samples.cc
-  LIBRARIES nlc_metrics nlc_runtime nlc_timeline_keeper nlc_wire_proto benchmark::benchmark_main)
+  LIBRARIES nlc_metrics nlc_runtime nlc_wire_proto benchmark::benchmark_main)
 add_test(NAME bench_micro COMMAND bench_micro --benchmark_min_time=0 "--benchmark_filter=Decode|/1000/")
 set_tests_properties(bench_micro PROPERTIES LABELS bench)
 

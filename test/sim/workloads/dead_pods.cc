@@ -36,14 +36,14 @@ class DeadPods final : public Checks {
   // The built-in controller takes one sweep to notice a heartbeat, and one to notice the silence.
   Instant SilenceIsNoticed(const Object& node) const {
     const bool theirs =
-        settings_.companion && facts_.PoolOf(node).grace_period == settings_.built_in_grace_period;
+        settings_.companion() && facts_.PoolOf(node).grace_period == settings_.built_in_grace_period;
     return After(facts_.GraceEnds(node), theirs ? 10s : 0s);
   }
 
   // Beside the built-in controller, evictions follow a verdict, so what stops them stops it too.
   Instant VerdictDue(const Object& node) const {
     return After(std::max(SilenceIsNoticed(node),
-                          settings_.companion ? facts_.FreeToEvictSince(node) : facts_.LedSince()),
+                          settings_.companion() ? facts_.FreeToEvictSince(node) : facts_.LedSince()),
                  kSlack);
   }
 
@@ -108,7 +108,7 @@ class DeadPods final : public Checks {
     if (IsUnknown(node)) return;
     // Beside the built-in controller, the verdict waits for the last pod to be marked.
     const Instant unhindered =
-        settings_.companion
+        settings_.companion()
             ? std::max({facts_.FreeToEvictSince(node), had_a_ready_pod_[node.name], pods_written})
             : kLongAgo;
     RequireBy(std::max({went + 15s, free, After(unhindered, kSlack)}), "late-early-verdict", node,

@@ -38,7 +38,7 @@ class Fences final : public Checks {
       }
       if (!facts.mute.on() || !IsLoneFailure(*node)) continue;
       if (!fenced) RequireBy(UrgentFenceDue(*node), "late-fence", *node, "fenced");
-      if (IsUnknown(*node) && !settings_.companion &&
+      if (IsUnknown(*node) && !settings_.companion() &&
           std::ranges::none_of(node->taints, IsFailureTaint))
         RequireBy(TaintDue(*node), "late-taint", *node, "tainted");
     }

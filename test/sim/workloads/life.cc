@@ -28,7 +28,7 @@ class Life {
     for (const auto make :
          {CheckHaste, CheckDeadPods, CheckServingPods, CheckFences, CheckEvictions})
       checks_.push_back(make(scene));
-    if (cluster.flags().controller.companion) checks_.push_back(CheckCompanion(scene));
+    if (cluster.flags().controller.companion()) checks_.push_back(CheckCompanion(scene));
     cluster.store().AddListener(
         [this](const Change& change, const Author& author) { OnStored(change, author); });
   }

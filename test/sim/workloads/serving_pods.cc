@@ -64,7 +64,7 @@ class ServingPods final : public Checks {
   }
 
   void CheckItCouldNotBeKept(const Object& pod, const Request& request) const {
-    if (!settings_.probe_nodes || settings_.companion) return;
+    if (!settings_.probe_nodes || settings_.companion()) return;
     const Instant heard = HeardBy(NodeOf(pod), request);
     const NodeFacts& node = facts_.Of(pod.node);
     const PodFacts& facts = facts_.OfPod(pod);

@@ -14,10 +14,10 @@ Cluster::Options Site::RandomOptions(Family family, uint64_t seed) {
   Cluster::Options options{.seed = seed};
   options.longest_latency = random.OneOf<Duration>({1ms, 5ms, 20ms});
   controller::Settings& settings = options.flags.controller;
-  settings.companion =
+  settings.companion() =
       family == Family::kCompanion || (family == Family::kFailover && random.Percent(35));
   settings.probe_nodes = family == Family::kProbes || random.Percent(50);
-  if (settings.companion) settings.grace_period = settings.built_in_grace_period;
+  if (settings.companion()) settings.grace_period = settings.built_in_grace_period;
   return options;
 }
 
@@ -26,8 +26,8 @@ Site::Site(Cluster& cluster, Family family)
 
 void Site::Build() {
   const controller::Settings& settings = cluster_.flags().controller;
-  cluster_.Say(fmt::format("probes {}, companion {}", settings.probe_nodes, settings.companion));
-  if (settings.companion) {
+  cluster_.Say(fmt::format("probes {}, companion {}", settings.probe_nodes, settings.companion()));
+  if (settings.companion()) {
     cluster_.world().In(random_.Between(0s, 5s), [this, grace = settings.built_in_grace_period] {
       cluster_.StartBuiltIn({.grace_period = grace});
     });
@@ -81,7 +81,7 @@ void Site::AddPool(const std::string& name) {
 
 void Site::AddControls(model::Pool& pool) {
   using enum model::EvictionMode;
-  const bool alone = !cluster_.flags().controller.companion;
+  const bool alone = !cluster_.flags().controller.companion();
   pool.fencing.urgent = !pool.fencing.taints.empty() && random_.Percent(70);
   pool.remove_stuck_pods = random_.Percent(60);
   if (alone) pool.eviction = random_.OneOf({kDelete, kDelete, kEvict, kNever});

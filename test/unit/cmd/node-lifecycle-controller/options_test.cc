@@ -79,8 +79,8 @@ TEST(OptionsTest, ACompanionTakesTheBuiltInGracePeriodUnlessGivenItsOwn) {
   const auto grace = [](const std::string& line) {
     return OptionsOf(line).controller.grace_period;
   };
-  EXPECT_FALSE(OptionsOf("").controller.companion);
-  EXPECT_TRUE(OptionsOf("--companion").controller.companion);
+  EXPECT_FALSE(OptionsOf("").controller.companion());
+  EXPECT_TRUE(OptionsOf("--companion").controller.companion());
   EXPECT_EQ(grace("--companion"), 40s);
   EXPECT_EQ(grace("--companion --built-in-grace-period=1m"), 1min);
   EXPECT_EQ(grace("--node-monitor-grace-period=50s --companion"), 50s);
