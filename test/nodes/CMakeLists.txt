@@ -8,6 +8,7 @@ nlc_library(nlc_nodes
     host_settings.cc
     images.cc
     network.cc
+    refusal.cc
     replicas.cc
     sandbox.cc
     system.cc

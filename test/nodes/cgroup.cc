@@ -70,4 +70,17 @@ void Cgroup::Remove() {
   for (const auto& folder : folders_) fmt::print(stderr, "cannot remove {}\n", folder.string());
 }
 
+Freeze::Freeze(const std::string& name) {
+  for (const Hierarchy& parent : HierarchiesOf(getpid())) {
+    if (parent.controllers == "freezer") state_ = parent.folder / name / "freezer.state";
+  }
+  if (state_.empty()) harness::Fail("this machine has no freezer cgroup");
+  harness::WaitFor(name + " to freeze", [&] {
+    WriteSetting(state_, "FROZEN");  // each write tries again the processes that were busy
+    return harness::ReadFile(state_) == "FROZEN\n";
+  });
+}
+
+Freeze::~Freeze() { std::ofstream(state_, std::ios::in) << "THAWED"; }
+
 }  // namespace nlc::nodes

@@ -42,6 +42,18 @@ class Cgroup {
   std::vector<std::filesystem::path> folders_;
 };
 
+// While it exists, no process runs in the Cgroup of that name, or below it.
+class Freeze {
+ public:
+  explicit Freeze(const std::string& name);
+  Freeze(const Freeze&) = delete;
+  Freeze& operator=(const Freeze&) = delete;
+  ~Freeze();
+
+ private:
+  std::filesystem::path state_;
+};
+
 }  // namespace nlc::nodes
 
 #endif  // NLC_TEST_NODES_CGROUP_H_

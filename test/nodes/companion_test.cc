@@ -163,6 +163,24 @@ TEST_F(SlowCompanionTest, APowerLossGetsAnEarlyVerdict) {
   AwaitMetric(cluster_, "node_lifecycle_rival_writes_total", 0);
 }
 
+// Any verdict brings the built-in controller's NoExecute taint, and so the end of such a pod.
+TEST_F(SlowCompanionTest, ABlipDeletesNoPodWithAShortToleration) {
+  Host& victim = worker(1);
+  const WebService hasty(cluster_, "hasty", 2, {.host = victim.name(), .toleration = 2s});
+  const std::string pod = hasty.PodOn(victim);
+  cluster_.AwaitHeartbeat(victim);
+  victim.Unplug();
+  AwaitExit(pod);
+  harness::SleepFor(2 * kHeartbeat);
+  victim.Mend();
+
+  cluster_.AwaitHeartbeat(victim);
+  ASSERT_FALSE(cluster_.pods().FirstSeen(pod, "terminating"));
+  EXPECT_THAT(NodesThatHad(kUnknown), IsEmpty());
+  EXPECT_TRUE(harness::Eventually([&] { return cluster_.endpoints().Has(pod); }));
+  hasty.Delete();
+}
+
 // One replica cannot withdraw a pod, so it waits for the early verdict.
 TEST_F(SlowCompanionTest, TheStandbyIsOnTheNodeThatDies) {
   EXPECT_LE(LoseReplicaOn(worker(AwaitLeader(cluster_) == "worker-4" ? 5 : 4)), 17);

@@ -61,6 +61,7 @@ struct Host::Boot {
   std::optional<harness::Process> containerd;
   std::optional<harness::Process> kubelet;
   std::optional<harness::Process> proxy;
+  std::optional<Freeze> hang;  // a frozen process cannot be killed
   Link cable;
 };
 
@@ -144,7 +145,29 @@ std::int64_t Host::DroppedPackets() const {
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the host
 void Host::Mend() { Run({"nft", "flush chain inet faults drops"}); }
 
+void Host::Unplug() {
+  Drop("iifname eth0");
+  Drop("oifname eth0");
+}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the host
+void Host::Hang() { boot().hang.emplace(name()); }
+
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the host
+void Host::Wake() { boot().hang.reset(); }
+
+Instant Host::Pause(Duration length) {
+  const Instant end = MonotonicNow() + length;
+  Unplug();
+  Hang();
+  harness::SleepFor(end - MonotonicNow());
+  Wake();
+  Mend();
+  return MonotonicNow();
+}
+
 harness::Command Host::OnHost(std::vector<std::string> command, const std::string& input) const {
+  if (boot().hang) harness::Fail("{} hangs", name());
   command.at(0) = harness::FindProgram(command.at(0));
   command.insert(command.begin(),
                  {harness::BuiltProgram("test_host"), "run", std::to_string(boot().init)});

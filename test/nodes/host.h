@@ -43,6 +43,7 @@ class Host {
 
   const std::string& name() const { return spec_.name; }
   std::string address() const { return HostAddress(spec_.number); }
+  std::string pod_range() const { return PodRange(spec_.number); }
   bool powered() const { return boot_ != nullptr; }
 
   // Returns once the daemons are started. The disk, machine ID and addresses are as before; the
@@ -61,7 +62,15 @@ class Host {
   // the syntax of nftables: "tcp dport 10250". Drops add up, until Mend or a power cut.
   void Drop(std::string_view match);
   std::int64_t DroppedPackets() const;
+  // Drops all that passes its cable. Its kubelet still reaches its pods.
+  void Unplug();
   void Mend();
+
+  // Every program stands still, and the kernel goes on answering. Run cannot be used until Wake.
+  void Hang();
+  void Wake();
+  // The whole machine stands still, as in a live migration. It ends with Mend, and returns when.
+  Instant Pause(Duration length);
 
   void ImportImage(const ImageArchive& image) const;
 

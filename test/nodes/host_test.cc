@@ -148,6 +148,28 @@ TEST_F(HostTest, DropsOnlyTheChosenTraffic) {
   AwaitHealth();
 }
 
+using SlowHostTest = HostTest;
+
+TEST_F(SlowHostTest, AHungMachineAcceptsConnectionsAndAnUnpluggedOneIsSilent) {
+  victim_.Hang();
+  EXPECT_TRUE(HeartbeatsStop());
+  EXPECT_EQ(KubeletPort(), Port::kOpens);
+  EXPECT_FALSE(PodServes());
+  victim_.Wake();
+  AwaitHealth();
+
+  victim_.Unplug();
+  EXPECT_TRUE(HeartbeatsStop());
+  EXPECT_EQ(KubeletPort(), Port::kSilent);
+  EXPECT_FALSE(PodServes());
+  EXPECT_TRUE(victim_.Get(web_.PodUrlOn(victim_)).ok());
+
+  victim_.Hang();
+  victim_.PowerOff();
+  victim_.PowerOn();
+  AwaitHealth();
+}
+
 TEST_F(HostTest, APowerCutIsSilentAndTheSameMachineBootsAnew) {
   const std::string boot_id = Identity("bootID");
   const std::string machine_id = Identity("machineID");

@@ -302,6 +302,8 @@ TEST_F(SlowProbesTest, OneReplicaWithdrawsNothingButGivesTheEarlyVerdict) {
 TEST_F(SlowProbesTest, ACutPathToOneNodeCostsOneHeartbeatOnce) {
   Host& victim = worker(1);
   const std::string pod = web_.PodOn(victim);
+  const WebService primary(cluster_, "primary", 2, {.host = victim.name(), .stateful = true});
+  primary.PodOn(victim);  // throws if it has none there
   Caller last_pods_caller(client_, shared().lone.url());
   cluster_.AwaitHeartbeat(victim);
   victim.Drop(FromReplicas());

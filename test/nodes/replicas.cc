@@ -47,6 +47,16 @@ std::string AwaitLeader(const Cluster& cluster) {
   return leader;
 }
 
+void RestartReplicas(Cluster& cluster) {
+  const std::string pods = harness::PodPath("", cluster.release().name_space());
+  const harness::Json before = cluster.admin().List(pods);
+  cluster.admin().Delete(pods);
+  for (const harness::Json& pod : before)
+    cluster.pods().Await(pod.at("metadata").at("name"), "deleted");
+  cluster.AwaitRollout(cluster.release().DeploymentPath());
+  AwaitLeader(cluster);
+}
+
 void AwaitMetric(const Cluster& cluster, std::string_view name, double value,
                  const harness::MetricLabels& labels) {
   std::map<std::string, double> values;

@@ -14,6 +14,9 @@ namespace nlc::nodes {
 // Waits until one replica leads, and returns the name of its node.
 std::string AwaitLeader(const Cluster& cluster);
 
+// Replaces every replica at once, and waits until one of the new ones leads.
+void RestartReplicas(Cluster& cluster);
+
 // Waits until the metric has that value on every replica.
 void AwaitMetric(const Cluster& cluster, std::string_view name, double value,
                  const harness::MetricLabels& labels = {});

@@ -15,6 +15,8 @@ namespace nlc::nodes {
 namespace {
 
 constexpr int kWebPort = 8080;
+constexpr const char* kGate = "example.com/registered";
+constexpr const char* kServices = "/api/v1/namespaces/default/services";
 // kube-proxy picks at random, so this misses a given endpoint less than once in a billion series.
 constexpr int kRequestsPerReplica = 21;
 
@@ -64,6 +66,9 @@ harness::Json Customized(harness::Json workload, const WebOptions& options) {
     probe["exec"]["command"] = {"busybox", "true"};
     probe["timeoutSeconds"] = 10;  // starting a process is slow on a busy machine
   }
+  workload["spec"]["template"]["metadata"]["annotations"] = options.annotations;
+  if (options.gated) pod["readinessGates"][0]["conditionType"] = kGate;
+  if (options.edit) options.edit(pod);
   return workload;
 }
 
@@ -94,9 +99,54 @@ WebService::WebService(Cluster& cluster, std::string name, int replicas, const W
   harness::Json service = {{"metadata", {{"name", name_}}}};
   service["spec"]["selector"]["app"] = name_;
   service["spec"]["ports"][0]["port"] = kWebPort;
-  service = admin_.Create("/api/v1/namespaces/default/services", service);
+  service = admin_.Create(kServices, service);
   url_ = WebUrl(service.at("spec").at("clusterIP"));
-  cluster.AwaitRollout(fmt::format("{}/{}", collection, name_));
+  path_ = fmt::format("{}/{}", collection, name_);
+  if (options.gated) {
+    harness::WaitFor("the pods of " + name_,
+                     [&] { return std::cmp_equal(Pods().size(), replicas); });
+    for (const harness::Json& pod : Pods()) SetGate(pod, "True");
+  }
+  cluster.AwaitRollout(path_);
+}
+
+void WebService::Delete() const {
+  admin_.Delete(fmt::format("{}/{}", kServices, name_));
+  admin_.Delete(path_);
+  harness::WaitFor("the end of " + name_, [&] { return Pods().empty(); }, kPodPatience);
+}
+
+harness::Json WebService::Pods() const {
+  return admin_.List(fmt::format("{}?labelSelector=app={}", harness::PodPath(), name_));
+}
+
+void WebService::SetGate(const harness::Json& pod, const std::string& status) const {
+  harness::Json patch;
+  patch["status"]["conditions"][0] = {{"type", kGate}, {"status", status}};
+  admin_.Patch(harness::PodPath(pod.at("metadata").at("name").get<std::string>()) + "/status",
+               patch);
+}
+
+void WebService::CloseGate(const Host& host) const { SetGate(FindPod(host), "False"); }
+
+std::string WebService::ServerId(const Host& host) const {
+  const harness::Json pod = FindPod(host);
+  for (const harness::Json& container : pod.at("status").at("containerStatuses")) {
+    const std::string id = container.at("containerID");
+    if (container.at("name") == "web") return id.substr(id.rfind('/') + 1);
+  }
+  harness::Fail("{} has no web server on {}", name_, host.name());
+}
+
+void WebService::RunInPod(const Host& host, const std::vector<std::string>& command) const {
+  std::vector<std::string> words = {"ctr",  "--namespace=k8s.io", "tasks",
+                                    "exec", "--exec-id=test",     ServerId(host)};
+  words.insert(words.end(), command.begin(), command.end());
+  host.Run(words);
+}
+
+void WebService::KillServer(const Host& host) const {
+  host.Run({"ctr", "--namespace=k8s.io", "tasks", "kill", "--signal=KILL", ServerId(host)});
 }
 
 harness::Json WebService::FindPod(const Host& host) const {

@@ -5,8 +5,10 @@
 #define NLC_TEST_NODES_WEB_SERVICE_H_
 
 #include <cstdint>
+#include <functional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "test/harness/client.h"
 #include "test/nodes/cluster.h"
@@ -20,7 +22,10 @@ struct WebOptions {
   std::string host;  // if not empty, its pods go there while they can
   Readiness readiness = Readiness::kHttpGet;
   bool stateful = false;
-  Duration toleration = 300s;  // of an unreachable node; this is what admission gives
+  Duration toleration = 300s;   // of an unreachable node; this is what admission gives
+  harness::Labels annotations;  // of the pods
+  bool gated = false;           // by a readiness gate, which is True at first
+  std::function<void(harness::Json& pod_spec)> edit;
 };
 
 // A pod's `affinity`: for workers alone, and for that one if it can, unless it is empty.
@@ -52,13 +57,25 @@ class WebService {
   // Waits until a node that is none of those answers, and returns when it did.
   Instant AwaitAnswerNotFrom(const Host& client, const std::set<std::string>& nodes) const;
 
+  // These act on the pod on that host, and need no kubelet. The first two on its web server.
+  void RunInPod(const Host& host, const std::vector<std::string>& command) const;
+  void KillServer(const Host& host) const;
+  void CloseGate(const Host& host) const;
+
+  // Returns once its pods have gone.
+  void Delete() const;
+
   static constexpr const char* kFailure = "(failure)";
 
  private:
   harness::Json FindPod(const Host& host) const;
+  harness::Json Pods() const;
+  std::string ServerId(const Host& host) const;
+  void SetGate(const harness::Json& pod, const std::string& status) const;
 
   const harness::Client& admin_;
   std::string name_;
+  std::string path_;
   int replicas_;
   std::string url_;
 };
