@@ -12,8 +12,8 @@ namespace {
 std::optional<model::MachineSnapshot> MachineOf(const NodeState& node,
                                                 const ClusterState& cluster) {
   if (!cluster.settings.probe_nodes) return std::nullopt;
-  model::MachineSnapshot machine{.sight = node.machine().sight()};
-  for (const model::Testimony& said : cluster.findings.About(node.name())) {
+  model::MachineSnapshot machine{.finding = node.machine().finding};
+  for (const model::Report& said : cluster.findings.About(node.name())) {
     if (said.replica != cluster.settings.identity && said.heartbeat == node.heartbeat_id())
       machine.others.push_back(said);
   }
@@ -96,6 +96,7 @@ std::vector<model::NodeChange> Controller::TakeNodeChanges(size_t most) {
 model::ClusterSnapshot Controller::Snapshot() const {
   model::BuiltInSnapshot built_in{.grace_period = cluster_.settings.built_in_grace_period,
                                   .contradiction = other_.contradiction(),
+                                  .seen_at_work = other_.built_in_seen(),
                                   .unattended_nodes = cluster_.zones.total().unattended,
                                   .shielded_nodes = cluster_.zones.total().shielded,
                                   .ignored_policy = ignored_policy_};
@@ -115,7 +116,7 @@ model::ClusterSnapshot Controller::Snapshot() const {
           .rival_seen = other_.rival_seen(),
           .rival_evidence = other_.rival_evidence(),
           .built_in = std::move(built_in),
-          .sights = sights_,
+          .findings = findings_,
           .findings_error =
               std::string(cluster_.settings.exchanges_findings() ? cluster_.findings.error() : ""),
           .stats = journal_.stats};

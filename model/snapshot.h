@@ -92,8 +92,8 @@ struct SparedPod {
 };
 
 struct MachineSnapshot {
-  Sight sight = Sight::kNotYetTried;
-  std::vector<Testimony> others;  // since the node's last heartbeat
+  Finding finding = Finding::kNotYetTried;
+  std::vector<Report> others;  // since the node's last heartbeat
 
   bool operator==(const MachineSnapshot&) const = default;
 };
@@ -190,7 +190,8 @@ struct BuiltInSnapshot {
   Duration grace_period{};
   // The silence before its last verdict, if that contradicts the grace period.
   std::optional<Duration> contradiction;
-  int unattended_nodes = 0;  // on which it should have acted long ago
+  bool seen_at_work = false;  // since it last left a node unattended
+  int unattended_nodes = 0;   // on which it should have acted long ago
   int shielded_nodes = 0;
   EnumArray<Permission, std::string, kPermissionNames.size()> refusals;  // empty if allowed
   std::vector<std::string> ignored_policy;
@@ -222,7 +223,7 @@ struct ClusterSnapshot {
   std::string rival_evidence;
 
   BuiltInSnapshot built_in;
-  SightCounts sights{};        // of nodes, with probes
+  FindingCounts findings{};    // of nodes, with probes
   std::string findings_error;  // why this replica cannot tell the others what its probes see
   Stats stats;
   ReplicaSnapshot replica;

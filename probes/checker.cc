@@ -76,6 +76,12 @@ void Checker::Begin(Watched& watched, Check& check) {
 void Checker::End(Watched& watched, Check& check, bool passed) {
   --in_flight_;
   check.connection.reset();
+  // A pod on a machine that has just come back may need a moment, and must not wait a period.
+  if (passed && check.result != CheckResult::kFailing) check.quick_checks = 0;
+  if (check.quick_checks > 0) {
+    --check.quick_checks;
+    check.due += 1s - check.spec.period;
+  }
   check.due = std::max(check.due, scheduler_.Now());
   check.timer.ArmAt(check.due);
 

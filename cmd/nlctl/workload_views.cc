@@ -25,10 +25,12 @@ std::string ModeOf(const v1::Replica& replica) {
   return replica.companion() ? "companion" : "alone";
 }
 
-Cell ActingCell(Status::Acting acting) {
-  switch (acting) {
+Cell ActingCell(const Status& status) {
+  switch (status.acting()) {
     case Status::CONTROLLER:
-      return {"this controller"};
+      return {status.replica().companion()
+                  ? "this controller; the built-in one has not been seen to act"
+                  : "this controller"};
     case Status::BUILT_IN:
       return {"the built-in controller"};
     case Status::BOTH:
@@ -36,7 +38,7 @@ Cell ActingCell(Status::Acting acting) {
     case Status::NOBODY:
       return {"NOBODY", Colour::kRed};
     default:
-      return {"not known", Colour::kYellow};
+      return {"not known: the built-in controller has not been seen to act", Colour::kYellow};
   }
 }
 
@@ -100,9 +102,11 @@ std::string SpanText(const v1::Span& span, int out_of) {
 Row ForecastRow(const v1::WorkloadForecast& fate, bool fences, bool wide) {
   const v1::Workload& workload = fate.workload();
   const int serving = workload.ready_count() - workload.ready_elsewhere_count();
-  std::string evicted = SpanText(fate.evicted(), workload.affected_count());
-  if (fate.obstacle() != v1::Action::OBSTACLE_UNSPECIFIED)
-    evicted += fmt::format(" ({})", Words(v1::Action::Obstacle_Name(fate.obstacle())));
+  const auto explained = [](const std::string& text, v1::Action::Obstacle why) {
+    return why == v1::Action::OBSTACLE_UNSPECIFIED
+               ? text
+               : fmt::format("{} ({})", text, Words(v1::Action::Obstacle_Name(why)));
+  };
   const Row row = {
       {workload.namespace_()},
       {NameOf(workload)},
@@ -110,8 +114,9 @@ Row ForecastRow(const v1::WorkloadForecast& fate, bool fences, bool wide) {
       {workload.ready_elsewhere_count() == 0 ? "NONE"
                                              : std::to_string(workload.ready_elsewhere_count()),
        GravityOf(workload)},
-      {serving == 0 ? "already" : SpanText(fate.unready(), serving)},
-      {evicted}};
+      {serving == 0 ? "already"
+                    : explained(SpanText(fate.unready(), serving), fate.waits_because())},
+      {explained(SpanText(fate.evicted(), workload.affected_count()), fate.obstacle())}};
   return Widen(Widen(row, fences, {SpanText(fate.fenced(), workload.affected_count())}), wide,
                {Join({workload.nodes().begin(), workload.nodes().end()}, ",")});
 }
@@ -161,7 +166,7 @@ Row WorkloadRow(const v1::Workload& workload, const v1::Replica& replica, bool w
 
 void DescribeStatus(const Status& status, std::string_view program, Table& table) {
   const v1::Replica& replica = status.replica();
-  const Cell acting = ActingCell(status.acting());
+  const Cell acting = ActingCell(status);
   const bool answered = !replica.identity().empty();
   AddField(table, "Mode:", {ModeOf(replica)});
   AddField(table, "Acting:", {acting.text}, acting.colour);

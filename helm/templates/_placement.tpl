@@ -5,11 +5,11 @@ topologySpreadConstraints: {{- include "nlc.spread" . | nindent 2 }}
 {{- with include "nlc.affinity" . | fromYaml }}
 affinity: {{- toYaml . | nindent 2 }}
 {{- end }}
-{{- if .Values.dryRun }}
+{{- if eq .Values.mode "dry-run" }}
 tolerations: {{- toYaml .Values.tolerations | nindent 2 }}
 {{- else }}
 tolerations:
-  {{- if (.Values.companion).enabled }}
+  {{- if eq .Values.mode "companion" }}
   # Only this controller lifts its own taints, so they must not keep it from starting.
   - {operator: Exists, effect: NoSchedule, key: node-lifecycle-controller/shielded}
   - {operator: Exists, effect: NoSchedule, key: node-lifecycle-controller/recovering}
@@ -35,6 +35,10 @@ tolerations:
 {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" -}}
 {{- $constraints = append $constraints (dict "topologyKey" . "maxSkew" 1 "whenUnsatisfiable" "ScheduleAnyway") -}}
 {{- end -}}
+{{- if eq .Values.mode "companion" -}}
+{{- /* Otherwise a rollout could put every replica on the first node that becomes free. */ -}}
+{{- $_ := set (set (first $constraints) "whenUnsatisfiable" "DoNotSchedule") "nodeTaintsPolicy" "Honor" -}}
+{{- end -}}
 {{- end -}}
 {{- range $constraints -}}
 {{- if not (hasKey . "labelSelector") -}}
@@ -48,11 +52,20 @@ tolerations:
 {{- define "nlc.affinity" -}}
 {{- $affinity := .Values.affinity | default dict | deepCopy -}}
 {{- $required := "requiredDuringSchedulingIgnoredDuringExecution" -}}
-{{- if not .Values.dryRun -}}
+{{- if ne .Values.mode "dry-run" -}}
 {{- /* One node's death must leave a replica. This also keeps the replacement off the dead node,
 where the evicted pod is still terminating. */ -}}
 {{- $apart := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" (include "nlc.selector" . | fromYaml)) -}}
 {{- $pods := $affinity.podAntiAffinity | default dict -}}
+{{- if eq .Values.mode "companion" -}}
+{{- /* There may be fewer workers than companions, so their spread keeps them apart, and this only
+prefers it. */ -}}
+{{- $preferred := "preferredDuringSchedulingIgnoredDuringExecution" -}}
+{{- $_ := set $pods $preferred (append (get $pods $preferred | default list) (dict "weight" 100 "podAffinityTerm" (deepCopy $apart))) -}}
+{{- /* An outgoing replica may demand its node for itself. Unless the new pod has the same rule, the
+scheduler overlooks that the node has become free, for five minutes. */ -}}
+{{- $_ := set $apart.labelSelector "matchExpressions" (list (dict "key" "node-lifecycle-controller/mode" "operator" "NotIn" "values" (list "companion" "dry-run"))) -}}
+{{- end -}}
 {{- $_ := set $affinity "podAntiAffinity" (set $pods $required (append (get $pods $required | default list) $apart)) -}}
 {{- if .Values.controlPlaneOnly -}}
 {{- $nodes := $affinity.nodeAffinity | default dict -}}

@@ -5,6 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "model/probes.h"
+
 namespace nlc::sim {
 namespace {
 
@@ -17,6 +19,8 @@ struct Sockets::Socket {
   std::string address;
   uint16_t port = 0;
   std::function<void(Event)> on_event;  // null once its owner has closed it
+  bool wants_reaction = false;          // of the program, which kOpened then stands for
+  bool wants_page = false;              // and kRefused for a bad page
 
   // Once it is open to a kubelet.
   std::string node;
@@ -24,6 +28,7 @@ struct Sockets::Socket {
   Instant opened;
   bool ended = false;
   bool keeping_alive = false;
+  bool silent = false;
 };
 
 class Sockets::Handle final : public probes::Connection {
@@ -42,19 +47,28 @@ Sockets::Sockets(World& world, Machines& machines, Place place, Post post)
 
 std::unique_ptr<probes::Connection> Sockets::Connect(const IpAddress& address, uint16_t port,
                                                      std::function<void(Event)> on_event) {
+  return std::make_unique<Handle>(Open(address, port, std::move(on_event)));
+}
+
+Sockets::SocketRef Sockets::Open(const IpAddress& address, uint16_t port,
+                                 std::function<void(Event)> on_event) {
   const auto& bytes = address.bytes;
-  const auto socket = std::make_shared<Socket>(
+  auto socket = std::make_shared<Socket>(
       Socket{fmt::format("{}.{}.{}.{}", bytes[0], bytes[1], bytes[2], bytes[3]), port,
              std::move(on_event)});
   world_.In(kRoundTrip, [this, socket] { Knock(socket); });
-  return std::make_unique<Handle>(socket);
+  return socket;
 }
 
 std::unique_ptr<probes::Connection> Sockets::Check(const IpAddress& address,
                                                    const kube::ReadinessCheck& check,
                                                    std::function<void(bool passed)> on_done) {
-  return Connect(address, check.port,
-                 [done = std::move(on_done)](Event event) { done(event == Event::kOpened); });
+  const SocketRef socket = Open(address, check.port, [done = std::move(on_done)](Event event) {
+    done(event == Event::kOpened);
+  });
+  socket->wants_reaction = true;
+  socket->wants_page = check.kind != kube::ReadinessCheck::Kind::kTcp;
+  return std::make_unique<Handle>(socket);
 }
 
 void Sockets::Knock(const SocketRef& socket) {
@@ -63,6 +77,7 @@ void Sockets::Knock(const SocketRef& socket) {
   if (reply == Machines::Reply::kNothing)
     return world_.In(kRetransmission, [this, socket] { Knock(socket); });
   if (reply == Machines::Reply::kRefusal) return Tell(socket, Event::kRefused);
+  if (socket->wants_reaction) return AwaitReaction(socket);
   socket->node = machines_.NodeAt(socket->address);
   if (machines_.proxied()) {
     to_proxy_.push_back(socket);
@@ -74,6 +89,13 @@ void Sockets::Knock(const SocketRef& socket) {
   Tell(socket, Event::kOpened);
 }
 
+void Sockets::AwaitReaction(const SocketRef& socket) {
+  if (!machines_.ProgramReacts(place_, socket->address, socket->port))
+    return world_.In(kRetransmission, [this, socket] { Knock(socket); });
+  const bool good = !socket->wants_page || machines_.PageIsGood(socket->address, socket->port);
+  Tell(socket, good ? Event::kOpened : Event::kRefused);
+}
+
 // Keep-alives are played out only after a change, as until then each would be answered.
 void Sockets::OnMachinesChanged() {
   if (!machines_.proxied()) {
@@ -83,7 +105,7 @@ void Sockets::OnMachinesChanged() {
   std::erase_if(open_, [](const SocketRef& socket) { return !socket->on_event || socket->ended; });
   for (const SocketRef& socket : open_) {
     const Machine& machine = machines_.machine(socket->node);
-    if (machine.on && !machine.firewalled && machine.run != socket->run &&
+    if (machine.runs_programs() && !machine.firewalled && machine.run != socket->run &&
         machine.containers_start <= world_.now() && machines_.Carries(socket->node, place_)) {
       socket->ended = true;
       world_.In(kRoundTrip, [this, socket] { Tell(socket, Event::kClosed); });
@@ -99,13 +121,20 @@ void Sockets::KeepAlive(const SocketRef& socket, int unanswered) {
   const bool times_out = unanswered == probes::kKeepAliveTries;
   if (!times_out &&
       machines_.ReplyTo(place_, socket->address, socket->port) == Machines::Reply::kNothing) {
+    if (unanswered == 1) {
+      world_.In(model::kSilentAfter - 2 * probes::kKeepAliveInterval, [this, socket] {
+        socket->silent = true;
+        if (!socket->ended) Tell(socket, Event::kSilent);
+      });
+    }
     return world_.In(probes::kKeepAliveInterval,
                      [this, socket, unanswered] { KeepAlive(socket, unanswered + 1); });
   }
   socket->keeping_alive = false;
   socket->ended = times_out || machines_.NodeAt(socket->address) != socket->node ||
                   machines_.machine(socket->node).run != socket->run;
-  if (socket->ended) Tell(socket, times_out ? Event::kTimedOut : Event::kClosed);
+  if (socket->ended) return Tell(socket, times_out ? Event::kTimedOut : Event::kClosed);
+  if (std::exchange(socket->silent, false)) Tell(socket, Event::kResumed);
 }
 
 void Sockets::Tell(const SocketRef& socket, Event event) {
