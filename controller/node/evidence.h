@@ -5,6 +5,7 @@
 #ifndef NLC_CONTROLLER_NODE_EVIDENCE_H_
 #define NLC_CONTROLLER_NODE_EVIDENCE_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -21,7 +22,9 @@ struct MachineEvidence {
 
   model::Finding finding = model::Finding::kNotYetTried;  // this replica's, as far as it is trusted
   bool answers = false;                                   // by that finding, and it is not in doubt
-  bool shows_life = false;     // something at its own address answers, even a distrusted probe
+  // Some replica reaches it, or did less than a long pause ago, or we have gone blind since. So
+  // nothing is done to its pods that cannot be undone.
+  bool may_run = false;
   bool is_missing = false;     // it is lost, or in doubt
   bool has_been_lost = false;  // at any time since its last sign of life
   // It ran all through the loss for which its pods were withdrawn, or only our path was at fault.
@@ -59,6 +62,11 @@ struct Evidence {
   model::CheckResult CheckOf(const kube::Pod& pod) const {
     const auto check = checks.find(pod.uid());
     return check != checks.end() ? check->second : model::CheckResult::kPending;
+  }
+  // Whether `when` has come. If not, the evidence is weighed again then.
+  bool Reached(Instant when, Instant now) {
+    if (when > now) changes_at = std::min(changes_at, when);
+    return when <= now;
   }
 
   MachineEvidence machine;

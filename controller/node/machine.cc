@@ -21,13 +21,10 @@ void Machine::OnTime(const Context& context, model::NodeGrace grace, Instant now
   const bool answers = finding == Finding::kAnswers && !probe_.in_doubt;
 
   // After a sign of life that is no heartbeat, the others need a moment to take their reports back.
-  const Instant reports_count_from = After(alive_at_, model::kObjectionWithin);
-  const bool two_agree =
-      context.sites_that_lost_it + (lost ? 1 : 0) >= (context.counts_twice ? 1 : 2);
-  if (two_agree && now < reports_count_from)
-    evidence.changes_at = std::min(evidence.changes_at, reports_count_from);
   const bool lost_to_two =
-      two_agree && now >= reports_count_from && !answers && !shared && state_ != State::kDistrusted;
+      context.sites_that_lost_it + (lost ? 1 : 0) >= (context.counts_twice ? 1 : 2) && !answers &&
+      !shared && state_ != State::kDistrusted &&
+      evidence.Reached(After(alive_at_, model::kObjectionWithin), now);
   if (lost || lost_to_two) state_ = State::kLost;
   reported_at_ = lost && context.our_loss_is_reported ? std::min(reported_at_, now) : kNever;
 
@@ -44,8 +41,7 @@ void Machine::OnTime(const Context& context, model::NodeGrace grace, Instant now
   evidence.machine = {
       .finding = finding,
       .answers = answers,
-      .shows_life =
-          !shared && (probe_.finding == Finding::kAnswers || probe_.finding == Finding::kHangsUp),
+      .may_run = !shared && (context.answers_another || MayRun(now, evidence)),
       .is_missing = lost || lost_to_two || (finding == Finding::kAnswers && probe_.in_doubt),
       .has_been_lost = state_ == State::kLost,
       .outlived_loss = loss_began_ != kLongAgo && !lost && !lost_to_two &&
@@ -69,6 +65,13 @@ void Machine::UpdateTrust(model::NodeGrace grace, Instant now) {
              now >= After(probe_.since, grace.distrust_lasts())) {
     state_ = State::kTrusted;
   }
+}
+
+bool Machine::MayRun(Instant now, Evidence& evidence) const {
+  if (probe_.finding == Finding::kLost)
+    return !evidence.Reached(After(probe_.since, model::kVerdictAfterLoss), now);
+  return probe_.finding == Finding::kAnswers || probe_.finding == Finding::kHangsUp ||
+         probe_.finding == Finding::kBlind;
 }
 
 Instant Machine::AwaitsTryAfter() const {

@@ -41,6 +41,7 @@ class Machine {
   enum class State : uint8_t { kTrusted, kLost, kDistrusted };
 
   void UpdateTrust(model::NodeGrace grace, Instant now);
+  bool MayRun(Instant now, Evidence& evidence) const;
   Instant AwaitsTryAfter() const;
   model::Finding TrustedFinding() const;
 

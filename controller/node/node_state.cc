@@ -6,6 +6,7 @@
 #include "controller/node/countdowns.h"
 #include "controller/node/deadlines.h"
 #include "controller/node/edit.h"
+#include "controller/node/serving.h"
 #include "controller/node/steps.h"
 
 namespace nlc::controller {
@@ -147,7 +148,7 @@ void NodeState::OnPod(const kube::Change<kube::Pod>& change, const ClusterState&
       pods_.OnKubeletAway(cluster.now.instant);
     // The kubelet may restore a pod before its next heartbeat, and must not be fought.
     if (before->marked_by_us && after->ready == kube::ConditionStatus::kTrue && !after->returned) {
-      pods_.OnRestoredByKubelet(cluster.now.instant);
+      if (AreMarksDue(*this, cluster)) pods_.OnRestoredByKubelet(cluster.now.instant);
       OnSignOfLife(cluster.now.instant);
     }
   }

@@ -15,10 +15,15 @@ namespace {
 
 using model::Eviction;
 
-// A pod that we keep in its Services still counts for its disruption budget.
+// A pod that we keep in its Services still counts for its disruption budget, even if a short loss
+// has taken it out for the moment.
 bool IsKept(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
-  const Serving serving = KeepingOf(pod, node, cluster);
-  return node.is_unknown() && (serving == Serving::kShown || serving == Serving::kUndecided);
+  const auto may_serve = [](Serving serving) {
+    return serving == Serving::kShown || serving == Serving::kUndecided;
+  };
+  if (node.is_unknown() && may_serve(KeepingOf(pod, node, cluster))) return true;
+  return node.pods().has_kept(pod) && node.machine().may_run &&
+         (!node.machine().answers || may_serve(ReturnOf(pod, node, cluster)));
 }
 
 bool AsksBudget(Planner& planner, const kube::Pod& pod, const Attempt& asking, Instant wait_ends) {

@@ -112,7 +112,9 @@ void PlanReturn(const PodPlanner& pods, const kube::PodRef& pod) {
 
   if (!pods.planner.Reached(PodsRestoredBy(node))) return;
   ++pods.outlook.pods_left_unready;
+  // A node that has not been heard since may be dying, and its pods with it.
   if (pod->readiness_gates_pass && !pods.outlook.overdue &&
+      node.liveness().last_heard() >= PodsRestoredBy(node) &&
       IsOurs(Step::kRepairPods, pods.cluster.settings)) {
     PlanWrite(pods, pod, RepairPod{pod}, Step::kRepairPods, node.readiness().ready_since(),
               "its node and its containers are ready");

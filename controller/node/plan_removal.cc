@@ -32,7 +32,7 @@ Instant StuckPodDue(const kube::Pod& pod, const NodeState& node, const ClusterSt
 // Six minutes after a pod has gone from an unhealthy node, its volumes are detached by force.
 Obstacle ObstacleToStuckPod(const kube::Pod& pod, const NodeState& node) {
   if (pod.has_persistent_volume) return Obstacle::kPersistentVolume;
-  return node.machine().shows_life ? Obstacle::kMachineAnswers : Obstacle::kNone;
+  return node.machine().may_run ? Obstacle::kMachineAnswers : Obstacle::kNone;
 }
 
 }  // namespace

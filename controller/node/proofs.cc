@@ -90,18 +90,18 @@ void Proofs::OnTime(const kube::Node& node, model::NodeGrace grace, Instant now,
                     Evidence& evidence) {
   using State = PowerEvidence::State;
   evidence.power = {.state = proofs_.empty() ? State::kUnproven : State::kVoid};
-  const auto reached = [&](Instant when) {
-    if (when > now) evidence.changes_at = std::min(evidence.changes_at, when);
-    return when <= now;
-  };
+  const MachineEvidence& machine = evidence.machine;
   for (Proof& proof : proofs_) {
     if (proof.is_void) continue;
-    const bool connected = evidence.machine.connected_since < proof.since;
+    // We cannot have a connection from before a proof that we found, so any that stands will do.
+    const bool connected = machine.connected_since < (proof.found ? kNever : proof.since);
+    const Instant both_since = std::max(proof.since, machine.connected_since);
     proof.contradicted |=
-        (connected && reached(After(proof.since, model::kProofContradictedAfter))) ||
+        (connected && evidence.Reached(After(both_since, model::kProofContradictedAfter), now)) ||
         std::ranges::count(Noted(node, kube::kVetoedProofsAnnotation), proof.name) > 0;
-    const bool vetoed = connected || (proof.contradicted && evidence.machine.shows_life);
-    proof.is_void = vetoed && reached(After(proof.since, grace.veto_lasts()));
+    const bool vetoed = connected || (proof.contradicted && machine.may_run);
+    proof.is_void = vetoed && (connected || machine.answers) &&
+                    evidence.Reached(After(proof.since, grace.veto_lasts()), now);
     if (!proof.is_void && !evidence.power.has_fresh_proof())
       evidence.power = {vetoed ? State::kVetoed : State::kOff, proof.found, proof.name,
                         proof.since};

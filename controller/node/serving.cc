@@ -30,10 +30,13 @@ Serving ByItsChecks(const kube::Pod& pod, const NodeState& node, const ClusterSt
 Serving KeepingOf(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
   const Finding finding = node.machine().finding;
   const bool untried = finding == Finding::kNotYetTried;
-  // A moment of blindness leaves a kept pod to its own failure threshold.
-  const bool blinks = finding == Finding::kBlind && node.pods().has_kept(pod);
+  // A kept pod is left to its own failure threshold while we are blind, and through a short loss if
+  // we could not return it afterwards.
+  const bool rides_out =
+      node.pods().has_kept(pod) && node.machine().may_run &&
+      (finding == Finding::kBlind || (node.machine().is_lost() && !pod.interchangeable));
   const bool runs =
-      (finding == Finding::kAnswers || untried || blinks) && !node.machine().is_lost();
+      rides_out || ((finding == Finding::kAnswers || untried) && !node.machine().is_lost());
   if (!KeepsPods(cluster.settings) || !runs || IsSaidToBeOff(node) ||
       pod.ready != kube::ConditionStatus::kTrue)
     return Serving::kCannotShow;

@@ -264,7 +264,12 @@ ReadinessGates ReadPodSpec(std::string_view bytes, Pod& pod) {
     const auto found = [&](std::string_view) { pod.has_persistent_volume = true; };
     Unpack(BytesOfField(volume, wire::Pod::Volume::kSourceFieldNumber),
            Field<Source::kPersistentClaimFieldNumber>(found),
-           Field<Source::kEphemeralFieldNumber>(found));
+           Field<Source::kEphemeralFieldNumber>(found), Field<Source::kGceDiskFieldNumber>(found),
+           Field<Source::kAwsDiskFieldNumber>(found), Field<Source::kIscsiFieldNumber>(found),
+           Field<Source::kRbdFieldNumber>(found), Field<Source::kCinderFieldNumber>(found),
+           Field<Source::kFibreChannelFieldNumber>(found),
+           Field<Source::kVsphereDiskFieldNumber>(found),
+           Field<Source::kAzureDiskFieldNumber>(found));
   };
   Unpack(bytes, Field<Wire::kNodeFieldNumber>(pod.node),
          Field<Wire::kHostNetworkFieldNumber>(host_network),

@@ -101,13 +101,14 @@ TEST(Decode, APodIsInterchangeableByItsOwnerUnlessItSaysOtherwise) {
   }
 }
 
-TEST(Decode, OnlyAClaimIsAPersistentVolume) {
+TEST(Decode, AClaimOrADiskIsAPersistentVolume) {
   const auto persists = [](unsigned source) -> bool {
     const std::string volume = Field(1, Field(1, "data") + Field(2, Field(source, "")));
     return Decode<Pod>(PodBytes(volume))->has_persistent_volume;
   };
   EXPECT_TRUE(persists(10)) << "persistentVolumeClaim";
   EXPECT_TRUE(persists(29)) << "ephemeral";
+  EXPECT_TRUE(persists(8)) << "iscsi";
   EXPECT_FALSE(persists(2)) << "emptyDir";
 }
 
