@@ -76,10 +76,7 @@ Replay::Replay(int nodes, int pods_per_node)
       replica_(*this, *this, board_,
                {.identity = "replay",
                 .client = {.qps = 1e9},
-                .election = {.enabled = false, .name_space = "kube-system"}}),
-      timeline_(*this, replica_.client(),
-                {replica_.home(), "replay", controller::Settings().grace()}) {
-  replica_.set_observer(std::bind_front(&runtime::TimelineKeeper::OnPublish, &timeline_));
+                .election = {.enabled = false, .name_space = "kube-system"}}) {
   Advance(1s);
 }
 

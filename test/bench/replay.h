@@ -18,7 +18,6 @@
 #include "kube/client/transport.h"
 #include "model/snapshot_board.h"
 #include "runtime/replica.h"
-#include "runtime/timeline_keeper.h"
 #include "test/bench/samples.h"
 
 namespace nlc::bench {
@@ -82,7 +81,6 @@ class Replay final : private Scheduler, private kube::Transport {
   std::map<std::string, Call*, std::less<>> watches_;
   model::SnapshotBoard board_;
   runtime::Replica replica_;
-  runtime::TimelineKeeper timeline_;
 };
 
 }  // namespace nlc::bench

@@ -48,7 +48,6 @@ struct Draft : model::NodeSnapshot {
     auto snapshot = std::make_shared<model::NodeSnapshot>(*this);
     snapshot->node = kube::NodeRef(object);
     snapshot->pool = std::make_shared<model::Pool>(rules);
-    snapshot->history = std::make_shared<std::vector<model::Transition>>(transitions);
     auto list = std::make_shared<model::PodList>();
     for (const kube::Pod& pod : bound) list->push_back({kube::PodRef(pod), kLongAgo});
     snapshot->pods = std::move(list);
@@ -57,7 +56,6 @@ struct Draft : model::NodeSnapshot {
 
   kube::Node object;
   model::Pool rules{.grace_period = 50s, .startup_grace_period = 1min};
-  std::vector<model::Transition> transitions;
   std::vector<kube::Pod> bound;
 };
 

@@ -75,7 +75,7 @@ class RandomCluster {
 
   std::string Running() {
     controller_.Reconcile();
-    const ClusterSnapshot cluster = controller_.Snapshot();
+    const ClusterSnapshot cluster = controller_.publisher().Snapshot();
     std::map<char, Counts> zones;
     for (const ZoneSnapshot& zone : cluster.zones) {
       if (zone.size > 0) zones[zone.name->at(0)] = {zone.size, zone.not_ready, zone.overdue};

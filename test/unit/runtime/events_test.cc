@@ -19,7 +19,7 @@ Event About(const std::string& node, std::string message = "m") {
   return {.subject = Event::Subject::kNode,
           .name = node,
           .uid = "uid-" + node,
-          .component = controller::kNodeController,
+          .component = "node-controller",
           .reason = "Why",
           .message = std::move(message)};
 }

@@ -12,6 +12,7 @@
 #include "cmd/nlctl/table.h"
 #include "test/harness/files.h"
 #include "test/unit/api/fixture.h"
+#include "timeline/ledger.h"
 
 namespace nlc::nlctl {
 namespace {
@@ -36,8 +37,12 @@ class CommandsTest : public api::ServerTest {
     web.ready = kube::ConditionStatus::kFalse;
     web.marked_by_us = true;
     dead.steps = {{Step::kEvictPods, later, Obstacle::kNone, 1}};
-    dead.transitions = {{model::Transition::Kind::kRebooted, WallClockNow() - 26h},
-                        {model::Transition::Kind::kUnknown, WallClockNow() - 2h}};
+    timeline::Ledger ledger(/*dry_run=*/false);
+    ledger.Add({WallClockNow() - 50h, "dead", timeline::Happening{timeline::Entry::MACHINE_LOST}});
+    ledger.Add({WallClockNow() - 26h, "dead", timeline::Happening{timeline::Entry::NODE_REBOOTED}});
+    ledger.Add({WallClockNow() - 2h, "dead", timeline::Happening{timeline::Entry::VERDICT}});
+    // The first is older than the Node, and so a namesake's.
+    cluster.timeline.bytes = std::make_shared<const std::string>(ledger.Serialize("replica-1", WallClockNow()));
     Draft paused("paused-node", kube::ConditionStatus::kUnknown);
     paused.pause = model::Pause{"disk\x1b[2J"};
     paused.steps = {{Step::kTaint, later, Obstacle::kNodePause},
