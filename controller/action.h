@@ -168,7 +168,7 @@ struct ForNode {
   Step step;
   Task task;
   Instant due;
-  bool has_turn = false;  // of its zone
+  bool has_turn = false;            // of its zone
   bool for_anothers_taint = false;  // of an eviction
   std::optional<Token> token;
 };

@@ -54,7 +54,9 @@ void Controller::SetLeading(bool leading) {
   cluster_.leading_since = leading ? cluster_.now.instant : kNever;
   nodes_.to_announce.clear();
   if (!leading) return;
-  journal_.Record({.kind = Fact::Kind::kTookLead, .reason = *cluster_.settings.identity, .actor = Actor::kThisReplica});
+  journal_.Record({.kind = Fact::Kind::kTookLead,
+                   .reason = *cluster_.settings.identity,
+                   .actor = Actor::kThisReplica});
   // A shield that it inherits is renewed at once.
   for (Entry* entry : nodes_.All()) {
     if (entry->node.liveness().shielded_at()) nodes_.Touch(*entry);
@@ -69,7 +71,8 @@ void Controller::SetPolicy(const model::Policy& policy) {
   pools.emplace_back();
   pools_.clear();
   const bool beside_built_in = settings.leaves_steps_to_built_in();
-  cluster_.ignored_policy = beside_built_in ? policy.unfit_for_companion : std::vector<std::string>();
+  cluster_.ignored_policy =
+      beside_built_in ? policy.unfit_for_companion : std::vector<std::string>();
   for (const std::string& problem : cluster_.ignored_policy)
     journal_.Warn("A key of the policy is ignored", {{"problem", problem}});
   for (model::Pool& pool : pools) {
@@ -116,7 +119,8 @@ void Controller::OnNode(const kube::Change<kube::Node>& change) {
 }
 
 void Controller::OnLease(const kube::Change<kube::Lease>& change) {
-  NodeState& node = nodes_.Touch((change.after != nullptr ? change.after : change.before)->name).node;
+  NodeState& node =
+      nodes_.Touch((change.after != nullptr ? change.after : change.before)->name).node;
   if (change.after != nullptr) cluster_.caches.OnLeaseVersion(change.after->version);
   if (!node.OnLease(change, cluster_, journal_)) return;
   ++journal_.stats.lease_heartbeats;
@@ -189,7 +193,8 @@ void Controller::Forget(Entry& entry) {
   cluster_.api.RemoveNode(entry.node.grace());
   entry.node.OnDeleted();
   if (entry.published != nullptr)
-    nodes_.removed.push_back({.snapshot = std::exchange(entry.published, nullptr), .deleted = true});
+    nodes_.removed.push_back(
+        {.snapshot = std::exchange(entry.published, nullptr), .deleted = true});
 }
 
 void Controller::Hear(const NodeState& node) {

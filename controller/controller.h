@@ -22,9 +22,9 @@
 #include "controller/cluster/cluster_state.h"
 #include "controller/journal.h"
 #include "controller/node_table.h"
+#include "controller/other_controller.h"
 #include "controller/probe_link.h"
 #include "controller/publisher.h"
-#include "controller/other_controller.h"
 #include "controller/work_queues.h"
 #include "model/policy.h"
 #include "model/snapshot.h"
@@ -82,8 +82,8 @@ class Controller {
   // Whether what justified a write that is in flight still holds.
   bool StillWants(const Action& action) const;
 
-  // Turns a copy into the leader of a world in which all nodes that are not overdue, nor `dead`, are
-  // heard until then, and no request is in flight.
+  // Turns a copy into the leader of a world in which all nodes that are not overdue, nor `dead`,
+  // are heard until then, and no request is in flight.
   void BeginForecast(const std::vector<kube::NodeRef>& dead, Instant until);
 
  private:
@@ -143,7 +143,6 @@ class Controller {
   ApiChecks api_checks_;
   ProbeLink::Orders orders_;
   Symbol last_heard_;  // the node whose heartbeat an API check reads
-
 };
 
 }  // namespace nlc::controller

@@ -92,7 +92,8 @@ bool Forecast::Advance() {
 }
 
 model::Future Forecast::Finish() && {
-  const bool is_over = core_.Reconcile() && NextDecision() > horizon_ && core_.cluster().zones.next_turn() == kNever;
+  const bool is_over =
+      core_.Reconcile() && NextDecision() > horizon_ && core_.cluster().zones.next_turn() == kNever;
   if (!is_over) future_.cut_short_at = now().instant;
   for (model::NodeChange& change : core_.publisher().TakeNodeChanges()) {
     if (model::Future::Node* fate = FateOf(*change.snapshot->node))
@@ -181,8 +182,8 @@ void Forecast::PassTime(Instant until) {
     const NodeState& node = core_.nodes().entries.at(*name).node;
     if (node.machine().finding == model::Finding::kAnswers)
       core_.probes().OnProbe(*node.object(), {.finding = model::Finding::kLost,
-                                     .since = now().instant - 1s,
-                                     .last_failed_try = now().instant - 1s});
+                                              .since = now().instant - 1s,
+                                              .last_failed_try = now().instant - 1s});
   }
 }
 

@@ -31,7 +31,9 @@ class Forecast {
   void NoteWaitingPods();
   bool Relist();
   void PassTime(Instant until);
-  Instant NextDecision() const { return core_.NextDecision(follows_pods_ ? Priority::kEvictions : Priority::kNodes); }
+  Instant NextDecision() const {
+    return core_.NextDecision(follows_pods_ ? Priority::kEvictions : Priority::kNodes);
+  }
 
   void Apply(const MarkUnknown& verdict);
   void Apply(const EditNode& write);

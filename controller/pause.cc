@@ -6,7 +6,6 @@
 
 #include "base/strings.h"
 
-
 namespace nlc::controller {
 
 std::string PauseState::NameOf(const Subject& subject) const {
@@ -39,11 +38,15 @@ void PauseState::Read(const kube::StringMap& annotations, const Subject& subject
   }
   const std::string words = until_ ? "until " + FormatTime(*until_) : "with no expiry";
   if (was_active && !active()) {
-    journal.Record({.kind = Fact::Kind::kPauseEnded, .node = subject.node, .reason = "it was removed"});
+    journal.Record(
+        {.kind = Fact::Kind::kPauseEnded, .node = subject.node, .reason = "it was removed"});
   } else if (pause_ && active() && !was_active && !subject.found) {
-    journal.Record({.kind = Fact::Kind::kPauseStarted, .node = subject.node,
-                    .reason = Quoted(pause_->reason) + (evictions_only_ ? ", of evictions alone" : ""),
-                    .details = {{"expiry", words}, {"stops", evictions_only_ ? "evicted" : "marked or evicted"}}});
+    journal.Record(
+        {.kind = Fact::Kind::kPauseStarted,
+         .node = subject.node,
+         .reason = Quoted(pause_->reason) + (evictions_only_ ? ", of evictions alone" : ""),
+         .details = {{"expiry", words},
+                     {"stops", evictions_only_ ? "evicted" : "marked or evicted"}}});
   } else if (pause_) {
     journal.Warn(expired_ ? "A pause has already expired, so it is void" : "Paused",
                  {{"of", NameOf(subject)}, {"reason", pause_->reason}, {"expiry", words}});
@@ -53,7 +56,8 @@ void PauseState::Read(const kube::StringMap& annotations, const Subject& subject
 void PauseState::Expire(const Subject& subject, const Now& now, Journal& journal) {
   if (NextWake(now) > now.instant) return;
   expired_ = true;
-  if (pause_) journal.Record({.kind = Fact::Kind::kPauseEnded, .node = subject.node, .reason = "it expired"});
+  if (pause_)
+    journal.Record({.kind = Fact::Kind::kPauseEnded, .node = subject.node, .reason = "it expired"});
 }
 
 void PauseState::RemoveIfExpired(MapEdit& annotations) const {

@@ -28,7 +28,8 @@ class PauseState {
 
   explicit PauseState(bool evictions_only) : evictions_only_(evictions_only) {}
 
-  void Read(const kube::StringMap& annotations, const Subject& subject, const Now& now, Journal& journal);
+  void Read(const kube::StringMap& annotations, const Subject& subject, const Now& now,
+            Journal& journal);
   // Ends a pause whose time has come.
   void Expire(const Subject& subject, const Now& now, Journal& journal);
 

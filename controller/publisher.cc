@@ -47,9 +47,8 @@ model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook,
 
 auto AllButHeartbeat(const model::NodeSnapshot& s) {
   return std::tie(s.node, s.pool, s.overdue, s.waiting_since, s.steps, s.last_error, s.pause,
-                  s.void_pause, s.void_proofs, s.pods, s.countdowns, s.pod_steps,
-                  s.blocked_pods, s.spared_pods, s.pods_left_unready, s.machine, s.shield,
-                  s.beyond_shield);
+                  s.void_pause, s.void_proofs, s.pods, s.countdowns, s.pod_steps, s.blocked_pods,
+                  s.spared_pods, s.pods_left_unready, s.machine, s.shield, s.beyond_shield);
 }
 
 }  // namespace

@@ -19,7 +19,8 @@ namespace nlc::controller {
 
 class Publisher {
  public:
-  Publisher(NodeTable& nodes, const ClusterState& cluster, const OtherController& other, Journal& journal)
+  Publisher(NodeTable& nodes, const ClusterState& cluster, const OtherController& other,
+            Journal& journal)
       : nodes_(nodes), cluster_(cluster), other_(other), journal_(journal) {}
 
   Journal::Entries TakeJournal() { return std::exchange(journal_.entries, {}); }

@@ -17,7 +17,8 @@ bool Controller::Reconcile() {
   ReconcileCluster();
   while (cluster_.judging() && !plans_are_current() && quota > 0) {
     while (queues_.next_wake() <= cluster_.now.instant) nodes_.Touch(*queues_.PopWake());
-    for (size_t left = std::min(quota, nodes_.to_plan.size()); left > 0; --left, --quota) ReplanNext();
+    for (size_t left = std::min(quota, nodes_.to_plan.size()); left > 0; --left, --quota)
+      ReplanNext();
     ReconcileCluster();
   }
   left_unplanned_ = cluster_.judging() ? nodes_.to_plan.size() : 0;
@@ -48,8 +49,8 @@ Plan Controller::Replan(Entry& entry) {
   constexpr auto kNoShield = model::ShieldReason::kNone;
   if (const model::ShieldReason shield = plan.outlook.shield;
       entry.published != nullptr && (entry.outlook.shield == kNoShield) != (shield == kNoShield)) {
-    journal_.Record({shield == kNoShield ? Fact::Kind::kUnshielded : Fact::Kind::kShielded, node.object(), nullptr,
-                     std::string(model::kShieldReasons[shield]),
+    journal_.Record({shield == kNoShield ? Fact::Kind::kUnshielded : Fact::Kind::kShielded,
+                     node.object(), nullptr, std::string(model::kShieldReasons[shield]),
                      cluster_.settings.dry_run ? Actor::kBuiltIn : Actor::kThisReplica});
   }
   entry.outlook = std::move(plan.outlook);
@@ -148,7 +149,8 @@ Instant Controller::NextWake() const {
 
 Instant Controller::NextDecision(Priority down_to) const {
   const Now& now = cluster_.now;
-  for (auto priority = static_cast<int>(Priority::kVerdicts); priority <= static_cast<int>(down_to); ++priority) {
+  for (auto priority = static_cast<int>(Priority::kVerdicts); priority <= static_cast<int>(down_to);
+       ++priority) {
     if (queues_.First(static_cast<Priority>(priority))) return now.instant;
   }
   return std::min({queues_.next_wake(), cluster_.zones.next_turn(), NextRollCall(),
@@ -161,7 +163,8 @@ Relists Controller::TakeRelists() {
   Caches& caches = cluster_.caches;
   caches.OnOutageEnded(cluster_.api.for_flag().past.last_ended(), now);
   caches.NeedHeartbeatsAsOf(cluster_.hold.needs_lists_since(), now);
-  if (queues_.untried(Priority::kVerdicts) >= std::max(kSmallestBacklog, nodes_.entries.size() / 20) &&
+  if (queues_.untried(Priority::kVerdicts) >=
+          std::max(kSmallestBacklog, nodes_.entries.size() / 20) &&
       (cluster_.leading() || cluster_.settings.dry_run))
     caches.OnVerdictBacklog(now);
   return caches.TakeRelists();

@@ -30,9 +30,11 @@ FactRule RuleOf(Fact::Kind kind) {
   using enum log::Level;
   switch (kind) {
     case kNodeRegistered:
-      return {.event = {kNodeController, kNormal, "RegisteredNode", "Node {node} event: Registered Node {node} in Controller"}};
+      return {.event = {kNodeController, kNormal, "RegisteredNode",
+                        "Node {node} event: Registered Node {node} in Controller"}};
     case kNodeUnregistered:
-      return {.event = {kNodeController, kNormal, "RemovingNode", "Node {node} event: Removing Node {node} from Controller"}};
+      return {.event = {kNodeController, kNormal, "RemovingNode",
+                        "Node {node} event: Removing Node {node} from Controller"}};
     case kNodeDeleted:
       return {.log = {kInfo, "A node was deleted"}, .entry = {"NODE_DELETED", kOnlyInTrouble}};
     case kRebooted:
@@ -42,13 +44,17 @@ FactRule RuleOf(Fact::Kind kind) {
     case kNetworkGap:
       return {.entry = {"NETWORK_GAP"}};
     case kVerdict:
-      return {.log = kReadyChanged, .event = {kNodeController, kNormal, "NodeNotReady", "Node {node} status is now: NodeNotReady"}, .entry = {"VERDICT"}};
+      return {.log = kReadyChanged,
+              .event = {kNodeController, kNormal, "NodeNotReady",
+                        "Node {node} status is now: NodeNotReady"},
+              .entry = {"VERDICT"}};
     case kVerdictOnNewNode:
       return {.log = kReadyChanged, .entry = {"VERDICT"}};
     case kVerdictRehearsed:
       return {.entry = {"VERDICT"}};
     case kVerdictAverted:
-      return {.log = {kDebug, "The confirming read found a heartbeat"}, .counter = &Stats::verdicts_averted};
+      return {.log = {kDebug, "The confirming read found a heartbeat"},
+              .counter = &Stats::verdicts_averted};
     case kNotReady:
       return {.log = kReadyChanged, .entry = {"NODE_NOT_READY"}};
     case kReadyAgain:
@@ -64,62 +70,112 @@ FactRule RuleOf(Fact::Kind kind) {
     case kUntainted:
       return {.entry = {"UNTAINTED"}};
     case kFenced:
-      return {.event = {kUs, kWarn, "Fenced", "Fenced as out of service: {reason}."}, .entry = {"FENCED"}};
+      return {.event = {kUs, kWarn, "Fenced", "Fenced as out of service: {reason}."},
+              .entry = {"FENCED"}};
     case kShielded:
       return {.entry = {"SHIELDED"}};
     case kUnshielded:
       return {.entry = {"UNSHIELDED"}};
     case kMachineLost:
-      return {.log = {kWarning, "A node's machine stopped answering"}, .event = {kUs, kWarn, "MachineLost", "Neither the machine nor its pods answer, while other workers do."}, .counter = &Stats::machines_lost, .entry = {"MACHINE_LOST"}};
+      return {.log = {kWarning, "A node's machine stopped answering"},
+              .event = {kUs, kWarn, "MachineLost",
+                        "Neither the machine nor its pods answer, while other workers do."},
+              .counter = &Stats::machines_lost,
+              .entry = {"MACHINE_LOST"}};
     case kPathAtFault:
-      return {.log = {kWarning, "A node was heard while its machine seemed lost, so its probe is ignored for now"}, .event = {kUs, kWarn, "ProbeIgnored", "The node was heard while its machine seemed lost. Its probe is ignored until it has answered for a grace period."}, .counter = &Stats::losses_refuted, .entry = {"PROBE_IGNORED"}};
+      return {
+          .log =
+              {kWarning,
+               "A node was heard while its machine seemed lost, so its probe is ignored for now"},
+          .event = {kUs, kWarn, "ProbeIgnored",
+                    "The node was heard while its machine seemed lost. Its probe is ignored until "
+                    "it has answered for a grace period."},
+          .counter = &Stats::losses_refuted,
+          .entry = {"PROBE_IGNORED"}};
     case kPodsKept:
-      return {.log = {kInfo, "Keeping pods that pass their readiness checks"}, .event = {kUs, kNormal, "PodsKept", "The kubelet is silent, but the machine answers. Pods stay ready while they pass their readiness checks."}, .counter = &Stats::pods_kept};
+      return {.log = {kInfo, "Keeping pods that pass their readiness checks"},
+              .event = {kUs, kNormal, "PodsKept",
+                        "The kubelet is silent, but the machine answers. Pods stay ready while "
+                        "they pass their readiness checks."},
+              .counter = &Stats::pods_kept};
     case kPodsKeptRehearsed:
-      return {.log = {kInfo, "Would keep pods that pass their readiness checks"}, .counter = &Stats::pods_kept};
+      return {.log = {kInfo, "Would keep pods that pass their readiness checks"},
+              .counter = &Stats::pods_kept};
     case kEvacuationStarted:
-      return {.log = {kWarning, "A node is to be evacuated"}, .event = {kUs, kWarn, "EvacuationStarted", "Its pods are to be evicted now ({reason})."}, .entry = {"EVACUATION"}};
+      return {
+          .log = {kWarning, "A node is to be evacuated"},
+          .event = {kUs, kWarn, "EvacuationStarted", "Its pods are to be evicted now ({reason})."},
+          .entry = {"EVACUATION"}};
     case kEvacuationVoid:
-      return {.log = {kWarning, "A request to evacuate is void"}, .event = {kUs, kNormal, "EvacuationVoid", "The request to evacuate it is removed, as {reason}."}};
+      return {.log = {kWarning, "A request to evacuate is void"},
+              .event = {kUs, kNormal, "EvacuationVoid",
+                        "The request to evacuate it is removed, as {reason}."}};
     case kPodWithdrawn:
-      return {.event = {kUs, kWarn, "Withdrawn", "Taken out of its Services, as {reason}."}, .entry = {"PODS_WITHDRAWN", kOnlyInTrouble}};
+      return {.event = {kUs, kWarn, "Withdrawn", "Taken out of its Services, as {reason}."},
+              .entry = {"PODS_WITHDRAWN", kOnlyInTrouble}};
     case kPodMarked:
-      return {.event = {kNodeController, kWarn, "NodeNotReady", "Node is not ready"}, .entry = {"PODS_MARKED", kOnlyInTrouble}};
+      return {.event = {kNodeController, kWarn, "NodeNotReady", "Node is not ready"},
+              .entry = {"PODS_MARKED", kOnlyInTrouble}};
     case kPodReturned:
-      return {.event = {kUs, kNormal, "WithdrawalUndone", "Ready again, as {reason}."}, .entry = {"PODS_READY", kOnlyInTrouble}};
+      return {.event = {kUs, kNormal, "WithdrawalUndone", "Ready again, as {reason}."},
+              .entry = {"PODS_READY", kOnlyInTrouble}};
     case kEvictionBegun:
-      return {.event = {kTaintController, kNormal, "TaintManagerEviction", "Marking for deletion Pod {pod}"}};
+      return {.event = {kTaintController, kNormal, "TaintManagerEviction",
+                        "Marking for deletion Pod {pod}"}};
     case kEvictionCancelled:
-      return {.log = {kInfo, "Cancelled an eviction"}, .event = {kTaintController, kNormal, "TaintManagerEviction", "Cancelling deletion of Pod {pod}"}};
+      return {.log = {kInfo, "Cancelled an eviction"},
+              .event = {kTaintController, kNormal, "TaintManagerEviction",
+                        "Cancelling deletion of Pod {pod}"}};
     case kPodEvicted:
       return {.entry = {"PODS_EVICTED"}};
     case kBudgetOverridden:
-      return {.event = {kUs, kWarn, "DisruptionBudgetOverridden", "Deleted without its disruption budget's leave, as {reason}."}};
+      return {.event = {kUs, kWarn, "DisruptionBudgetOverridden",
+                        "Deleted without its disruption budget's leave, as {reason}."}};
     case kPodRemoved:
-      return {.event = {kUs, kWarn, "Removed", "Removed without its kubelet, as {reason}."}, .entry = {"PODS_REMOVED"}};
+      return {.event = {kUs, kWarn, "Removed", "Removed without its kubelet, as {reason}."},
+              .entry = {"PODS_REMOVED"}};
     case kPauseStarted:
-      return {.log = {kWarning, "Paused"}, .event = {kUs, kNormal, "PauseStarted", "Paused ({reason}) {expiry}. No pod is {stops}."}, .entry = {"PAUSE_STARTED"}};
+      return {
+          .log = {kWarning, "Paused"},
+          .event = {kUs, kNormal, "PauseStarted", "Paused ({reason}) {expiry}. No pod is {stops}."},
+          .entry = {"PAUSE_STARTED"}};
     case kPauseEnded:
-      return {.log = {kInfo, "Pause ended"}, .event = {kUs, kNormal, "PauseEnded", "The pause ended because {reason}."}, .entry = {"PAUSE_ENDED"}};
+      return {.log = {kInfo, "Pause ended"},
+              .event = {kUs, kNormal, "PauseEnded", "The pause ended because {reason}."},
+              .entry = {"PAUSE_ENDED"}};
     case kHoldStarted:
-      return {.log = {kWarning, "Hold began: nearly all workers are silent, so pods are left alone"}, .event = {kUs, kWarn, "HoldStarted", "{reason}, so the path to the API server is in doubt. No pod is marked or evicted because of it for up to {time_limit}."}, .counter = &Stats::holds, .entry = {"HOLD_STARTED"}};
+      return {
+          .log = {kWarning, "Hold began: nearly all workers are silent, so pods are left alone"},
+          .event = {kUs, kWarn, "HoldStarted",
+                    "{reason}, so the path to the API server is in doubt. No pod is marked or "
+                    "evicted because of it for up to {time_limit}."},
+          .counter = &Stats::holds,
+          .entry = {"HOLD_STARTED"}};
     case kHoldAdopted:
       return {.log = {kWarning, "A hold that had begun goes on"}, .entry = {"HOLD_STARTED"}};
     case kHoldEnded:
     case kHoldSpent:
-      return {.log = {kWarning, "Hold ended"}, .event = {kUs, kind == kHoldSpent, "HoldEnded", "The hold ended because {reason}."}, .entry = {"HOLD_ENDED"}};
+      return {.log = {kWarning, "Hold ended"},
+              .event = {kUs, kind == kHoldSpent, "HoldEnded", "The hold ended because {reason}."},
+              .entry = {"HOLD_ENDED"}};
     case kBrakeApplied:
       return {.event = {kUs, kWarn, "ZoneBrakeApplied", "{reason}"}};
     case kBrakeReleased:
       return {.event = {kUs, kNormal, "ZoneBrakeReleased", "{reason}"}};
     case kOutageStarted:
-      return {.log = {kWarning, "Outage began: no node is judged until it ends"}, .entry = {"OUTAGE_STARTED"}};
+      return {.log = {kWarning, "Outage began: no node is judged until it ends"},
+              .entry = {"OUTAGE_STARTED"}};
     case kOutageEnded:
-      return {.log = {kInfo, "Outage ended: every node gets a fresh grace period"}, .entry = {"OUTAGE_ENDED"}};
+      return {.log = {kInfo, "Outage ended: every node gets a fresh grace period"},
+              .entry = {"OUTAGE_ENDED"}};
     case kWritesFailed:
-      return {.event = {kUs, kWarn, "WritesFailed", "Writes failed while no heartbeat arrived. Every node now gets a fresh grace period."}};
+      return {.event = {kUs, kWarn, "WritesFailed",
+                        "Writes failed while no heartbeat arrived. Every node now gets a fresh "
+                        "grace period."}};
     case kRivalWrote:
-      return {.log = {kWarning, "Another controller is doing this job, which defeats the safeguards"}, .counter = &Stats::rival_writes};
+      return {
+          .log = {kWarning, "Another controller is doing this job, which defeats the safeguards"},
+          .counter = &Stats::rival_writes};
     case kElected:
       return {.event = {kUs, kNormal, "LeaderElection", "{reason} became leader"}};
     case kTookLead:

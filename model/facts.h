@@ -1,5 +1,5 @@
-// Something that has happened, recorded once. One table, in facts.cc, says what becomes of each kind:
-// its log line, its Event, its counter and its entry in the timeline.
+// Something that has happened, recorded once. One table, in facts.cc, says what becomes of each
+// kind: its log line, its Event, its counter and its entry in the timeline.
 
 #ifndef NLC_MODEL_FACTS_H_
 #define NLC_MODEL_FACTS_H_

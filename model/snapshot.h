@@ -98,9 +98,9 @@ struct NodeSnapshot {
   bool evacuating = false;
   std::string void_proofs;  // as in the annotation
 
-  std::shared_ptr<const PodList> pods;                     // never null
-  std::vector<Countdown> countdowns;                       // for PlanEviction
-  std::vector<PodStep> pod_steps;                          // in the order of `pods`
+  std::shared_ptr<const PodList> pods;  // never null
+  std::vector<Countdown> countdowns;    // for PlanEviction
+  std::vector<PodStep> pod_steps;       // in the order of `pods`
   std::vector<BlockedPod> blocked_pods;
   std::vector<SparedPod> spared_pods;
   int pods_left_unready = 0;

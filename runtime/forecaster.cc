@@ -16,15 +16,17 @@ void ForecastAdapter::Forecast(Question question, Done done) {
   }
   if (busy_.exchange(true))
     return done(absl::ResourceExhaustedError("this replica is making another forecast; try again"));
-  loop_.Post([this, dead = std::move(question.dead), policy = std::move(policy), done = std::move(done)] {
-    forecaster_.Begin(dead, policy, [this, done](absl::StatusOr<model::Future> future) {
-      busy_ = false;
-      done(std::move(future));
-    });
-  });
+  loop_.Post(
+      [this, dead = std::move(question.dead), policy = std::move(policy), done = std::move(done)] {
+        forecaster_.Begin(dead, policy, [this, done](absl::StatusOr<model::Future> future) {
+          busy_ = false;
+          done(std::move(future));
+        });
+      });
 }
 
-void Forecaster::Begin(std::vector<kube::NodeRef> dead, std::optional<model::Policy> policy, Done done) {
+void Forecaster::Begin(std::vector<kube::NodeRef> dead, std::optional<model::Policy> policy,
+                       Done done) {
   if (core_.Get().nodes().entries.size() > kMostNodes) {
     return done(absl::FailedPreconditionError(
         fmt::format("a forecast is limited to clusters of {} nodes", kMostNodes)));
@@ -47,8 +49,7 @@ void Forecaster::RunSlice() {
   if (!job_.proved) {
     job_.proved = std::move(future);
     forecast_.reset();
-    forecast_ =
-        std::make_unique<controller::Forecast>(core_.Get(), job_.dead, job_.policy);
+    forecast_ = std::make_unique<controller::Forecast>(core_.Get(), job_.dead, job_.policy);
     return slice_.ArmIn(0s);
   }
   for (auto& [name, fate] : future.nodes)

@@ -26,13 +26,14 @@ Probing::Probing(Scheduler& scheduler, probes::Network& network, kube::Client& c
     : scheduler_(scheduler),
       client_(client),
       core_(core),
-      prober_(scheduler, network, options,
-              {.on_change =
-                   [this](const kube::Node& node, const model::ProbeState& state) {
-                     core_.Inform().probes().OnProbe(node, state);
-                   },
-               .pods_of = [this](const kube::Node& node,
-                                 size_t most) { return core_.Get().probes().PodsToTry(node, most); }}),
+      prober_(
+          scheduler, network, options,
+          {.on_change =
+               [this](const kube::Node& node, const model::ProbeState& state) {
+                 core_.Inform().probes().OnProbe(node, state);
+               },
+           .pods_of = [this](const kube::Node& node,
+                             size_t most) { return core_.Get().probes().PodsToTry(node, most); }}),
       checker_(scheduler, network, options.allow_loopback,
                [this](const kube::Pod& pod, CheckResult result) {
                  core_.Inform().probes().OnCheck(pod, result);

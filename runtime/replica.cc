@@ -34,8 +34,12 @@ Replica::Replica(Scheduler& scheduler, kube::Transport& transport, model::Snapsh
       informers_(scheduler, client_, core_, options_.controller, home(), [this] { Campaign(); }),
       writer_(scheduler, client_, gate_, core_, informers_, options_.controller, home(),
               [this] { OnPass(); }),
-      timeline_(scheduler, client_, {.home = home(), .identity = options_.identity, .grace = options_.controller.grace(),
-                                     .dry_run = options_.controller.dry_run, .file = options_.timeline_file}),
+      timeline_(scheduler, client_,
+                {.home = home(),
+                 .identity = options_.identity,
+                 .grace = options_.controller.grace(),
+                 .dry_run = options_.controller.dry_run,
+                 .file = options_.timeline_file}),
       forecaster_(scheduler, core_),
       publish_(scheduler, [this] { Publish(); }) {
   if (!options_.controller.probe_nodes) return;
@@ -101,12 +105,15 @@ void Replica::Publish() {
                         .writer = writer_.stats(),
                         .probes = probing_ ? std::optional(probing_->stats()) : std::nullopt,
                         .policy_error = policy_error_};
-    std::vector<model::NodeChange> changes = controller.publisher().TakeNodeChanges(kMostNodesOfAnUpdate);
-    timeline_.OnPublish(*cluster, {changes, writer_.TakeTimelineFacts(), /*has_all_changes=*/!controller.publisher().has_node_changes()});
+    std::vector<model::NodeChange> changes =
+        controller.publisher().TakeNodeChanges(kMostNodesOfAnUpdate);
+    timeline_.OnPublish(*cluster, {changes, writer_.TakeTimelineFacts(),
+                                   /*has_all_changes=*/!controller.publisher().has_node_changes()});
     return model::SnapshotBoard::Update{std::move(cluster), std::move(changes)};
   });
-  publish_.ArmIn(published && !controller.publisher().has_node_changes() ? kLongestPublishInterval
-                                                             : kShortestPublishInterval);
+  publish_.ArmIn(published && !controller.publisher().has_node_changes()
+                     ? kLongestPublishInterval
+                     : kShortestPublishInterval);
 }
 
 }  // namespace nlc::runtime

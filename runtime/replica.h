@@ -1,5 +1,6 @@
 // One replica without its outside world: the caches, the election, the decisions, the writer, the
-// timeline and forecasts, wired together. The program gives it a real loop and transport, and the simulation its own.
+// timeline and forecasts, wired together. The program gives it a real loop and transport, and the
+// simulation its own.
 
 #ifndef NLC_RUNTIME_REPLICA_H_
 #define NLC_RUNTIME_REPLICA_H_
@@ -20,8 +21,8 @@
 #include "runtime/core.h"
 #include "runtime/forecaster.h"
 #include "runtime/informers.h"
-#include "runtime/timeline_keeper.h"
 #include "runtime/probing.h"
+#include "runtime/timeline_keeper.h"
 #include "runtime/writer.h"
 
 namespace nlc::runtime {

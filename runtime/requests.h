@@ -8,9 +8,9 @@
 
 #include "base/time.h"
 #include "controller/action.h"
-#include "model/facts.h"
 #include "kube/client/request.h"
 #include "kube/objects/names.h"
+#include "model/facts.h"
 
 namespace nlc::runtime {
 

@@ -103,8 +103,7 @@ bool TimelineKeeper::Adopt(std::string_view text) {
   return true;
 }
 
-void TimelineKeeper::OnPublish(model::ClusterSnapshot& cluster,
-                               timeline::Recorder::Update update) {
+void TimelineKeeper::OnPublish(model::ClusterSnapshot& cluster, timeline::Recorder::Update update) {
   const Instant now = scheduler_.Now();
   bool changed = false;
   for (timeline::Posting& posting : recorder_.Observe(cluster, std::move(update))) {

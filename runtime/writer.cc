@@ -194,7 +194,8 @@ void Writer::Land(Flights::iterator flight, const Outcome& outcome) {
 
 void Writer::FlushJournal(controller::Controller& controller) {
   controller::Journal::Entries entries = controller.publisher().TakeJournal();
-  for (const controller::Note& note : entries.notes) log::Write(note.level, note.message, note.fields);
+  for (const controller::Note& note : entries.notes)
+    log::Write(note.level, note.message, note.fields);
   for (model::Fact& fact : entries.facts) Record(std::move(fact));
   while (events_.empty()) {
     std::optional<model::Fact> announcement = controller.publisher().NextAnnouncement();

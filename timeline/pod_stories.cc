@@ -47,7 +47,8 @@ void PodStories::OnPods(const NodeSnapshot& before, const NodeSnapshot& after, P
       if (!story.empty()) EndAll(story.mapped(), postings);
     } else if (model::IsServing(*pod) && !model::IsServing(*old)) {
       OnReady(*pod, after, postings);
-    } else if (model::IsServing(*old) && !model::IsServing(*pod) && (after.failing || pod->marked_by_us)) {
+    } else if (model::IsServing(*old) && !model::IsServing(*pod) &&
+               (after.failing || pod->marked_by_us)) {
       OnUnready(*pod, after, postings);
     }
   }
@@ -57,8 +58,11 @@ void PodStories::OnUnready(const kube::Pod& pod, const NodeSnapshot& node, Posti
   Story& story = StoryOf(pod);
   const bool unknown = node.node->ready() == kube::ConditionStatus::kUnknown;
   if (!pod.marked_by_us) {
-    postings.Add(node_, Happening{Entry::PODS_MARKED, unknown ? Entry::BUILT_IN : Entry::ACTOR_UNSPECIFIED,
-                 fmt::format("the node's Ready condition is {}", kube::Name(node.node->ready())), "", story.workload});
+    postings.Add(
+        node_,
+        Happening{Entry::PODS_MARKED, unknown ? Entry::BUILT_IN : Entry::ACTOR_UNSPECIFIED,
+                  fmt::format("the node's Ready condition is {}", kube::Name(node.node->ready())),
+                  "", story.workload});
   }
   Begin(story, Impact::UNREADY, postings.now, postings);
   story.withdrawn_alone = !postings.dry_run && pod.withdrawn && !unknown;
@@ -79,7 +83,8 @@ void PodStories::OnReady(const kube::Pod& pod, const NodeSnapshot& node, Posting
   Story& story = found->second;
   const std::optional<Duration> unready_for = End(story, Impact::UNREADY, postings);
   if (!unready_for) return;
-  if (!pod.returned) postings.Add(node_, Happening{.type = Entry::PODS_READY, .workload = story.workload});
+  if (!pod.returned)
+    postings.Add(node_, Happening{.type = Entry::PODS_READY, .workload = story.workload});
   End(story, Impact::KEPT, postings);
   if (story.withdrawn_alone && !Answers(node)) {
     postings.Add(
@@ -87,9 +92,11 @@ void PodStories::OnReady(const kube::Pod& pod, const NodeSnapshot& node, Posting
   }
 }
 
-void PodStories::OnEvicted(const kube::Pod& pod, const NodeSnapshot& before, const NodeSnapshot& after, Postings& postings) const {
+void PodStories::OnEvicted(const kube::Pod& pod, const NodeSnapshot& before,
+                           const NodeSnapshot& after, Postings& postings) const {
   postings.Add(node_, Tally{Impact::EVICTED, kube::WorkloadOf(pod), /*pods=*/1});
-  const auto bound = std::ranges::find(*before.pods, pod.uid(), [](const model::BoundPod& each) { return each.pod->uid(); });
+  const auto bound = std::ranges::find(*before.pods, pod.uid(),
+                                       [](const model::BoundPod& each) { return each.pod->uid(); });
   if (!postings.dry_run || inherited_ || bound == before.pods->end()) return;
   const auto would_evict = [&](const NodeSnapshot& node) {
     const std::optional<model::Eviction> eviction = model::PlanEviction(*bound, node.countdowns);
@@ -154,7 +161,8 @@ void PodStories::OnMarkPlanned(const kube::Pod& pod, const model::PodStep& step,
   if (unknown) return;
   if (!withdraws) story.mark_due = step.due;
   // Plans are looked at every second.
-  const Instant since = withdraws ? postings.now : std::max(step.due, postings.now - 2 * kFollowInterval);
+  const Instant since =
+      withdraws ? postings.now : std::max(step.due, postings.now - 2 * kFollowInterval);
   if (step.obstacle == Obstacle::kNone && step.due <= postings.now &&
       Begin(story, Impact::MARKED_SOONER, since, postings)) {
     story.withdrawn_alone = withdraws;

@@ -19,7 +19,8 @@ class PodStories {
   explicit PodStories(Symbol node, bool inherited = false)
       : node_(std::move(node)), inherited_(inherited) {}
 
-  void OnEvicted(const kube::Pod& pod, const model::NodeSnapshot& before, const model::NodeSnapshot& after, Postings& postings) const;
+  void OnEvicted(const kube::Pod& pod, const model::NodeSnapshot& before,
+                 const model::NodeSnapshot& after, Postings& postings) const;
   // Times each pod's readiness, and posts the changes of it that were not ours.
   void OnPods(const model::NodeSnapshot& before, const model::NodeSnapshot& after,
               Postings& postings);

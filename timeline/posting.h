@@ -59,7 +59,7 @@ struct Postings {
   Instant now;
   WallTime wall;
   bool dry_run = false;
-  Duration margin{};  // two controllers that act within this of each other agree
+  Duration margin{};            // two controllers that act within this of each other agree
   bool all_left_alone = false;  // by the hold, or a whole pause of the cluster
   std::vector<Posting> list;
 };

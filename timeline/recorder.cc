@@ -34,7 +34,8 @@ Entry::Actor ActorOf(const Fact& fact, bool dry_run) {
 void Post(const Fact& fact, bool troubled, Postings& postings) {
   const model::FactRule::Entry rule = model::RuleOf(fact.kind).entry;
   Entry::Type type{};
-  if ((rule.only_in_trouble && !troubled) || !Entry::Type_Parse(std::string(rule.type), &type)) return;
+  if ((rule.only_in_trouble && !troubled) || !Entry::Type_Parse(std::string(rule.type), &type))
+    return;
   postings.Add(fact.node != nullptr ? Symbol(fact.node->name) : Symbol(),
                Happening{type, ActorOf(fact, postings.dry_run), fact.reason, fact.taint,
                          fact.pod != nullptr ? kube::WorkloadOf(*fact.pod) : Symbol()});
@@ -53,7 +54,8 @@ std::vector<Posting> Recorder::Observe(const model::ClusterSnapshot& cluster, Up
   for (Fact& fact : update.facts) {
     if (fact.node != nullptr) {
       waiting_[Symbol(fact.node->name)].push_back(std::move(fact));
-    } else if (was_loaded || fact.kind == Fact::Kind::kTookLead) {  // the rest was found at the start
+    } else if (was_loaded ||
+               fact.kind == Fact::Kind::kTookLead) {  // the rest was found at the start
       Post(fact, /*troubled=*/true, postings);
     }
   }
@@ -64,7 +66,8 @@ std::vector<Posting> Recorder::Observe(const model::ClusterSnapshot& cluster, Up
       OnNode(change, facts.empty() ? std::span<const Fact>() : facts.mapped(), postings);
   }
   if (update.has_all_changes) waiting_.clear();
-  if (left_in_round_ > 0 || postings.now >= After(followed_at_, kFollowInterval)) FollowSome(postings);
+  if (left_in_round_ > 0 || postings.now >= After(followed_at_, kFollowInterval))
+    FollowSome(postings);
   return std::move(postings.list);
 }
 
@@ -84,12 +87,17 @@ void Recorder::FollowSome(Postings& postings) {
   }
 }
 
-void Recorder::OnNode(const model::NodeChange& change, std::span<const Fact> facts, Postings& postings) {
+void Recorder::OnNode(const model::NodeChange& change, std::span<const Fact> facts,
+                      Postings& postings) {
   const NodeSnapshot& node = *change.snapshot;
   const Symbol name = node.node->name;
   auto known = troubles_.find(name);
-  if (known == troubles_.end() && !change.deleted && (node.failing || node.shield != model::ShieldReason::kNone)) {
-    known = troubles_.emplace(name, Trouble{PodStories(name, /*inherited=*/change.previous == nullptr), change.snapshot}).first;
+  if (known == troubles_.end() && !change.deleted &&
+      (node.failing || node.shield != model::ShieldReason::kNone)) {
+    known = troubles_
+                .emplace(name, Trouble{PodStories(name, /*inherited=*/change.previous == nullptr),
+                                       change.snapshot})
+                .first;
     to_follow_.push_back(name);
   }
   if (change.previous == nullptr && !change.deleted) return;
@@ -106,7 +114,8 @@ void Recorder::OnNode(const model::NodeChange& change, std::span<const Fact> fac
     if (fact.kind == Fact::Kind::kPodEvicted) pods.OnEvicted(*fact.pod, before, node, postings);
   }
   if (!troubled) return;
-  if (change.deleted || before.node->system.boot_id != node.node->system.boot_id) pods.OnShownDead(postings);
+  if (change.deleted || before.node->system.boot_id != node.node->system.boot_id)
+    pods.OnShownDead(postings);
   if (change.deleted) {
     pods.EndAll(postings);
     return troubles_.erase(known);

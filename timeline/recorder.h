@@ -37,7 +37,8 @@ class Recorder {
     Instant well_since = kNever;
   };
 
-  void OnNode(const model::NodeChange& change, std::span<const model::Fact> facts, Postings& postings);
+  void OnNode(const model::NodeChange& change, std::span<const model::Fact> facts,
+              Postings& postings);
   void FollowSome(Postings& postings);
   // Returns whether the trouble is over.
   static bool Follow(Trouble& trouble, Postings& postings);

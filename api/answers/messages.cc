@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "api/answers/companion_wording.h"
-#include "api/answers/wording.h"
 #include "api/answers/enums.h"
+#include "api/answers/wording.h"
 #include "base/strings.h"
 
 namespace nlc::api {
@@ -232,7 +232,8 @@ v1::Node Presenter::Node(const NodeSnapshot& node, const Survey& survey) const {
               {v1::Notice::SHARED_IDENTITY, DescribeClones(node, survey)},
               {v1::Notice::PODS_LEFT_UNREADY, DescribePodsLeftUnready(node)}},
              message.mutable_notices());
-  for (const v1::Transition& transition : survey.HistoryOf(node)) *message.add_history() = transition;
+  for (const v1::Transition& transition : survey.HistoryOf(node))
+    *message.add_history() = transition;
   if (node.machine) {
     AddSightings(whole_cluster_ ? *node.machine : model::MachineSnapshot{node.machine->finding},
                  message);
@@ -274,8 +275,7 @@ google::protobuf::RepeatedPtrField<v1::BoundPod> Presenter::Pods(const NodeSnaps
     message->set_marked_unready(pod.marked_by_us);
     message->set_withdrawn(pod.withdrawn);
     const auto spared = std::ranges::find(node.spared_pods, pod.uid(), &model::SparedPod::uid);
-    if (spared != node.spared_pods.end())
-      message->set_kept_because(ToApi(spared->why));
+    if (spared != node.spared_pods.end()) message->set_kept_because(ToApi(spared->why));
     message->set_terminating(pod.terminating);
     if (const auto plan = model::PlanEviction(bound, node.countdowns)) {
       v1::BoundPod::Eviction* eviction = message->mutable_eviction();

@@ -69,7 +69,7 @@ runtime::Replica::Options ReplicaOptions(const Options& options,
           .awaits_policy = !options.policy_file.empty(),
           .probe_network = probe_network,
           .probe_loopback = options.probe_loopback,
- .timeline_file = options.timeline_file};
+          .timeline_file = options.timeline_file};
 }
 
 absl::StatusOr<model::Policy> ParsePolicy(std::string_view text) {

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-
 namespace nlc::controller {
 
 using model::OutageCause;
@@ -93,10 +92,11 @@ void ApiHealth::Begin(Outages& outages, OutageCause cause, Journal& journal) {
   outages.cause = cause;
   if (&outages != &strictest()) return;
   ++journal.stats.outages[cause];
-  journal.Record({.kind = Fact::Kind::kOutageStarted, .reason = std::string(model::kOutageCauseWords[cause]),
-               .details = {{"cause", model::kOutageCauseNames[static_cast<size_t>(cause)]},
-                {"last_proof_ago", now_ - outages.last_proof},
-                {"grace_period", outages.grace.period}}});
+  journal.Record({.kind = Fact::Kind::kOutageStarted,
+                  .reason = std::string(model::kOutageCauseWords[cause]),
+                  .details = {{"cause", model::kOutageCauseNames[static_cast<size_t>(cause)]},
+                              {"last_proof_ago", now_ - outages.last_proof},
+                              {"grace_period", outages.grace.period}}});
 }
 
 void ApiHealth::End(Outages& outages, Journal& journal) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-
 namespace nlc::controller {
 
 void Hold::Adopt(const PublishedHold& published, const Now& now, Journal& journal) {
@@ -20,8 +19,11 @@ void Hold::Adopt(const PublishedHold& published, const Now& now, Journal& journa
   since_ = now.instant;
   limit_ = std::min(limit, After(now.instant, settings_.hold_time_limit));
   calm_since_ = kNever;
-  if (!holding()) return journal.Warn("A hold is spent, and cannot begin again until the silence is over");
-  journal.Record({.kind = Fact::Kind::kHoldAdopted, .reason = "another replica began it", .actor = Actor::kThisReplica});
+  if (!holding())
+    return journal.Warn("A hold is spent, and cannot begin again until the silence is over");
+  journal.Record({.kind = Fact::Kind::kHoldAdopted,
+                  .reason = "another replica began it",
+                  .actor = Actor::kThisReplica});
 }
 
 void Hold::Update(const Inputs& inputs, const Now& now, Journal& journal) {
@@ -58,15 +60,18 @@ void Hold::UpdateSuspicion(const Inputs& inputs, const Now& now, Journal& journa
 void Hold::Begin(const Now& now, Journal& journal) {
   state_ = State::kActive;
   journal.Record({.kind = Fact::Kind::kHoldStarted,
-                  .reason = fmt::format("{} of {} workers are silent", silence_.overdue_workers, silence_.workers),
+                  .reason = fmt::format("{} of {} workers are silent", silence_.overdue_workers,
+                                        silence_.workers),
                   .actor = Actor::kThisReplica,
-                  .details = {{"time_limit", std::chrono::round<std::chrono::seconds>(limit_ - now.instant)}}});
+                  .details = {{"time_limit",
+                               std::chrono::round<std::chrono::seconds>(limit_ - now.instant)}}});
 }
 
 void Hold::End(State next, std::string_view why, Journal& journal) {
   if (state_ == State::kActive) {
     journal.Record({.kind = next == State::kSpent ? Fact::Kind::kHoldSpent : Fact::Kind::kHoldEnded,
-                    .reason = std::string(why), .actor = Actor::kThisReplica});
+                    .reason = std::string(why),
+                    .actor = Actor::kThisReplica});
   }
   state_ = next;
 }

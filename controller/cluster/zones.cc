@@ -172,8 +172,9 @@ void Zones::NoteBrake(Zone& zone, Journal& journal) const {
   const std::string pace =
       zone.rate > 0 ? "one every " + FormatDuration(FromSeconds(1 / zone.rate)) : "none";
   journal.Record({.kind = braking ? Fact::Kind::kBrakeApplied : Fact::Kind::kBrakeReleased,
-      .reason = fmt::format("Zone {} has {} of {} nodes not ready. New NoExecute taints: {}.",
-                  Quoted(zone.zone_label), zone.tally.not_ready, zone.tally.counted, pace)});
+                  .reason = fmt::format(
+                      "Zone {} has {} of {} nodes not ready. New NoExecute taints: {}.",
+                      Quoted(zone.zone_label), zone.tally.not_ready, zone.tally.counted, pace)});
 }
 
 ZoneState Zones::StateOf(int counted, int not_ready) const {

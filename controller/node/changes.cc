@@ -21,22 +21,27 @@ Actor ActorOf(bool sent_here, bool built_ins_job, const ClusterState& cluster) {
   return built_ins_job ? Actor::kBuiltIn : Actor::kOtherReplica;
 }
 
-void RecordNewMachine(const kube::Change<kube::Node>& change, const NodeState& node, Journal& journal) {
+void RecordNewMachine(const kube::Change<kube::Node>& change, const NodeState& node,
+                      Journal& journal) {
   using Info = kube::SystemInfo;
   const Info& was = change.before->system;
   const Info& is = change.after->system;
-  for (const auto& [id, name, kind] : {std::tuple(&Info::machine_id, "machine ID", Kind::kReplaced),
-                                       std::tuple(&Info::system_uuid, "system UUID", Kind::kReplaced),
-                                       std::tuple(&Info::boot_id, "boot ID", Kind::kRebooted)}) {
+  for (const auto& [id, name, kind] :
+       {std::tuple(&Info::machine_id, "machine ID", Kind::kReplaced),
+        std::tuple(&Info::system_uuid, "system UUID", Kind::kReplaced),
+        std::tuple(&Info::boot_id, "boot ID", Kind::kRebooted)}) {
     // An identifier that appears or vanishes says nothing about the machine.
     if ((was.*id).empty() || (is.*id).empty() || was.*id == is.*id) continue;
-    return journal.Record({.kind = kind, .node = change.after,
-        .reason = fmt::format("the {} changed from {} to {}", name, *(was.*id), *(is.*id))});
+    return journal.Record(
+        {.kind = kind,
+         .node = change.after,
+         .reason = fmt::format("the {} changed from {} to {}", name, *(was.*id), *(is.*id))});
   }
   // A kubelet may post its new boot ID before it posts Ready.
   if (node.is_unknown() && change.after->ready() != ConditionStatus::kUnknown &&
       !is.boot_id.empty() && is.boot_id == node.boot_id_at_verdict()) {
-    journal.Record({.kind = Kind::kNetworkGap, .node = change.after,
+    journal.Record({.kind = Kind::kNetworkGap,
+                    .node = change.after,
                     .reason = "the boot ID is the same, so the machine kept running"});
   }
 }
@@ -45,15 +50,20 @@ void RecordReadiness(const kube::Change<kube::Node>& change, const NodeState& no
                      const ClusterState& cluster, Journal& journal) {
   const ConditionStatus before = change.before->ready();
   const kube::NodeCondition* ready = change.after->FindCondition(kube::kReady);
-  if (ready == nullptr || ready->status == before || ready->status == ConditionStatus::kAbsent) return;
-  Fact fact{.kind = Kind::kStarting, .node = change.after, .reason = *ready->message,
+  if (ready == nullptr || ready->status == before || ready->status == ConditionStatus::kAbsent)
+    return;
+  Fact fact{.kind = Kind::kStarting,
+            .node = change.after,
+            .reason = *ready->message,
             .details = {{"from", kube::Name(before)}, {"to", kube::Name(ready->status)}}};
   if (ready->status == ConditionStatus::kUnknown) {
     fact.kind = before == ConditionStatus::kAbsent ? Kind::kVerdictOnNewNode : Kind::kVerdict;
-    fact.reason = fmt::format("silent for {}. {}",
-                              FormatAge(cluster.now.instant - node.liveness().last_heard()), fact.reason);
-    fact.actor = ActorOf(node.readiness().verdict_may_land(),
-                         ObstacleTo(Step::kMarkUnknown, node, cluster) == Obstacle::kBuiltIn, cluster);
+    fact.reason =
+        fmt::format("silent for {}. {}",
+                    FormatAge(cluster.now.instant - node.liveness().last_heard()), fact.reason);
+    fact.actor =
+        ActorOf(node.readiness().verdict_may_land(),
+                ObstacleTo(Step::kMarkUnknown, node, cluster) == Obstacle::kBuiltIn, cluster);
   } else if (ready->status == ConditionStatus::kFalse) {
     if (node.readiness().is_ready() || node.readiness().has_failed()) fact.kind = Kind::kNotReady;
   } else if (node.readiness().has_failed() || node.is_unknown()) {
@@ -73,7 +83,8 @@ void RecordTaint(const kube::Taint& taint, bool added, const kube::NodeRef& afte
   Fact fact{.kind = added ? Kind::kTainted : Kind::kUntainted,
             .node = after,
             .actor = of_failure || of_our_own
-                         ? ActorOf(node.taints().edit_may_land() && !built_ins_job, built_ins_job, cluster)
+                         ? ActorOf(node.taints().edit_may_land() && !built_ins_job, built_ins_job,
+                                   cluster)
                          : Actor::kSomebodyElse,
             .taint = fmt::format("{}:{}", *taint.key, *taint.effect)};
   if (of_failure) {
@@ -123,7 +134,8 @@ void RecordPodChange(const kube::Change<kube::Pod>& change, const NodeState& nod
   const auto& [before, after, watched] = change;
   if (!before->terminating && (after == nullptr || after->terminating))
     return RecordEviction(before, after != nullptr ? *after : *before, node, cluster, journal);
-  if (after == nullptr || after->ready == before->ready || !(after->marked_by_us || after->returned))
+  if (after == nullptr || after->ready == before->ready ||
+      !(after->marked_by_us || after->returned))
     return;
   Fact fact{Kind::kPodMarked, node.object(), before, "its node's verdict is due"};
   if (after->withdrawn) fact = {Kind::kPodWithdrawn, node.object(), before, "its machine is lost"};
@@ -136,7 +148,8 @@ void RecordPodChange(const kube::Change<kube::Pod>& change, const NodeState& nod
 
 std::string ReasonToFence(const NodeState& node) {
   const Symbol& proof = node.evidence().power.proof;
-  return fmt::format("it is silent, and {} proves that it is powered off", proof.empty() ? "what it carried" : *proof);
+  return fmt::format("it is silent, and {} proves that it is powered off",
+                     proof.empty() ? "what it carried" : *proof);
 }
 
 }  // namespace nlc::controller

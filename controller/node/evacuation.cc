@@ -34,10 +34,13 @@ void Evacuation::OnNode(const kube::Change<kube::Node>& change, Instant now, Jou
   if (active()) {
     constexpr size_t kLongestReason = 512;
     const std::string_view reason = ReasonToEvacuate(node).value_or("").substr(0, kLongestReason);
-    journal.Record({.kind = Fact::Kind::kEvacuationStarted, .node = change.after, .reason = Quoted(reason)});
+    journal.Record(
+        {.kind = Fact::Kind::kEvacuationStarted, .node = change.after, .reason = Quoted(reason)});
   } else if (state_ == State::kVoid) {
-    journal.Record({.kind = Fact::Kind::kEvacuationVoid, .node = change.after,
-                    .reason = FailureOf(node) ? "it may be meant for an earlier failure" : "the node is Ready"});
+    journal.Record({.kind = Fact::Kind::kEvacuationVoid,
+                    .node = change.after,
+                    .reason = FailureOf(node) ? "it may be meant for an earlier failure"
+                                              : "the node is Ready"});
   }
 }
 

@@ -67,7 +67,8 @@ void NodeState::UpdateMachine(const ClusterState& cluster, Journal& journal) {
   const MachineEvidence before = machine();
   machine_.OnTime(ContextOf(*this, cluster), grace(), cluster.now.instant, evidence_);
   if (machine().has_been_lost && !before.has_been_lost) {
-    journal.Record({.kind = Fact::Kind::kMachineLost, .node = object_,
+    journal.Record({.kind = Fact::Kind::kMachineLost,
+                    .node = object_,
                     .reason = "neither it nor its pods answer, while other workers do",
                     .details = {{"address", object_->address}}});
   }
@@ -84,8 +85,11 @@ void NodeState::NoteKeptPods(const ClusterState& cluster, Journal& journal) {
     if (KeepingOf(*pod, *this, cluster) == Serving::kShown && pods_.OnKept(*pod)) ++kept;
   }
   if (kept == 0) return;
-  journal.Record({.kind = cluster.settings.dry_run ? Fact::Kind::kPodsKeptRehearsed : Fact::Kind::kPodsKept,
-                  .node = object_, .details = {{"pods", kept}}, .count = kept});
+  journal.Record(
+      {.kind = cluster.settings.dry_run ? Fact::Kind::kPodsKeptRehearsed : Fact::Kind::kPodsKept,
+       .node = object_,
+       .details = {{"pods", kept}},
+       .count = kept});
 }
 
 }  // namespace nlc::controller

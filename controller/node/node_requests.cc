@@ -40,7 +40,8 @@ void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outco
   if (outcome.result == Outcome::Result::kDryRun && work.has_turn) {
     attempts_.Open({Task::Kind::kTurn}).OnOutcome(action, outcome, now, limits);
     if (work.step == Step::kFence)
-      journal.Record({Fact::Kind::kFenced, object_, nullptr, ReasonToFence(*this), Actor::kThisReplica});
+      journal.Record(
+          {Fact::Kind::kFenced, object_, nullptr, ReasonToFence(*this), Actor::kThisReplica});
   }
   if (!outcome.done()) return;
 
@@ -69,7 +70,8 @@ void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outco
                         [&](const EvictPod&) { evicted(); },
                         [&](const DeletePod& deletion) {
                           evicted();
-                          if (deletion.overrides_budget) record(Fact::Kind::kBudgetOverridden, deletion.pod);
+                          if (deletion.overrides_budget)
+                            record(Fact::Kind::kBudgetOverridden, deletion.pod);
                         },
                         [](const auto&) {}},
              action.request);
@@ -97,7 +99,8 @@ void NodeState::OnVerdictOutcome(const Action& action, const Outcome& outcome, I
   if (outcome.result != kUncertain && !earlier_try) readiness_.OnVerdictSettled();
   if (outcome.result != kDryRun || heard_meanwhile) return;
   comparison_.OnOurVerdict(now);
-  journal.Record({Fact::Kind::kVerdictRehearsed, object_, nullptr, action.reason, Actor::kThisReplica});
+  journal.Record(
+      {Fact::Kind::kVerdictRehearsed, object_, nullptr, action.reason, Actor::kThisReplica});
 }
 
 }  // namespace nlc::controller

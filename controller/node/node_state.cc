@@ -62,8 +62,7 @@ NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
   news.heard = liveness_.OnStatus(*object_, now.instant, change.watched);
   if (news.heard) OnHeard(/*lease=*/nullptr, now, journal);
   if (object_->system.boot_id != change.before->system.boot_id) machine_.OnReboot();
-  if (object_->ready() != change.before->ready())
-    OnReadinessChanged(deadline, cluster, journal);
+  if (object_->ready() != change.before->ready()) OnReadinessChanged(deadline, cluster, journal);
   if (const Task edit{Task::Kind::kEdit}; !attempts_[edit].in_flight()) {
     taints_.OnEditSettled();
     // A dry run has something new to say about a Node that has changed.
@@ -72,8 +71,8 @@ NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
   return news;
 }
 
-void NodeState::OnReadinessChanged(Instant deadline,
-                                   const ClusterState& cluster, Journal& journal) {
+void NodeState::OnReadinessChanged(Instant deadline, const ClusterState& cluster,
+                                   Journal& journal) {
   const Instant now = cluster.now.instant;
   readiness_.OnChange(*object_, deadline, now);
   if (!is_unknown()) return liveness_.OnVerdictLifted();

@@ -106,8 +106,7 @@ class NodeState {
 
  private:
   void OnHeard(const kube::Lease* lease, const Now& now, Journal& journal);
-  void OnReadinessChanged(Instant deadline,
-                          const ClusterState& cluster, Journal& journal);
+  void OnReadinessChanged(Instant deadline, const ClusterState& cluster, Journal& journal);
   void OnSignOfLife(Instant now);
   void UpdateEvidence(const ClusterState& cluster, Journal& journal);
   void UpdateMachine(const ClusterState& cluster, Journal& journal);

@@ -61,7 +61,7 @@ void ProposeEviction(const PodPlanner& pods, const Task& task, const Eviction& e
       reason = IsFenced(*pods.node.object()) ? "its node is fenced" : "its pool's maxWait is over";
   }
   pods.Propose(std::move(write), Step::kEvictPods, task, eviction.due, std::move(reason),
- /*for_anothers_taint=*/!IsOurs(eviction.cause->taint));
+               /*for_anothers_taint=*/!IsOurs(eviction.cause->taint));
 }
 
 }  // namespace

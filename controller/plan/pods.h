@@ -19,7 +19,8 @@ struct PodPlanner {
   // Whether this is the best of its priority so far. A pod has one request in flight at most.
   bool IsNext(Step step, const Task& task) const;
   // Offers the write, or the read that has to come before it.
-  void Propose(Request write, Step step, const Task& task, Instant due, std::string reason, bool for_anothers_taint = false) const;
+  void Propose(Request write, Step step, const Task& task, Instant due, std::string reason,
+               bool for_anothers_taint = false) const;
 
   // All three, for a write that nothing but its row of the table holds back.
   void PlanWrite(Request write, Step step, const Task& task, Instant due,

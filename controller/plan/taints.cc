@@ -81,7 +81,8 @@ void PlanRoutineEdit(Planner& planner) {
   Edit edit = WholeEdit(orders, node, planner.cluster.now);
   if (edit.empty()) return;
   const Step step = StepOf(orders, node);
-  if (const Obstacle obstacle = ObstacleTo(step, node, planner.cluster); obstacle != Obstacle::kNone)
+  if (const Obstacle obstacle = ObstacleTo(step, node, planner.cluster);
+      obstacle != Obstacle::kNone)
     return planner.plan.outlook.steps.push_back({step, node.changed_at(), obstacle});
   const Attempt& attempt = planner.Want({Task::Kind::kEdit});
   planner.plan.outlook.steps.push_back(
@@ -160,7 +161,8 @@ Action PlanTurn(const NodeState& node, const ClusterState& cluster) {
   orders.add_fence = fence_due <= cluster.now.instant && node.evidence().is_off();
   const Step step = StepOf(orders, node);
   Require(orders.add_failure || orders.add_fence, "only a node that has failed has a turn");
-  EditNode write{node.object(), WholeEdit(orders, node, cluster.now), orders.add_failure, orders.add_fence};
+  EditNode write{node.object(), WholeEdit(orders, node, cluster.now), orders.add_failure,
+                 orders.add_fence};
   Action action = NextAction({node, cluster}, std::move(write), step,
                              orders.add_fence ? fence_due : node.readiness().failed_at());
   std::get<ForNode>(action.purpose).has_turn = true;

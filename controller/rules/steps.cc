@@ -79,9 +79,10 @@ Obstacle ObstacleOf(Guard guard, const NodeState& node, const ClusterState& clus
       return when(node.evidence().is_vetoed(), Obstacle::kMachineAnswers);
     case kOldPods:
       if (!cluster.caches.pods_consistent()) return Obstacle::kLoading;
-      return when(std::ranges::any_of(node.pods().list(),
-                                      [](const model::BoundPod& bound) { return IsEnding(*bound.pod); }),
-                  Obstacle::kOldPods);
+      return when(
+          std::ranges::any_of(node.pods().list(),
+                              [](const model::BoundPod& bound) { return IsEnding(*bound.pod); }),
+          Obstacle::kOldPods);
     case kNothing:
       break;
   }
@@ -106,7 +107,8 @@ Obstacle ObstacleToHaste(const NodeState& node, const ClusterState& cluster) {
   return FirstOf(kHaste, node, cluster);
 }
 
-Obstacle ObstacleToEviction(bool for_our_taint, const NodeState& node, const ClusterState& cluster) {
+Obstacle ObstacleToEviction(bool for_our_taint, const NodeState& node,
+                            const ClusterState& cluster) {
   return for_our_taint ? ObstacleTo(Step::kEvictPods, node, cluster)
                        : FirstOf(kAnyPause | kOutage, node, cluster);
 }

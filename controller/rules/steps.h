@@ -1,6 +1,7 @@
 // The one table that guards every step: how urgent it is, the confirmation that it needs, what
-// holds it back, in which mode it is ours, and the permissions that it needs. Planners ask ObstacleTo
-// so as to explain a wait, and Controller::Send lets no write leave that the table forbids.
+// holds it back, in which mode it is ours, and the permissions that it needs. Planners ask
+// ObstacleTo so as to explain a wait, and Controller::Send lets no write leave that the table
+// forbids.
 
 #ifndef NLC_CONTROLLER_RULES_STEPS_H_
 #define NLC_CONTROLLER_RULES_STEPS_H_
@@ -22,13 +23,13 @@ enum Guard : uint16_t {
   kOutage = 1U << 0U,
   kPause = 1U << 1U,
   kHold = 1U << 2U,
-  kHoldQuestion = 1U << 3U,    // until enough workers have been heard to rule a hold out
-  kHoldsShare = 1U << 4U,      // of the workers is silent, however few they are
-  kManyLost = 1U << 5U,        // more than a tenth of them, and no heartbeat is missed yet
-  kOrdinaryGrace = 1U << 6U,   // after an early verdict
-  kVeto = 1U << 7U,  // the machine answers, though a proof says that it is off
-  kAnyPause = 1U << 8U,        // also one of evictions alone
-  kOldPods = 1U << 9U,  // from before the failure are still terminating
+  kHoldQuestion = 1U << 3U,   // until enough workers have been heard to rule a hold out
+  kHoldsShare = 1U << 4U,     // of the workers is silent, however few they are
+  kManyLost = 1U << 5U,       // more than a tenth of them, and no heartbeat is missed yet
+  kOrdinaryGrace = 1U << 6U,  // after an early verdict
+  kVeto = 1U << 7U,           // the machine answers, though a proof says that it is off
+  kAnyPause = 1U << 8U,       // also one of evictions alone
+  kOldPods = 1U << 9U,        // from before the failure are still terminating
 };
 using Guards = unsigned;
 inline constexpr Guards kAnyDoubt = kOutage | kPause | kHold | kHoldQuestion;

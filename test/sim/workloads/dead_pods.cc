@@ -35,16 +35,17 @@ class DeadPods final : public Checks {
  private:
   // The built-in controller takes one sweep to notice a heartbeat, and one to notice the silence.
   Instant SilenceIsNoticed(const Object& node) const {
-    const bool theirs =
-        settings_.companion() && facts_.PoolOf(node).grace_period == settings_.built_in_grace_period;
+    const bool theirs = settings_.companion() &&
+                        facts_.PoolOf(node).grace_period == settings_.built_in_grace_period;
     return After(facts_.GraceEnds(node), theirs ? 10s : 0s);
   }
 
   // Beside the built-in controller, evictions follow a verdict, so what stops them stops it too.
   Instant VerdictDue(const Object& node) const {
-    return After(std::max(SilenceIsNoticed(node),
-                          settings_.companion() ? facts_.FreeToEvictSince(node) : facts_.LedSince()),
-                 kSlack);
+    return After(
+        std::max(SilenceIsNoticed(node),
+                 settings_.companion() ? facts_.FreeToEvictSince(node) : facts_.LedSince()),
+        kSlack);
   }
 
   Instant MarkDue(const Object& pod, const Object& node) const {

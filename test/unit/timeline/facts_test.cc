@@ -22,15 +22,19 @@ TEST(FactsTest, EveryKindBecomesSomethingThatExists) {
                     .details = {{"expiry", "never"}, {"stops", "evicted"}, {"time_limit", "1m"}}};
     const model::FactRule rule = model::RuleOf(fact.kind);
     Entry::Type type{};
-    EXPECT_EQ(Entry::Type_Parse(std::string(rule.entry.type), &type), !rule.entry.type.empty()) << number;
+    EXPECT_EQ(Entry::Type_Parse(std::string(rule.entry.type), &type), !rule.entry.type.empty())
+        << number;
     EXPECT_EQ(model::EventOf(fact).has_value(), !rule.event.reason.empty()) << number;
-    EXPECT_TRUE(type != Entry::TYPE_UNSPECIFIED || !rule.event.reason.empty() || !rule.log.line.empty()) << number;
+    EXPECT_TRUE(type != Entry::TYPE_UNSPECIFIED || !rule.event.reason.empty() ||
+                !rule.log.line.empty())
+        << number;
   }
 }
 
 TEST(FactsTest, AReasonStaysTextAndAnothersActHasNoEvent) {
   Fact fact{.kind = Fact::Kind::kPauseEnded, .reason = "{node} {"};
-  EXPECT_EQ(model::EventOf(fact).value_or(model::Event{}).message, "The pause ended because {node} {.");
+  EXPECT_EQ(model::EventOf(fact).value_or(model::Event{}).message,
+            "The pause ended because {node} {.");
   fact.actor = model::Actor::kOtherReplica;
   EXPECT_FALSE(model::EventOf(fact).has_value());
 }

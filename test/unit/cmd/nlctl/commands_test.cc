@@ -42,7 +42,8 @@ class CommandsTest : public api::ServerTest {
     ledger.Add({WallClockNow() - 26h, "dead", timeline::Happening{timeline::Entry::NODE_REBOOTED}});
     ledger.Add({WallClockNow() - 2h, "dead", timeline::Happening{timeline::Entry::VERDICT}});
     // The first is older than the Node, and so a namesake's.
-    cluster.timeline.bytes = std::make_shared<const std::string>(ledger.Serialize("replica-1", WallClockNow()));
+    cluster.timeline.bytes =
+        std::make_shared<const std::string>(ledger.Serialize("replica-1", WallClockNow()));
     Draft paused("paused-node", kube::ConditionStatus::kUnknown);
     paused.pause = model::Pause{"disk\x1b[2J"};
     paused.steps = {{Step::kTaint, later, Obstacle::kNodePause},
