@@ -36,9 +36,10 @@ const NodeSnapshot* Survey::Find(std::string_view name) const {
 }
 
 std::span<const nodelifecycle::v1::Transition> Survey::HistoryOf(const NodeSnapshot& node) const {
-  std::call_once(read_timeline_, [this] { histories_ = HistoriesIn(cluster().timeline); });
-  const auto history = histories_.find(node.node->name);
-  if (history == histories_.end()) return {};
+  Histories& histories = timeline_->histories;
+  std::call_once(timeline_->read, [&] { histories = HistoriesIn(cluster().timeline); });
+  const auto history = histories.find(node.node->name);
+  if (history == histories.end()) return {};
   // What came before the Node was made belongs to a namesake.
   const auto first = std::ranges::find_if(history->second, [&](const auto& transition) {
     return timeline::FromMessage(transition.event_time()) >= node.node->created;

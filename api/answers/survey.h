@@ -46,8 +46,11 @@ class Survey {
   NamesById by_machine_id_;
   NamesById by_system_uuid_;
   // Most surveys are never asked for a history, so the timeline is read when one is.
-  mutable std::once_flag read_timeline_;
-  mutable Histories histories_;
+  struct Lazy {
+    std::once_flag read;
+    Histories histories;
+  };
+  std::unique_ptr<Lazy> timeline_ = std::make_unique<Lazy>();
 };
 
 using SurveyRef = std::shared_ptr<const Survey>;
