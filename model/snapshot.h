@@ -143,9 +143,9 @@ struct HoldSnapshot {
 
 struct OutageSnapshot {
   Instant since = kNever;  // kNever unless there is an outage now
-  OutageCause cause = OutageCause::kNoProof;
+  OutageCause cause = OutageCause::kNoAnswer;
   Instant last_ended = kLongAgo;
-  Instant last_proof = kLongAgo;  // that the API server and etcd work
+  Instant last_worked = kLongAgo;  // that the API server and etcd work
 };
 
 struct ReplicaSnapshot {

@@ -88,7 +88,7 @@ inline constexpr EnumArray<ShieldReason, std::string_view, 5> kShieldReasons = {
     {"", "it is paused", "the hold is on", "a hold is in question",
      "its pool has a longer grace period"}};
 
-enum class OutageCause : uint8_t { kNoProof, kWritesFail, kEtcdRestored };
+enum class OutageCause : uint8_t { kNoAnswer, kWritesFail, kEtcdRestored };
 inline constexpr std::array<std::string_view, 3> kOutageCauseNames = {"no_proof", "writes_fail",
                                                                       "store_went_back"};
 inline constexpr EnumArray<OutageCause, std::string_view, kOutageCauseNames.size()>

@@ -9,7 +9,7 @@ using model::OutageCause;
 ApiHealth::ApiHealth(model::FlagGrace grace, Instant now)
     : grace_(grace), now_(now), last_heartbeat_(now), last_write_stored_(now) {
   by_grace_period_[grace.period] = {
-      .grace = {grace.period}, .last_proof = now, .past = model::OutageHistory(grace.period)};
+      .grace = {grace.period}, .last_worked = now, .past = model::OutageHistory(grace.period)};
 }
 
 void ApiHealth::AddNode(model::NodeGrace grace, Journal& journal) {
@@ -37,13 +37,13 @@ void ApiHealth::OnTime(Instant now, Journal& journal) {
 
 void ApiHealth::OnHeartbeat(Journal& journal) {
   last_heartbeat_ = now_;
-  for (auto& [period, outages] : by_grace_period_) outages.last_proof = now_;
+  for (auto& [period, outages] : by_grace_period_) outages.last_worked = now_;
   OnWriteStored(journal);
 }
 
 void ApiHealth::OnConsistentRead(Instant began, Journal& journal) {
   for (auto& [period, outages] : by_grace_period_) {
-    if (now_ - began < outages.grace.outage_after()) outages.last_proof = now_;
+    if (now_ - began < outages.grace.outage_after()) outages.last_worked = now_;
   }
   Update(journal);
 }
@@ -76,17 +76,17 @@ void ApiHealth::OnEtcdRestored(Journal& journal) {
 
 void ApiHealth::Update(Journal& journal) {
   for (auto& [period, outages] : by_grace_period_) {
-    const bool unproven = now_ >= outages.proof_expires();
-    const bool out = unproven || now_ < outages.writes_fail_until;
+    const bool unanswered = now_ >= outages.outage_due();
+    const bool out = unanswered || now_ < outages.writes_fail_until;
     if (out == outages.active()) continue;
-    out ? Begin(outages, unproven ? OutageCause::kNoProof : OutageCause::kWritesFail, journal)
+    out ? Begin(outages, unanswered ? OutageCause::kNoAnswer : OutageCause::kWritesFail, journal)
         : End(outages, journal);
   }
 }
 
 void ApiHealth::Begin(Outages& outages, OutageCause cause, Journal& journal) {
   ++changes_;
-  outages.since = cause == OutageCause::kNoProof ? outages.last_proof : now_;
+  outages.since = cause == OutageCause::kNoAnswer ? outages.last_worked : now_;
   // etcd may have refused every heartbeat since the last write that it is known to have taken.
   if (cause == OutageCause::kWritesFail) outages.since = last_write_stored_;
   outages.cause = cause;
@@ -95,7 +95,7 @@ void ApiHealth::Begin(Outages& outages, OutageCause cause, Journal& journal) {
   journal.Record({.kind = Fact::Kind::kOutageStarted,
                   .reason = std::string(model::kOutageCauseWords[cause]),
                   .details = {{"cause", model::kOutageCauseNames[static_cast<size_t>(cause)]},
-                              {"last_proof_ago", now_ - outages.last_proof},
+                              {"last_worked_ago", now_ - outages.last_worked},
                               {"grace_period", outages.grace.period}}});
 }
 
@@ -125,14 +125,14 @@ Instant ApiHealth::NextWake() const {
   Instant wake = kNever;
   for (const auto& [period, outages] : by_grace_period_) {
     if (now_ < outages.writes_fail_until) wake = std::min(wake, outages.writes_fail_until);
-    if (!outages.active()) wake = std::min(wake, outages.proof_expires());
+    if (!outages.active()) wake = std::min(wake, outages.outage_due());
   }
   return wake;
 }
 
 model::OutageSnapshot ApiHealth::snapshot() const {
   const Outages& outages = strictest();
-  return {outages.since, outages.cause, outages.past.last_ended(), outages.last_proof};
+  return {outages.since, outages.cause, outages.past.last_ended(), outages.last_worked};
 }
 
 }  // namespace nlc::controller

@@ -21,14 +21,14 @@ namespace nlc::controller {
 struct Outages {
   bool active() const { return since != kNever; }
   // When an outage begins, unless there is new proof by then.
-  Instant proof_expires() const { return After(last_proof, grace.outage_after()); }
+  Instant outage_due() const { return After(last_worked, grace.outage_after()); }
 
   model::NodeGrace grace;
   int nodes = 0;
-  Instant last_proof;
+  Instant last_worked;
   Instant writes_fail_until = kLongAgo;
   Instant since = kNever;  // of the outage that is under way
-  model::OutageCause cause = model::OutageCause::kNoProof;
+  model::OutageCause cause = model::OutageCause::kNoAnswer;
   model::OutageHistory past;
 };
 

@@ -80,7 +80,7 @@ Action Planner::ActionFor(Request request, Step step, Task task, Instant due,
           .purpose = ForNode{node.object(), step, std::move(task), due},
           .priority = rule.priority,
           .began = cluster.now.instant,
-          .send_by = outage_stops_it ? cluster.api.For(node.grace()).proof_expires() - 1ns : kNever,
+          .send_by = outage_stops_it ? cluster.api.For(node.grace()).outage_due() - 1ns : kNever,
           .reason = std::move(reason)};
 }
 
