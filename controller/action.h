@@ -21,7 +21,7 @@ namespace nlc::controller {
 using model::Obstacle;
 using model::Step;
 
-// The most urgent first. Every replica sends the first two; only one that acts sends the rest.
+// The most urgent first. Every replica sends the first two; only a leader or a dry run the rest.
 enum class Priority : uint8_t {
   kApiChecks,
   kFindings,
@@ -104,17 +104,17 @@ struct EditControl {
   kube::ConfigMapRef control;
   MapEdit annotations;
 };
-// To the control ConfigMap, to learn whether etcd takes writes.
+// A write to the control ConfigMap, to learn whether etcd takes writes.
 struct TrialWrite {};
-// A server-side dry run of a write that needs this permission. It has only the object that it
-// needs.
+// A server-side dry run of a write that needs this permission. Only the objects that the write
+// needs are set.
 struct AskPermission {
   model::Permission permission;
   kube::NodeRef node;
   kube::LeaseRef lease;
   kube::PodRef pod;
 };
-// To the findings ConfigMap. It has no guard, as each replica has a key of its own.
+// A write to the findings ConfigMap, unguarded, as each replica has a key of its own.
 struct PublishFindings {
   bool creates = false;
   std::vector<std::pair<std::string, std::optional<std::string>>> annotations;
@@ -155,7 +155,7 @@ struct Task {
 struct Token {
   Symbol zone;
   Instant taken_at;
-  Instant last_taken_at;  // which is restored if the write changes nothing
+  Instant last_taken_at;  // the zone's previous time, restored if the write changes nothing
 };
 
 // Whom an action's outcome concerns.
@@ -195,12 +195,12 @@ struct Outcome {
     kBudgetRefused,  // by a PodDisruptionBudget
     kRejected,       // it failed, and changed nothing
     kUncertain,      // it failed, and may have been applied
-    kDryRun,         // the gate stopped it for that reason
+    kDryRun,         // the gate stopped the write, as this is a dry run
     kNotSent,        // leadership ended first, or its time ran out
   };
 
   bool done() const { return result == Result::kDone; }
-  // Before the next try, after so many failures in a row.
+  // The pause before the next try, after `failures` failures in a row.
   Duration Pause(int failures, Duration first, Duration longest) const {
     return FromSeconds(ToSeconds(Backoff(failures, first, longest)) * jitter);
   }

@@ -20,7 +20,7 @@ std::optional<Action> Controller::NextAction(Priority priority) {
   }
   // A turn goes first, so that both of a failed node's taints arrive in one write.
   while (priority == Priority::kNodes && cluster_.zones.next_turn() <= cluster_.now.instant) {
-    // Its plan may have aged in the queue: the hold's question moves on with the time.
+    // Plan the node again: while it queued, a hold may have come into question.
     Entry& entry = nodes_.entries.at(*cluster_.zones.next_in_turn());
     Replan(entry);
     if (entry.outlook.membership.queued_at != kNever)
@@ -28,7 +28,7 @@ std::optional<Action> Controller::NextAction(Priority priority) {
     if (!Reconcile()) return std::nullopt;
   }
   while (const std::optional<Symbol> name = queues_.First(priority)) {
-    // It is planned once more, because a confirmation may have aged in the queue.
+    // The node is planned once more, because a confirmation may have aged in the queue.
     Entry& entry = nodes_.entries.at(**name);
     for (Offer& offer : Replan(entry).offers) {
       if (offer.action.priority == priority) return Send(entry, std::move(offer.action));
@@ -51,8 +51,8 @@ Action Controller::Send(Entry& entry, Action action) {
   return action;
 }
 
-// A check reads the heartbeat that was heard last. That proves that etcd works, and as that node is
-// the likeliest to be alive, it also shows whether the watch has fallen behind.
+// A check reads the Lease or Node of the node that was heard last. An answer shows that etcd works.
+// That node is the likeliest to be alive, so the answer also shows whether the watch lags.
 std::optional<Action> Controller::NextApiCheck() {
   const Instant now = cluster_.now.instant;
   Action check{TrialWrite{}, ForApiCheck{}, Priority::kApiChecks, now};
@@ -121,7 +121,7 @@ void Controller::OnOutcome(const Action& action, const Outcome& outcome) {
                         [&](ForApiCheck) {
                           if (IsRead(action.request))
                             return api_checks_.OnReadOutcome(outcome, cluster_.api, now);
-                          // What a success or a failure shows has been reported, as for any write.
+                          // ReportHealth has already told ApiHealth of a stored or failed write.
                           if (outcome.result != Outcome::Result::kUncertain)
                             cluster_.api.OnTrialWriteRefused();
                         }},

@@ -17,7 +17,7 @@ void Attempt::OnSent(const Action& action) {
 }
 
 void Attempt::OnOutcome(const Action& action, const Outcome& outcome, Instant now, Limits limits) {
-  // Work can take two writes and lose a race or two. Any more, and something is undoing it.
+  // Work can take two writes and lose a race or two. More tries mean that someone is undoing it.
   constexpr int kTriesWithoutPause = 3;
   const auto pause = [&](int failures) {
     return outcome.Pause(failures, model::kFirstRetry, limits.longest_retry);
@@ -32,7 +32,7 @@ void Attempt::OnOutcome(const Action& action, const Outcome& outcome, Instant no
       stopped_by_dry_run_ = true;
       return;
     case kDone:
-      // A Lease says nothing of the object that the write conflicted with.
+      // Reading the Lease does not refresh the Node that a write conflicted with.
       if (!std::holds_alternative<ReadLease>(action.request)) must_read_ = false;
       if (IsRead(action.request)) return;
       error_ = {};

@@ -13,7 +13,7 @@
 
 namespace nlc::controller {
 
-// How one piece of work is getting on. What the work is gets decided afresh each time.
+// The tries and retries of one Task. The request itself is planned afresh for each try.
 class Attempt {
  public:
   struct Limits {
@@ -23,7 +23,7 @@ class Attempt {
 
   void OnSent(const Action& action);
   void OnOutcome(const Action& action, const Outcome& outcome, Instant now, Limits limits);
-  // The write was stored. Unless the watch shows that by `when`, a read will.
+  // After a stored write: read the object at `when`, unless the watch has shown the change by then.
   void VerifyAt(Instant when);
 
   // kNever while a request is in flight, or once a dry run has stopped one.
@@ -67,7 +67,7 @@ class Attempts {
   // A clean slate if there is no entry.
   const Attempt& operator[](const Task& task) const;
   bool InFlightFor(const kube::PodRef& pod) const;
-  // Of the node's own work if any has failed, or else of a pod's. Empty if there is none.
+  // The error of a task of the node itself, or else of a pod's task. Empty if none has failed.
   std::string_view LastError() const;
 
  private:

@@ -13,7 +13,7 @@ namespace nlc::controller {
 
 namespace {
 
-// Those of Policy::unfit_for_companion.
+// Resets the keys that Policy::unfit_for_companion lists.
 void IgnoreUnfitKeys(model::Pool& pool) {
   // A pool that wants its budgets asked must not have its pods deleted any sooner.
   if (pool.eviction != model::EvictionMode::kDelete) pool.evict_after.reset();
@@ -57,7 +57,7 @@ void Controller::SetLeading(bool leading) {
   journal_.Record({.kind = Fact::Kind::kTookLead,
                    .reason = *cluster_.settings.identity,
                    .actor = Actor::kThisReplica});
-  // A shield that it inherits is renewed at once.
+  // A new leader renews the previous leader's shields at once.
   for (Entry* entry : nodes_.All()) {
     if (entry->node.liveness().shielded_at()) nodes_.Touch(*entry);
   }
@@ -111,7 +111,7 @@ void Controller::OnNode(const kube::Change<kube::Node>& change) {
   const NodeState::News news = node.OnNode(change, cluster_, journal_);
   if (node.evacuation().active() != was_evacuating)
     cluster_.permissions.AskAgain(model::Permission::kPodDeletion);
-  // So that a new leader, or a restarted one, keeps to the same budget.
+  // Any replica's taint spends the zone's token, so that a new leader keeps to the same rate.
   if (news.tainted_at) cluster_.zones.OnTainted(node.placement().zone, *news.tainted_at);
   if (!news.heard) return;
   ++journal_.stats.status_heartbeats;

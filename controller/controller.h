@@ -2,9 +2,9 @@
 // and gives actions, a journal, snapshots and its next wake-up. It owns no socket, thread or clock,
 // and nothing in it points to anything else in it, so a copy goes on exactly as the original would.
 //
-// An observation only changes state. Reconcile then tells each node that it concerned the time,
-// which may change that node's state too, and plans it. Copies share pod lists until they change
-// them, so all copies must stay on one thread.
+// An observation only changes state. Reconcile then calls OnTime on each node that the observation
+// touched, and plans that node. Copies share pod lists until they change them, so all copies must
+// stay on one thread.
 
 #ifndef NLC_CONTROLLER_CONTROLLER_H_
 #define NLC_CONTROLLER_CONTROLLER_H_
@@ -65,9 +65,9 @@ class Controller {
   const NodeTable& nodes() const { return nodes_; }
   const ClusterState& cluster() const { return cluster_; }
 
-  // Plans, in reconcile.cc. Reconcile brings them up to date with the state and the time. So that
-  // no call takes long, it stops after some thousands and returns false. Until a call has returned
-  // true there is no action, and NextWake is now.
+  // Plans, in reconcile.cc. Reconcile brings plans up to date with the state and the time. So that
+  // no call takes long, it stops after some thousands of nodes and returns false. Until a call has
+  // returned true there is no action, and NextWake is now.
   bool Reconcile();
   // When a plan next runs out. Work that could be sent now is not counted.
   Instant NextWake() const;
@@ -75,15 +75,14 @@ class Controller {
   Instant NextDecision(Priority down_to) const;
   Relists TakeRelists();
 
-  // Actions, in actions.cc. The next of a priority, if there is one, must get exactly one
-  // OnOutcome.
+  // Actions, in actions.cc. Each action that NextAction returns must get exactly one OnOutcome.
   std::optional<Action> NextAction(Priority priority);
   void OnOutcome(const Action& action, const Outcome& outcome);
   // Whether what justified a write that is in flight still holds.
   bool StillWants(const Action& action) const;
 
   // Turns a copy into the leader of a world in which all nodes that are not overdue, nor `dead`,
-  // are heard until then, and no request is in flight.
+  // are heard until `until`, and no request is in flight.
   void BeginForecast(const std::vector<kube::NodeRef>& dead, Instant until);
 
  private:
@@ -102,7 +101,7 @@ class Controller {
     bool pods_loaded = false;
     bool pods_consistent = false;
     bool all_zones_down = false;
-    bool share_is_silent = false;  // with probes, like the next
+    bool share_is_silent = false;  // this and the next are false without probes
     bool too_many_to_withdraw = false;
 
     bool operator==(const SharedInputs&) const = default;

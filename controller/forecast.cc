@@ -109,7 +109,7 @@ bool Forecast::Act(Priority priority) {
                         [&](const EditNode& write) { Apply(write); },
                         [&](const MarkPod& mark) { SetReady(mark.pod, false, mark.withdraws); },
                         [&](const RepairPod& repair) { SetReady(repair.pod, true, false); },
-                        // What follows the first write of each of these is certain here.
+                        // A deletion can take two writes. Here the first is enough.
                         [&](const TargetPod& write) { Evict(write.pod); },
                         [&](const DeletePod& write) { Evict(write.pod); },
                         [&](const EvictPod& write) { Evict(write.pod); },
@@ -123,9 +123,9 @@ bool Forecast::Act(Priority priority) {
   return true;
 }
 
-// A node is planned again after each write, which takes most of a forecast's time. So the other
-// pods that its plan has ready for the same step take it too, one of each workload: whether a pod
-// is its workload's last ready one may depend on the one before.
+// A node is planned again after each write, which takes most of a forecast's time. So other pods
+// for which the same step is due take it now, without a new plan. Only one pod of each workload
+// does, as its step may leave the next pod as the workload's last ready one.
 void Forecast::RepeatForOtherWorkloads(const ForNode& work) {
   const bool withdraws = work.step == Step::kWithdrawPods;
   const bool marks = withdraws || work.step == Step::kMarkPods || work.step == Step::kMarkPodsFirst;
@@ -147,7 +147,7 @@ void Forecast::RepeatForOtherWorkloads(const ForNode& work) {
   }
 }
 
-// Probes are done within the first minute, so the rest of a forecast is spared this pass.
+// Withdrawals are decided within the first minute, so later times skip this pass.
 void Forecast::NoteWaitingPods() {
   if (now().instant > After(future_.began, 1min)) return;
   for (const auto& [name, fate] : future_.nodes) {

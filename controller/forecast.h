@@ -18,8 +18,8 @@ class Forecast {
   Forecast(Controller controller, const std::vector<kube::NodeRef>& dead,
            const std::optional<model::Policy>& policy);
 
-  // Gives each dead node a proof of power-off, if its pool knows of one, and returns whether any
-  // got one. If so, pods are left out from then on.
+  // Gives each dead node a proof of power-off, if its pool names any. Returns whether any node got
+  // a proof; if so, pods are left out from then on.
   bool ProveOff();
   // Takes one action, or lets time pass. Returns false once there is nothing more to foresee.
   bool Advance();

@@ -14,8 +14,8 @@ struct Now {
     return After(instant, FromSeconds(std::chrono::duration<double>(time - wall.earliest).count()));
   }
 
-  // When something that we did not see happen was stamped, at the latest. Stamps are cut to whole
-  // seconds, and one that is missing or in the future says nothing.
+  // The latest instant at which `stamp` can have been written. Stamps are cut to whole seconds, and
+  // one that is missing or in the future says nothing.
   Instant InstantOfStamp(std::optional<WallTime> stamp) const {
     return stamp && *stamp <= wall.earliest ? InstantOf(*stamp + 1s) : instant;
   }

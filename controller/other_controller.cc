@@ -15,7 +15,7 @@ bool GainedVerdict(const kube::Node& before, const kube::Node& after) {
          before.ready() != ready->status && *ready->reason == kube::kNodeStatusUnknown;
 }
 
-// We are usually first, but upstream then stamps the taint again. kubectl stamps nothing.
+// Upstream stamps its taints, even one that we added first. kubectl stamps none.
 bool GainedStampedTaint(const kube::Change<kube::Node>& change,
                         bool (*counts)(const kube::Taint&)) {
   const auto& before = change.before->taints;
@@ -24,7 +24,8 @@ bool GainedStampedTaint(const kube::Change<kube::Node>& change,
   });
 }
 
-// Neither a companion nor a dry run adds these. A cordon lets an operator bring one about.
+// Neither a companion nor a dry run adds these. By a cordon, an operator can make the built-in
+// controller add one, and so show that it runs.
 bool IsBuiltInsTaint(const kube::Taint& taint) {
   return taint.key == kube::kUnreachableTaint || taint.key == kube::kNotReadyTaint ||
          taint.key == kube::kUnschedulableTaint;

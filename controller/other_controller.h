@@ -23,7 +23,8 @@ class OtherController {
   bool built_in_seen() const { return built_in_seen_ && !idle_; }
   Instant rival_seen() const { return rival_seen_; }
   const std::string& rival_evidence() const { return rival_evidence_; }
-  // The silence before its last verdict, if that contradicts --built-in-grace-period.
+  // The silence before the built-in controller's last verdict, if that contradicts
+  // --built-in-grace-period.
   std::optional<Duration> contradiction() const { return contradiction_; }
 
  private:

@@ -23,7 +23,7 @@ class PauseState {
   // Whose pause it is.
   struct Subject {
     kube::NodeRef node;  // null for the cluster
-    bool found = false;  // we have only just loaded it, so whatever it says is not news
+    bool found = false;  // this is the object's first list, so its pause is no new fact
   };
 
   explicit PauseState(bool evictions_only) : evictions_only_(evictions_only) {}
@@ -34,13 +34,13 @@ class PauseState {
   void Expire(const Subject& subject, const Now& now, Journal& journal);
 
   std::optional<model::Pause> in_force() const { return expired_ ? std::nullopt : pause_; }
-  // One whose expiry has passed, and which the leader is yet to remove.
+  // A pause whose expiry has passed, and which the leader is yet to remove.
   std::optional<model::Pause> voided() const { return expired_ ? pause_ : std::nullopt; }
   bool active() const { return pause_ && !expired_; }
   Instant NextWake(const Now& now) const {
     return until_ && !expired_ ? now.InstantOf(*until_) : kNever;
   }
-  // An expiry that has passed would void the next pause, so it goes, and its pause with it.
+  // Removes an expired pause and its expiry, which would otherwise void the next pause.
   void RemoveIfExpired(MapEdit& annotations) const;
 
  private:
@@ -72,7 +72,7 @@ class Pauses {
 
   bool stops_everything() const { return everything_.active(); }
   bool stops_evictions() const { return everything_.active() || evictions_.active(); }
-  // Of two, each of these gives the wider.
+  // If both pauses qualify, these return the pause of everything.
   std::optional<model::Pause> in_force() const {
     return (everything_.active() ? everything_ : evictions_).in_force();
   }

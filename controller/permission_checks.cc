@@ -16,7 +16,7 @@ namespace {
 using model::Permission;
 using Nodes = std::vector<const NodeState*>;
 
-// Where nothing calls for a deletion, its refusal is no news.
+// Whether to ask about this node. Deletion is asked about only where we might delete pods.
 bool Concerns(Permission permission, const NodeState& node) {
   if (permission == Permission::kNodeLeases) return node.lease() != nullptr;
   const model::Pool& pool = node.pool();
@@ -24,7 +24,8 @@ bool Concerns(Permission permission, const NodeState& node) {
          pool.fencing.urgent || node.evacuation().active();
 }
 
-// Namespaces take turns: a provider may guard those of its own DaemonSets, which are on every node.
+// Namespaces take turns: a provider may guard the pods of its own DaemonSets, which are on every
+// node.
 kube::PodRef PodInTurn(const Nodes& nodes, size_t turn) {
   std::map<std::string_view, std::vector<const kube::PodRef*>> by_namespace;
   for (const NodeState* node : nodes) {

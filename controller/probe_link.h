@@ -15,7 +15,7 @@ namespace nlc::controller {
 
 class ProbeLink {
  public:
-  // They are to be followed in sequence.
+  // The runtime follows these in order: probes, then tries, then checks.
   struct Orders {
     std::vector<model::ProbeOrder> probes;
     std::vector<Symbol> tries;  // of these nodes, at once

@@ -27,8 +27,8 @@ class Publisher {
   // A new leader owes every node a RegisteredNode Event. They are taken one at a time, so that
   // thousands of them neither hold up nor crowd out the Events that matter.
   std::optional<Fact> NextAnnouncement();
-  // These two need plans that are up to date. The snapshot lacks what only the runtime knows.
-  // Beyond `most` nodes that were published before, changes are left for the next call.
+  // These two need plans that are up to date. The snapshot lacks what only the runtime knows. At
+  // most `most` changes of known nodes are taken; the rest wait for the next call.
   std::vector<model::NodeChange> TakeNodeChanges(size_t most = SIZE_MAX);
   model::ClusterSnapshot Snapshot() const;
   bool has_node_changes() const { return !nodes_.to_publish.empty(); }

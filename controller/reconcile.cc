@@ -10,10 +10,10 @@ namespace nlc::controller {
 
 bool Controller::Reconcile() {
   constexpr size_t kPlansAtOnce = 2048;
-  // What has come since an unfinished call is on top of that, so that a backlog always shrinks.
+  // Nodes touched since an unfinished call add to the quota, so that a backlog always shrinks.
   size_t quota = kPlansAtOnce + (left_unplanned_ > 0 ? nodes_.to_plan.size() - left_unplanned_ : 0);
-  // Plans change the zones' counts, those change the cluster's state, and that changes plans. It
-  // ends, as the counts depend only on what was observed and on the time.
+  // Plans change the zones' counts, those change the cluster's state, and that changes plans. The
+  // loop ends, as the counts depend only on what was observed and on the time.
   ReconcileCluster();
   while (cluster_.judging() && !plans_are_current() && quota > 0) {
     while (queues_.next_wake() <= cluster_.now.instant) nodes_.Touch(*queues_.PopWake());
@@ -107,7 +107,7 @@ Instant Controller::NextRollCall() const {
   const Hold& hold = cluster_.hold;
   if (!cluster_.settings.hold || !question.is_outdated()) return kNever;
   if (cluster_.zones.silence().mass) {
-    // Once more before the hold is suspected, to date the silence. After that it cannot change.
+    // One last roll call before the hold is suspected dates the start of the silence.
     const bool is_new = hold.state() == Hold::State::kOff && !cluster_.api.for_hold().active();
     return is_new ? kLongAgo : kNever;
   }

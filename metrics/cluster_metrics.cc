@@ -86,7 +86,7 @@ void AddApiServer(const ClusterSnapshot& cluster, Instant now, Families& out) {
 
   const model::OutageSnapshot& outage = cluster.outage;
   out.Gauge("node_lifecycle_api_proof_age_seconds",
-            "Time since the API server last proved to work.")
+            "Time since the API server was last seen to work.")
       .Add(SecondsBetween(outage.last_worked, now));
   std::array<bool, model::kOutageCauseNames.size()> causes{};
   causes[static_cast<size_t>(outage.cause)] = outage.since != kNever;

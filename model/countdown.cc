@@ -8,7 +8,7 @@
 namespace nlc::model {
 namespace {
 
-// A pod that asks for exactly this cannot be told from one that said nothing.
+// A pod that asks for exactly this toleration cannot be told from one that got it from admission.
 bool IsAdmissionsDefault(const kube::Toleration& toleration) {
   return !toleration.key.empty() && toleration.op == kube::Toleration::Operator::kExists &&
          toleration.seconds == kDefaultToleration.count();

@@ -5,7 +5,7 @@
 namespace nlc::model {
 namespace {
 
-// Events from the first two have upstream's words, which tools match on.
+// Events from the first two components have upstream's words, which tools match on.
 constexpr std::string_view kNodeController = "node-controller";
 constexpr std::string_view kTaintController = "taint-eviction-controller";
 constexpr std::string_view kUs = "node-lifecycle-controller";

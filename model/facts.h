@@ -34,7 +34,7 @@ struct Fact {
     // Of a pod.
     kPodWithdrawn, kPodMarked, kPodReturned, kEvictionBegun, kEvictionCancelled, kPodEvicted,
     kBudgetOverridden, kPodRemoved,
-    // Of a node, or without one of the cluster.
+    // Of a node, or of the cluster if `node` is null.
     kPauseStarted, kPauseEnded,
     // Of the cluster.
     kHoldStarted, kHoldAdopted, kHoldEnded, kHoldSpent, kBrakeApplied, kBrakeReleased,
@@ -94,7 +94,7 @@ struct Event {
 };
 
 void Log(const Fact& fact);
-// Nothing for what another has done, as the Event is theirs to post.
+// Nothing if the kind has no Event, or if the act was another's, who posts the Event.
 std::optional<Event> EventOf(const Fact& fact);
 
 }  // namespace nlc::model

@@ -33,7 +33,7 @@ class OutageHistory {
   Instant SilentFor(Instant heard, Duration wait) const;
 
   // When something that was due at `due` may be done: a grace period after the last outage, or two
-  // grace periods of the time between outages after they began to put it off.
+  // grace periods of the time between outages after the outages began to delay it.
   Instant PutOff(Instant due) const;
 
   bool operator==(const OutageHistory&) const = default;

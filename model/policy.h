@@ -47,7 +47,7 @@ struct Haste {
 struct Pool {
   std::string name;
   kube::Selector selector;
-  Duration grace_period{};  // zero stands for the flag's value, as in the next
+  Duration grace_period{};  // zero stands for the flag's value, here and in the next field
   Duration startup_grace_period{};
   Duration recovery_delay{};
   EvictionMode eviction = EvictionMode::kDelete;
@@ -58,7 +58,7 @@ struct Pool {
   ProbeTimes probes;
   // The controller fills these in.
   Haste haste;
-  bool has_own_grace = false;  // and not the built-in controller's
+  bool has_own_grace = false;  // its grace period is set, or is not the built-in controller's
 };
 
 struct Policy {

@@ -56,9 +56,10 @@ struct ProbeState {
 
 struct Report {
   Symbol replica;
-  Symbol site;            // the node that the replica runs on
-  bool lost = false;      // otherwise the machine answers
-  int64_t heartbeat = 0;  // identifies the node's last heartbeat, so the next makes this stale
+  Symbol site;        // the node that the replica runs on
+  bool lost = false;  // otherwise the machine answers
+  // Identifies the node's last heartbeat. The next heartbeat makes the report stale.
+  int64_t heartbeat = 0;
 
   bool operator==(const Report&) const = default;
 };

@@ -55,7 +55,7 @@ struct PodStep {
 // A pod whose eviction a disruption budget refuses.
 struct BlockedPod {
   std::string uid;
-  Instant deleted_at;  // all the same; kNever if its pool has no maxWait
+  Instant deleted_at;  // despite the budget; kNever if its pool has no maxWait
   Symbol refusal;      // in the words of the API server, which only the leader hears
 
   bool operator==(const BlockedPod&) const = default;
@@ -145,7 +145,7 @@ struct OutageSnapshot {
   Instant since = kNever;  // kNever unless there is an outage now
   OutageCause cause = OutageCause::kNoAnswer;
   Instant last_ended = kLongAgo;
-  Instant last_worked = kLongAgo;  // that the API server and etcd work
+  Instant last_worked = kLongAgo;  // when the API server and etcd were last seen to work
 };
 
 struct ReplicaSnapshot {
@@ -165,7 +165,8 @@ struct ReplicaSnapshot {
 // What is known of the built-in controller, and of what the cluster allows beside it.
 struct BuiltInSnapshot {
   Duration grace_period{};
-  // The silence before its last verdict, if that contradicts the grace period.
+  // The silence before the built-in controller's last verdict, if that contradicts the grace
+  // period.
   std::optional<Duration> contradiction;
   bool seen_at_work = false;  // since it last left a node unattended
   int unattended_nodes = 0;   // on which it should have acted long ago

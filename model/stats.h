@@ -24,7 +24,7 @@ enum class Step : uint8_t {
   kRepairPods,
   kWithdrawPods,
   kUndoWithdrawal,
-  kMarkPodsFirst,  // before a verdict, after which the built-in controller would not
+  kMarkPodsFirst,  // before a companion's verdict; the built-in controller marks none after it
   kShield,
   kRemovePods,  // that are terminating, without waiting for their kubelet
 };
@@ -93,7 +93,7 @@ inline constexpr std::array<std::string_view, 3> kOutageCauseNames = {"no_proof"
                                                                       "store_went_back"};
 inline constexpr EnumArray<OutageCause, std::string_view, kOutageCauseNames.size()>
     kOutageCauseWords = {
-        {"nothing proves that it works", "its writes fail", "its store has gone back"}};
+        {"nothing shows that it works", "its writes fail", "its store has gone back"}};
 
 // In dry-run: how our verdicts compare with those of the controller that acts.
 enum class Comparison : uint8_t {
@@ -132,7 +132,7 @@ struct Stats {
   uint64_t holds = 0;
   uint64_t machines_lost = 0;
   uint64_t losses_refuted = 0;  // the node was heard, and a later try still failed
-  uint64_t early_verdicts = 0;  // like the next, also those of a dry run
+  uint64_t early_verdicts = 0;  // this and pods_kept also count in a dry run
   uint64_t pods_kept = 0;
   uint64_t rival_writes = 0;
   uint64_t broken_invariants = 0;

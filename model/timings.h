@@ -27,7 +27,7 @@ inline constexpr Duration kLossFoundWithin = 4s;
 inline constexpr Duration kFindingsInterval = 100ms;
 // Machines pause for up to 10 s, as in a live migration, so a verdict waits for a longer loss.
 inline constexpr Duration kVerdictAfterLoss = 12s;
-// A connection that is not silent this long after a proof of power-off was answered after it.
+// A connection that still answers this long after a proof of power-off contradicts the proof.
 inline constexpr Duration kProofContradictedAfter = 3s;
 // Between dry-run writes that ask for a permission, if it was granted, and otherwise.
 inline constexpr Duration kPermissionLasts = 10min;
@@ -40,7 +40,7 @@ constexpr Duration MissedAfter(Duration pace) { return pace + pace / 4; }
 
 // A node's own: that of its pool.
 struct NodeGrace {
-  // Without proof that the API server works. A read that takes as long is no proof.
+  // An outage is this long without a heartbeat or a read. A read that takes as long does not count.
   Duration outage_after() const { return period / 4; }
   // Until two intervals between its heartbeats have been measured.
   Duration assumed_pace() const { return std::min(kKubeletPace, period / 2); }
@@ -50,13 +50,13 @@ struct NodeGrace {
   // A read that takes longer justifies nothing.
   Duration slowest_read() const { return std::max<Duration>(period / 2, 1s); }
   Duration longest_verdict_retry() const { return period / 10; }
-  // The time between outages after which they excuse no more.
+  // Once a node has been silent this long between outages, they put its verdict off no further.
   Duration excused_for() const { return 2 * period; }
   // Between the heartbeats that we ask of a relayed node.
   Duration relay_interval() const { return std::min(kKubeletPace, period / 5); }
-  // For which a machine must answer, before a probe that was wrong about it counts again.
+  // How long a machine must answer before a probe that was wrong about it counts again.
   Duration distrust_lasts() const { return period; }
-  // For which a machine may go on answering, before its proof of power-off is void.
+  // How long a machine may go on answering before its proof of power-off is void.
   Duration veto_lasts() const { return period; }
   Duration lately() const { return period / 2; }
   // From becoming Unknown, until a new silence no longer includes the node.
@@ -71,7 +71,7 @@ struct NodeGrace {
 struct ShortestGrace {
   Duration overdue_after() const { return period / 2; }
 
-  // Between API checks: while nothing else is proof, and while heartbeats are.
+  // Between API checks: when no heartbeats arrive, and when they do.
   Duration idle_check_interval() const { return period / 10; }
   Duration routine_check_interval() const { return period / 2; }
   // Until a check that hangs is joined by another, in time to avert an outage.
@@ -79,7 +79,7 @@ struct ShortestGrace {
   // After a check has failed. Retries are quick, so that scattered errors add up to no outage.
   Duration first_check_retry() const { return period / 200; }
   Duration longest_check_retry() const { return period / 100; }
-  // In an outage, and then at most if the server asks for more.
+  // Between checks in an outage, and the longest Retry-After that is honoured then.
   Duration outage_check_interval() const { return period / 10; }
   Duration longest_check_retry_after() const { return period / 5; }
   Duration trial_write_interval() const { return period / 10; }
@@ -95,7 +95,7 @@ struct BuiltInGrace {
   }
   Duration last_moment() const { return period * 3 / 4; }
   Duration shield_interval() const { return period / 4; }
-  // A verdict of theirs after a silence outside these shows that the setting is wrong.
+  // A built-in verdict after a silence outside these bounds shows that the setting is wrong.
   Duration shortest_silence() const { return period * 9 / 10; }
   Duration longest_silence() const { return period * 3 / 2; }
   // Beyond a grace period, until something that is still undone shows that nobody acts.
@@ -116,7 +116,7 @@ struct FlagGrace {
   Duration comparison_margin() const { return period / 10; }
   // After the last failed write, if nothing shows that etcd takes writes again.
   Duration write_outage_lapses() const { return period; }
-  // From when its condition ends.
+  // How long the hold goes on after its condition has ended.
   Duration hold_lingers() const { return period; }
   // Between lists for the same reason.
   Duration relist_interval() const { return period; }

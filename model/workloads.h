@@ -23,7 +23,7 @@ struct PodOnNode {
 
 // Pods that have finished are not counted.
 struct Workload {
-  // It has no ready pod, and a node that is past doubt is to blame.
+  // No pod is ready, and one of them is marked by us or is on a node that is not Ready.
   bool is_down() const;
 
   Symbol name;  // "namespace/Kind/name"
@@ -38,8 +38,8 @@ inline bool IsServing(const kube::Pod& pod) {
 }
 inline bool IsFailing(const NodeSnapshot& node) { return node.failing; }
 
-// Those with a pod on a node that `affects` picks, the worst first. It is one pass over the pods,
-// and none if no node is picked.
+// The workloads with a pod on a node that `affects` picks, the worst first. It is one pass over the
+// pods, and none if no node is picked.
 std::vector<Workload> WorkloadsOn(std::span<const NodeSnapshotRef> nodes,
                                   absl::FunctionRef<bool(const NodeSnapshot&)> affects);
 

@@ -20,7 +20,7 @@ namespace nlc::probes {
 
 class Checker {
  public:
-  // It must not call the Checker.
+  // This callback must not call the Checker.
   using OnResult = std::function<void(const kube::Pod&, model::CheckResult)>;
 
   static constexpr size_t kMostInFlight = 256;

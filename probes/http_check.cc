@@ -52,7 +52,7 @@ std::string HostOf(const char* url) {
   return std::unique_ptr<char, decltype(&curl_free)>(host, curl_free).get();
 }
 
-// Nothing if one of the pod's own could end its line.
+// Nothing if a header of the pod's has an invalid name, or a control character in its value.
 std::optional<std::vector<std::string>> HeadersOf(const kube::ReadinessCheck& check) {
   if (check.kind == Kind::kGrpc) return {{"Content-Type: application/grpc", "TE: trailers"}};
   const auto is_name = [](unsigned char c) { return absl::ascii_isalnum(c) || c == '-'; };

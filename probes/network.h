@@ -20,7 +20,7 @@ namespace nlc::probes {
 inline constexpr Duration kKeepAliveInterval = 1s;
 inline constexpr int kKeepAliveTries = 127;
 
-// Destroying it closes it, and its callback is then called no more.
+// Destroying a Connection closes the socket, and its callback is not called again.
 class Connection {
  public:
   virtual ~Connection() = default;

@@ -88,7 +88,7 @@ void Probe::OnNodeEvent(Event event) {
   }
 }
 
-// A line that resumes takes the place of any newer one, as it shows more.
+// A connection that resumes replaces any newer one, as it shows that the machine did not reboot.
 void Probe::OnSilentLineEvent(Event event) {
   Line line = std::exchange(silent_line_, {});
   if (event != Event::kResumed) return;
@@ -112,8 +112,8 @@ void Probe::OnPodEvent(Event event) {
   Find(Finding::kAnswers);
 }
 
-// A kubelet that has crashed will refuse the next try, and logs nothing. One that closes idle
-// connections logs each, so it gets few.
+// A kubelet that has crashed will refuse the next try, and logs nothing. A kubelet that closes idle
+// connections logs each of them, so reopening is rate-limited.
 void Probe::OnHangUp() {
   hung_up_ = true;
   const Instant now = scheduler_.Now();
@@ -141,7 +141,8 @@ void Probe::OnSilence() {
     Rest(kPollInterval, Reach::kWitnesses);
     Find(Finding::kBlind);
   } else if (round.witnesses == nullptr || std::exchange(was_blind_, false)) {
-    // A loss needs witnesses, and a network that is coming back may reach the witnesses first.
+    // Try again. A loss needs a witness that answers, and after a blind spell the network may have
+    // come back for the witnesses a moment before this machine.
     Doubt();
   } else {
     Rest(0s, Reach::kPods);

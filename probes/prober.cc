@@ -109,7 +109,7 @@ std::shared_ptr<const Witnesses> Prober::AskWitnesses(const Probe& probe) {
   for (const Probe* witness : ChooseWitnesses(probe)) {
     witnesses->tries.push_back(
         Try(witness->address(), witness->port(), [this, &asked = *witnesses](Event event) {
-          // A later answer is to a second packet, which the suspect has had no time to be sent.
+          // A later answer is to a retransmitted SYN, and the suspect's try ended before its own.
           if (!IsAnswer(event) || scheduler_.Now() >= asked.began + kTryTakes) return;
           asked.answered = true;
           asked.tries.clear();
@@ -118,8 +118,8 @@ std::shared_ptr<const Witnesses> Prober::AskWitnesses(const Probe& probe) {
   return witnesses;
 }
 
-// Those that answer first, and of those the ones in other zones. They take turns, as each try puts
-// a line in a kubelet's log.
+// Prefers workers that answer, and among those the ones in other zones. Workers take turns, as each
+// try puts a line in a kubelet's log.
 std::vector<const Probe*> Prober::ChooseWitnesses(const Probe& suspect) {
   std::array<std::vector<const Probe*>, 4> by_rank;
   auto next = probes_.upper_bound(last_witness_);
@@ -150,7 +150,7 @@ void Prober::OnChange(const Probe& probe) {
                    path_ == Path::kDirect ? probe.state() : model::ProbeState{.finding = instead});
 }
 
-// The nodes take turns.
+// Tries an unused port, on each node in turn, to find a proxy that answers for the nodes.
 void Prober::TestPath() {
   if (probes_.empty()) return;
   const auto after = [this](const std::string& name) {

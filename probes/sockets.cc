@@ -103,7 +103,8 @@ class Socket final : public Connection {
       Tell(Event::kCouldNotTry);
   }
 
-  // A kubelet never speaks first. Whatever does is hung up on, so that it cannot keep us reading.
+  // A kubelet never speaks first. A peer that does is hung up on, so that it cannot keep us
+  // reading.
   void OnReadable() {
     char byte = 0;
     const int error = recv(socket_.get(), &byte, 1, 0) < 0 ? errno : 0;

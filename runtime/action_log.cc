@@ -32,7 +32,7 @@ Wording WordingOf(const controller::Request& request) {
             return Wording{"Could not update a node", "Updated a node", "Would update a node"};
           },
           [](const ShieldLease& shield) {
-            // Only the first of a silence is news.
+            // Only the first shield of a silence is logged.
             return Wording{
                 "Could not shield a node",
                 shield.lease->shield_time ? "" : "Shielded a node from the built-in controller",

@@ -77,7 +77,7 @@ absl::Status Informers::Absorb(const controller::Request& request, std::string_v
                    return findings_ ? findings_->Absorb(body, "") : absl::OkStatus();
                  },
                  [&](const ShieldLease& r) { return leases_.Absorb(body, r.lease->version); },
-                 // Its answer shows an object that was never stored.
+                 // A dry run's answer shows an object that was never stored.
                  [](const AskPermission&) { return absl::OkStatus(); },
                  // The watch shows what these did.
                  [](const DeletePod&) { return absl::OkStatus(); },

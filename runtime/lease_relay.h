@@ -43,7 +43,8 @@ class LeaseRelay {
   void Relay(kube::NodeRef node, Done done);
 
  private:
-  // One node's, which is always queued, writing, or resting until its next write is allowed.
+  // The renewal of one node's Lease. It is always queued, writing, or resting until its next write
+  // is allowed.
   struct Renewal {
     kube::NodeRef node;
     std::vector<Done> waiting;  // for the next write

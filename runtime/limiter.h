@@ -25,7 +25,7 @@ class Limiter {
   // The server has asked this priority to wait, so less urgent ones do too.
   void OnThrottled(Priority priority, Instant until) { throttled_until_[priority] = until; }
 
-  // Either may be in the past. The first is kNever while it takes an answer to free a place.
+  // Either may be in the past. HasPlaceAt is kNever until an answer frees a place.
   Instant HasPlaceAt(Priority priority) const;
   Instant HasBudgetAt(Priority priority) const;
 

@@ -51,7 +51,7 @@ void Replica::SetPolicy(const absl::StatusOr<model::Policy>& policy) {
   policy_error_ = Message(policy.status());
   if (!policy.ok()) return;
   core_.Inform().SetPolicy(*policy);
-  // At once, as it may decide how the first list of Pods is made.
+  // Relist at once, as the policy may decide how the first list of Pods is made.
   informers_.Relist(core_.Get().TakeRelists());
 }
 

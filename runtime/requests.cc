@@ -189,7 +189,7 @@ kube::Request Shield(const kube::Lease& lease) {
                  kube::kMergePatch, {{"metadata", metadata}, {"spec", {{"renewTime", next}}}});
 }
 
-// The real write, so that admission judges what it would later be sent.
+// A dry run of the real write, so that admission judges the request that we would later send.
 kube::Request TrialOf(const controller::AskPermission& ask, WallTime now) {
   using enum model::Permission;
   kube::Request request;

@@ -87,7 +87,8 @@ bool TimelineKeeper::Adopt(std::string_view text) {
   const WallTime written = timeline::FromMessage(stored->write_time());
   const bool lacks_only_recent = written >= forgotten_until_;
   if (!lacks_only_recent) {
-    // It has been out of reach for long. What we have takes the place of all that is as new.
+    // The stored timeline is older than recent_ can make up for. Our incidents replace the stored
+    // ones that began at or after our first.
     const auto& ours = ledger_.timeline().incidents();
     auto& theirs = *stored->mutable_incidents();
     while (!ours.empty() && !theirs.empty() &&
@@ -155,7 +156,8 @@ bool TimelineKeeper::IsTimeToStore(const model::ClusterSnapshot& cluster) const 
   const model::WriterStats& writer = cluster.replica.writer;
   const bool is_last = writer.requests_in_flight == 0 && writer.events_queued == 0 &&
                        client_.SpareBudgetReadyAt() <= now;
-  // A standby sees each thing a moment later, and adds again what it saw after a record was made.
+  // Wait for a quiet second: a standby sees each fact a moment later, and would add it twice if the
+  // timeline were written in between.
   const bool is_quiet = recent_.empty() || cluster.published_wall - recent_.back().time >= 1s;
   return cluster.replica.leading && write_ == nullptr &&
          ((is_last && is_quiet) || now >= After(unstored_since_, kLongestYield));

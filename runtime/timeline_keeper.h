@@ -62,7 +62,7 @@ class TimelineKeeper {
   model::TimelineSnapshot snapshot_;
   bool loaded_ = false;
   bool may_overwrite_ = true;
-  bool outdated_ = true;  // the snapshot's bytes are
+  bool outdated_ = true;  // snapshot_.bytes lags behind ledger_
   Instant serialized_at_ = kLongAgo;
   Instant settled_at_ = kLongAgo;
   Instant unstored_since_ = kNever;

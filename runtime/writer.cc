@@ -19,8 +19,8 @@ using controller::Priority;
 // The API server's own limit is a minute, and webhooks may use much of it.
 constexpr Duration kWriteTimeout = 65s;
 
-// Whoever sent it, the election included. Lists and watches have connections of their own, and one
-// that is reset ends its writes by itself.
+// Whether a request, even the election's, timed out on the connection that writes share. Lists and
+// watches have connections of their own. A connection that is reset fails its writes by itself.
 bool FindsOurConnectionMute(const kube::Request& request, const kube::Response& response) {
   return absl::IsDeadlineExceeded(response.status) && request.verb != kube::Verb::kList &&
          request.verb != kube::Verb::kWatch;
@@ -132,7 +132,7 @@ bool Writer::Serve(Priority priority, controller::Controller& controller) {
   return false;
 }
 
-// If not, there is another pass when it has.
+// If `when` is still to come, a pass is scheduled for then.
 bool Writer::HasCome(Instant when) {
   if (when <= scheduler_.Now()) return true;
   pass_.ArmBy(when);

@@ -76,7 +76,7 @@ class Writer {
   Flights flights_;             // the oldest first
   controller::Read last_read_;  // of this process, that the server answered
   Instant check_asked_at_ = kLongAgo;
-  Instant found_mute_at_ = kLongAgo;  // the connection that writes share
+  Instant found_mute_at_ = kLongAgo;  // when a request last timed out on the writes' connection
   Timer pass_;
 };
 

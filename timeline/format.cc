@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kVersion = 1;
 
-// So that nothing read from it can overflow, or index out of bounds.
+// So that nothing read from a stored timeline can overflow, or index out of bounds.
 bool IsSound(const google::protobuf::Timestamp& time) {
   constexpr int64_t kYear2200 = 7'258'118'400;
   return time.seconds() >= 0 && time.seconds() < kYear2200 && time.nanos() >= 0 &&
@@ -42,7 +42,7 @@ bool IsSound(const v1::Incident& incident) {
 }
 
 // A full incident still takes one entry or impact of each new kind, and escaping can lengthen a
-// text that was cut. So a Ledger passes those limits, but never by as much again.
+// text that was cut. So a Ledger passes those limits, but never doubles them.
 bool IsWithinLimits(const v1::Incident& incident) {
   constexpr size_t kLongestNodeName = 253;
   size_t bytes_of_names = 0;

@@ -18,7 +18,7 @@ inline constexpr size_t kMostBytes = size_t{144} << 10U;
 inline constexpr size_t kLongestText = 2 * kMostBytes;
 inline constexpr Duration kMostAge = 30 * 24h;
 
-// Of an incident. With these, it fits the record even if it has to be the only one.
+// Of an incident. With these limits, a single incident fits in kMostBytes.
 inline constexpr int kMostEntries = 150;
 inline constexpr int kMostImpacts = 300;
 inline constexpr int kMostWorkloadsOfAnEntry = 8;

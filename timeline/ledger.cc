@@ -16,7 +16,7 @@ namespace {
 constexpr Duration kIncidentGap = 2min;
 // The same thing, happening to the same node again, is one entry.
 constexpr Duration kRunGap = 10s;
-// After this many entries of one kind, it is one entry whatever the node.
+// After this many entries of one kind, further ones join the latest, whatever their node.
 constexpr int kMostOfAKind = 5;
 constexpr Duration kSummedRunGap = 1min;
 
@@ -26,7 +26,7 @@ std::string Clip(std::string_view text, size_t most) {
   return printable.size() <= most ? printable : Printable(printable.substr(0, most));
 }
 
-// The entry that this continues, if any.
+// The entry that `what` continues, if any.
 Entry* RunOf(v1::Incident& incident, const Happening& what, const std::string& taint, int node,
              WallTime time) {
   const bool full = incident.entries_size() >= kMostEntries;
@@ -73,7 +73,7 @@ void Enter(v1::Incident& incident, const Posting& posting, const Happening& what
   *entry->mutable_last_time() = ToMessage(std::max(posting.time, FromMessage(entry->last_time())));
   if (!what.workload.empty()) CountPod(*entry, Clip(what.workload, kLongestName));
 
-  // A node without a name cannot be told from the last, so its pods do not count it.
+  // A node whose name did not fit may have been counted already, so its pods do not count it.
   const auto& indexes = entry->node_indexes();
   const bool named = node >= 0;
   if (named ? std::find(indexes.rbegin(), indexes.rend(), node) != indexes.rend()
@@ -110,7 +110,7 @@ void AddTally(v1::Incident& incident, const Tally& tally) {
                                          std::chrono::round<std::chrono::milliseconds>(tally.time));
 }
 
-// Its index among the incident's names, or -1 if there is no room for it.
+// The node's index among the incident's names, or -1 if there is no room for it.
 int Join(v1::Incident& incident, const std::string& node) {
   constexpr size_t kOverhead = 3;
   const bool has_room =
@@ -214,7 +214,7 @@ bool Ledger::Settle(absl::FunctionRef<bool(const Symbol& node)> is_troubled, boo
   for (v1::Incident& incident : *timeline_.mutable_incidents()) {
     if (incident.has_end_time() || incident.holding() || open.contains(&incident)) continue;
     *incident.mutable_end_time() = incident.update_time();
-    // What a replica began to count before a restart, nobody has ended.
+    // Close the counts that a replica opened before a restart, and that nobody has closed since.
     for (v1::Impact& impact : *incident.mutable_impacts()) impact.clear_open_pod_count();
     changed = true;
   }
@@ -237,7 +237,7 @@ std::string Ledger::Serialize(const std::string& writer, WallTime now) {
       return true;
     });
   }
-  // Its counts stay.
+  // If the only incident is still too large, its entries lose their names but keep their counts.
   for (int i = 0; timeline_.ByteSizeLong() > kMostBytes && timeline_.incidents_size() == 1 &&
                   i < timeline_.incidents(0).entries_size();
        ++i) {

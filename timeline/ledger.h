@@ -17,12 +17,13 @@ void RunOn(v1::Incident& incident, WallTime now);
 class Ledger {
  public:
   explicit Ledger(bool dry_run) : dry_run_(dry_run) {}
-  // It points into its own message.
+  // troubled_ points into timeline_.
   Ledger(const Ledger&) = delete;
   Ledger& operator=(const Ledger&) = delete;
 
   void Replace(v1::Timeline timeline);
-  // Stops the times that only the replica which began to count them could have ended.
+  // After a restart: closes all open impacts but UNREADY, as only the previous process could end
+  // them.
   void EndComparisons();
   void Add(const Posting& posting);
   // Ends the incidents whose nodes are well, and drops those that are too old. Returns whether

@@ -28,7 +28,7 @@ bool Answers(const NodeSnapshot& node) {
   return node.machine && node.machine->finding == model::Finding::kAnswers;
 }
 
-// Null if it is gone.
+// The pod's version in `pods`, or null if the pod is gone.
 const kube::Pod* Successor(const kube::PodRef& pod, const model::PodList& pods) {
   if (std::ranges::find(pods, pod, &model::BoundPod::pod) != pods.end()) return pod.get();
   const auto found = std::ranges::find_if(
@@ -128,7 +128,7 @@ void PodStories::OnPlans(const NodeSnapshot& node, Postings& postings) {
   }
 }
 
-// Whoever saw these pods become unready began to count their time, and we are to end that.
+// An earlier replica opened the UNREADY impact of these pods, and this replica must close it.
 void PodStories::Inherit(const NodeSnapshot& node, Instant now) {
   for (const auto& [pod, bound_at] : *node.pods) {
     if (!model::IsServing(*pod) && !pod->terminating && !pod->finished &&
@@ -157,7 +157,7 @@ void PodStories::OnMarkPlanned(const kube::Pod& pod, const model::PodStep& step,
   Story& story = StoryOf(pod);
   if (!withdraws) story.kept_by = keeps ? step.obstacle : Obstacle::kNone;
   if (!postings.dry_run) return Keep(story, postings);
-  // After their verdict, our plan follows from that and no longer from ours.
+  // After the other controller's verdict, our plan no longer shows what we would have done.
   if (unknown) return;
   if (!withdraws) story.mark_due = step.due;
   // Plans are looked at every second.

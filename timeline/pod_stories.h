@@ -26,9 +26,9 @@ class PodStories {
               Postings& postings);
   // What the controller's plans say, now that some of them may have fallen due.
   void OnPlans(const model::NodeSnapshot& node, Postings& postings);
-  // It has rebooted or been deleted, so the pods that were kept on trust were dead.
+  // The node has rebooted or been deleted, so the pods that were kept on trust were dead.
   void OnShownDead(Postings& postings);
-  // It is no longer failing, so whatever we did or would have done alone was a mistake.
+  // The node is no longer failing, so marks and evictions that only we would have made were wrong.
   void OnHeard(const model::NodeSnapshot& node, Postings& postings);
   void EndAll(Postings& postings);
 
@@ -58,7 +58,7 @@ class PodStories {
   void Keep(Story& story, Postings& postings) const;
   void StopKeeping(Story& story, Postings& postings) const;
 
-  // Begin returns whether that is news, and End how long it ran.
+  // Begin returns whether the impact was not running yet. End returns how long the impact ran.
   bool Begin(Story& story, Type type, Instant since, Postings& postings) const;
   std::optional<Duration> End(Story& story, Type type, Postings& postings) const;
   // Counts the pod, and the time that it has had, as `to` instead. Nothing if there is no time.

@@ -27,7 +27,7 @@ class Recorder {
 
   std::vector<Posting> Observe(const model::ClusterSnapshot& cluster, Update update);
 
-  // From when it fails until it, and the pods that it left unready, are well again.
+  // From when the node fails until the node, and the pods that it left unready, are well again.
   bool IsTroubled(const Symbol& node) const { return troubles_.contains(node); }
 
  private:

@@ -35,7 +35,7 @@ void ApiChecks::OnReadOutcome(const Outcome& outcome, const ApiHealth& health, I
 Instant ApiChecks::NextRead(const ApiHealth& health) const {
   if (asked_) return reads_in_flight_ == 0 && failed_reads_ == 0 ? kLongAgo : no_read_before_;
   const model::ShortestGrace grace = GraceOf(health);
-  // Even while heartbeats flow, an occasional read shows whether they are old news.
+  // Even while heartbeats flow, an occasional read shows whether the watch delivers them late.
   const Instant wanted =
       std::min(After(health.strictest().last_worked, grace.idle_check_interval()),
                After(last_read_, grace.routine_check_interval()));

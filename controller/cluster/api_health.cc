@@ -13,7 +13,7 @@ ApiHealth::ApiHealth(model::FlagGrace grace, Instant now)
 }
 
 void ApiHealth::AddNode(model::NodeGrace grace, Journal& journal) {
-  // A new grace period goes on from what is known for the flag's.
+  // The record for a new grace period starts as a copy of the record for the flag's.
   const auto [entry, added] = by_grace_period_.try_emplace(grace.period, for_flag());
   Outages& outages = entry->second;
   if (added) {
@@ -59,7 +59,7 @@ void ApiHealth::OnWriteFailed(bool to_own_object, Journal& journal) {
   // One failure is a scattered error, and heartbeats show that others can write.
   if (++failed_writes_ < 2 || !to_own_object) return;
   for (auto& [period, outages] : by_grace_period_) {
-    // A leader's trial writes renew this. A standby that no longer tries to write lets it lapse.
+    // Each failed trial write extends the outage. On a standby, which makes none, it lapses.
     if (now_ - last_heartbeat_ >= outages.grace.outage_after())
       outages.writes_fail_until = After(now_, grace_.write_outage_lapses());
   }
@@ -116,7 +116,7 @@ const Outages& ApiHealth::common() const {
 }
 
 Instant ApiHealth::writes_in_doubt_from() const {
-  // A trial that is turned away, or never leaves, does not show when such an outage is over.
+  // A refused trial write resets failed_writes_, but the trials must go on until the outage ends.
   const bool in_doubt = failed_writes_ > 0 || now_ < strictest().writes_fail_until;
   return in_doubt ? After(last_heartbeat_, strictest().grace.outage_after()) : kNever;
 }

@@ -1,6 +1,6 @@
-// Knows whether nodes could have been heard. Silence counts against a node only while there is
-// proof that the API server, etcd and this process all work. How long a gap in that proof is an
-// outage depends on the node's grace period, so there is a record for each grace period in use.
+// Knows whether nodes could have been heard. Silence counts against a node only while heartbeats or
+// prompt reads show that the API server, etcd and this process all work. How long a gap between
+// those is an outage depends on the node's grace period, so each period in use has a record.
 
 #ifndef NLC_CONTROLLER_CLUSTER_API_HEALTH_H_
 #define NLC_CONTROLLER_CLUSTER_API_HEALTH_H_
@@ -20,7 +20,7 @@ namespace nlc::controller {
 // The API server's health, as it bears on the nodes that have one grace period.
 struct Outages {
   bool active() const { return since != kNever; }
-  // When an outage begins, unless there is new proof by then.
+  // When an outage begins, unless a heartbeat or a prompt read comes first.
   Instant outage_due() const { return After(last_worked, grace.outage_after()); }
 
   model::NodeGrace grace;
@@ -40,26 +40,26 @@ class ApiHealth {
   void AddNode(model::NodeGrace grace, Journal& journal);
   void RemoveNode(model::NodeGrace grace);
 
-  // Must come before each input, so that a pause of ours is noticed before what piled up in it.
+  // Call before each input, so that a stall of this process is seen before what piled up in it.
   void OnTime(Instant now, Journal& journal);
   void OnHeartbeat(Journal& journal);
   void OnConsistentRead(Instant began, Journal& journal);
   void OnWriteStored(Journal& journal);
-  // With 5xx, or with no answer in time. A write to a Node or a Pod may owe that to its object, so
-  // it only calls for a trial write to an object of our own.
+  // A write got a 5xx, or no answer in time. If it was to a Node or a Pod, that object may be at
+  // fault, so the failure only calls for a trial write to an object of our own.
   void OnWriteFailed(bool to_own_object, Journal& journal);
   void OnTrialWriteRefused() { failed_writes_ = 0; }
-  // Heartbeats that were stored may have been lost, so it counts as an outage that has just ended.
+  // A restore may have lost stored heartbeats, so it counts as an outage that has just ended.
   void OnEtcdRestored(Journal& journal);
 
-  // A grace period that some node has.
+  // `grace` must be the flag's or that of some node.
   const Outages& For(model::NodeGrace grace) const { return by_grace_period_.at(grace.period); }
   const Outages& for_flag() const { return by_grace_period_.at(grace_.period); }
   // For the shortest grace period that any node has, which is the clock that all pools share.
   const Outages& common() const;
-  // The same, or the flag's if that is longer. A fast pool's outages must not keep the hold off.
+  // As common(), or the flag's if longer. A fast pool's outages must not keep the hold off.
   const Outages& for_hold() const { return For({std::max(common().grace.period, grace_.period)}); }
-  // The same, or the flag's if that is shorter. Its outages are the ones that are reported.
+  // As common(), or the flag's if shorter. Its outages are the ones that are reported.
   const Outages& strictest() const { return by_grace_period_.begin()->second; }
 
   // From when a trial write would settle whether etcd takes writes, or kNever.

@@ -14,7 +14,7 @@ void Caches::OnListed(Cache cache, Read list, bool consistent, Instant last_outa
   if (!nodes_loaded() || !leases_loaded()) return;
   if (judging_since_ == kNever) {
     judging_since_ = list.ended;
-    asked_after_outage_ = last_outage_ended;  // these lists will do
+    asked_after_outage_ = last_outage_ended;  // so that outage calls for no further list
   }
   if (pods_loaded_) loaded_at_ = std::min(loaded_at_, list.ended);
 }
@@ -36,7 +36,7 @@ void Caches::NeedHeartbeatsAsOf(Instant needed, Instant now) {
   Doubt(Cache::kLeases);
 }
 
-// The watches may have missed anything.
+// During an outage the watches may have missed any change.
 void Caches::OnOutageEnded(Instant ended, Instant now) {
   if (NextRelistAfterOutage(ended) > now) return;
   asked_after_outage_ = now;
@@ -44,7 +44,7 @@ void Caches::OnOutageEnded(Instant ended, Instant now) {
     Doubt(cache);
 }
 
-// One list costs less than a read for each. Whatever it does not confirm is read.
+// One list of Leases costs less than a read for each verdict. What it does not confirm is read.
 void Caches::OnVerdictBacklog(Instant now) {
   if (now < After(asked_for_backlog_, grace_.relist_interval())) return;
   asked_for_backlog_ = now;

@@ -45,16 +45,17 @@ class Caches {
   bool nodes_loaded() const { return node_list_.began != kLongAgo; }
   bool leases_loaded() const { return lease_list_.began != kLongAgo; }
   bool pods_loaded() const { return pods_loaded_; }
-  // Until then the view of pods may be from before we started. That does no harm to a write that
-  // carries the pod's version. An Eviction does not, and a fence comes off because pods are absent.
+  // Whether Pods have been listed consistently. Until then the cached pods may be older than our
+  // start. That is harmless to a write that carries the pod's version, but an Eviction may lose
+  // that guard, and a fence is taken off because pods are absent.
   bool pods_consistent() const { return pods_consistent_; }
   // When the Nodes and Leases had been loaded, and then the Pods too. kNever until then.
   Instant judging_since() const { return judging_since_; }
   Instant loaded_at() const { return loaded_at_; }
   const Read& lease_list() const { return lease_list_; }
-  // Both Nodes and Leases have been listed since then.
+  // When the older of the last Node list and the last Lease list began.
   Instant heartbeats_as_of() const { return std::min(node_list_.began, lease_list_.began); }
-  // The newest of the first list, or else the first after it.
+  // The newest resourceVersion in the first list of Leases, or else the first seen after that list.
   const std::string& first_lease_version() const { return first_lease_version_; }
 
  private:

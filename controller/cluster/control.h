@@ -21,15 +21,15 @@ class Control {
   explicit Control(const Settings& settings) : settings_(settings) {}
 
   void OnChange(kube::ConfigMapRef config_map, const Now& now, Journal& journal);
-  // `readable` is false if the server refuses to show it, so that nobody can have paused us by it.
+  // `readable` is false if the server refuses to show the ConfigMap. We then assume no pause.
   void OnLoaded(bool readable, Journal& journal);
   void OnTime(const Now& now, Journal& journal) { pause_.Expire({}, now, journal); }
-  // The hold that it shows, once after each change.
+  // The hold that the ConfigMap shows. Each change is returned once.
   std::optional<PublishedHold> TakePublishedHold() {
     return std::exchange(unadopted_, std::nullopt);
   }
 
-  // The write that would bring it up to date, whether or not one may be sent yet.
+  // The write that would bring the ConfigMap up to date, even if it is too soon to send.
   std::optional<Request> Plan(const Hold& hold, bool outage, const Now& now) const;
   Instant next_try() const { return attempt_.next_try(); }
   void OnSent(const Action& action) { attempt_.OnSent(action); }

@@ -16,8 +16,9 @@ namespace {
 
 using ByNode = std::map<std::string, std::vector<model::Report>, std::less<>>;
 
-// Annotations may have 256 KiB in all. Objections have the most, so that every loss that another
-// replica has room for can be answered.
+// Annotations may have 256 KiB in all. Each number is the size of text up to which that kind is
+// added. Objections get the most room, so that every loss that another replica reports can be
+// answered.
 constexpr EnumArray<OwnReport::Kind, size_t, 3> kRoom = {{64 << 10, 48 << 10, 16 << 10}};
 
 // A line that makes no sense is skipped.

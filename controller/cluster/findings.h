@@ -1,13 +1,13 @@
 // What the replicas tell each other of their probes, through the annotations of one ConfigMap. Each
-// replica has one, which it writes when it changes and removes when it has nothing to say:
+// replica keeps one annotation up to date, and removes it when it has nothing to report:
 //
 //   IDENTITY
 //   NODE THAT IT RUNS ON
 //   lost worker-1 3534451200123456
 //   answers worker-7 3534451207654321
 //
-// The number identifies the node's last heartbeat. So the next makes a line stale, and a replica
-// that has died needs nobody to notice that.
+// The number identifies the node's last heartbeat. The next heartbeat makes the line stale, so the
+// reports of a dead replica expire by themselves.
 
 #ifndef NLC_CONTROLLER_CLUSTER_FINDINGS_H_
 #define NLC_CONTROLLER_CLUSTER_FINDINGS_H_
@@ -31,7 +31,7 @@ namespace nlc::controller {
 struct OwnReport {
   // In the order in which they are given room.
   enum class Kind : uint8_t {
-    kObjection,  // it answers, though another replica has lost it
+    kObjection,  // the machine answers, though another replica has lost it
     kLoss,       // of a node whose pods may yet be withdrawn
     kRemark,     // only for `explain`
   };
@@ -47,12 +47,12 @@ class Findings {
  public:
   explicit Findings(const Settings& settings);
 
-  // Returns the nodes of which something new is said.
+  // Returns the nodes whose reports have changed.
   std::vector<Symbol> OnChange(kube::ConfigMapRef config_map);
   void OnLoaded() { loaded_ = true; }
   void OnOwnReport(const Symbol& node, const std::optional<OwnReport>& report);
 
-  // By every replica, this one too. Some of it may be stale.
+  // The reports of every replica, this one included. Some may be stale.
   std::span<const model::Report> About(std::string_view node) const;
 
   // The write that would bring the ConfigMap up to date, if one may be sent now.
@@ -76,8 +76,8 @@ class Findings {
   std::map<std::string, OwnReport, std::less<>> own_reports_;
   bool loaded_ = false;
   bool outdated_ = true;
-  // A replica begins by removing the others' annotations, as that of its predecessor is among them.
-  // Those that are alive write theirs again at once.
+  // A starting replica removes all other replicas' annotations, as its predecessor's is among them.
+  // The replicas that are alive write theirs again at once.
   bool has_swept_ = false;
   Instant not_before_ = kLongAgo;
   Attempt attempt_;

@@ -14,7 +14,7 @@ void Hold::Adopt(const PublishedHold& published, const Now& now, Journal& journa
     return;
   }
   state_ = limit > now.instant ? State::kActive : State::kSpent;
-  // By the later clock, so that no node of that silence is taken for a leftover.
+  // Err on the early side, so that no node of that silence is taken for a leftover.
   silence_began_ = now.InstantOf(published.silence_began - (now.wall.latest - now.wall.earliest));
   since_ = now.instant;
   limit_ = std::min(limit, After(now.instant, settings_.hold_time_limit));

@@ -50,11 +50,11 @@ class Hold {
 
   State state() const { return state_; }
   bool holding() const { return state_ == State::kSuspected || state_ == State::kActive; }
-  // Whether it has begun for the present silence, even if it is spent.
+  // Whether a hold has begun for the present silence, even if that hold is spent.
   bool engaged() const { return state_ == State::kActive || state_ == State::kSpent; }
   // From when a consistent read of every Node and Lease is needed, or kNever.
   Instant needs_lists_since() const { return state_ == State::kSuspected ? since_ : kNever; }
-  // It cannot end before enough workers have been heard after this.
+  // When the hold was suspected or adopted. Only later heartbeats show that the nodes are back.
   Instant since() const { return since_; }
   Instant silence_began() const { return silence_began_; }
   Instant limit() const { return limit_; }
@@ -72,7 +72,7 @@ class Hold {
   Instant silence_began_ = kNever;
   Instant since_ = kNever;
   Instant limit_ = kNever;
-  Instant calm_since_ = kNever;  // while its condition is not met
+  Instant calm_since_ = kNever;  // since when the hold's condition has not been met
 };
 
 }  // namespace nlc::controller

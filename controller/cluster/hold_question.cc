@@ -6,7 +6,7 @@
 namespace nlc::controller {
 namespace {
 
-// The time by which `count` of them had last been heard.
+// The `count`-th earliest of `times`.
 Instant NthEarliest(std::vector<Instant>& times, int count) {
   const auto nth = times.begin() + std::max(count, 1) - 1;
   std::ranges::nth_element(times, nth);

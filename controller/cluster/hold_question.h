@@ -1,5 +1,5 @@
 // The question that comes before the hold: since when have so many workers been silent that they
-// could make one? A node that fell silent before that has failed on its own. The answer takes a
+// could make a hold? A node that fell silent before that has failed on its own. The answer takes a
 // pass over all nodes, a roll call, so it is worked out only while a node or the hold waits for it.
 
 #ifndef NLC_CONTROLLER_CLUSTER_HOLD_QUESTION_H_
@@ -35,7 +35,7 @@ class HoldQuestion {
     }
   };
 
-  // What a node waits for. kNever is no wait.
+  // The times that heard_since() and settled_since() must reach for a node. kNever is no wait.
   struct Wait {
     Instant heard_since = kNever;
     Instant settled_since = kNever;
@@ -43,14 +43,15 @@ class HoldQuestion {
 
   // The node has changed.
   void OnNode(const Symbol& node, Wait wait);
-  // In `or_answering`, a machine that answers a probe counts as heard just now. Without probes
-  // there is none. Returns the nodes whose wait is over.
+  // In `or_answering`, a machine that answers a probe counts as heard just now. It is absent
+  // without probes. Returns the nodes whose wait is over.
   std::vector<Symbol> OnRollCall(RollCall heard, std::optional<RollCall> or_answering,
                                  double threshold, Instant now);
 
-  // So many have been heard since then that the rest could make no hold. It only ever grows.
+  // So many workers have been heard since this time that the rest could make no hold. It only
+  // grows.
   Instant heard_since() const { return heard_since_; }
-  // The same for those that were heard or answer, which is enough for a node to stop waiting.
+  // The same, also counting machines that answer probes. A node's pods and taint wait for this one.
   Instant settled_since() const { return settled_since_; }
   bool is_awaited() const { return !awaiting_heard_.empty() || !awaiting_settled_.empty(); }
   // Whether a roll call could give a new answer, and from when one is allowed.

@@ -88,7 +88,7 @@ bool Neighbours::WasShared(std::string_view address, Instant since) const {
 }
 
 bool Neighbours::WasShared(const kube::Pod& pod, const kube::Node& node, Instant since) const {
-  // On the host's network the pod is no holder itself, and its node may have a new address.
+  // A pod on the host's network is not in holders_, and its node may have changed address since.
   const size_t key = KeyOfAddress(pod.address());
   if (pod.host_network && key != KeyOfAddress(node.address)) return holders_.contains(key);
   return WasShared(pod.address(), since);

@@ -17,7 +17,7 @@
 
 namespace nlc::controller {
 
-// A node's part in it.
+// What one node's plan reads from Neighbours, and adds to it.
 struct Ties {
   std::vector<size_t> depends_on;     // workloads and addresses, by their keys
   std::vector<kube::PodRef> marking;  // ready pods for which a mark has been sent
@@ -27,7 +27,7 @@ struct Ties {
 
 class Neighbours {
  public:
-  // Of the pods of a workload that were ready before any was withdrawn.
+  // How many are left of a workload's pods that were ready before any was withdrawn.
   enum class Left : uint8_t { kNone, kSome, kHalf /* or more */ };
 
   static size_t KeyOfWorkload(const kube::Pod& pod) { return absl::HashOf(pod.workload); }
@@ -41,7 +41,7 @@ class Neighbours {
 
   // What would stay ready without this pod, once the marks under way have landed.
   Left LeftWithout(const kube::Pod& pod) const;
-  // Whether another Node or Pod has the address of a node, or has had it since then.
+  // Whether another Node or Pod has the address of a node, or has had it since `since`.
   bool WasShared(std::string_view address, Instant since) const;
   // The same for a pod, which is bound to that node.
   bool WasShared(const kube::Pod& pod, const kube::Node& node, Instant since) const;

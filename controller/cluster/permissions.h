@@ -17,14 +17,14 @@ class Permissions {
  public:
   using Permission = model::Permission;
 
-  // The one that is due to be asked for, if no other question is in flight.
+  // The permission that is due to be asked for, if no other question is in flight.
   std::optional<Permission> Next(Instant now) const;
   Instant NextWake() const;
-  // Rises with each question that gets no yes, so that the next concerns another object, and one
-  // that is allowed is asked about again.
+  // Picks the object to ask about. It rises with each answer but a yes, so that a refusal is tried
+  // on another object, while an object that was allowed is used again.
   size_t turn(Permission permission) const { return answers_[permission].turn; }
 
-  // It has come to matter, or to matter no longer.
+  // For when a policy or an evacuation changes whether the permission is needed.
   void AskAgain(Permission permission) { answers_[permission].ask_at = kLongAgo; }
   void OnSent() { in_flight_ = true; }
   void OnOutcome(Permission permission, const Outcome& outcome, Instant now, Journal& journal);

@@ -149,7 +149,8 @@ void Zones::UpdateZone(Zone& zone, Instant now, Journal& journal) {
                        all_down_soon_ != all_down_;
 
   // A zone on its way to a full disruption passes through a partial one, whose rate of 0 would
-  // empty its bucket. Nothing is tainted meanwhile, so the rate can wait for the outcome.
+  // empty its bucket. Nothing is tainted meanwhile, so the rate stays until the overdue nodes fail
+  // or are heard.
   const std::pair basis(state, all_down());
   const auto previous = std::exchange(zone.rate_basis, basis);
   zone.rate_is_outdated |= basis != previous;

@@ -39,7 +39,7 @@ struct Tally {
   int silent = 0;
   int workers = 0;
   int silent_workers = 0;
-  int lost_workers = 0;  // or in doubt, and not yet Unknown
+  int lost_workers = 0;  // whose machine is lost or in doubt, and that are not yet Unknown
 
   void Add(const Tally& other, int sign);
   bool operator==(const Tally&) const = default;
@@ -72,7 +72,7 @@ class Zones {
   // One node's backlog of evictions begins to go.
   void TakeRelease(const Symbol& zone, Instant now);
 
-  // When the next turn of any zone is, and whose. The second needs a first that is not kNever.
+  // When the next turn of any zone is, and whose. next_in_turn() needs a next_turn() before kNever.
   Instant next_turn() const { return turns_.first_time(); }
   const Symbol& next_in_turn() const { return zones_.at(turns_.first()).queue.first(); }
   Instant next_release(const Symbol& zone) const { return zones_.at(zone).next_release; }
@@ -123,7 +123,7 @@ class Zones {
     int silent = 0;
   };
 
-  // Marks it for the next Update.
+  // Marks the zone for the next Update.
   Zone& Change(const Symbol& key);
   void Count(const Symbol& node, const Membership& membership, int sign);
   void AddToTotals(const Tally& zone, int sign);

@@ -12,7 +12,7 @@
 
 namespace nlc::controller {
 
-// In both, `node` has yet to be told of the change, which is no addition.
+// Call both before `node` is told of the change. `change.before` must not be null.
 void RecordNodeChange(const kube::Change<kube::Node>& change, const NodeState& node,
                       const ClusterState& cluster, Journal& journal);
 void RecordPodChange(const kube::Change<kube::Pod>& change, const NodeState& node,

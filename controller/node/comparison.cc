@@ -8,7 +8,7 @@ namespace nlc::controller {
 void Comparison::OnTheirVerdict(std::string_view node, const Liveness& liveness, bool about_to,
                                 Instant now, Journal& journal) {
   const Instant ours = std::exchange(ours_at_, kNever);
-  // Its silence began before we were listening, so there is nothing to compare.
+  // The node's silence began before we were listening, so there is nothing to compare.
   if (ours == kNever && !liveness.ever_heard()) return;
   if (ours != kNever || about_to) {
     const Duration lead = now - std::min(ours, now);

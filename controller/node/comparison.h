@@ -14,7 +14,7 @@ namespace nlc::controller {
 class Comparison {
  public:
   void OnOurVerdict(Instant now) { ours_at_ = now; }
-  // `about_to` is whether ours was all but due: both saw the last heartbeat, but not at one time.
+  // `about_to`: our verdict was nearly due. Two controllers see a heartbeat at different times.
   void OnTheirVerdict(std::string_view node, const Liveness& liveness, bool about_to, Instant now,
                       Journal& journal);
   void OnHeard(std::string_view node, Journal& journal);

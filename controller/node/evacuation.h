@@ -1,11 +1,11 @@
-// An operator's word that a node is not coming back. It counts for the one failure during which it
-// was given.
+// An operator's word that a node is not coming back. The annotation counts only for the failure
+// during which it was set.
 //
 //   kNone ── it appears on a node that is not Ready, or is noted for this failure ──▶ kActive
 //     │                                                                                 │
 //     └── it appears in any other way ──▶ kVoid ◀── the node is, or may have been, Ready ┘
 //
-// Either returns to kNone when the annotation is removed, which the leader does to a void one.
+// Both return to kNone when the annotation is removed. The leader removes a void annotation.
 
 #ifndef NLC_CONTROLLER_NODE_EVACUATION_H_
 #define NLC_CONTROLLER_NODE_EVACUATION_H_
@@ -25,7 +25,7 @@ class Evacuation {
 
   bool active() const { return state_ == State::kActive; }
   Instant since() const { return since_; }
-  // Notes the failure of an active one, for a replica that starts later, and removes a void one.
+  // Notes which failure an active request is for, for later replicas. Removes a void request.
   void UpdateAnnotations(const kube::Node& node, MapEdit& annotations) const;
 
  private:

@@ -56,7 +56,7 @@ void Evictions::OnCountdowns(std::vector<model::Countdown> countdowns, const mod
   }
 
   // A countdown may have run out while the whole site had no power, so the node gets a grace period
-  // to report in. That is remembered, as the pods that showed it may go.
+  // to report in. The flag stays set even after the pods whose time ran out are gone.
   ran_out_before_start_ |= ran_out.before_start_for_our_taint;
   const Instant start_up_ends =
       ran_out_before_start_ ? After(conditions.loaded_at, conditions.grace_period) : kLongAgo;

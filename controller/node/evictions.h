@@ -3,7 +3,7 @@
 //   kNone ── held by the hold or an outage ──▶ kHeld ── no longer ──────────────────▶ kReleased
 //     └───── paused, or due before we started ──▶ kQueued ── its zone releases it ──────▲
 //
-// Any of them returns to kNone when no pod's time has run out.
+// Every state returns to kNone when no pod's time has run out.
 
 #ifndef NLC_CONTROLLER_NODE_EVICTIONS_H_
 #define NLC_CONTROLLER_NODE_EVICTIONS_H_
@@ -34,9 +34,9 @@ class Evictions {
   void OnReleased(Instant now);
 
   const std::vector<model::Countdown>& countdowns() const { return countdowns_; }
-  // Whether its next eviction takes one of its zone's release slots, so that a backlog is no burst.
+  // Whether the node's next eviction takes a release slot of its zone, which spreads backlogs out.
   bool is_queued() const { return backlog_ == Backlog::kQueued; }
-  // The time before which its backlog does not go, or kLongAgo.
+  // The time before which the node's overdue evictions are not sent, or kLongAgo.
   Instant release_at() const { return release_at_; }
 
  private:

@@ -22,12 +22,12 @@ struct MachineEvidence {
 
   model::Finding finding = model::Finding::kNotYetTried;  // this replica's, as far as it is trusted
   bool answers = false;                                   // by that finding, and it is not in doubt
-  // Some replica reaches it, or did less than a long pause ago, or we have gone blind since. So
-  // nothing is done to its pods that cannot be undone.
+  // Some replica reaches the machine, or we lost it less than kVerdictAfterLoss ago, or we are
+  // blind. While this holds, no stuck pod is removed and a veto stands.
   bool may_run = false;
-  bool is_missing = false;     // it is lost, or in doubt
+  bool is_missing = false;     // the machine is lost, or in doubt
   bool has_been_lost = false;  // at any time since its last sign of life
-  // It ran all through the loss for which its pods were withdrawn, or only our path was at fault.
+  // The machine ran all through the loss that withdrew its pods, or only our path was at fault.
   bool outlived_loss = false;
 
   // Each of these is kNever unless it is so now.
@@ -41,8 +41,8 @@ struct MachineEvidence {
 struct PowerEvidence {
   enum class State : uint8_t {
     kUnproven,  // the Node carries no proof
-    kVoid,      // it carries only void ones
-    kVetoed,    // it carries a fresh one, but the machine goes on answering
+    kVoid,      // all of the Node's proofs are void
+    kVetoed,    // a proof is fresh, but the machine goes on answering
     kOff,
   };
 
@@ -50,7 +50,7 @@ struct PowerEvidence {
 
   State state = State::kUnproven;
   // Of the fresh proof.
-  bool was_found = false;  // it was there before we knew to look for it
+  bool was_found = false;  // already on the Node when we first saw the Node or the policy
   Symbol proof;
   Instant since = kNever;
 };

@@ -47,11 +47,12 @@ class Liveness {
   bool ever_heard() const { return source() != leases::Source::kFirstSight; }
   leases::Source source() const { return heartbeats_.source(); }
   Instant last_heard() const { return heartbeats_.last_heard(); }
-  // From when its silence is its own fault, outages aside.
+  // The start of the silence that counts against the node, outages aside.
   Instant silent_since() const { return std::max(last_heard(), relay_failed_at_); }
-  // When it was last shielded, if it has been since it was heard. kLongAgo is before we saw it.
+  // The last shield since the node's last heartbeat. kLongAgo if that was before we first saw the
+  // node.
   std::optional<Instant> shielded_at() const { return shielded_at_; }
-  // When the built-in controller last had reason to think it alive.
+  // When the built-in controller last had reason to think the node alive.
   Instant lease_moved_at() const { return std::max(last_heard(), shielded_at_.value_or(kLongAgo)); }
   // The invariant that a heartbeat ends a shield.
   bool shield_follows_heartbeat() const {

@@ -20,7 +20,8 @@ void Machine::OnTime(const Context& context, model::NodeGrace grace, Instant now
   const bool lost = finding == Finding::kLost;
   const bool answers = finding == Finding::kAnswers && !probe_.in_doubt;
 
-  // After a sign of life that is no heartbeat, the others need a moment to take their reports back.
+  // A heartbeat makes reports stale at once. After any other sign of life, the other replicas need
+  // a moment to take their reports back.
   const bool lost_to_two =
       context.sites_that_lost_it + (lost ? 1 : 0) >= (context.counts_twice ? 1 : 2) && !answers &&
       !shared && state_ != State::kDistrusted &&

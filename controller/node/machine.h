@@ -50,7 +50,7 @@ class Machine {
   Instant back_at_ = kNever;       // its first sign of life, or the first after a long silence
   Instant refuted_at_ = kLongAgo;  // the last sign of life after which a try still failed
   Instant loss_began_ = kLongAgo;  // of the loss for which any pods are withdrawn, if we saw it
-  Instant reported_at_ = kNever;   // our own loss, to the other replicas
+  Instant reported_at_ = kNever;   // when we told the other replicas that we lost the machine
   State state_ = State::kTrusted;
   bool lost_to_anyone_ = false;
 };

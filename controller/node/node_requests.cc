@@ -75,8 +75,8 @@ void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outco
                         },
                         [](const auto&) {}},
              action.request);
-  // A confirming read backs off apart from its write, so that the failures of both do not add up.
-  // Each shield is a piece of work of its own.
+  // Forget a read that succeeded, so that its failures do not add to the backoff of the write.
+  // Forget a shield too, so that the next renewal does not count as a retry.
   if (work.task.kind == Task::Kind::kReadLease || work.task.kind == Task::Kind::kReadNode ||
       work.task.kind == Task::Kind::kShield)
     attempts_.Forget(work.task);

@@ -17,8 +17,8 @@ Proofs::LastHeartbeat LastHeartbeatOf(const NodeState& node, const kube::Change<
                                       const ClusterState& cluster) {
   const Liveness& liveness = node.liveness();
   if (liveness.source() != leases::Source::kLease || node.lease() == nullptr) return {};
-  // It came later if the Node watch is behind. Leases may live in an etcd of their own, so versions
-  // are compared only if the Node's lies among those of the Leases that we have seen.
+  // If the Node watch lags, the last heartbeat may be newer than this change. Leases may live in an
+  // etcd of their own, so versions are compared only if the Node's lies among those of our Leases.
   const std::string& version = change.after->version;
   const bool seen_since =
       std::max(node.changed_at(), node.node_read().began) > liveness.last_heard();
@@ -101,7 +101,8 @@ void NodeState::OnForecast(std::optional<Instant> heard_until) {
 void NodeState::OnDeleted() {
   NodeState namesake(name_);
   namesake.lease_ = std::move(lease_);
-  // A list of its own, as the last snapshot is about to be dropped on another thread.
+  // Copy the pod list and do not share it, as the last snapshot is about to be dropped on another
+  // thread.
   for (const auto& [pod, bound_at] : pods_.list()) namesake.pods_.Add(pod, bound_at);
   *this = std::move(namesake);
 }
@@ -160,7 +161,8 @@ void NodeState::OnPod(const kube::Change<kube::Pod>& change, const ClusterState&
   if (!counted_down || (after != nullptr && counts_down(*after))) return;
   if (after != nullptr && !after->terminating)
     return NoteCancelled(after, "no taint evicts it any more", journal);
-  // An eviction that took effect has not been cancelled. Only the leader knows which it began.
+  // An eviction that took effect has not been cancelled. Only the leader knows which evictions it
+  // began.
   const kube::PodRef& last = after != nullptr ? after : before;
   if (cluster.leading() && !last->taint_eviction_target && !HasBegunToEvict(last))
     NoteCancelled(last, "the pod was deleted", journal);

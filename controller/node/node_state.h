@@ -59,7 +59,7 @@ class NodeState {
   // Time has passed, or the cluster's state has changed.
   void OnTime(const ClusterState& cluster, Journal& journal);
 
-  // In a copy: no outcome will come for what the original has sent, and the node may be heard on.
+  // In a forecast's copy: forgets the original's requests, and presumes heartbeats until then.
   void OnForecast(std::optional<Instant> heard_until);
 
   // Evidence, in node_evidence.cc.

@@ -50,7 +50,7 @@ void Proofs::OnNode(const kube::Change<kube::Node>& change, const model::Fencing
   const kube::Node* before = change.before.get();
   const kube::Node& after = *change.after;
   const std::vector<std::string> named = NamesOf(fencing);
-  // A void one is kept even if the pool does not name it, as the policy may not have been read yet.
+  // A void proof is kept even if the pool does not name it, as the policy may be unread.
   std::erase_if(proofs_, [&](const Proof& proof) {
     return !Carries(after, proof.name) ||
            (!proof.is_void && std::ranges::find(named, proof.name) == named.end());
@@ -59,14 +59,15 @@ void Proofs::OnNode(const kube::Change<kube::Node>& change, const model::Fencing
     if (!Carries(after, name) || std::ranges::find(proofs_, name, &Proof::name) != proofs_.end())
       continue;
     const bool found = before == nullptr || Carries(*before, name);
-    // Where the order is in doubt, only the proof's own stamp can show that it is the later.
+    // If we missed the order of proof and heartbeat, the proof needs a later stamp to be fresh.
     const std::optional<WallTime> stamp = StampOf(after, name);
     const bool outlived =
         heartbeat.came_later || heartbeat.in_doubt > (stamp ? now.InstantOf(*stamp) : kLongAgo);
     proofs_.push_back({name, now.instant, found, !found && change.watched ? after.version : "",
                        !found && outlived});
   }
-  // Only new entries count: an old one may be about a proof that has since gone and come again.
+  // Only new entries of the annotation count: an old entry may be about an earlier proof of that
+  // name.
   const std::vector<std::string> old =
       before != nullptr ? Noted(*before, kube::kVoidProofsAnnotation) : std::vector<std::string>();
   for (const std::string& name : Noted(after, kube::kVoidProofsAnnotation)) {
@@ -76,8 +77,8 @@ void Proofs::OnNode(const kube::Change<kube::Node>& change, const model::Fencing
 
 void Proofs::OnHeartbeat(const kube::Lease* lease, const Now& now) {
   for (Proof& proof : proofs_) {
-    // The last renewal before the power went can arrive after the proof. Its version shows that,
-    // unless Leases live in an etcd of their own, so a time must agree.
+    // The last renewal before the power went can arrive after the proof. The Lease's lower version
+    // shows that, but Leases may live in an etcd of their own, so a time must agree too.
     const bool overtaken = lease != nullptr &&
                            kube::CompareVersions(lease->version, proof.version) < 0 &&
                            std::min(now.instant - model::kWatchSkew,
@@ -93,7 +94,7 @@ void Proofs::OnTime(const kube::Node& node, model::NodeGrace grace, Instant now,
   const MachineEvidence& machine = evidence.machine;
   for (Proof& proof : proofs_) {
     if (proof.is_void) continue;
-    // We cannot have a connection from before a proof that we found, so any that stands will do.
+    // A proof that we found may predate all our connections, so any open one is a veto.
     const bool connected = machine.connected_since < (proof.found ? kNever : proof.since);
     const Instant both_since = std::max(proof.since, machine.connected_since);
     proof.contradicted |=

@@ -26,19 +26,20 @@ class Proofs {
   // What is known of the node's last heartbeat, beside a new version of its Node.
   struct LastHeartbeat {
     bool came_later = false;  // than this version
-    // Its time, if it may have come later than a proof that appeared in versions we missed.
+    // The heartbeat's time, if it may have come later than a proof that appeared in versions we
+    // missed.
     Instant in_doubt = kLongAgo;
   };
 
   // If only the pool has changed, both sides of `change` are the same.
   void OnNode(const kube::Change<kube::Node>& change, const model::Fencing& fencing,
               LastHeartbeat heartbeat, const Now& now);
-  // `lease` is null unless the heartbeat came in one.
+  // `lease` is null unless the heartbeat was a renewal of the Lease.
   void OnHeartbeat(const kube::Lease* lease, const Now& now);
   // Sets `evidence.power`, given `evidence.machine`.
   void OnTime(const kube::Node& node, model::NodeGrace grace, Instant now, Evidence& evidence);
 
-  // The leader notes these two lists on the Node, so that a restart forgets neither.
+  // The leader notes the void and the vetoed proofs on the Node, so that a restart forgets neither.
   std::string VoidNames() const;
   void UpdateAnnotations(const kube::Node& node, MapEdit& annotations) const;
 
@@ -46,10 +47,10 @@ class Proofs {
   struct Proof {
     std::string name;     // "taint/KEY" or "condition/TYPE"
     Instant since;        // when we first saw it
-    bool found = false;   // it was there before we knew to look for it
+    bool found = false;   // already on the Node when we first saw the Node or the policy
     std::string version;  // of the Node in which it appeared, if a watch showed that
     bool is_void = false;
-    bool contradicted = false;  // the machine was answering after it, on an older connection
+    bool contradicted = false;  // the machine answered after the proof, on an older connection
   };
 
   void Void(const kube::Node& node, std::string_view name);

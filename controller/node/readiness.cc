@@ -49,7 +49,7 @@ void Readiness::OnChange(const kube::Node& node, Instant deadline, Instant now) 
     since_ = now;
     return;
   }
-  // By its deadline, so that the order of failures does not hang on the order of our writes.
+  // Date the failure by the verdict's deadline, so that the order of our writes does not matter.
   since_ = std::min({failed_at(), deadline, now});
   // A reboot does not excuse a node from the rest of its recovery delay.
   if (is_ready())

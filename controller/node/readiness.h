@@ -45,7 +45,7 @@ class Readiness {
  private:
   enum class State : uint8_t { kStarting, kReady, kFailed, kShutDown, kRecovering };
 
-  Instant since_ = kNever;  // it has been Ready, or has not
+  Instant since_ = kNever;  // when the node last became Ready, or stopped being Ready
   Instant unknown_since_ = kNever;
   State state_ = State::kStarting;
   bool verdict_may_land_ = false;

@@ -34,7 +34,7 @@ class Taints {
   const std::vector<model::Countdown>& clocks() const { return clocks_; }
   // Whether each NoExecute taint of the Node has a clock, and nothing else has.
   bool Follows(const kube::Node& node) const;
-  // When it last went to the back of its zone's queue.
+  // When the node last went to the back of its zone's queue.
   Instant sent_back_at() const { return sent_back_at_; }
   bool edit_may_land() const { return edit_may_land_; }
 

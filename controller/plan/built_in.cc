@@ -22,7 +22,7 @@ bool IsKnownToBeGoing(const NodeState& node) {
 }
 
 ShieldReason ReasonToShield(const NodeState& node, const ClusterState& cluster) {
-  // Not kAnyPause, which also stops us while we do not know the policy. Then we fail open.
+  // Not kAnyPause, which also applies while the policy is unread. That is no reason to shield.
   if (cluster.control.pause().stops_evictions() || node.pause().stops_evictions())
     return ShieldReason::kPause;
   if (cluster.hold.holding() && !IsKnownToBeGoing(node)) return ShieldReason::kHold;
@@ -51,14 +51,15 @@ Instant ShieldDue(ShieldReason reason, const NodeState& node, const ClusterState
   }
   Instant heard = liveness.last_heard();
   if (!liveness.ever_heard()) {
-    // The built-in controller's timer did not start again when this replica did. Only the Lease's
-    // stamp says how long it has run, and one from the future does not.
+    // The built-in controller's timer did not start again when this replica did. The Lease's
+    // renewTime shows how long that timer has run. If it is in the future, shield at once.
     const std::optional<WallTime> stamp = node.lease()->renew_time;
     if (stamp > cluster.now.wall.latest + grace.shield_interval())
       return cluster.caches.judging_since();
     heard = std::min(heard, cluster.now.InstantOfStamp(stamp));
   }
-  // Most silences are in question for a while, and a shield costs two writes and a taint.
+  // A hold is briefly in question in most silences, and a shield costs two writes and a taint. So
+  // for that reason the shield waits until the last moment.
   return After(heard, reason == ShieldReason::kHoldInQuestion ? grace.last_moment()
                                                               : grace.shield_after(PaceOf(node)));
 }
@@ -92,7 +93,7 @@ void PlanShield(Planner& planner) {
                   RetryTime(attempt));
 }
 
-// From when something that the other controller has left undone shows that it does not act.
+// When a verdict or a taint is so overdue on this node that the other controller must be idle.
 Instant UnattendedFrom(const NodeState& node, const ClusterState& cluster) {
   const kube::Node& object = *node.object();
   const model::BuiltInGrace grace = cluster.settings.built_in_grace();

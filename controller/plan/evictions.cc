@@ -31,7 +31,7 @@ bool AsksBudget(Planner& planner, const kube::Pod& pod, const Attempt& asking, I
   if (IsFenced(*node.object()) ||
       (node.pool().eviction != model::EvictionMode::kEvict && !IsKept(pod, node, planner.cluster)))
     return false;
-  // However late it is, the budget is asked, unless asking only ever gets an error.
+  // Even after maxWait, ask the budget once before deleting, unless five tries have all failed.
   constexpr int kErrorsForAnAnswer = 5;
   const bool asked = asking.refused_by_budget() || asking.tries() >= kErrorsForAnAnswer;
   return !asked || !planner.Reached(wait_ends);
@@ -77,7 +77,7 @@ void NoteSparedByPolicy(const PodPlanner& pods, const model::BoundPod& bound) {
     pods.Note(Step::kEvictPods, kNever, Obstacle::kPolicyNever);
 }
 
-// By an Eviction while its budget has a say, and otherwise by a deletion.
+// Plans an Eviction while the pod's disruption budget must be asked, and otherwise a deletion.
 void PlanEviction(const PodPlanner& pods, const model::BoundPod& bound) {
   const auto& [planner, index, node, cluster, outlook] = pods;
   const std::optional<Eviction> eviction =

@@ -66,13 +66,13 @@ Action PlanTurn(const NodeState& node, const ClusterState& cluster);
 struct Planner {
   // Whether `when` has come. If not, the node is planned again then.
   bool Reached(Instant when);
-  // Says that this work is wanted, and returns how it is getting on.
+  // Keeps the task's Attempt from being forgotten after this plan, and returns that Attempt.
   const Attempt& Want(const Task& task);
   bool MayTry(const Attempt& attempt) { return Reached(attempt.next_try()); }
 
   Action ActionFor(Request request, Step step, Task task, Instant due,
                    std::string reason = "") const;
-  // Whether an action that is being tried like this would go before the one on offer.
+  // Whether an action with this retry time would go before the present offer of its priority.
   bool Outranks(Priority priority, Instant retry_at) const;
   // Replaces any offer of its priority.
   void Propose(Action action, Instant retry_at);

@@ -12,17 +12,17 @@ namespace nlc::controller {
 struct PodPlanner {
   // Lists the step for `explain`. Pods with the same step and obstacle make one entry.
   void Note(Step step, Instant due, Obstacle obstacle) const;
-  // Lists it for this pod alone.
+  // Lists the step for this pod alone.
   void Foresee(Step step, Instant due, Obstacle obstacle) const {
     outlook.pod_steps.push_back({due, index, step, obstacle});
   }
-  // Whether this is the best of its priority so far. A pod has one request in flight at most.
+  // Whether the task may be tried now, outranks the offer, and its pod has no request in flight.
   bool IsNext(Step step, const Task& task) const;
   // Offers the write, or the read that has to come before it.
   void Propose(Request write, Step step, const Task& task, Instant due, std::string reason,
                bool for_anothers_taint = false) const;
 
-  // All three, for a write that nothing but its row of the table holds back.
+  // Note, IsNext and Propose, for a write that only its row of the table of steps holds back.
   void PlanWrite(Request write, Step step, const Task& task, Instant due,
                  std::string_view reason) const;
 

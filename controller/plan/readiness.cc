@@ -40,7 +40,7 @@ void PlanMark(const PodPlanner& pods, const kube::PodRef& pod, Instant due) {
 }
 
 // The built-in controller never marks the pods of a node that we marked. So a companion marks them
-// before its verdict, and a crash in between leaves the built-in controller a node to judge.
+// before its verdict. If it crashes in between, the built-in controller still gives the verdict.
 bool IsVerdictWaiting(const PodPlanner& pods) {
   return IsOurs(Step::kMarkPodsFirst, pods.cluster.settings) &&
          pods.planner.Reached(pods.outlook.deadline) &&
@@ -112,7 +112,7 @@ void PlanReturn(const PodPlanner& pods, const kube::PodRef& pod) {
 
   if (!pods.planner.Reached(PodsRestoredBy(node))) return;
   ++pods.outlook.pods_left_unready;
-  // A node that has not been heard since may be dying, and its pods with it.
+  // Repair needs a heartbeat after PodsRestoredBy: a silent node may be dying, with its pods.
   if (pod->readiness_gates_pass && !pods.outlook.overdue &&
       node.liveness().last_heard() >= PodsRestoredBy(node) &&
       IsOurs(Step::kRepairPods, pods.cluster.settings)) {
@@ -131,13 +131,15 @@ void PlanReadiness(const PodPlanner& pods, const kube::PodRef& pod) {
       node.attempts()[{Task::Kind::kPodReadiness, pod}].has_written())
     pods.outlook.ties.marking.push_back(pod);
 
-  // A kubelet that is back restores its pods before its Node, so that counts as hearing it.
+  // A returning kubelet restores its pods before its Node, so a restored pod gets a new grace
+  // period.
   const Instant restored = node.pods().has_kept(*pod) ? kLongAgo : node.pods().last_restored();
   const Instant due = MarksDue(node, pods.cluster);
   if (const Instant mark_at = std::max(due, After(restored, node.grace().period));
       node.is_unknown() && pods.planner.Reached(mark_at))
     return PlanMark(pods, pod, mark_at);
-  // Every node of some clusters has a static pod, which would leave none an early verdict.
+  // Static pods are marked at once. Some clusters have one on every node, and waiting for it would
+  // rule out every early verdict.
   if (IsVerdictWaiting(pods) && (pod->is_static || pods.planner.Reached(due))) {
     return PlanWrite(pods, pod, MarkPod{pod}, Step::kMarkPodsFirst, pods.outlook.deadline,
                      "its node's verdict is due");

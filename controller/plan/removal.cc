@@ -12,7 +12,7 @@
 namespace nlc::controller {
 namespace {
 
-// Its machine is off, so only the pod's own toleration of the fence keeps it.
+// The machine is off, so the pod stays only for as long as it tolerates the fence's taint.
 Instant FencedPodDue(const model::BoundPod& bound, const NodeState& node) {
   const auto& clocks = node.taints().clocks();
   const auto fence = std::ranges::find_if(clocks, IsOurFence, &model::Countdown::taint);
@@ -22,7 +22,7 @@ Instant FencedPodDue(const model::BoundPod& bound, const NodeState& node) {
   return model::ToleratedUntil(bound, *fence);
 }
 
-// It may still be running, which its owner has declared to be harmless.
+// A stuck pod may still be running, so it is removed only if it is safe to run twice.
 Instant StuckPodDue(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
   if (!node.pool().remove_stuck_pods || !pod.safe_to_run_twice) return kNever;
   return std::max(cluster.api.For(node.grace()).past.PutOff(cluster.now.InstantOf(pod.grace_ends)),

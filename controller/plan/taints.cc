@@ -25,7 +25,7 @@ bool IsBackButFenced(const NodeState& node) {
   return node.readiness().is_ready() && std::ranges::any_of(node.object()->taints, IsOurFence);
 }
 
-// All that takes no turn of the zone.
+// The changes to the Node that need no turn of its zone.
 TaintOrders RoutineOrders(const NodeState& node, const ClusterState& cluster) {
   return {.follow_conditions = !cluster.settings.leaves_steps_to_built_in(),
           .swap_failure = !node.readiness().is_ready() &&
@@ -103,7 +103,7 @@ void PlanWaitForTurn(Planner& planner) {
   if (NeedsFailureTaint(*node.object()) && !needs_taint)
     outlook.steps.push_back({Step::kTaint, kNever, Obstacle::kBuiltIn});
   const Instant fence_due = FenceDue(node, cluster);
-  // Unlike the fence's other obstacles, this one does not hold back the failure taint.
+  // Unlike the fence's other obstacles, a veto does not hold back the failure taint.
   const bool vetoed = node.evidence().is_vetoed();
   const bool needs_fence = planner.Reached(fence_due) && !vetoed;
   if (!needs_fence && fence_due != kNever) {

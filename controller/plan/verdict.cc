@@ -45,7 +45,7 @@ Obstacle ObstacleToVerdict(const NodeState& node, const ClusterState& cluster, b
   if (const Obstacle theirs = ObstacleTo(Step::kMarkPodsFirst, node, cluster);
       theirs != Obstacle::kNone)
     return theirs;
-  // The built-in controller's evictions would follow.
+  // A verdict starts the built-in controller's evictions, so a pause of evictions blocks it too.
   if (const Obstacle pause = ObstacleOf(kAnyPause, node, cluster); pause != Obstacle::kNone)
     return pause;
   const bool waits =

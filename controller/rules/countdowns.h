@@ -11,7 +11,7 @@
 
 namespace nlc::controller {
 
-// The built-in controller's come first, so that it evicts a pod for which ours is no sooner.
+// The built-in controller's countdowns come first, so that on a tie the eviction is left to it.
 std::vector<model::Countdown> CountdownsOf(const NodeState& node, const ClusterState& cluster);
 
 }  // namespace nlc::controller

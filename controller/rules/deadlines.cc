@@ -102,7 +102,8 @@ Instant SurelyOverdueAt(const NodeState& node, const ClusterState& cluster) {
 Instant MissedHeartbeatAt(const NodeState& node, const ClusterState& cluster) {
   if (OverdueAt(node, cluster) > cluster.now.instant) return kLongAgo;
   const Instant heard = SilentSince(node, cluster);
-  // A node that was already Unknown when first seen has missed it just after that.
+  // A node that was already Unknown when first seen counts as missing a heartbeat just after first
+  // sight.
   return std::max(heard + 1ns, std::min({After(heard, PaceOf(node)),
                                          node.readiness().unknown_since(), cluster.now.instant}));
 }

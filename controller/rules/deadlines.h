@@ -10,15 +10,15 @@
 namespace nlc::controller {
 
 Duration PaceOf(const NodeState& node);
-// The start-up grace period until it has posted a status.
+// The pool's grace period, or its start-up grace period until the node has posted a status.
 Duration AllowedSilence(const NodeState& node);
 
 Instant VerdictDue(const NodeState& node, const ClusterState& cluster);
-// The same without probes or proofs, and whether or not it has been given.
+// When silence alone makes the verdict due, even if the node is Unknown already.
 Instant OrdinaryVerdictDue(const NodeState& node, const ClusterState& cluster);
-// Whether it is due at another time than the built-in controller would give it.
+// Whether our verdict is due at another time than the built-in controller would give it.
 bool HasVerdictOfItsOwn(const NodeState& node, const ClusterState& cluster);
-// When it has missed a heartbeat.
+// When the node counts as having missed a heartbeat.
 Instant MissedAt(const NodeState& node, const ClusterState& cluster);
 // When the grace period that probes cut short would have ended. Otherwise kLongAgo.
 Instant OrdinaryGraceEnds(const NodeState& node, const ClusterState& cluster);
@@ -28,10 +28,10 @@ Instant WithdrawalDue(const NodeState& node, const ClusterState& cluster);
 
 // On one clock for all pools, so that a slow pool cannot put off the hold.
 Instant OverdueAt(const NodeState& node, const ClusterState& cluster);
-// The same beyond doubt, which is what the hold counts. A pace that is only assumed may be shorter
-// than a healthy kubelet's.
+// As OverdueAt, but an unmeasured pace is taken to be a kubelet's 10 s, since the assumed pace may
+// be shorter than a healthy kubelet's. The hold counts by this.
 Instant SurelyOverdueAt(const NodeState& node, const ClusterState& cluster);
-// When the first heartbeat that it missed was due. kLongAgo unless it is overdue.
+// When the node's first missed heartbeat was due. kLongAgo unless the node is overdue.
 Instant MissedHeartbeatAt(const NodeState& node, const ClusterState& cluster);
 
 // Whether its pool's fencing is urgent, and we saw a proof appear that nothing contradicts.
@@ -41,7 +41,7 @@ Instant UrgentDue(const NodeState& node, const ClusterState& cluster);
 Instant FenceDue(const NodeState& node, const ClusterState& cluster);
 // kLongAgo if it has no recovery delay to serve.
 Instant RecoveryEnds(const NodeState& node, const ClusterState& cluster);
-// The kubelet normally undoes our marks soon after it returns, but not if it saw no change.
+// When a returning kubelet should have undone our marks. It fails to if it saw no change.
 Instant PodsRestoredBy(const NodeState& node);
 
 }  // namespace nlc::controller

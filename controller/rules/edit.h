@@ -19,7 +19,8 @@ const kube::Taint* FindFailureTaint(const kube::Node& node);
 // The out-of-service taint, if we put it there.
 bool IsOurFence(const kube::Taint& taint);
 
-// Whether it is out of service, on anybody's word. Its pods are then gone already.
+// Whether the node is not Ready and has anybody's out-of-service taint. Its pods are then gone
+// already.
 bool IsFenced(const kube::Node& node);
 
 // Whether an eviction for this taint follows from a decision of ours.

@@ -27,8 +27,8 @@ Serving ByItsChecks(const kube::Pod& pod, const NodeState& node, const ClusterSt
 Serving KeepingOf(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
   const Finding finding = node.machine().finding;
   const bool untried = finding == Finding::kNotYetTried;
-  // A kept pod is left to its own failure threshold while we are blind, and through a short loss if
-  // we could not return it afterwards.
+  // A kept pod stays until its check reaches its failure threshold while this replica is blind, and
+  // also in a short loss if the pod is not interchangeable, as we could not return it afterwards.
   const bool rides_out =
       node.pods().has_kept(pod) && node.machine().may_run &&
       (finding == Finding::kBlind || (node.machine().is_lost() && !pod.interchangeable));

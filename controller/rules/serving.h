@@ -23,7 +23,7 @@ Serving KeepingOf(const kube::Pod& pod, const NodeState& node, const ClusterStat
 // For a pod that only our mark keeps unready, which is returned once it is shown to serve.
 Serving ReturnOf(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster);
 
-// Whether nothing but a doubt that the pod runs speaks against its return.
+// Whether the pod may be returned once it is shown to run.
 bool MayBeReturned(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster);
 // Whether the pods of the node must be marked now, unless they are kept.
 bool AreMarksDue(const NodeState& node, const ClusterState& cluster);

@@ -17,7 +17,7 @@ Duty DutyOf(Step step, const Settings& settings) {
 // What an operator has done, or may have done, to stop us.
 Obstacle PauseOf(bool (Pauses::*stops)() const, const NodeState& node,
                  const ClusterState& cluster) {
-  if (!cluster.control.loaded()) return Obstacle::kLoading;  // it may hold a pause
+  if (!cluster.control.loaded()) return Obstacle::kLoading;  // the ConfigMap may hold a pause
   if (cluster.policy_missing) return Obstacle::kPolicyMissing;
   if ((cluster.control.pause().*stops)()) return Obstacle::kClusterPause;
   if ((node.pause().*stops)()) return Obstacle::kNodePause;
@@ -96,7 +96,7 @@ bool IsOurs(Step step, const Settings& settings) {
 
 Obstacle ObstacleTo(Step step, const NodeState& node, const ClusterState& cluster) {
   const Duty duty = DutyOf(step, cluster.settings);
-  // Which evictions differ is told pod by pod, from the countdowns.
+  // Only the verdict is compared here. For evictions, each countdown says whose it is.
   const bool same = step == Step::kMarkUnknown && !HasVerdictOfItsOwn(node, cluster);
   if (duty == Duty::kTheirs || (duty == Duty::kOursIfItDiffers && same)) return Obstacle::kBuiltIn;
   if (!IsPermitted(step, cluster)) return Obstacle::kNotPermitted;

@@ -24,16 +24,16 @@ enum Guard : uint16_t {
   kPause = 1U << 1U,
   kHold = 1U << 2U,
   kHoldQuestion = 1U << 3U,   // until enough workers have been heard to rule a hold out
-  kHoldsShare = 1U << 4U,     // of the workers is silent, however few they are
-  kManyLost = 1U << 5U,       // more than a tenth of them, and no heartbeat is missed yet
+  kHoldsShare = 1U << 4U,     // the hold's share of the workers is silent, however few
+  kManyLost = 1U << 5U,       // over a tenth are lost, and this node missed no heartbeat yet
   kOrdinaryGrace = 1U << 6U,  // after an early verdict
   kVeto = 1U << 7U,           // the machine answers, though a proof says that it is off
-  kAnyPause = 1U << 8U,       // also one of evictions alone
-  kOldPods = 1U << 9U,        // from before the failure are still terminating
+  kAnyPause = 1U << 8U,       // any pause, even of evictions alone
+  kOldPods = 1U << 9U,        // pods of the node are still terminating
 };
 using Guards = unsigned;
 inline constexpr Guards kAnyDoubt = kOutage | kPause | kHold | kHoldQuestion;
-// For whatever costs a pod its life.
+// For the steps that end in a pod's deletion.
 inline constexpr Guards kCaution = kAnyDoubt | kAnyPause;
 // For whatever probes make earlier.
 inline constexpr Guards kHaste = kOutage | kPause | kHold | kHoldsShare;
@@ -94,13 +94,13 @@ constexpr StepRule RuleOf(Step step) {
   return {};
 }
 
-// Whether the step is ours on every node. ObstacleTo tells of one that is so only on some.
+// Whether the step is ours on every node. For kOursIfItDiffers, ask ObstacleTo.
 bool IsOurs(Step step, const Settings& settings);
 
 Obstacle ObstacleOf(Guard guard, const NodeState& node, const ClusterState& cluster);
 Obstacle ObstacleTo(Step step, const NodeState& node, const ClusterState& cluster);
 Obstacle ObstacleToHaste(const NodeState& node, const ClusterState& cluster);
-// The hold doubts our own taints, and not anyone else's.
+// The hold stops evictions for our taints. For others' taints only a pause or an outage does.
 Obstacle ObstacleToEviction(bool for_our_taint, const NodeState& node, const ClusterState& cluster);
 // Whether the step's duty, permissions, guards and confirmation all allow its write now.
 bool MayWrite(const ForNode& work, const NodeState& node, const ClusterState& cluster);

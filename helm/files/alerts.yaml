@@ -42,7 +42,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: No replica has proof that the API server works, so no node is judged.
+          summary: No replica has a sign that the API server works, so no node is judged.
 
       - alert: NodeLifecycleHoldActive
         expr: |

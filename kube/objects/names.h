@@ -118,7 +118,7 @@ inline constexpr std::string_view kEvacuateAnnotation = "node-lifecycle-controll
 // Set by the leader beside it: the Ready condition's lastTransitionTime, which names the failure.
 inline constexpr std::string_view kEvacuateForAnnotation = "node-lifecycle-controller/evacuate-for";
 // Set by operators on a Node, to any value but this one, with which the leader replaces it. That
-// proves that a leader is alive and may write.
+// shows that a leader is alive and may write.
 inline constexpr std::string_view kPingAnnotation = "node-lifecycle-controller/ping";
 inline constexpr std::string_view kPingAnswer = "answered";
 // On the timeline ConfigMap. timeline/format.h describes it.

@@ -94,7 +94,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: node-lifecycle-controller}
             exp_annotations:
-              summary: No replica has proof that the API server works, so no node is judged.
+              summary: No replica has a sign that the API server works, so no node is judged.
 
   - name: a hold fires at once, and a suspicion does not
     interval: 1m
