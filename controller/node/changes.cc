@@ -18,7 +18,9 @@ using Kind = Fact::Kind;
 Actor ActorOf(bool sent_here, bool built_ins_job, const ClusterState& cluster) {
   if (cluster.settings.dry_run) return Actor::kBuiltIn;
   if (sent_here) return Actor::kThisReplica;
-  return built_ins_job ? Actor::kBuiltIn : Actor::kOtherReplica;
+  if (built_ins_job) return Actor::kBuiltIn;
+  const bool has_led_for_long = cluster.now.instant >= After(cluster.leading_since, cluster.settings.grace().handover());
+  return has_led_for_long ? Actor::kSomebodyElse : Actor::kOtherReplica;
 }
 
 void RecordNewMachine(const kube::Change<kube::Node>& change, const NodeState& node,
@@ -102,7 +104,7 @@ void RecordEviction(const kube::PodRef& before, const kube::Pod& last, const Nod
   const std::optional<model::Eviction> eviction =
       model::PlanEviction(node.pods().Find(*before), node.evictions().countdowns());
   const bool sent_here = node.HasBegunToEvict(before) && !cluster.settings.dry_run;
-  const bool due = eviction && eviction->tolerated_until <= cluster.now.instant + model::kWatchSkew;
+  const bool due = eviction && !eviction->cause->held && eviction->due <= cluster.now.instant + model::kWatchSkew;
   if (!sent_here && !due && !last.taint_eviction_target) return;
   const Actor actor = ActorOf(
       sent_here, eviction ? eviction->cause->theirs : cluster.settings.companion(), cluster);
