@@ -3,6 +3,5 @@ nlc_library(nlc_policy
     fields.cc
     policy_file.cc
     reloader.cc
-    values_file.cc
   PUBLIC nlc_kube_objects
   PRIVATE nlc_yaml)

@@ -9,6 +9,7 @@
 #include <span>
 #include <utility>
 
+#include "base/file.h"
 #include "base/status.h"
 #include "base/strings.h"
 #include "base/time.h"
@@ -281,6 +282,16 @@ absl::StatusOr<PolicyFile> ReadPools(const Field& field) {
   return file;
 }
 
+absl::StatusOr<PolicyFile> ReadPolicy(const Field& root) {
+  // The version comes first: a later one would explain unknown keys.
+  if (const Field version = root["version"]; version.present()) {
+    NLC_ASSIGN_OR_RETURN(const std::string number, version.Text());
+    if (number != "1") return version.Error(Quoted(number) + " is not 1, the only version");
+  }
+  NLC_RETURN_IF_ERROR(root.ExpectKeys({"version", "pools"}));
+  return ReadPools(root["pools"]);
+}
+
 // yaml-cpp's own words do not lead to these causes, which an editor does not show either.
 absl::Status WithHint(const absl::Status& error, std::string_view text) {
   const bool tabs = text.find("\n\t") != std::string_view::npos;
@@ -300,14 +311,21 @@ absl::StatusOr<PolicyFile> ParsePolicy(std::string_view text) {
   return ReadPolicy(Field(*document));
 }
 
-absl::StatusOr<PolicyFile> ReadPolicy(const Field& root) {
-  // The version comes first: a later one would explain unknown keys.
-  if (const Field version = root["version"]; version.present()) {
-    NLC_ASSIGN_OR_RETURN(const std::string number, version.Text());
-    if (number != "1") return version.Error(Quoted(number) + " is not 1, the only version");
-  }
-  NLC_RETURN_IF_ERROR(root.ExpectKeys({"version", "pools"}));
-  return ReadPools(root["pools"]);
+absl::StatusOr<KeptPolicy> ReadPolicyOrValues(const std::string& path) {
+  constexpr size_t kMaxValuesBytes = size_t{1} << 20U;  // Helm stores them in one Secret
+  NLC_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxValuesBytes));
+  const YAML::Node root = ParseYaml(text).value_or(YAML::Node());
+  // Anything else is read as a policy file, whose errors name a misspelt or misplaced key.
+  const bool in_values = root.IsMap() && !root["pools"] && (root["policy"] || root["mode"]);
+  const Field values(root);
+  NLC_ASSIGN_OR_RETURN(
+      PolicyFile file,
+      WithContext(in_values ? ReadPolicy(values["policy"]) : ParsePolicy(text), Printable(path)));
+  if (!in_values) return KeptPolicy{.file = std::move(file), .text = text};
+  return KeptPolicy{.file = std::move(file),
+                    .text = values["policy"].present() ? YAML::Dump(root["policy"]) : "{}",
+                    .in_values = true,
+                    .for_companion = values["mode"].Text().value_or("") == "companion"};
 }
 
 }  // namespace nlc::policy

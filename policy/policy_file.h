@@ -19,8 +19,6 @@ inline constexpr size_t kMaxPools = 256;
 // A kubelet whose connection has died takes this long to notice, and is mute meanwhile.
 inline constexpr Duration kLongestHealthySilence = 45s;
 
-class Field;
-
 struct PolicyFile {
   model::Policy policy;
   std::vector<std::string> warnings;  // about what is allowed but probably a mistake
@@ -30,8 +28,15 @@ struct PolicyFile {
 // An error or a warning is one printable line, which begins "line N: " where there is one.
 absl::StatusOr<PolicyFile> ParsePolicy(std::string_view text);
 
-// The same for a part of a document.
-absl::StatusOr<PolicyFile> ReadPolicy(const Field& root);
+struct KeptPolicy {
+  PolicyFile file;
+  std::string text;  // as a policy file, so without the other values, which may be secret
+  bool in_values = false;
+  bool for_companion = false;  // by the values' `mode`
+};
+
+// Reads a policy file, or a values file of the chart. Its errors also name the path.
+absl::StatusOr<KeptPolicy> ReadPolicyOrValues(const std::string& path);
 
 }  // namespace nlc::policy
 

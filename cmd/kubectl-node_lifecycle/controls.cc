@@ -1,7 +1,7 @@
 #include "cmd/kubectl-node_lifecycle/controls.h"
 
 #include <algorithm>
-#include <array>
+#include <initializer_list>
 #include <thread>
 #include <utility>
 
@@ -17,34 +17,38 @@ namespace v1 = nodelifecycle::v1;
 
 constexpr Duration kPollPeriod = 250ms;
 
-// Waiting a moment does not clear these.
-constexpr std::array kLastingObstacles = {
-    v1::Action::HOLD,           v1::Action::CLUSTER_PAUSE,     v1::Action::NODE_PAUSE,
-    v1::Action::POLICY_MISSING, v1::Action::DISRUPTION_BUDGET, v1::Action::NOT_PERMITTED};
+// The messages of those notices, about the node or the cluster.
+std::string Notices(const v1::Node& node, std::initializer_list<v1::Notice::Type> types) {
+  nlctl::Lines messages;
+  for (const auto* notices : {&node.notices(), &node.replica().notices()}) {
+    for (const v1::Notice& notice : *notices) {
+      if (std::ranges::count(types, notice.type()) > 0) messages.push_back(notice.message());
+    }
+  }
+  return nlctl::Join(messages, " ");
+}
 
 // Waits until the replica has no eviction left to make on the node.
-absl::Status AwaitEvictions(const nlctl::Client& client, const std::string& node,
+absl::Status AwaitEvictions(const nlctl::Client& client, const std::string& name,
                             Instant deadline) {
-  NLC_ASSIGN_OR_RETURN(const v1::GetStatusResponse status, client.Call(v1::GetStatusRequest()));
-  for (const v1::Notice& notice : status.replica().notices()) {
-    if (notice.type() == v1::Notice::ALL_ZONES_DOWN)
-      return absl::FailedPreconditionError(notice.message());
-  }
   v1::GetNodeRequest request;
-  request.set_name(node);
+  request.set_name(name);
   for (;; std::this_thread::sleep_for(kPollPeriod)) {
-    NLC_ASSIGN_OR_RETURN(const v1::Node answer, client.Call(request));
-    bool pending = false;
-    for (const v1::Action& action : answer.next_actions()) {
-      if (action.type() != v1::Action::EVICT_PODS) continue;
-      const std::string why =
-          nlctl::Join({action.description(), action.obstacle_description()}, ": ");
-      if (std::ranges::count(kLastingObstacles, action.obstacle()) > 0)
-        return absl::FailedPreconditionError(why);
-      if (MonotonicNow() >= deadline) return absl::DeadlineExceededError(why);
-      pending = true;
-    }
-    if (!pending) return absl::OkStatus();
+    NLC_ASSIGN_OR_RETURN(const v1::Node node, client.Call(request));
+    const std::string lasting = Notices(node, {v1::Notice::PAUSE, v1::Notice::ALL_ZONES_DOWN});
+    if (!lasting.empty()) return absl::FailedPreconditionError(lasting);
+    const auto eviction = std::find_if(
+        node.next_actions().begin(), node.next_actions().end(),
+        [](const v1::Action& action) { return action.type() == v1::Action::EVICT_PODS; });
+    if (eviction == node.next_actions().end()) return absl::OkStatus();
+    if (MonotonicNow() < deadline) continue;
+    // While a companion's own eviction is held back, the action shown is the built-in controller's.
+    const std::string cause =
+        Notices(node, {v1::Notice::HOLD, v1::Notice::NOT_PERMITTED, v1::Notice::OUTAGE});
+    return absl::DeadlineExceededError(
+        cause.empty()
+            ? nlctl::Join({eviction->description(), eviction->obstacle_description()}, ": ")
+            : cause);
   }
 }
 

@@ -81,10 +81,6 @@ absl::Status Kubectl::Connect() const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> Kubectl::Run(Arguments arguments) const {
-  return Run(std::move(arguments), /*keeps_errors=*/true);
-}
-
 absl::StatusOr<std::string> Kubectl::Run(Arguments arguments, bool keeps_errors) const {
   // Given --request-timeout, kubectl ignores a pod's service account, so there we keep the time.
   const bool in_pod = std::getenv("KUBERNETES_SERVICE_HOST") != nullptr;

@@ -64,7 +64,7 @@ class Kubectl {
   absl::Status Connect() const;
 
   // What it printed. An error is kubectl's own message.
-  absl::StatusOr<std::string> Run(Arguments arguments) const;
+  absl::StatusOr<std::string> Run(Arguments arguments, bool keeps_errors = true) const;
   // The same as JSON, which is null if it printed nothing.
   absl::StatusOr<Json> Object(Arguments arguments) const;
   // For a `get`. Null if there is no such object.
@@ -74,8 +74,6 @@ class Kubectl {
   Arguments Command(const Arguments& arguments) const;
 
  private:
-  absl::StatusOr<std::string> Run(Arguments arguments, bool keeps_errors) const;
-
   Arguments flags_;
   Duration timeout_;
 };

@@ -1,8 +1,5 @@
 // `kubectl node-lifecycle`: nlctl's questions and an operator's controls, through the API server.
 
-#include <algorithm>
-#include <array>
-
 #include "base/status.h"
 #include "cmd/kubectl-node_lifecycle/controls.h"
 #include "cmd/kubectl-node_lifecycle/kubectl.h"
@@ -17,9 +14,6 @@ namespace {
 
 using nlctl::Command;
 
-constexpr std::array kNeedALeader = {Command::kPause, Command::kReleaseHold, Command::kEvacuate,
-                                     Command::kCheckLeader};
-
 absl::Status CarryOut(nlctl::Invocation invocation, nlctl::Output& output) {
   const Kubectl kubectl(invocation);
   NLC_RETURN_IF_ERROR(kubectl.Connect());
@@ -33,11 +27,10 @@ absl::Status CarryOut(nlctl::Invocation invocation, nlctl::Output& output) {
   }
   NLC_RETURN_IF_ERROR(release.status());
 
-  const bool needs_leader = std::ranges::count(kNeedALeader, invocation.command) > 0;
-  if (needs_leader && release->dry_run) {
-    return absl::FailedPreconditionError(
-        "this release is a dry run, so it has no leader, and the built-in controller takes no "
-        "orders from it");
+  for (const Command needs_leader :
+       {Command::kPause, Command::kReleaseHold, Command::kEvacuate, Command::kCheckLeader}) {
+    if (invocation.command == needs_leader && release->dry_run)
+      return absl::FailedPreconditionError("this release is a dry run, so no leader acts on this");
   }
   Controls controls(invocation, kubectl, *release, output);
   switch (invocation.command) {

@@ -14,7 +14,7 @@
 #include "cmd/nlctl/dial_stdio.h"
 #include "cmd/nlctl/heartbeat.h"
 #include "cmd/nlctl/inquiry.h"
-#include "policy/values_file.h"
+#include "policy/policy_file.h"
 
 namespace nlc::nlctl {
 namespace {

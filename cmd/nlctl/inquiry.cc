@@ -13,7 +13,7 @@
 #include "base/status.h"
 #include "cmd/nlctl/node_views.h"
 #include "cmd/nlctl/workload_views.h"
-#include "policy/values_file.h"
+#include "policy/policy_file.h"
 
 namespace nlc::nlctl {
 namespace {

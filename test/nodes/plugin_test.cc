@@ -301,7 +301,10 @@ TEST_F(SlowPluginTest, ACompanionEvacuatesOrSaysWhyNot) {
   EXPECT_TRUE(deleted(first));
 
   As("operator", "pause worker-2 --reason firmware");
-  expect_failure("paused");
+  expect_failure("firmware");
+  As("operator", "pause --reason routers");
+  As("operator", "resume worker-2");
+  expect_failure("routers");
 
   const std::string path =
       fmt::format("/apis/rbac.authorization.k8s.io/v1/clusterroles/lifecycle:{}", deploy::kName);
@@ -310,8 +313,8 @@ TEST_F(SlowPluginTest, ACompanionEvacuatesOrSaysWhyNot) {
                 [](const Json& rule) { return rule.at("verbs").at(0) == "delete"; });
   cluster_->admin().Replace(path, role);
   harness::WaitFor("the role to change", [&] { return !cluster_->release().May("delete pods"); });
-  As("operator", "resume worker-2");
-  expect_failure("refuses");
+  As("operator", "resume");
+  expect_failure("forbidden");
 }
 
 TEST_F(SlowPluginTest, DryRun) {

@@ -1,11 +1,11 @@
-#include "policy/values_file.h"
-
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <cstdio>
 #include <fstream>
 #include <string>
+
+#include "policy/policy_file.h"
 
 namespace nlc::policy {
 namespace {
