@@ -13,20 +13,26 @@ nlc_library(nlc_sim
     process.cc
     sockets.cc
     store.cc
+    twin.cc
     world.cc
   PUBLIC nlc_runtime
   PRIVATE nlc_wire_proto nlohmann_json::nlohmann_json)
 
 nlc_program(simulate
   SOURCES
+    common_checks.cc
+    coverage.cc
     lateness.cc
     main.cc
     mass_silence.cc
     mischief.cc
+    never_worse.cc
     ordeals.cc
     rest.cc
     sabotage.cc
     safety.cc
+    safety_nodes.cc
+    safety_pods.cc
     scenario.cc
     truth.cc
     witness.cc
@@ -35,8 +41,8 @@ nlc_program(simulate
     workloads/companion.cc
     workloads/dead_pods.cc
     workloads/evictions.cc
+    workloads/evidence.cc
     workloads/fences.cc
-    workloads/haste.cc
     workloads/incidents.cc
     workloads/life.cc
     workloads/meddling.cc

@@ -36,23 +36,44 @@ BuiltIn::BuiltIn(World& world, Store& store, const Faults& faults, Options optio
       store_(store),
       faults_(faults),
       options_(options),
-      evictions_(world, store, faults) {
-  store.AddListener([this](const Change& change, const Author&) {
-    const Object& object = change.subject();
-    if (object.kind == Kind::kNode)
-      world_.In(kBuiltInReacts, [this, name = object.name] { SetNoSchedule(name); });
-    if (object.kind != Kind::kPod || change.before != nullptr) return;
-    const ObjectRef node = store_.Find(Kind::kNode, object.node);
-    if (node != nullptr && !FailureKeyOf(*node).empty())
-      world_.In(kBuiltInReacts, [this, name = object.name] { MarkPod(name); });
+      evictions_(world, store, faults, options.hasty) {
+  store.AddListener(
+      [this](const Change& change, const Author& author) { OnStored(change, author); });
+  world.In(0s, [this] { KeepSweeping(); });
+}
+
+void BuiltIn::OnStored(const Change& change, const Author& author) {
+  const Object& object = change.subject();
+  if (options_.hasty) {
+    if (author.name != kByBuiltIn) Hurry(object.kind == Kind::kPod ? object.node : object.name);
+    return;
+  }
+  if (object.kind == Kind::kNode)
+    world_.In(kBuiltInReacts, [this, name = object.name] { SetNoSchedule(name); });
+  if (object.kind != Kind::kPod || change.before != nullptr) return;
+  const ObjectRef node = store_.Find(Kind::kNode, object.node);
+  if (node != nullptr && !FailureKeyOf(*node).empty())
+    world_.In(kBuiltInReacts, [this, name = object.name] { MarkPod(name); });
+}
+
+void BuiltIn::Hurry(const std::string& name) {
+  const ObjectRef node = store_.Find(Kind::kNode, name);
+  if (node == nullptr) return;
+  if (!FailureKeyOf(*node).empty()) world_.In(0s, [this] { Sweep(); });
+  const Instant heard = LastHeard(*node);
+  world_.At(heard + options_.grace_period + 1ns, [this, &memory = memories_.at(name), heard] {
+    if (memory.heard == heard) Sweep();
   });
-  world.In(0s, [this] { Sweep(); });
+}
+
+void BuiltIn::KeepSweeping() {
+  world_.In(options_.sweep_interval, [this] { KeepSweeping(); });
+  Sweep();
 }
 
 void BuiltIn::Sweep() {
-  world_.In(options_.sweep_interval, [this] { Sweep(); });
   // The real one loses its lead, and starts again without a memory.
-  if (!faults_.StoreTakesWrites()) return memories_.clear();
+  if (!options_.hasty && !faults_.StoreTakesWrites()) return memories_.clear();
 
   for (const auto& [name, node] : Store::Objects(store_.All(Kind::kNode))) {
     if (!memories_.contains(name)) SetNoSchedule(name);
@@ -60,13 +81,34 @@ void BuiltIn::Sweep() {
   }
   CountZones();
   for (const auto& [name, node] : Store::Objects(store_.All(Kind::kNode))) {
-    if (std::ranges::any_of(node->taints, IsFailureTaint)) {
+    if (options_.hasty) {
+      TaintInHaste(*node);
+    } else if (std::ranges::any_of(node->taints, IsFailureTaint)) {
       SetNoExecute(name);
     } else if (!FailureKeyOf(*node).empty()) {
       zones_[ZoneOf(*node)].waiting.push_back(name);
     }
   }
   for (auto& [name, zone] : zones_) GiveTurn(zone);
+}
+
+// A zone's state changes only at the end of a sweep, so a node can get its taint before the brake.
+void BuiltIn::TaintInHaste(const Object& node) {
+  const std::string_view key = FailureKeyOf(node);
+  Instant& failing = memories_.at(node.name).failing;
+  const bool tainted = std::ranges::any_of(node.taints, IsFailureTaint);
+  if (key.empty()) {
+    if (!tainted || world_.now() < After(failing, 2 * options_.sweep_interval)) return;
+  } else {
+    failing = world_.now();
+    for (const ObjectRef& pod : store_.PodsOn(node.name)) MarkPod(pod->name);
+    if (!tainted &&
+        world_.now() > After(zones_[ZoneOf(node)].braked_since, options_.sweep_interval))
+      return;
+  }
+  store_.Edit(Kind::kNode, node.name, {kByBuiltIn}, [&](Object& edited) {
+    SetFailureTaint(edited, key, kube::kNoExecute, world_.wall());
+  });
 }
 
 // Any new status time counts, but only a renewTime that is later than any before it.
@@ -101,7 +143,8 @@ void BuiltIn::MarkPod(const std::string& pod) {
 }
 
 void BuiltIn::CountZones() {
-  for (auto& [name, zone] : zones_) zone = {.next_turn = zone.next_turn};
+  for (auto& [name, zone] : zones_)
+    zone = {.braked_since = zone.braked_since, .next_turn = zone.next_turn};
   bool any_ready = false;
   for (const auto& [name, node] : store_.All(Kind::kNode)) {
     const bool ready = node->StatusOf(kube::kReady) == "True";
@@ -109,14 +152,16 @@ void BuiltIn::CountZones() {
     ++(ready ? zone.ready : zone.not_ready);
     any_ready |= ready;
   }
-  if (std::exchange(all_zones_down_, !any_ready) && any_ready) {
+  if (std::exchange(all_zones_down_, !any_ready) && any_ready && !options_.hasty) {
     for (auto& [name, memory] : memories_) memory.heard = world_.now();
   }
   for (auto& [name, zone] : zones_) {
     const bool partly_disrupted = zone.ready > 0 && zone.not_ready >= 3 &&
                                   zone.not_ready * 100 >= (zone.ready + zone.not_ready) * 55;
-    zone.braked = partly_disrupted || (all_zones_down_ && zone.not_ready > 0);
-    if (zone.braked) zone.next_turn = world_.now() + options_.taint_interval;
+    const bool braked =
+        options_.brakes && (partly_disrupted || (all_zones_down_ && zone.not_ready > 0));
+    zone.braked_since = braked ? std::min(zone.braked_since, world_.now()) : kNever;
+    if (braked) zone.next_turn = world_.now() + options_.taint_interval;
   }
 }
 
@@ -134,7 +179,7 @@ void BuiltIn::SetNoExecute(const std::string& name) {
 }
 
 void BuiltIn::GiveTurn(Zone& zone) {
-  if (zone.braked || zone.waiting.empty() || !faults_.StoreTakesWrites()) return;
+  if (zone.braked_since != kNever || zone.waiting.empty() || !faults_.StoreTakesWrites()) return;
   if (zone.next_turn <= world_.now()) {
     SetNoExecute(zone.waiting.front());
     zone.waiting.pop_front();

@@ -6,12 +6,12 @@
 
 namespace nlc::sim {
 
-BuiltInEvictions::BuiltInEvictions(World& world, Store& store, const Faults& faults)
-    : world_(world), store_(store), faults_(faults) {
+BuiltInEvictions::BuiltInEvictions(World& world, Store& store, const Faults& faults, bool hasty)
+    : world_(world), store_(store), faults_(faults), hasty_(hasty) {
   store.AddListener([this](const Change& change, const Author&) {
     const Object& object = change.subject();
     if (object.kind != Kind::kNode && object.kind != Kind::kPod) return;
-    world_.In(kBuiltInReacts,
+    world_.In(hasty_ ? 0s : kBuiltInReacts,
               [this, node = object.kind == Kind::kNode ? object.name : object.node] {
                 JudgePodsOn(node);
               });
@@ -32,7 +32,8 @@ void BuiltInEvictions::JudgePodsOn(const std::string& name) {
     }
     if (due == kNever || pod->deleted) {
       deadlines_.erase(pod->uid);
-    } else if (due <= world_.now() || !deadlines_.contains(pod->uid)) {
+    } else if (due <= world_.now() || !deadlines_.contains(pod->uid) ||
+               (hasty_ && due < deadlines_[pod->uid])) {
       deadlines_[pod->uid] = due;
       world_.At(due, [this, pod] { EvictIfDue(*pod); });
     }
@@ -43,7 +44,7 @@ void BuiltInEvictions::EvictIfDue(const Object& pod) {
   const auto deadline = deadlines_.find(pod.uid);
   if (deadline == deadlines_.end() || deadline->second > world_.now()) return;
   deadlines_.erase(deadline);
-  if (!faults_.StoreTakesWrites()) return;
+  if (!hasty_ && !faults_.StoreTakesWrites()) return;
   store_.Edit(Kind::kPod, pod.name, {kByBuiltIn}, [&](Object& stored) {
     if (stored.uid != pod.uid || stored.deleted) return;
     stored.SetCondition(kube::kDisruptionTarget, "True", kube::kDeletionByTaintManager,

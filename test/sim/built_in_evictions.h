@@ -17,7 +17,8 @@ inline constexpr Duration kBuiltInReacts = 10ms;
 
 class BuiltInEvictions {
  public:
-  BuiltInEvictions(World& world, Store& store, const Faults& faults);
+  // BuiltIn::Options explains `hasty`.
+  BuiltInEvictions(World& world, Store& store, const Faults& faults, bool hasty);
 
  private:
   void JudgePodsOn(const std::string& name);
@@ -27,6 +28,7 @@ class BuiltInEvictions {
   World& world_;
   Store& store_;
   const Faults& faults_;
+  const bool hasty_;
   std::map<std::string, Instant> deadlines_;  // by the pod's uid
 };
 

@@ -51,7 +51,7 @@ void Cluster::AddNode(const std::string& name, const NodeSpec& spec) {
               .taints = {{.key = std::string(kube::kNotReadyTaint), .effect = "NoSchedule"}}},
              {kByOperator});
   all_kubelets_.push_back(
-      std::make_unique<Kubelet>(world_, store_, faults_, machines_, name, spec.kubelet));
+      std::make_unique<Kubelet>(world_, stores_, faults_, machines_, name, spec.kubelet));
   kubelets_[name] = all_kubelets_.back().get();
   if (spec.started) kubelet(name).Start();
 }
@@ -193,6 +193,11 @@ void Cluster::StartBuiltIn(const BuiltIn::Options& options) {
   built_in_.emplace(world_, store_, faults_, options);
 }
 
+Store& Cluster::AddTwin(std::string name, const BuiltIn::Options& options) {
+  twins_.push_back(std::make_unique<Twin>(world_, store_, faults_, std::move(name), options));
+  return *stores_.emplace_back(&twins_.back()->store());
+}
+
 Process& Cluster::StartReplica(const std::string& name, Flags flags) {
   if (replicas_.contains(name)) KillReplica(name);
   const auto earlier = std::ranges::count(processes_, name, &Process::name);
@@ -234,7 +239,9 @@ void Cluster::Inject(const Injection& injection) {
   faults_.Begin(injection);
   network_.OnFaultsChanged();
   if (fault == Fault::kHalfOpen) network_.BreakOpenConnections(injection.replica);
-  if (fault == Fault::kStoreRestored) store_.RestoreTo(world_.now() - injection.amount);
+  if (fault == Fault::kStoreRestored) {
+    for (Store* store : stores_) store->RestoreTo(world_.now() - injection.amount);
+  }
   if (fault == Fault::kStoreRestored || fault == Fault::kServerDown) server_.Compact();
   if (fault == Fault::kWatchesLag) KeepLagging();
   world_.In(injection.length, [this, fault] { OnFaultEnded(fault); });

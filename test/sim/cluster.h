@@ -31,6 +31,7 @@
 #include "test/sim/network.h"
 #include "test/sim/process.h"
 #include "test/sim/store.h"
+#include "test/sim/twin.h"
 #include "test/sim/world.h"
 
 namespace nlc::sim {
@@ -110,6 +111,9 @@ class Cluster {
   // Once, and it runs to the end.
   void StartBuiltIn(const BuiltIn::Options& options);
 
+  // Before the first node. Returns the store of a new Twin.
+  Store& AddTwin(std::string name, const BuiltIn::Options& options);
+
   // Kills a replica of that name first. Its identity is the name, then "a.2", "a.3" and so on.
   Process& StartReplica(const std::string& name) { return StartReplica(name, flags_); }
   Process& StartReplica(const std::string& name, Flags flags);
@@ -151,6 +155,8 @@ class Cluster {
   ApiServer server_;
   Network network_;
   std::optional<BuiltIn> built_in_;
+  std::vector<std::unique_ptr<Twin>> twins_;
+  std::vector<Store*> stores_ = {&store_};  // and then those of the twins
   std::optional<absl::StatusOr<model::Policy>> policy_;
   std::map<std::string, Duration> clock_errors_;
 

@@ -15,10 +15,10 @@ constexpr std::string_view kGatesNotReady = "ReadinessGatesNotReady";
 
 }  // namespace
 
-Kubelet::Kubelet(World& world, Store& store, const Faults& faults, const Machines& machines,
-                 std::string node, Options options)
+Kubelet::Kubelet(World& world, const std::vector<Store*>& stores, const Faults& faults,
+                 const Machines& machines, std::string node, Options options)
     : world_(world),
-      store_(store),
+      stores_(stores),
       faults_(faults),
       machines_(machines),
       node_(std::move(node)),
@@ -39,9 +39,10 @@ void Kubelet::Reboot() {
   reports_from_ = world_.now() + options_.reports_after_boot;
   if (options_.reports_after_boot > 0s) {
     world_.At(reports_from_, [this] {
-      if (!running_ || !CanWrite()) return;
-      PostStatus(/*due=*/true);
-      SyncPods();
+      for (Store* store : Stores()) {
+        PostStatus(*store, /*due=*/true);
+        SyncPods(*store);
+      }
     });
   }
   Start();
@@ -58,13 +59,13 @@ void Kubelet::OnThaw() {
 
 void Kubelet::Report(std::string_view type, std::string_view status) {
   conditions_[std::string(type)] = status;
-  if (running_ && CanWrite()) PostStatus(/*due=*/false);
+  for (Store* store : Stores()) PostStatus(*store, /*due=*/false);
 }
 
 void Kubelet::OnWithdrawal(const std::string& pod) {
   withdrawn_at_[pod] = world_.now();
   world_.In(options_.undoes_withdrawal_after, [this] {
-    if (running_ && CanWrite()) SyncPods();
+    for (Store* store : Stores()) SyncPods(*store);
   });
 }
 
@@ -73,14 +74,21 @@ bool Kubelet::CanWrite() const {
          machines_.machine(node_).freeze == Freeze::kNone;
 }
 
+std::span<Store* const> Kubelet::Stores() const {
+  return running_ && CanWrite() ? std::span(stores_) : std::span<Store* const>();
+}
+
 void Kubelet::Beat() {
   owes_beat_ = machines_.machine(node_).freeze != Freeze::kNone;
   if (owes_beat_) return;
   const bool can_write = CanWrite();
-  if (can_write && store_.Find(Kind::kNode, node_) != nullptr) {
-    if (options_.has_lease) RenewLease();
-    PostStatus(!options_.has_lease || beats_++ % options_.status_every == 0);
-    SyncPods();
+  if (can_write && stores_.front()->Find(Kind::kNode, node_) != nullptr) {
+    const bool status_is_due = !options_.has_lease || beats_++ % options_.status_every == 0;
+    for (Store* store : stores_) {
+      if (options_.has_lease) RenewLease(*store);
+      PostStatus(*store, status_is_due);
+      SyncPods(*store);
+    }
   }
   // A real kubelet retries within 7 seconds.
   const Duration pause = can_write ? options_.interval : options_.interval * 7 / 10;
@@ -89,22 +97,22 @@ void Kubelet::Beat() {
   });
 }
 
-void Kubelet::RenewLease() {
-  const ObjectRef stored = store_.Find(Kind::kLease, node_);
+void Kubelet::RenewLease(Store& store) {
+  const ObjectRef stored = store.Find(Kind::kLease, node_);
   Object lease = stored != nullptr ? *stored : Object{.kind = Kind::kLease, .name = node_};
   lease.holder = node_;
   lease.renewed = Clock();
-  store_.Put(std::move(lease), {kByKubelet});
+  store.Put(std::move(lease), {kByKubelet});
 }
 
-void Kubelet::PostStatus(bool due) {
+void Kubelet::PostStatus(Store& store, bool due) {
   if (world_.now() < reports_from_) return;
-  const ObjectRef stored = store_.Find(Kind::kNode, node_);
+  const ObjectRef stored = store.Find(Kind::kNode, node_);
   const auto is_right = [&](const auto& entry) {
     return stored->StatusOf(entry.first) == entry.second;
   };
   if (stored == nullptr || (!due && std::ranges::all_of(conditions_, is_right))) return;
-  store_.Edit(Kind::kNode, node_, {kByKubelet}, [&](Object& node) {
+  store.Edit(Kind::kNode, node_, {kByKubelet}, [&](Object& node) {
     node.boot_id = fmt::format("boot-{}", boots_);
     for (const auto& [type, status] : conditions_) {
       node.SetCondition(type, status, "", Clock()).last_heartbeat =
@@ -113,23 +121,24 @@ void Kubelet::PostStatus(bool due) {
   });
 }
 
-void Kubelet::SyncPods() {
+void Kubelet::SyncPods(Store& store) {
   if (world_.now() < reports_from_) return;
-  for (const ObjectRef& pod : store_.PodsOn(node_)) {
+  for (const ObjectRef& pod : store.PodsOn(node_)) {
     const Condition* ready = pod->FindCondition(kube::kReady);
     if (pod->deleted) {
-      store_.RemovePod(*pod, {kByKubelet});
+      store.RemovePod(*pod, {kByKubelet});
     } else if (!pod->address.empty()) {
-      SyncReadiness(*pod);
-    } else if (options_.restores_pods && ready != nullptr &&
-               ready->reason == kube::kPodMarkReason) {
-      store_.Edit(Kind::kPod, pod->name, {kByKubelet},
-                  [&](Object& edited) { edited.SetCondition(kube::kReady, "True", "", Clock()); });
+      SyncReadiness(store, *pod);
+    } else if (store.is_twin() ? ready->status != "True"
+                               : options_.restores_pods && ready != nullptr &&
+                                     ready->reason == kube::kPodMarkReason) {
+      store.Edit(Kind::kPod, pod->name, {kByKubelet},
+                 [&](Object& edited) { edited.SetCondition(kube::kReady, "True", "", Clock()); });
     }
   }
 }
 
-void Kubelet::SyncReadiness(const Object& pod) {
+void Kubelet::SyncReadiness(Store& store, const Object& pod) {
   const bool serves = machines_.Serves(machines_.container(pod.name));
   const std::string_view containers = serves ? "True" : "False";
   const std::string_view status = serves && pod.GatesAreTrue() ? "True" : "False";
@@ -140,10 +149,10 @@ void Kubelet::SyncReadiness(const Object& pod) {
         world_.now() < withdrawn_at_[pod.name] + options_.undoes_withdrawal_after;
     // It knows of the status that it wrote itself, for a gate.
     const bool overlooked = status == "True" && ready.reason != kGatesNotReady &&
-                            (!options_.restores_pods || unnoticed);
+                            !store.is_twin() && (!options_.restores_pods || unnoticed);
     if (ready.status == status || overlooked) return;
   }
-  store_.Edit(Kind::kPod, pod.name, {kByKubelet}, [&](Object& edited) {
+  store.Edit(Kind::kPod, pod.name, {kByKubelet}, [&](Object& edited) {
     edited.SetCondition(kube::kReady, status, status != containers ? kGatesNotReady : "", Clock());
     edited.SetCondition(kube::kContainersReady, containers, "", Clock());
   });

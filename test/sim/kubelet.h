@@ -1,11 +1,14 @@
-// A node's agent. It writes straight to the store, unless a fault is in its way.
+// A node's agent. It writes straight to the store, and to that of each Twin, unless a fault is in
+// its way.
 
 #ifndef NLC_TEST_SIM_KUBELET_H_
 #define NLC_TEST_SIM_KUBELET_H_
 
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "test/sim/faults.h"
 #include "test/sim/machines.h"
@@ -19,15 +22,16 @@ class Kubelet {
     Duration interval = 10s;  // between heartbeats
     bool has_lease = true;    // without one, it posts its status every interval
     int status_every = 30;    // with one, every so many intervals, and whenever it is wrong
-    // A real kubelet may fail to notice that its pods were marked unready.
+    // A real kubelet may fail to notice that its pods were marked unready. In a twin it
+    // always notices, so that this fault of upstream's excuses nothing.
     bool restores_pods = true;
     Duration undoes_withdrawal_after = 4500ms;
     // After a reboot it renews its Lease for this long before it reports on its Node or its pods.
     Duration reports_after_boot = 0s;
   };
 
-  Kubelet(World& world, Store& store, const Faults& faults, const Machines& machines,
-          std::string node, Options options);
+  Kubelet(World& world, const std::vector<Store*>& stores, const Faults& faults,
+          const Machines& machines, std::string node, Options options);
 
   // The first heartbeat is at once.
   void Start();
@@ -47,15 +51,17 @@ class Kubelet {
 
  private:
   void Beat();
-  void RenewLease();
-  void PostStatus(bool due);
-  void SyncPods();
-  void SyncReadiness(const Object& pod);
+  void RenewLease(Store& store);
+  void PostStatus(Store& store, bool due);
+  void SyncPods(Store& store);
+  void SyncReadiness(Store& store, const Object& pod);
+  // Those that it can write to now.
+  std::span<Store* const> Stores() const;
   bool CanWrite() const;
   WallTime Clock() const;
 
   World& world_;
-  Store& store_;
+  const std::vector<Store*>& stores_;
   const Faults& faults_;
   const Machines& machines_;
   const std::string node_;

@@ -11,13 +11,6 @@
 namespace nlc::sim {
 namespace {
 
-void Require(bool late, std::string_view check, const Object& object, std::string_view what,
-             Instant due) {
-  if (!late) return;
-  throw Violation(check, fmt::format("{} {} was to be {} by {}", Name(object.kind), object.name,
-                                     what, Clock(due)));
-}
-
 // An outage that leaves nothing broken behind it.
 bool IsBlip(const Faults::Episode& episode, Duration grace) {
   const Fault fault = episode.injection.fault;
@@ -27,14 +20,24 @@ bool IsBlip(const Faults::Episode& episode, Duration grace) {
 
 }  // namespace
 
-Lateness::Lateness(Cluster& cluster, const Truth& truth, const MassSilence& silence)
+Lateness::Lateness(Cluster& cluster, const Truth& truth, const MassSilence& silence,
+                   Coverage& coverage)
     : cluster_(cluster),
       truth_(truth),
       silence_(silence),
+      coverage_(coverage),
       settings_(cluster.flags().controller),
       grace_(settings_.grace_period) {}
 
-void Lateness::Check(const model::Policy* policy) {
+void Lateness::Require(bool late, Check check, const Object& object, std::string_view what,
+                       Instant due) const {
+  coverage_.Require(check, !late, "{} {} was to be {} by {}", Name(object.kind), object.name, what,
+                    Clock(due));
+}
+
+void Lateness::OnTime(const model::Policy* policy) {
+  // Beside the built-in controller, these steps are its own.
+  if (settings_.companion) return;
   now_ = cluster_.world().now();
   NoteExcuses(policy);
   const auto acts = [](const auto& process) {
@@ -42,15 +45,17 @@ void Lateness::Check(const model::Policy* policy) {
   };
   if (std::ranges::none_of(cluster_.processes(), acts)) return;
   for (const auto& [name, node] : cluster_.store().All(Kind::kNode)) {
-    node->StatusOf(kube::kReady) == "Unknown" ? CheckTaint(*node) : CheckVerdict(*node, policy);
+    node->StatusOf(kube::kReady) == "Unknown" ? CheckTaint(*node, truth_.PoolOf(*node, policy))
+                                              : CheckVerdict(*node, policy);
   }
   for (const auto& [name, pod] : cluster_.store().All(Kind::kPod)) {
     const ObjectRef node = cluster_.store().Find(Kind::kNode, pod->node);
     if (node == nullptr || node->StatusOf(kube::kReady) != "Unknown" ||
         cluster_.kubelet(pod->node).running())
       continue;
-    CheckUnready(*pod, *node);
-    CheckGone(*pod, *node, truth_.PoolOf(*node, policy));
+    const model::Pool pool = truth_.PoolOf(*node, policy);
+    CheckUnready(*pod, *node, pool);
+    CheckGone(*pod, *node, pool);
   }
 }
 
@@ -58,14 +63,16 @@ void Lateness::NoteExcuses(const model::Policy* policy) {
   const Store& store = cluster_.store();
   // A pause expires by the earlier of the replica's clock and the server's.
   const Instant earliest = truth_.deeds().clocks_are_right ? now_ : now_ - 24h;
-  const bool cluster_paused = IsPaused(store.Find(Kind::kControl, kHomeName).get(), earliest) ||
-                              (cluster_.flags().has_policy_file && policy == nullptr);
+  const bool cluster_paused =
+      IsPaused(store.Find(Kind::kControl, kHomeName).get(), earliest, Stops::kEvictions) ||
+      (cluster_.flags().has_policy_file && policy == nullptr);
   std::map<std::string, std::pair<int, int>> zones;  // nodes that may be failing, and all
   bool all_down = true;
   for (const auto& [name, node] : store.All(Kind::kNode)) {
     if (node->labels.contains(kube::kExcludeDisruptionLabel)) continue;
     const Kubelet& kubelet = cluster_.kubelet(name);
     const bool failing = node->StatusOf(kube::kReady) != "True" || !kubelet.running() ||
+                         truth_.MayHaveSeemedLost(name, now_ - grace_ / 8) ||
                          now_ - truth_.LastHeard(*node, now_) > kubelet.interval();
     zones[ZoneOf(*node)].first += failing ? 1 : 0;
     ++zones[ZoneOf(*node)].second;
@@ -74,7 +81,7 @@ void Lateness::NoteExcuses(const model::Policy* policy) {
   for (const auto& [name, node] : store.All(Kind::kNode)) {
     Excuses& excuses = excuses_[name];
     const auto [failing, size] = zones[ZoneOf(*node)];
-    if (cluster_paused || IsPaused(node.get(), earliest)) excuses.paused = now_;
+    if (cluster_paused || IsPaused(node.get(), earliest, Stops::kEvictions)) excuses.paused = now_;
     if (all_down) excuses.all_down = now_;
     if (all_down || failing == size || truth_.IsPartlyDisrupted(size, failing))
       excuses.braked = now_;
@@ -92,23 +99,28 @@ void Lateness::CheckVerdict(const Object& node, const model::Policy* policy) con
 }
 
 // Every other node may be ahead of it, once for a taint and once for a fence.
-void Lateness::CheckTaint(const Object& node) const {
+void Lateness::CheckTaint(const Object& node, const model::Pool& pool) const {
   if (std::ranges::any_of(node.taints, IsFailureTaint)) return;
   const auto nodes = static_cast<double>(cluster_.store().All(Kind::kNode).size());
-  const Instant since =
-      std::max({truth_.ReadinessSince(node), FreeSince(node), WritableSince(node),
-                truth_.last_reshaped(), After(excuses_.at(node.name).braked, grace_ / 2)});
+  const Instant since = std::max({truth_.ReadinessSince(node), FreeSince(node), WritableSince(node),
+                                  GraceEnds(node, pool), truth_.last_reshaped(),
+                                  After(excuses_.at(node.name).braked, grace_ / 2)});
   const Instant due = since + grace_ / 2 + FromSeconds(2 * nodes / settings_.eviction_rate);
-  Require(now_ > due &&
-              cluster_.faults().LastSeen(Fault::kWebhookDelays, Fault::kWebhookDelays) < since,
-          "late-taint", node, "tainted", due);
+  if (coverage_.Excuses("late-taint", cluster_.faults().LastSeen(Fault::kWebhookDelays,
+                                                                 Fault::kWebhookDelays) >= since))
+    return;
+  Require(now_ > due, "late-taint", node, "tainted", due);
 }
 
-void Lateness::CheckUnready(const Object& pod, const Object& node) const {
-  if (pod.StatusOf(kube::kReady) != "True") return;
-  const Instant due = std::max({truth_.ReadinessSince(node), truth_.LastHeard(node, now_) + grace_,
-                                truth_.StoredAt(pod), FreeSince(node), WritableSince(pod)}) +
-                      grace_ / 2;
+void Lateness::CheckUnready(const Object& pod, const Object& node, const model::Pool& pool) const {
+  // Whether a pod may be kept depends on its container, which the checks in workloads/ know of.
+  if (pod.StatusOf(kube::kReady) != "True" ||
+      coverage_.Excuses("late-unready", settings_.probe_nodes))
+    return;
+  const Instant due =
+      std::max({truth_.ReadinessSince(node), truth_.LastHeard(node, now_) + grace_,
+                truth_.StoredAt(pod), GraceEnds(node, pool), FreeSince(node), WritableSince(pod)}) +
+      grace_ / 2;
   Require(now_ > due, "late-unready", pod, "unready", due);
 }
 
@@ -129,8 +141,9 @@ void Lateness::CheckGone(const Object& pod, const Object& node, const model::Poo
     const Instant since = std::max(
         {truth_.TaintedSince(node, taint), truth_.ReadinessSince(node), truth_.CreatedAt(pod),
          truth_.deeds().clocks_are_right ? kLongAgo : started, SeenBy(node, pod)});
-    Instant due = After(ToleratedUntil(pod, taint, since), 1s);
-    if (pool.eviction == model::EvictionMode::kEvict && !fenced) {
+    Instant due = After(StaysUntil(pod, taint, pool, since), 1s);
+    const bool is_kept = settings_.probe_nodes && pod.StatusOf(kube::kReady) == "True";
+    if ((pool.eviction == model::EvictionMode::kEvict || is_kept) && !fenced) {
       const Instant allowed = After(
           cluster_.faults().LastSeen(Fault::kBudgetRefuses, Fault::kBudgetRefuses), grace_ / 5);
       due = std::max(due, std::min(allowed, After(due, pool.max_eviction_wait.value_or(24h))));
@@ -164,6 +177,12 @@ Duration Lateness::PacedFor(double nodes) const {
                              return entry.second.paused != kLongAgo;
                            });
   return any_backlog ? FromSeconds(nodes / settings_.eviction_rate) : 0s;
+}
+
+Instant Lateness::GraceEnds(const Object& node, const model::Pool& pool) const {
+  if (!settings_.probe_nodes) return kLongAgo;
+  return std::max(truth_.LastHeard(node, now_), cluster_.processes().back()->started()) +
+         pool.grace_period;
 }
 
 Instant Lateness::VerdictDue(const Object& node, Duration grace) const {

@@ -7,9 +7,11 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "model/policy.h"
 #include "test/sim/cluster.h"
+#include "test/sim/coverage.h"
 #include "test/sim/mass_silence.h"
 #include "test/sim/truth.h"
 
@@ -17,10 +19,10 @@ namespace nlc::sim {
 
 class Lateness {
  public:
-  Lateness(Cluster& cluster, const Truth& truth, const MassSilence& silence);
+  Lateness(Cluster& cluster, const Truth& truth, const MassSilence& silence, Coverage& coverage);
 
   // Call it often. It throws a Violation if a step is late.
-  void Check(const model::Policy* policy);
+  void OnTime(const model::Policy* policy);
 
  private:
   // The last times at which there was a reason to leave a node alone.
@@ -32,10 +34,15 @@ class Lateness {
 
   void NoteExcuses(const model::Policy* policy);
   void CheckVerdict(const Object& node, const model::Policy* policy) const;
-  void CheckTaint(const Object& node) const;
-  void CheckUnready(const Object& pod, const Object& node) const;
+  void CheckTaint(const Object& node, const model::Pool& pool) const;
+  void CheckUnready(const Object& pod, const Object& node, const model::Pool& pool) const;
   void CheckGone(const Object& pod, const Object& node, const model::Pool& pool) const;
 
+  void Require(bool late, Check check, const Object& object, std::string_view what,
+               Instant due) const;
+
+  // When the silence that brought a verdict is over a grace period long, were that verdict early.
+  Instant GraceEnds(const Object& node, const model::Pool& pool) const;
   // When a verdict is due if nothing more goes wrong.
   Instant VerdictDue(const Object& node, Duration grace) const;
   bool WereWatchesStuckUnnoticed(Instant at) const;
@@ -53,6 +60,7 @@ class Lateness {
   Cluster& cluster_;
   const Truth& truth_;
   const MassSilence& silence_;
+  Coverage& coverage_;
   const controller::Settings& settings_;
   const Duration grace_;
   Instant now_;

@@ -19,7 +19,7 @@
 #include <string>
 #include <string_view>
 #include <thread>
-#include <utility>
+#include <vector>
 
 #include "absl/strings/numbers.h"
 #include "test/sim/scenario.h"
@@ -32,18 +32,6 @@ constexpr std::string_view kUsage =
     "       simulate [FAMILY] --seed SEED [--verbose]\n"
     "FAMILY is core (the default), probes, companion or failover.\n";
 constexpr uint64_t kMostJobs = 256;
-
-constexpr auto kCounts = std::to_array<std::pair<uint64_t Coverage::*, std::string_view>>(
-    {{&Coverage::verdicts, "verdicts"},
-     {&Coverage::early_verdicts, "early verdicts"},
-     {&Coverage::taints, "NoExecute taints"},
-     {&Coverage::fences, "fences"},
-     {&Coverage::shields, "shields"},
-     {&Coverage::marks, "pods marked"},
-     {&Coverage::withdrawals, "withdrawn"},
-     {&Coverage::evictions, "evicted"},
-
-     {&Coverage::removals, "removed"}});
 
 struct Arguments {
   Family family = Family::kCore;
@@ -59,7 +47,7 @@ struct Arguments {
 // In memory that the children share.
 struct Progress {
   std::atomic<uint64_t> taken, finished, failures, seconds;
-  std::array<std::atomic<uint64_t>, kCounts.size()> counts;
+  std::array<Coverage, kMostJobs> coverage;
   std::array<uint64_t, kMostJobs> running;  // each job's seed
   std::array<uint64_t, kMostJobs> failed;   // its first to fail, or 0
 };
@@ -109,8 +97,7 @@ void Work(const Arguments& arguments, size_t job, Progress& progress) {
                                            : Simulate(arguments.family, seed, Detail::kNone);
     ++progress.finished;
     progress.seconds += result.simulated / 1s;
-    for (size_t i = 0; i < kCounts.size(); ++i)
-      progress.counts[i] += result.coverage.*kCounts[i].first;
+    progress.coverage[job].Add(result.coverage);
     if (result.failure.empty()) continue;
     ++progress.failures;
     if (progress.failed[job] == 0) progress.failed[job] = seed;
@@ -118,14 +105,17 @@ void Work(const Arguments& arguments, size_t job, Progress& progress) {
   }
 }
 
-void Summarise(const Progress& progress) {
-  std::string counts;
-  for (size_t i = 0; i < kCounts.size(); ++i) {
-    if (const uint64_t count = progress.counts[i]; count > 0)
-      counts += fmt::format("{} {} {}", counts.empty() ? ":" : ",", count, kCounts[i].second);
-  }
-  fmt::print("{} seeds, {} failed, in {} simulated hours{}\n", progress.finished.load(),
-             progress.failures.load(), progress.seconds / 3600, counts);
+// Returns whether every seed passed, and every check applied often enough.
+bool Summarise(const Progress& progress, Family family) {
+  Coverage coverage;
+  for (const Coverage& of_job : progress.coverage) coverage.Add(of_job);
+  fmt::print("{}{} seeds, {} failed, in {} simulated hours\n",
+             coverage.Table(family, progress.finished), progress.finished.load(),
+             progress.failures.load(), progress.seconds / 3600);
+  if (progress.failures > 0) return false;
+  const std::vector<std::string> shortfalls = coverage.Shortfalls(family, progress.finished);
+  for (const std::string& line : shortfalls) fmt::print(stderr, "the run failed: {}\n", line);
+  return shortfalls.empty();
 }
 
 int RunMany(const Arguments& arguments) {
@@ -151,11 +141,11 @@ int RunMany(const Arguments& arguments) {
                progress.running[jobs[child]], status);
   }
 
-  Summarise(progress);
+  const bool passed = Summarise(progress, arguments.family);
   const uint64_t first_failed =
       std::ranges::min(progress.failed, {}, [](uint64_t seed) { return seed - 1; });  // 0 is last
   if (first_failed != 0 && !arguments.keep_going) Show(first_failed, arguments);
-  return progress.failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+  return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 }  // namespace

@@ -11,8 +11,8 @@
 
 namespace nlc::sim {
 
-MassSilence::MassSilence(Cluster& cluster, const Truth& truth)
-    : cluster_(cluster), truth_(truth), settings_(cluster.flags().controller) {
+MassSilence::MassSilence(Cluster& cluster, const Truth& truth, Coverage& coverage)
+    : cluster_(cluster), truth_(truth), coverage_(coverage), settings_(cluster.flags().controller) {
   cluster.store().AddListener([this](const Change& change, const Author&) {
     was_released_ |= change.subject().annotations.contains(kube::kReleaseHoldAnnotation);
   });
@@ -44,12 +44,15 @@ void MassSilence::Sample(const model::Policy* policy) {
     const bool just_given_up =
         node.StatusOf(kube::kReady) == "Unknown" &&
         truth_.ReadinessSince(node) >= truth_.LastHeard(node, now - grace / 4);
-    return !kubelet.running() || just_given_up || now - heard > usual ||
+    return !kubelet.running() || just_given_up ||
+           truth_.MayHaveSeemedLost(node.name, now - grace / 4) || now - heard > usual ||
            (now - heard < grace / 4 && gap > usual);
   };
   if (IsNearlyAll(may_count, may_be_mute) || (misled && shown)) last_possible_ = now;
-  if (shown && now > After(last_possible_, 2 * grace) && truth_.IsCalm())
-    throw Violation("needless-hold", "a hold is shown, but most workers' kubelets are running");
+  if (shown && !coverage_.Excuses("needless-hold", !truth_.IsCalm())) {
+    coverage_.Require("needless-hold", now <= After(last_possible_, 2 * grace),
+                      "a hold is shown, but most workers' kubelets are running");
+  }
 
   const auto is_heard = [&](const Object& node) {
     return now - truth_.LastHeard(node, now) <= truth_.GraceOf(node, policy);
@@ -66,30 +69,38 @@ void MassSilence::Sample(const model::Policy* policy) {
     limit_.reset();
   } else if (shown && !limit_) {
     limit_ = shown;
-  } else if (shown && *shown > *limit_ + 2s) {
-    throw Violation("hold-renewed", fmt::format("it was to end at {}, and now ends at {}",
-                                                Clock(*limit_), Clock(*shown)));
+  } else if (shown) {
+    coverage_.Require("hold-renewed", *shown <= *limit_ + 2s,
+                      "it was to end at {}, and now ends at {}", Clock(*limit_), Clock(*shown));
   }
   if (limit_ && shown) last_certain_ = now;
   if (last_possible_ == now && !(limit_ && now > *limit_)) last_excuse_ = now;
 }
 
-std::string MassSilence::ReasonToHold(const Object& node, Instant at,
-                                      const model::Policy* policy) const {
-  if (!settings_.hold || was_released_ || at >= kStart + settings_.hold_time_limit) return "";
-  if (at < After(last_certain_, settings_.grace_period) && truth_.LastTrouble() < last_certain_)
-    return "the hold's condition was met as late as " + Clock(last_certain_);
+bool MassSilence::MayHold(Instant at) const {
+  return settings_.hold && !was_released_ && at < kStart + settings_.hold_time_limit;
+}
 
-  // In calm weather, every replica knows of a write this long after it is stored.
-  const Instant known = at - 200ms;
+std::string MassSilence::ReasonToHold(Instant at, const model::Policy* policy) const {
+  if (!MayHold(at)) return "";
+  if (at < After(last_certain_, settings_.grace_period) && truth_.LastTrouble() < last_certain_)
+    return fmt::format("the hold's condition was met as late as {}", Clock(last_certain_));
+
+  const Instant known = at - kNewsTakes;
   if (!truth_.IsCalm() || truth_.last_reshaped() >= known) return "";
   const auto counts = [&](const Object& other) { return !IsOld(other, at, 2, policy); };
   const auto is_overdue = [&](const Object& other) {
     return truth_.LastHeard(other, kNever) < known && truth_.IsOverdue(other, known, policy);
   };
-  if (truth_.deeds().pools_changed < known && IsNearlyAll(counts, is_overdue))
-    return "nearly every worker was silent";
+  const bool plain = truth_.deeds().pools_changed < known && IsNearlyAll(counts, is_overdue);
+  return plain ? "nearly every worker was silent" : "";
+}
 
+std::string MassSilence::ReasonToWait(const Object& node, Instant at,
+                                      const model::Policy* policy) const {
+  // A worker that answers a probe counts as heard, which the store does not show.
+  if (!MayHold(at) || !truth_.IsCalm() || settings_.probe_nodes) return "";
+  const auto counts = [&](const Object& other) { return !IsOld(other, at, 2, policy); };
   const Instant heard = truth_.LastHeard(node, at);
   const Instant missed =
       heard - 100ms +
@@ -103,7 +114,7 @@ std::string MassSilence::ReasonToHold(const Object& node, Instant at,
       std::max(truth_.last_reshaped(), After(truth_.LastTrouble(), 4 * settings_.grace_period)) <
           heard &&
       IsNearlyAll(counts, is_unheard);
-  return in_question ? "hardly a worker had been heard since " + Clock(missed) : "";
+  return in_question ? fmt::format("hardly a worker had been heard since {}", Clock(missed)) : "";
 }
 
 bool MassSilence::IsNearlyAll(const Test& counts, const Test& silent) const {

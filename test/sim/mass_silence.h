@@ -9,13 +9,14 @@
 
 #include "model/policy.h"
 #include "test/sim/cluster.h"
+#include "test/sim/coverage.h"
 #include "test/sim/truth.h"
 
 namespace nlc::sim {
 
 class MassSilence {
  public:
-  MassSilence(Cluster& cluster, const Truth& truth);
+  MassSilence(Cluster& cluster, const Truth& truth, Coverage& coverage);
 
   // Call it often. It throws a Violation if a hold has no cause, or comes back once it is spent.
   void Sample(const model::Policy* policy);
@@ -23,12 +24,15 @@ class MassSilence {
   // The last time at which a hold was a fair reason to leave pods alone.
   Instant last_excuse() const { return last_excuse_; }
 
-  // Why a replica must not have begun, at `at`, to take pods from this node. Empty if it may have.
-  std::string ReasonToHold(const Object& node, Instant at, const model::Policy* policy) const;
+  // Why a replica must not have begun, at `at`, to take pods from a node. Empty if it may have.
+  std::string ReasonToHold(Instant at, const model::Policy* policy) const;
+  // The same where a hold might yet begin, as too few workers have been heard since this node.
+  std::string ReasonToWait(const Object& node, Instant at, const model::Policy* policy) const;
 
  private:
   using Test = std::function<bool(const Object& node)>;
 
+  bool MayHold(Instant at) const;
   // Whether the nodes that are `silent` are nearly all of those that count.
   bool IsNearlyAll(const Test& counts, const Test& silent) const;
   // Whether it had been Unknown at `at` for that many of its grace periods.
@@ -39,6 +43,7 @@ class MassSilence {
 
   Cluster& cluster_;
   const Truth& truth_;
+  Coverage& coverage_;
   const controller::Settings& settings_;
   Instant last_possible_ = kLongAgo;  // when enough kubelets may have been mute
   Instant last_certain_ = kLongAgo;   // when they were beyond doubt, with a hold shown

@@ -25,9 +25,10 @@ void Unpause(Object& object) {
 
 }  // namespace
 
-Mischief::Mischief(Cluster& cluster, Truth& truth)
+Mischief::Mischief(Cluster& cluster, Truth& truth, Coverage& coverage)
     : cluster_(cluster),
       truth_(truth),
+      coverage_(coverage),
       random_(cluster.world().random()),
       grace_(cluster.flags().controller.grace_period) {}
 

@@ -12,6 +12,7 @@
 
 #include "model/policy.h"
 #include "test/sim/cluster.h"
+#include "test/sim/coverage.h"
 #include "test/sim/truth.h"
 
 namespace nlc::sim {
@@ -20,7 +21,7 @@ class Mischief {
  public:
   static constexpr int kMostNodes = 18;
 
-  Mischief(Cluster& cluster, Truth& truth);
+  Mischief(Cluster& cluster, Truth& truth, Coverage& coverage);
 
   // Starts the cluster, and plans deeds. Returns how long those go on.
   Duration Begin();
@@ -85,6 +86,7 @@ class Mischief {
 
   Cluster& cluster_;
   Truth& truth_;
+  Coverage& coverage_;
   Random& random_;
   const Duration grace_;
 

@@ -50,9 +50,10 @@ void Mischief::RestartReplica() {
     const ObjectRef next = store.Find(Kind::kElection, kHomeName);
     const auto others = std::ranges::count_if(
         replicas_, [&](const std::string& other) { return cluster_.replica(other).running(); });
-    if (must_hand_over && others + 1 == std::ssize(replicas_) && truth_.IsCalm() &&
-        (next->holder.empty() || next->holder == lease->holder))
-      throw Violation("handover", "nobody led a second after " + lease->holder + " was stopped");
+    if (must_hand_over && others + 1 == std::ssize(replicas_) && truth_.IsCalm()) {
+      coverage_.Require("handover", !next->holder.empty() && next->holder != lease->holder,
+                        "nobody led a second after {} was stopped", lease->holder);
+    }
     StartReplica(name);
   });
 }

@@ -9,12 +9,9 @@
 #include "controller/controller.h"
 #include "kube/objects/names.h"
 #include "test/sim/cluster.h"
-#include "test/sim/lateness.h"
-#include "test/sim/mass_silence.h"
+#include "test/sim/common_checks.h"
 #include "test/sim/mischief.h"
 #include "test/sim/rest.h"
-#include "test/sim/safety.h"
-#include "test/sim/truth.h"
 #include "test/sim/workloads/life.h"
 #include "test/sim/workloads/site.h"
 
@@ -65,22 +62,16 @@ using Interlude = std::function<void(Cluster&)>;
 
 void Live(Cluster& cluster, Coverage& coverage, const Interlude& interlude) {
   cluster.Say(Describe(cluster.flags()));
-  Truth truth(cluster);
-  MassSilence silence(cluster, truth);
-  Safety safety(cluster, truth, silence, coverage);
-  Mischief mischief(cluster, truth);
-  Lateness lateness(cluster, truth, silence);
-  const Rest rest(cluster, truth);
+  CommonChecks checks(cluster, coverage, /*has_plain_zones=*/false);
+  Mischief mischief(cluster, checks.truth(), coverage);
+  const Rest rest(cluster, checks.truth());
   const controller::Settings& settings = cluster.flags().controller;
   const Duration grace = settings.grace_period;
   World& world = cluster.world();
   const auto pass = [&](Duration time) {
     for (const Instant end = world.now() + time; world.now() < end;) {
       cluster.Advance(grace / 8);
-      silence.Sample(mischief.policy());
-      safety.NoteStaleProofs(mischief.policy());
-      lateness.Check(mischief.policy());
-      CheckInvariants(cluster);
+      checks.OnTime(mischief.policy());
     }
   };
   const Duration spell = mischief.Begin();
@@ -94,7 +85,7 @@ void Live(Cluster& cluster, Coverage& coverage, const Interlude& interlude) {
   const Duration turns = FromSeconds(3 * Mischief::kMostNodes / settings.eviction_rate);
   const Instant limit = world.now() + 25 * grace + turns;
   for (std::string work; !(work = rest.Unfinished(mischief.policy())).empty(); pass(grace / 2)) {
-    if (world.now() > limit) throw Violation("convergence", work);
+    coverage.Require("convergence", world.now() <= limit, "{}", work);
     const ObjectRef control = cluster.store().Find(Kind::kControl, kHomeName);
     if (control != nullptr && control->annotations.contains(kube::kHoldAnnotation))
       cluster.AnnotateControl(kube::kReleaseHoldAnnotation, "the failure is real");

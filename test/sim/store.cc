@@ -95,14 +95,14 @@ void Store::Apply(const Change& change, const Author& author) {
   } else {
     objects_[subject.kind].erase(subject.name);
   }
-  if (world_.keeps_timeline()) {
+  if (world_.keeps_timeline() && (!is_twin() || author.name == kByBuiltIn)) {
     std::string text = DescribeChange(change.before.get(), change.after.get());
     const bool routine = text.empty() || (subject.kind == Kind::kLease && change.after != nullptr);
     if (subject.kind == Kind::kLease && author.request != nullptr)
       text = fmt::format("lease {}: moved on", subject.name);
     if (text.empty()) text = fmt::format("{} {}: renewed", Name(subject.kind), subject.name);
-    world_.Note(routine ? Line::Kind::kHeartbeat : Line::Kind::kStored, author.name,
-                std::move(text));
+    world_.Note(routine ? Line::Kind::kHeartbeat : Line::Kind::kStored,
+                is_twin() ? twin_ : author.name, std::move(text));
   }
   for (const Listener& listener : listeners_) listener(change, author);
 }

@@ -44,7 +44,8 @@ class Store {
   using Objects = std::map<std::string, ObjectRef, std::less<>>;
   using Listener = std::function<void(const Change&, const Author&)>;
 
-  explicit Store(World& world) : world_(world) {}
+  // The timeline shows only the built-in controller's writes to a twin's store, as by `twin`.
+  explicit Store(World& world, std::string twin = "") : world_(world), twin_(std::move(twin)) {}
 
   const Objects& All(Kind kind) const { return objects_[kind]; }
   ObjectRef Find(Kind kind, std::string_view name) const;
@@ -59,6 +60,7 @@ class Store {
   // Ends a terminating pod, which stays if it has a finalizer.
   void RemovePod(Object pod, const Author& author);
 
+  bool is_twin() const { return !twin_.empty(); }
   uint64_t version() const { return kFirstVersion + log_.size(); }
   std::span<const Change> ChangesAfter(uint64_t version) const;
   // What a cache that has seen everything up to then holds, and its version.
@@ -75,6 +77,7 @@ class Store {
   void Apply(const Change& change, const Author& author);
 
   World& world_;
+  const std::string twin_;
   EnumArray<Kind, Objects, kKindCount> objects_;
   std::vector<Change> log_;
   int uids_ = 0;

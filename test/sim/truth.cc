@@ -4,14 +4,30 @@
 
 #include <algorithm>
 #include <ranges>
+#include <stdexcept>
 
 #include "kube/objects/names.h"
 
+fmt::format_context::iterator fmt::formatter<nlc::sim::Clock>::format(
+    nlc::sim::Clock clock, fmt::format_context& context) const {
+  if (clock.time == nlc::kLongAgo || clock.time == nlc::kNever)
+    return fmt::format_to(context.out(), "never");
+  return fmt::format_to(context.out(), "{:.3f}s", nlc::ToSeconds(clock.time - nlc::sim::kStart));
+}
+
 namespace nlc::sim {
 
-std::string Clock(Instant time) {
-  return time == kLongAgo || time == kNever ? "never"
-                                            : fmt::format("{:.3f}s", ToSeconds(time - kStart));
+bool IsForeign(const Taint& taint) {
+  if (taint.key == kube::kOutOfServiceTaint) return !IsOurFence(taint);
+  return !taint.key.starts_with("node.kubernetes.io/") && !taint.key.starts_with(kube::kOurPrefix);
+}
+
+bool IsWithdrawn(const Object& pod) {
+  return pod.FindCondition(kube::kReady)->reason == kube::kWithdrawalReason;
+}
+
+bool HasOurMark(const Object& pod) {
+  return IsWithdrawn(pod) || pod.FindCondition(kube::kReady)->reason == kube::kPodMarkReason;
 }
 
 bool IsOurFence(const Taint& taint) {
@@ -29,18 +45,20 @@ std::vector<std::string> ProofsOn(const Object& node, const model::Pool& pool) {
   return proofs;
 }
 
-bool IsPaused(const Object* object, Instant at) {
-  if (object == nullptr || !object->annotations.contains(kube::kPauseAnnotation)) return false;
+bool IsPaused(const Object* object, Instant at, Stops stops) {
+  if (object == nullptr) return false;
+  if (stops == Stops::kEvictions && object->annotations.contains(kube::kPauseEvictionsAnnotation))
+    return true;
+  if (!object->annotations.contains(kube::kPauseAnnotation)) return false;
   const auto until = object->annotations.find(kube::kPauseUntilAnnotation);
   return until == object->annotations.end() ||
          kWallStart + (at - kStart) < *ParseTime(until->second);
 }
 
-void CheckInvariants(const Cluster& cluster) {
-  for (const auto& process : cluster.processes()) {
-    if (process->board().Cluster()->stats.broken_invariants > 0)
-      throw Violation("invariant", process->identity() + " has logged one that does not hold");
-  }
+Instant StaysUntil(const Object& pod, const Taint& taint, const model::Pool& pool, Instant since) {
+  const bool by_pool = pool.evict_after && IsFailureTaint(taint) &&
+                       (pod.tolerations.empty() || pod.tolerations == DefaultTolerations());
+  return by_pool ? since + *pool.evict_after : ToleratedUntil(pod, taint, since);
 }
 
 bool Census::all_down() const {
@@ -125,6 +143,12 @@ Instant Truth::LastHeard(const Object& node, Instant until) const {
                    LastHeartbeat(Kind::kNode, node.name, until)});
 }
 
+Instant Truth::FirstHeard(const std::string& node, Instant after) const {
+  const std::vector<Instant>& renewals = heartbeats_.at({Kind::kLease, node});
+  const auto first = std::ranges::upper_bound(renewals, after);
+  return first == renewals.end() ? kNever : *first;
+}
+
 std::pair<Duration, Duration> Truth::Intervals(const Object& node, Instant until) const {
   std::pair<Duration, Duration> range(Duration::max(), 0s);
   const bool has_lease = heartbeats_.contains({Kind::kLease, node.name});
@@ -140,6 +164,12 @@ std::pair<Duration, Duration> Truth::Intervals(const Object& node, Instant until
     }
   }
   return range;
+}
+
+// Trouble can make a kubelet seem quicker than it is.
+Duration Truth::MissedHeartbeatAfter(const Object& node, Instant until) const {
+  if (until <= After(LastTrouble(), 2 * settings_.grace_period)) return 0s;
+  return std::min<Duration>(Intervals(node, until).first, 10s) * 6 / 5;
 }
 
 Instant Truth::ReadinessSince(const Object& node) const {
@@ -185,6 +215,32 @@ Instant Truth::TaintedSince(const Object& node, const Taint& taint) const {
     if (version.object.get() == &node) break;
   }
   return since;
+}
+
+Instant Truth::EvictionDue(const Object& pod, const Object& node, const Taint& taint,
+                           const model::Pool& pool) const {
+  if (taint.effect != kube::kNoExecute ||
+      (!IsForeign(taint) && node.StatusOf(kube::kReady) == "True") ||
+      (IsFailureTaint(taint) && pool.eviction == model::EvictionMode::kNever))
+    return kNever;
+  return StaysUntil(pod, taint, pool, std::max(TaintedSince(node, taint), CreatedAt(pod)));
+}
+
+Instant Truth::EvacuationDue(const Object& pod, const Object& node) const {
+  const Taint unreachable{std::string(kube::kUnreachableTaint), "", "NoExecute"};
+  if (!node.annotations.contains(kube::kEvacuateAnnotation) ||
+      ToleratedUntil(pod, unreachable, kStart) == kNever)
+    return kNever;
+  Instant since = kNever;
+  bool was_ordered = false;
+  for (const Version& version : histories_.at({Kind::kNode, node.name})) {
+    const Object* then = version.object.get();
+    const bool ordered = then != nullptr && then->annotations.contains(kube::kEvacuateAnnotation);
+    if (!std::exchange(was_ordered, ordered)) since = version.since;
+    if (!ordered || then->StatusOf(kube::kReady) == "True") since = kNever;
+    if (then == &node) break;
+  }
+  return std::max(since, CreatedAt(pod));
 }
 
 model::Pool Truth::PoolOf(const Object& node, const model::Policy* policy) const {

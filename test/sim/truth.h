@@ -4,10 +4,12 @@
 #ifndef NLC_TEST_SIM_TRUTH_H_
 #define NLC_TEST_SIM_TRUTH_H_
 
+#include <fmt/core.h>
+
+#include <cstdint>
 #include <map>
 #include <set>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -24,23 +26,32 @@ inline constexpr std::string_view kDryRunReplica = "dry";
 // The proof of power-off that pools with fencing accept.
 inline constexpr const char* kShutdownTaint = "node.cloudprovider.kubernetes.io/shutdown";
 
-// A check has failed.
-class Violation : public std::runtime_error {
- public:
-  Violation(std::string_view check, const std::string& detail)
-      : std::runtime_error("[" + std::string(check) + "] " + detail) {}
+inline constexpr std::string_view kWithdrawAnnotation = "node-lifecycle-controller/withdraw";
+
+// Without a fault, every replica knows of a write this long after it is stored.
+inline constexpr Duration kNewsTakes = 200ms;
+
+// Is formatted as in the timeline: "61.004s".
+struct Clock {
+  explicit Clock(Instant at) : time(at) {}
+
+  Instant time;
 };
 
-// As in the timeline: "61.004s".
-std::string Clock(Instant time);
+// What a pause must stop, to count.
+enum class Stops : uint8_t { kEverything, kEvictions };
 
+// Whether it is neither Kubernetes's nor ours.
+bool IsForeign(const Taint& taint);
+bool IsWithdrawn(const Object& pod);
+// Whether it is unready by a withdrawal, or by our mark after a verdict.
+bool HasOurMark(const Object& pod);
 bool IsOurFence(const Taint& taint);
 // The keys of the taints, and the types of the conditions, that the pool takes for a proof.
 std::vector<std::string> ProofsOn(const Object& node, const model::Pool& pool);
-bool IsPaused(const Object* object, Instant at);
-
-// Throws if a replica has logged one that does not hold.
-void CheckInvariants(const Cluster& cluster);
+bool IsPaused(const Object* object, Instant at, Stops stops = Stops::kEverything);
+// How long the pod may stay under a taint that came at `since`: by its tolerations, or by its pool.
+Instant StaysUntil(const Object& pod, const Taint& taint, const model::Pool& pool, Instant since);
 
 struct ZoneCount {
   int size = 0;  // without the nodes that are excluded from disruption, like the next two
@@ -75,14 +86,23 @@ class Truth {
   Instant LastHeartbeat(Kind kind, const std::string& node, Instant until) const;
   // The same in either, or when the node was created.
   Instant LastHeard(const Object& node, Instant until) const;
+  // The first renewal of its Lease that was stored after then, or kNever.
+  Instant FirstHeard(const std::string& node, Instant after) const;
   // The shortest and the longest time between the node's last few heartbeats, up to `until`.
   std::pair<Duration, Duration> Intervals(const Object& node, Instant until) const;
+  // The shortest silence that a replica could take for a missed heartbeat.
+  Duration MissedHeartbeatAfter(const Object& node, Instant until) const;
   // Since when the node's Ready condition has been as it is now.
   Instant ReadinessSince(const Object& node) const;
   // Since when this version has had the taint with that key, or that condition as True.
   Instant ProofSince(const Object& node, const std::string& proof) const;
   // Since when this version has carried the taint without a break. A swap is no break.
   Instant TaintedSince(const Object& node, const Taint& taint) const;
+  // When this taint of this version of its node asks for the pod's eviction, or kNever.
+  Instant EvictionDue(const Object& pod, const Object& node, const Taint& taint,
+                      const model::Pool& pool) const;
+  // The same for an operator's order, which holds only in the failure during which it was given.
+  Instant EvacuationDue(const Object& pod, const Object& node) const;
 
   // With both grace periods filled in. There may be no policy.
   model::Pool PoolOf(const Object& node, const model::Policy* policy) const;
@@ -112,7 +132,12 @@ class Truth {
     Instant leader_lost = kLongAgo;  // the Lease may have to run out before anyone leads again
     Instant pools_changed = kLongAgo;
     bool clocks_are_right = true;  // those of the replicas
+    // By node: the last time at which its machine may have seemed lost to a replica's probe.
+    std::map<std::string, Instant> seemed_lost;
   };
+  bool MayHaveSeemedLost(const std::string& node, Instant since) const {
+    return deeds_.seemed_lost.contains(node) && deeds_.seemed_lost.at(node) >= since;
+  }
   Deeds& deeds() { return deeds_; }
   const Deeds& deeds() const { return deeds_; }
 
@@ -130,5 +155,11 @@ class Truth {
 };
 
 }  // namespace nlc::sim
+
+template <>
+struct fmt::formatter<nlc::sim::Clock> : fmt::formatter<std::string_view> {
+  // NOLINTNEXTLINE(readability-identifier-naming)
+  fmt::format_context::iterator format(nlc::sim::Clock clock, fmt::format_context& context) const;
+};
 
 #endif  // NLC_TEST_SIM_TRUTH_H_

@@ -6,13 +6,15 @@
 
 namespace nlc::sim {
 
-void Checks::Fail(std::string_view check, const Object& object, std::string_view what) {
-  throw Violation(check, fmt::format("{} {} {}", Name(object.kind), object.name, what));
+void Checks::Require(Check check, bool holds, const Object& object, std::string_view what) const {
+  coverage_.Require(check, holds, "{} {} {}", Name(object.kind), object.name, what);
 }
 
-void Checks::RequireBy(Instant due, std::string_view check, const Object& object,
+void Checks::RequireBy(Instant due, Check check, const Object& object,
                        std::string_view what) const {
-  if (now() > due) Fail(check, object, fmt::format("was to be {} by {}", what, Clock(due)));
+  if (coverage_.Excuses(check, due == kNever)) return;
+  coverage_.Require(check, now() <= due, "{} {} was to be {} by {}", Name(object.kind), object.name,
+                    what, Clock(due));
 }
 
 bool Checks::EndsReadiness(const Change& change, Kind kind) {
@@ -26,28 +28,38 @@ bool Checks::HasUrgentProof(const Object& node, Instant heard) const {
          heard < After(facts_.Of(node.name).proven.began(), 1s);
 }
 
-// Trouble can make a kubelet seem quicker than it is.
 bool Checks::HasMissedAHeartbeat(const Object& node, const Request& request) const {
   const Instant heard = HeardBy(node, request);
-  const Duration pace = std::min<Duration>(truth_.Intervals(node, heard).first, 10s);
-  return facts_.overall().shaken.on() || request.began >= heard + pace * 6 / 5;
+  return facts_.overall().api_trouble.on() ||
+         request.began >= heard + truth_.MissedHeartbeatAfter(node, heard);
 }
 
 bool Checks::IsLoneFailure(const Object& node) const {
   const Instant since = truth_.LastHeard(node, now()) - 10s;
-  return facts_.IsOnlySuspect(node.name, since) && !facts_.overall().shaken.AtAnyTimeSince(since);
+  return facts_.IsOnlySuspect(node.name, since) &&
+         !facts_.overall().api_trouble.AtAnyTimeSince(since);
 }
 
-bool Checks::IsLastReadyPod(const Object& pod, Instant since) const {
-  const auto counts = [&](const Truth::Version& version) {
-    const Object* other = version.object.get();
-    return other != nullptr && other->uid != pod.uid && other->workload == pod.workload &&
-           IsReady(*other) && !other->deleted;
-  };
-  return pod.workload.empty() ||
-         std::ranges::none_of(store_.All(Kind::kPod), [&](const auto& entry) {
-           return std::ranges::any_of(truth_.During(Kind::kPod, entry.first, since, now()), counts);
-         });
+bool Checks::CanBeChecked(const Object& pod) const {
+  return (pod.probe == ReadinessProbe::kTcp || pod.probe == ReadinessProbe::kHttp) &&
+         pod.sidecar != Sidecar::kUnchecked && !cluster_.machines().container(pod.name).isolated;
+}
+
+bool Checks::PlainlyServes(const Object& pod, const Request& request) const {
+  const Instant heard = HeardBy(NodeOf(pod), request);
+  const PodFacts& facts = facts_.OfPod(pod);
+  return CanBeChecked(pod) && !pod.deleted && facts.serving.EverSince(heard) &&
+         !facts.shares_address.AtAnyTimeSince(heard) &&
+         !facts_.Of(pod.node).proven.AtAnyTimeSince(heard) &&
+         facts_.WasInPlainView(pod.node, heard);
+}
+
+// A node stays Unknown until its kubelet posts a status, which can be well after its Lease.
+bool Checks::IsWithinGrace(const Object& node, const Request& request) const {
+  const Instant known = facts_.KnownBy(request) - 1s;
+  const Instant since = IsUnknown(node) ? std::min(truth_.ReadinessSince(node), known) : known;
+  return request.began < HeardBy(node, request) + facts_.PoolOf(node).grace_period &&
+         !facts_.Of(node.name).past_grace.AtAnyTimeSince(since);
 }
 
 }  // namespace nlc::sim

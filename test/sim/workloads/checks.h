@@ -10,6 +10,7 @@
 
 #include "test/sim/cluster.h"
 #include "test/sim/coverage.h"
+#include "test/sim/never_worse.h"
 #include "test/sim/truth.h"
 #include "test/sim/workloads/circumstances.h"
 
@@ -22,6 +23,7 @@ struct Scene {
   Cluster& cluster;
   const Truth& truth;
   const Circumstances& facts;
+  const NeverWorse& upstream;
   Coverage& coverage;
 };
 
@@ -33,6 +35,7 @@ class Checks {
         settings_(scene.cluster.flags().controller),
         truth_(scene.truth),
         facts_(scene.facts),
+        upstream_(scene.upstream),
         coverage_(scene.coverage) {}
   virtual ~Checks() = default;
 
@@ -44,18 +47,20 @@ class Checks {
 
  protected:
   // `what` goes on from "node n1 " or "pod web1 ".
-  [[noreturn]] static void Fail(std::string_view check, const Object& object,
-                                std::string_view what);
-  // Fails if the object is not yet `what`, though `due` has passed.
-  void RequireBy(Instant due, std::string_view check, const Object& object,
-                 std::string_view what) const;
+  void Require(Check check, bool holds, const Object& object, std::string_view what) const;
+  // Fails if the object is not yet `what`, though `due` has passed. kNever excuses it.
+  void RequireBy(Instant due, Check check, const Object& object, std::string_view what) const;
 
   static bool IsUnknown(const Object& node) { return node.StatusOf("Ready") == "Unknown"; }
   static bool IsReady(const Object& object) { return object.StatusOf("Ready") == "True"; }
   // Whether the change takes an object of that kind out of Ready=True.
   static bool EndsReadiness(const Change& change, Kind kind);
-  // Whether no other pod of its workload has been ready at any time since then.
-  bool IsLastReadyPod(const Object& pod, Instant since) const;
+  // Whether a replica that reaches the pod can find what its kubelet would.
+  bool CanBeChecked(const Object& pod) const;
+  // Whether the pod has served throughout its node's silence, and every replica could see that.
+  bool PlainlyServes(const Object& pod, const Request& request) const;
+  // Whether no silence as long as its grace period can be the reason for the request.
+  bool IsWithinGrace(const Object& node, const Request& request) const;
   const Object& NodeOf(const Object& pod) const { return *store_.Find(Kind::kNode, pod.node); }
   // The last heartbeat of the node that the sender of the request must have known of.
   Instant HeardBy(const Object& node, const Request& request) const {
@@ -73,11 +78,12 @@ class Checks {
   const controller::Settings& settings_;
   const Truth& truth_;
   const Circumstances& facts_;
+  const NeverWorse& upstream_;
   Coverage& coverage_;
 };
 
 // Nothing happens before the grace period is over, unless there is evidence for it.
-std::unique_ptr<Checks> CheckHaste(const Scene& scene);
+std::unique_ptr<Checks> CheckEvidence(const Scene& scene);
 // How long a dead pod stays ready, and its node too.
 std::unique_ptr<Checks> CheckDeadPods(const Scene& scene);
 // How long a pod that serves is out of its Services.

@@ -7,13 +7,16 @@
 
 namespace nlc::sim {
 
-void Spell::Set(bool on, Instant now) {
+void Stretch::Set(bool on, Instant now) {
   if (on == this->on()) return;
-  if (on) began_ = now;
+  if (on) {
+    previous_end_ = until_;
+    began_ = now;
+  }
   until_ = on ? kNever : now;
 }
 
-Circumstances::Circumstances(Cluster& cluster, const Truth& truth, const model::Policy& policy)
+Circumstances::Circumstances(Cluster& cluster, Truth& truth, const model::Policy& policy)
     : cluster_(cluster),
       truth_(truth),
       policy_(policy),
@@ -21,9 +24,10 @@ Circumstances::Circumstances(Cluster& cluster, const Truth& truth, const model::
 
 void Circumstances::Sample() {
   for (const auto& process : cluster_.processes()) places_[process->name()] = process->place();
-  overall_.shaken.Set(now() <= After(truth_.LastTrouble(), 2 * grace_), now());
+  overall_.api_trouble.Set(now() <= After(truth_.LastTrouble(), 2 * grace_), now());
   overall_.leaderless.Set(leader() == nullptr, now());
   overall_.proxied.Set(cluster_.machines().proxied(), now());
+  if (overall_.leaderless.on()) truth_.deeds().leader_lost = now();
   holders_.clear();
   for (const Kind kind : {Kind::kNode, Kind::kPod}) {
     for (const auto& [name, object] : cluster_.store().All(kind)) ++holders_[object->address];
@@ -45,7 +49,7 @@ void Circumstances::SamplePods() {
   const Machines& machines = cluster_.machines();
   for (const auto& [name, pod] : cluster_.store().All(Kind::kPod)) {
     PodFacts& facts = pods_[pod->uid];
-    facts.serving.Set(machines.Serves(machines.container(name)), now());
+    facts.serving.Set(machines.Serves(machines.container(name)) && pod->GatesAreTrue(), now());
     facts.shares_address.Set(holders_[pod->address] > 1, now());
   }
 }
@@ -55,31 +59,52 @@ void Circumstances::SampleNode(const Object& node) {
   const Kubelet& kubelet = cluster_.kubelet(node.name);
   const Instant heard = truth_.LastHeard(node, now());
   NodeFacts& facts = nodes_[node.name];
+  const Machine& machine = machines.machine(node.name);
+  const bool gone = !machine.on || machine.freeze == Freeze::kPaused;
   // A replica tries a lost machine only every few seconds, and once a minute if it never answered.
+  const Duration return_seen_within =
+      facts.gone.until() > After(facts.gone.began(), 1min) ? 10s : 3s;
   const bool may_be_unnoticed =
-      facts.off.on() ? machines.machine(node.name).on &&
-                           cluster_.processes().back()->started() > facts.off.began() - 1s
-                     : !machines.machine(node.name).on && facts.off.until() > now() - 10s;
-  facts.off.Set(!machines.machine(node.name).on, now());
-  facts.listening.Set(machines.machine(node.name).listens, now());
-  facts.mute.Set(!kubelet.running() || !machines.ReachesApi(node.name) ||
-                     !cluster_.faults().KubeletsCanWrite() || now() - heard > kubelet.interval(),
+      facts.gone.on() ? !gone && cluster_.processes().back()->started() > facts.gone.began() - 1s
+                      : gone && facts.gone.until() > now() - return_seen_within;
+  facts.off.Set(!machine.on, now());
+  facts.gone.Set(gone, now());
+  facts.listening.Set(machine.listens, now());
+  facts.mute.Set(!kubelet.running() || !machine.runs_programs() ||
+                     !machines.ReachesApi(node.name) || !cluster_.faults().KubeletsCanWrite() ||
+                     now() - heard > kubelet.interval(),
                  now());
+  facts.past_grace.Set(facts.mute.on() && now() + kSampleInterval >= heard + ShortestGraceOf(node),
+                       now());
   const bool lied_about = facts.lied_about >= heard;
-  bool suspect = facts.mute.on() || lied_about;
+  bool seems_lost = lied_about;
   bool obscure = holders_[node.address] > 1 || lied_about || may_be_unnoticed;
   for (const auto& [replica, place] : places_) {
     Path& path = facts.paths[replica];
-    const bool silent =
-        machines.ReplyTo(place, node.address, kKubeletPort) == Machines::Reply::kNothing;
-    path.port_is_silent.Set(silent, now());
-    path.is_dark.Set(silent && !APodAnswers(place, node.name), now());
+    SamplePath(place, node, path);
     // A machine that was lost stays so until its node is heard.
-    suspect |= path.is_dark.AtAnyTimeSince(heard);
-    obscure |= silent && !facts.off.on();
+    seems_lost |= path.is_dark.AtAnyTimeSince(heard);
+    obscure |= path.port_is_silent.on() && !gone;
   }
-  facts.suspect.Set(suspect, now());
+  if (seems_lost && cluster_.flags().controller.probe_nodes)
+    truth_.deeds().seemed_lost[node.name] = now();
+  facts.suspect.Set(seems_lost || facts.mute.on(), now());
   facts.obscure.Set(obscure, now());
+}
+
+void Circumstances::SamplePath(const Place& from, const Object& node, Path& path) const {
+  const bool silent =
+      cluster_.machines().ReplyTo(from, node.address, kKubeletPort) == Machines::Reply::kNothing;
+  const bool dark = silent && !APodAnswers(from, node.name);
+  if (dark && !path.is_dark.AtAnyTimeSince(now() - 2s)) path.dark_since = now();
+  path.port_is_silent.Set(silent, now());
+  path.is_dark.Set(dark, now());
+}
+
+// The built-in controller goes by its own, unless we hold it back.
+Duration Circumstances::ShortestGraceOf(const Object& node) const {
+  const Duration grace = PoolOf(node).grace_period;
+  return cluster_.flags().controller.companion ? std::min(grace, grace_) : grace;
 }
 
 void Circumstances::SampleOrders(const Object& node) {
@@ -91,10 +116,6 @@ void Circumstances::SampleOrders(const Object& node) {
   };
   facts.paused.Set(is_set(kube::kPauseAnnotation), now());
   facts.evictions_paused.Set(facts.paused.on() || is_set(kube::kPauseEvictionsAnnotation), now());
-  facts.has_evacuate.Set(is_set(kube::kEvacuateAnnotation), now());
-  facts.evacuating.Set(facts.has_evacuate.on() && node.StatusOf(kube::kReady) != "True" &&
-                           truth_.ReadinessSince(node) <= facts.has_evacuate.began(),
-                       now());
   facts.proven.Set(node.HasTaint(kShutdownTaint, kube::kNoSchedule), now());
 }
 
@@ -121,8 +142,23 @@ void Circumstances::SampleHold() {
   const bool shown = control != nullptr && control->annotations.contains(kube::kHoldAnnotation);
   const Instant cause_ended =
       std::max(overall_.mass_silence.until(),
-               shown ? std::max(LedSince(), overall_.shaken.until()) : kLongAgo);
+               shown ? std::max(LedSince(), overall_.api_trouble.until()) : kLongAgo);
   overall_.held.Set(now() < After(cause_ended, grace_ + 5s), now());
+}
+
+std::optional<Duration> Circumstances::WithdrawAfter(const Object& node) const {
+  const bool allowed =
+      cluster_.flags().controller.probe_nodes && PoolOf(node).grace_period <= grace_;
+  return allowed ? std::optional<Duration>(0s) : std::nullopt;
+}
+
+std::optional<Duration> Circumstances::VerdictAfter(const Object& node) const {
+  const controller::Settings& settings = cluster_.flags().controller;
+  const model::Pool pool = PoolOf(node);
+  const bool is_asked_for = pool.grace_period < grace_ || pool.evict_after;
+  const bool allowed =
+      settings.probe_nodes && pool.grace_period <= grace_ && (!settings.companion || is_asked_for);
+  return allowed ? std::optional<Duration>(12s) : std::nullopt;
 }
 
 const Process* Circumstances::leader() const {
@@ -139,20 +175,20 @@ const Process& Circumstances::SenderOf(const Request& request) const {
 }
 
 Instant Circumstances::KnownBy(const Request& request) const {
-  return (overall_.shaken.on() ? overall_.shaken.began() : request.began) - kNewsTakes;
+  return (overall_.api_trouble.on() ? overall_.api_trouble.began() : request.began) - kNewsTakes;
 }
 
 Instant Circumstances::GraceEnds(const Object& node) const {
   const Process* process = leader();
   if (process == nullptr) return kNever;
   return After(std::max({truth_.LastHeard(node, now()), process->started(),
-                         After(overall_.shaken.until(), -grace_)}),
+                         After(overall_.api_trouble.until(), -grace_)}),
                PoolOf(node).grace_period);
 }
 
 Instant Circumstances::LedSince() const {
   return leader() == nullptr ? kNever
-                             : std::max(overall_.leaderless.until(), overall_.shaken.until());
+                             : std::max(overall_.leaderless.until(), overall_.api_trouble.until());
 }
 
 Instant Circumstances::FreeSince(const Object& node) const {
@@ -171,7 +207,7 @@ bool Circumstances::WasInPlainView(const std::string& node, Instant from) const 
       15s;
   return !Of(node).obscure.AtAnyTimeSince(from - doubt_lasts) &&
          !overall_.proxied.AtAnyTimeSince(from - doubt_lasts) &&
-         !overall_.shaken.AtAnyTimeSince(from);
+         !overall_.api_trouble.AtAnyTimeSince(from);
 }
 
 bool Circumstances::IsOnlySuspect(const std::string& node, Instant since) const {

@@ -5,6 +5,7 @@
 #define NLC_TEST_SIM_WORKLOADS_CIRCUMSTANCES_H_
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,17 +15,18 @@
 
 namespace nlc::sim {
 
-// Without a fault, every replica knows of a write this long after it is stored.
-inline constexpr Duration kNewsTakes = 200ms;
+// Incidents begin and end only just before a sample, so the times of most facts are exact.
+inline constexpr Duration kSampleInterval = 500ms;
 
 // The latest stretch of time in which something was so.
-class Spell {
+class Stretch {
  public:
   void Set(bool on, Instant now);
 
   bool on() const { return until_ == kNever; }
   Instant began() const { return began_; }
-  Instant until() const { return until_; }  // kNever while it lasts
+  Instant until() const { return until_; }                // kNever while it lasts
+  Instant previous_end() const { return previous_end_; }  // of the one before
   Instant changed() const { return on() ? began_ : until_; }
   bool AtAnyTimeSince(Instant time) const { return until_ >= time; }
   bool EverSince(Instant time) const { return on() && began_ <= time; }
@@ -32,45 +34,49 @@ class Spell {
  private:
   Instant began_ = kLongAgo;
   Instant until_ = kLongAgo;
+  Instant previous_end_ = kLongAgo;
 };
 
 struct Path {
-  Spell port_is_silent;  // the kubelet's
-  Spell is_dark;         // and no pod answers either
+  Stretch port_is_silent;  // the kubelet's
+  Stretch is_dark;         // and no pod answers either
+  // When it went dark, not counting breaks that are too short for a probe to be sure to see.
+  Instant dark_since = kLongAgo;
 };
 
 struct NodeFacts {
-  Spell off;
-  Spell listening;  // on its kubelet's port
-  Spell mute;       // its kubelet sends no heartbeats
-  Spell suspect;    // mute, or in the dark for a replica, or lied about
-  Spell obscure;    // its port is silent to a replica, its address is shared, or it is lied about
-  Spell paused;     // it or the cluster
-  Spell evictions_paused;                // by either kind of pause
-  Spell has_evacuate;                    // the annotation
-  Spell evacuating;                      // it was put there during this failure
-  Spell proven;                          // it carries a proof of power-off, true or not
+  Stretch off;
+  Stretch gone;        // off or paused
+  Stretch past_grace;  // it has been silent for long enough to get an ordinary verdict
+  Stretch listening;   // on its kubelet's port
+  Stretch mute;        // its kubelet sends no heartbeats
+  Stretch suspect;     // mute, or in the dark for a replica, or lied about
+  Stretch obscure;  // its port is silent to a replica, its address is shared, or it is lied about
+  Stretch paused;   // it or the cluster
+  Stretch evictions_paused;              // by either kind of pause
+  Stretch proven;                        // it carries a proof of power-off, true or not
   std::map<std::string, Path> paths;     // from each replica, by name
   std::map<std::string, Instant> liars;  // when each last said that it is lost
   Instant lied_about = kLongAgo;
 };
 
 struct PodFacts {
-  Spell serving;
-  Spell shares_address;
+  Stretch serving;  // its container does, and its readiness gates are True
+  Stretch shares_address;
 };
 
 struct ClusterFacts {
-  Spell shaken;      // by trouble with the API server, until the replicas have got over it
-  Spell leaderless;  // no replica that runs holds the election's Lease
-  Spell proxied;
-  Spell mass_silence;  // the hold's share of the workers may seem silent
-  Spell held;          // so a hold is possible
+  Stretch
+      api_trouble;  // with the API server, or a frozen replica, until the replicas have got over it
+  Stretch leaderless;  // no replica that runs holds the election's Lease
+  Stretch proxied;
+  Stretch mass_silence;  // the hold's share of the workers may seem silent
+  Stretch held;          // so a hold is possible
 };
 
 class Circumstances {
  public:
-  Circumstances(Cluster& cluster, const Truth& truth, const model::Policy& policy);
+  Circumstances(Cluster& cluster, Truth& truth, const model::Policy& policy);
 
   // Call it often, and after every deed.
   void Sample();
@@ -81,6 +87,10 @@ class Circumstances {
   const PodFacts& OfPod(const Object& pod) const { return pods_.at(pod.uid); }
   const ClusterFacts& overall() const { return overall_; }
   model::Pool PoolOf(const Object& node) const { return truth_.PoolOf(node, &policy_); }
+  // For how long its machine must be lost before its pods are withdrawn, and before an early
+  // verdict. Empty if its pool or the mode allows no such step.
+  std::optional<Duration> WithdrawAfter(const Object& node) const;
+  std::optional<Duration> VerdictAfter(const Object& node) const;
   // Null if there is none.
   const Process* leader() const;
   const Process& SenderOf(const Request& request) const;
@@ -95,7 +105,7 @@ class Circumstances {
   Instant FreeSince(const Object& node) const;
   Instant FreeToEvictSince(const Object& node) const;
   // Whether every replica has had a plain view of the machine, since long enough before `from` to
-  // have got over any doubt. Its own power loss after that does not count.
+  // have got over any doubt. Its own power loss or pause after that does not count.
   bool WasInPlainView(const std::string& node, Instant from) const;
   // Whether no other node has been suspect since then.
   bool IsOnlySuspect(const std::string& node, Instant since) const;
@@ -103,12 +113,14 @@ class Circumstances {
  private:
   void SamplePods();
   void SampleNode(const Object& node);
+  void SamplePath(const Place& from, const Object& node, Path& path) const;
   void SampleOrders(const Object& node);
   void SampleHold();
+  Duration ShortestGraceOf(const Object& node) const;
   bool APodAnswers(const Place& from, const std::string& node) const;
 
   Cluster& cluster_;
-  const Truth& truth_;
+  Truth& truth_;
   const model::Policy& policy_;
   const Duration grace_;
   std::map<std::string, NodeFacts> nodes_;

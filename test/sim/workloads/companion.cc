@@ -30,12 +30,12 @@ class Companion final : public Checks {
     const Object& object = change.subject();
     if (object.kind == Kind::kLease) CheckShield(*store_.Find(Kind::kNode, object.name), request);
     if (object.kind != Kind::kNode) return;
-    if (FailureTaintsOf(*change.before) != FailureTaintsOf(object))
-      Fail("fight", object, "had a taint of the built-in controller changed by us");
+    Require("fight", FailureTaintsOf(*change.before) == FailureTaintsOf(object), object,
+            "had a taint of the built-in controller changed by us");
     if (!EndsReadiness(change, Kind::kNode)) return;
     for (const ObjectRef& pod : store_.PodsOn(object.name)) {
-      if (IsReady(*pod) && truth_.StoredAt(*pod) < facts_.KnownBy(request))
-        Fail("unmarked-pod", *pod, "was ready at our verdict, so a crash would leave it so");
+      Require("unmarked-pod", !IsReady(*pod) || truth_.StoredAt(*pod) >= facts_.KnownBy(request),
+              *pod, "was ready at our verdict, so a crash would leave it so");
     }
   }
 
@@ -43,15 +43,18 @@ class Companion final : public Checks {
     if (!EndsReadiness(change, Kind::kNode)) return;
     const Object& node = *change.before;
     const Instant heard = truth_.LastHeard(node, now());
-    if (now() < heard + settings_.built_in_grace_period)
-      Fail("hidden-heartbeat", node, "was heard at " + Clock(heard) + ", but not by the other");
-    if (neglected_.AtAnyTimeSince(now() - settings_.built_in_grace_period - 10s)) return;
-    if (facts_.Of(node.name).evictions_paused.EverSince(now() - kLongestHandover - 5s))
-      Fail("broken-shield", node, "was judged by the built-in controller in a pause");
-    if (now() < heard + facts_.PoolOf(node).grace_period)
-      Fail("broken-shield", node, "was judged by the built-in controller within its grace period");
-    if (IsPlainlyHeld(node))
-      Fail("broken-shield", node, "was judged by the built-in controller in a hold");
+    Require("hidden-heartbeat", now() >= heard + settings_.built_in_grace_period, node,
+            "was heard in time, but not by the built-in controller");
+    if (coverage_.Excuses("broken-shield",
+                          neglected_.AtAnyTimeSince(now() - settings_.built_in_grace_period - 10s)))
+      return;
+    Require("broken-shield",
+            !facts_.Of(node.name).evictions_paused.EverSince(now() - kLongestHandover - 5s), node,
+            "was judged by the built-in controller in a pause");
+    Require("broken-shield", now() >= heard + facts_.PoolOf(node).grace_period, node,
+            "was judged by the built-in controller within its grace period");
+    Require("broken-shield", !IsPlainlyHeld(node), node,
+            "was judged by the built-in controller in a hold");
   }
 
   void OnTime() override {
@@ -78,12 +81,12 @@ class Companion final : public Checks {
 
   // One change of leader is no excuse for a broken shield.
   void NoteNeglect() {
-    const Spell& leaderless = facts_.overall().leaderless;
+    const Stretch& leaderless = facts_.overall().leaderless;
     const bool again = leaderless.on() && leaderless.began() < After(last_handover_, 1min);
     if (!leaderless.on()) last_handover_ = leaderless.until();
-    neglected_.Set(
-        again || leaderless.EverSince(now() - kLongestHandover) || facts_.overall().shaken.on(),
-        now());
+    neglected_.Set(again || leaderless.EverSince(now() - kLongestHandover) ||
+                       facts_.overall().api_trouble.on(),
+                   now());
   }
 
   // Every kubelet fell silent together, under this leader's eyes, and nothing else speaks against
@@ -93,7 +96,7 @@ class Companion final : public Checks {
     const Instant heard = truth_.LastHeard(node, now());
     const Process* leader = facts_.leader();
     const bool has_evidence = facts.proven.AtAnyTimeSince(heard) ||
-                              (settings_.probe_nodes && (facts.off.AtAnyTimeSince(heard) ||
+                              (settings_.probe_nodes && (facts.gone.AtAnyTimeSince(heard) ||
                                                          facts.obscure.AtAnyTimeSince(heard)));
     return !has_evidence && leader != nullptr && leader->started() < heard - 10s &&
            store_.All(Kind::kNode).size() >= 5 &&
@@ -106,27 +109,29 @@ class Companion final : public Checks {
   }
 
   void CheckShield(const Object& node, const Request& request) {
-    ++coverage_.shields;
     shielded_at_[node.name] = now();
     const Instant known = facts_.KnownBy(request);
     // A process that has just started goes by the Lease's stamp, and cannot yet rule a hold out.
-    if (facts_.overall().shaken.on() || request.began < facts_.SenderOf(request).started() + 25s)
+    if (coverage_.Excuses("needless-shield",
+                          facts_.overall().api_trouble.on() ||
+                              request.began < facts_.SenderOf(request).started() + 25s))
       return;
-    if (request.began < HeardBy(node, request) + 12s)
-      Fail("needless-shield", node, "had not missed a heartbeat");
+    Require("needless-shield", request.began >= HeardBy(node, request) + 12s, node,
+            "had not missed a heartbeat");
     const bool has_longer_grace =
         facts_.PoolOf(node).grace_period > settings_.built_in_grace_period &&
         known < facts_.GraceEnds(node);
-    if (!has_longer_grace && !facts_.Of(node.name).evictions_paused.AtAnyTimeSince(known) &&
-        !facts_.overall().held.AtAnyTimeSince(known))
-      Fail("needless-shield", node, "was not paused or held, and its grace period was over");
+    Require("needless-shield",
+            has_longer_grace || facts_.Of(node.name).evictions_paused.AtAnyTimeSince(known) ||
+                facts_.overall().held.AtAnyTimeSince(known),
+            node, "was not paused or held, and its grace period was over");
   }
 
   // A shielded node takes no new pods, and one that is heard again does.
   void CheckShieldsTaint(const Object& node, Instant heard) const {
     const Instant shielded = LastShield(node.name);
     const bool tainted = node.HasTaint(kube::kShieldedTaint, kube::kNoSchedule);
-    const Spell& mute = facts_.Of(node.name).mute;
+    const Stretch& mute = facts_.Of(node.name).mute;
     if (tainted && (!mute.on() || IsUnknown(node))) {
       const Instant ended =
           mute.on() ? truth_.ReadinessSince(node) : std::max(mute.until(), After(shielded, 10s));
@@ -144,7 +149,7 @@ class Companion final : public Checks {
     return entry != shielded_at_.end() ? entry->second : kLongAgo;
   }
 
-  Spell neglected_;
+  Stretch neglected_;
   Instant last_handover_ = kLongAgo;
   std::map<std::string, Instant> shielded_at_;  // by node
 };

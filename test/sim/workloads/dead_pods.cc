@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -23,10 +24,12 @@ class DeadPods final : public Checks {
     for (const auto& [name, node] : store_.All(Kind::kNode)) {
       // One that has never posted a status has a grace period of its own.
       if (!facts_.Of(name).mute.on() || node->conditions.empty()) continue;
-      if (!IsUnknown(*node)) RequireBy(VerdictDue(*node), "hidden-death", *node, "Unknown");
+      if (!IsUnknown(*node)) RequireBy(VerdictDue(*node), "late-verdict", *node, "Unknown");
       for (const ObjectRef& pod : store_.PodsOn(name)) {
-        if (IsReady(*pod) && !facts_.OfPod(*pod).serving.on())
-          RequireBy(MarkDue(*pod, *node), "dead-pod-ready", *pod, "unready");
+        if (!IsReady(*pod) || pod->deleted || facts_.OfPod(*pod).serving.on()) continue;
+        upstream_.Covers(*pod) ? CompareWithUpstream(*pod, *node)
+                               : RequireBy(std::max(MarkDue(*node), ThresholdReached(*pod)),
+                                           "dead-pod-ready", *pod, "unready");
       }
       if (settings_.probe_nodes && IsPlainPowerLoss(*node)) CheckPowerLoss(*node);
     }
@@ -47,14 +50,30 @@ class DeadPods final : public Checks {
                  kSlack);
   }
 
-  Instant MarkDue(const Object& pod, const Object& node) const {
-    // A pod that was kept leaves within 5s of its failure threshold. A proxy passes every check
-    // until it is found out.
-    const Spell& proxied = facts_.overall().proxied;
+  Instant MarkDue(const Object& node) const {
+    return After(std::max(SilenceIsNoticed(node), facts_.FreeSince(node)), kSlack);
+  }
+
+  // A pod that was kept leaves within 5s of its failure threshold. A proxy passes every check until
+  // it is found out.
+  Instant ThresholdReached(const Object& pod) const {
+    const Stretch& proxied = facts_.overall().proxied;
     const Instant died = std::max({facts_.OfPod(pod).serving.until(), truth_.CreatedAt(pod),
                                    std::min(proxied.until(), After(proxied.began(), 1min))});
-    return std::max({After(std::max(SilenceIsNoticed(node), facts_.FreeSince(node)), kSlack),
-                     After(died, kFailureThreshold * kReadinessPeriod + 5s)});
+    return After(died, kFailureThreshold * kReadinessPeriod + 5s);
+  }
+
+  void CompareWithUpstream(const Object& pod, const Object& node) const {
+    const Instant out = upstream_.UsuallyOutSince(pod);
+    if (out == kNever) return;
+    // The twin's controller is never restarted, paused or held.
+    const bool was_hindered =
+        facts_.FreeSince(node) > out || facts_.leader()->started() > truth_.LastHeard(node, out);
+    // The one that we run beside sweeps at other times than the twin's.
+    const Instant due =
+        was_hindered ? MarkDue(node) : out + (settings_.companion ? 5s : 0s) + kSlack;
+    RequireBy(std::max(due, ThresholdReached(pod)), "dead-pod-longer", pod,
+              "unready, as under the built-in controller alone,");
   }
 
   // The machine was well until its power went, and all else that probes depend on has stayed as it
@@ -63,13 +82,13 @@ class DeadPods final : public Checks {
     const NodeFacts& facts = facts_.Of(node.name);
     const Instant went = facts.off.began();
     const Process* leader = facts_.leader();
-    if (!facts.off.on() || facts.suspect.began() != went || leader == nullptr ||
-        !facts_.WasInPlainView(node.name, went))
+    if (!facts.off.on() || facts.gone.began() != went || facts.mute.began() != went ||
+        leader == nullptr || !facts_.WasInPlainView(node.name, went))
       return false;
     return Watches(*leader, node) &&
            std::ranges::all_of(store_.All(Kind::kNode), [&](const auto& entry) {
              const NodeFacts& other = facts_.Of(entry.first);
-             return (other.off.changed() == went || other.off.changed() < went - 15s) &&
+             return (other.gone.changed() == went || other.gone.changed() < went - 15s) &&
                     !other.obscure.AtAnyTimeSince(went - 5s);
            });
   }
@@ -81,7 +100,7 @@ class DeadPods final : public Checks {
                store_.All(Kind::kNode),
                [&](const auto& entry) {
                  const bool survives =
-                     facts_.Of(node.name).off.began() > facts_.Of(entry.first).off.until();
+                     facts_.Of(node.name).off.began() > facts_.Of(entry.first).gone.until();
                  const bool is_asked_first = ZoneOf(*entry.second) != ZoneOf(node) ||
                                              facts_.IsOnlySuspect(node.name, now());
                  return survives && is_asked_first && entry.first != replica.place().node;
@@ -95,24 +114,50 @@ class DeadPods final : public Checks {
     for (const auto& process : cluster_.processes()) {
       if (Watches(*process, node)) places.insert(process->place().node);
     }
-    const bool withdraws = places.size() >= 2 && facts_.IsOnlySuspect(node.name, went);
+    const bool is_quick = places.size() >= 2 && facts_.IsOnlySuspect(node.name, went);
+    const std::optional<Duration> withdraw_after = facts_.WithdrawAfter(node);
+    const std::optional<Duration> verdict_after = facts_.VerdictAfter(node);
+    const Instant lost = went + 5s;
+    const Instant missed = went + 17s;
 
     Instant pods_written = kLongAgo;
     for (const ObjectRef& pod : store_.PodsOn(node.name)) {
       pods_written = std::max(pods_written, truth_.StoredAt(*pod));
-      if (!IsReady(*pod)) continue;
+      if (!IsReady(*pod) || pod->deleted) continue;
       had_a_ready_pod_[node.name] = now();
-      RequireBy(std::max({went + (withdraws ? 5s : 17s), free, After(SpareSince(*pod), kSlack)}),
-                withdraws ? "late-withdrawal" : "late-early-mark", *pod, "unready");
+      if (!withdraw_after || !IsInterchangeable(*pod)) continue;
+      const Instant due = std::max({lost + *withdraw_after, is_quick ? lost : missed, free});
+      if (HasHalfElsewhere(*pod, went)) {
+        RequireBy(due, "late-withdrawal", *pod, "unready");
+      } else {
+        RequireBy(
+            std::max({due, lost + verdict_after.value_or(12s), After(SpareSince(*pod), kSlack)}),
+            "late-second-half", *pod, "unready");
+      }
     }
-    if (IsUnknown(node)) return;
+    if (IsUnknown(node) || !verdict_after) return;
     // Beside the built-in controller, the verdict waits for the last pod to be marked.
     const Instant unhindered =
         settings_.companion
             ? std::max({facts_.FreeToEvictSince(node), had_a_ready_pod_[node.name], pods_written})
             : kLongAgo;
-    RequireBy(std::max({went + 15s, free, After(unhindered, kSlack)}), "late-early-verdict", node,
-              "Unknown");
+    RequireBy(std::max({lost + *verdict_after, missed, free, After(unhindered, kSlack)}),
+              "late-early-verdict", node, "Unknown");
+  }
+
+  // Whether half of its workload's pods have been ready since then, on nodes that are well.
+  bool HasHalfElsewhere(const Object& pod, Instant since) const {
+    int well = 0;
+    int all = 0;
+    for (const auto& [name, other] : store_.All(Kind::kPod)) {
+      if (pod.workload.empty() || other->workload != pod.workload) continue;
+      ++all;
+      well += IsReady(*other) && !other->deleted && truth_.StoredAt(*other) < since &&
+                      !facts_.Of(other->node).suspect.AtAnyTimeSince(since)
+                  ? 1
+                  : 0;
+    }
+    return well > 0 && well * 2 >= all;
   }
 
   // Since when another pod of its workload has been ready.

@@ -19,8 +19,13 @@ bool ToleratesForEver(const Object& pod, std::string_view key) {
   return ToleratedUntil(pod, {std::string(key), "", "NoExecute"}, kStart) == kNever;
 }
 
+// Its owner says so, and it has no volume that could be pulled from under it.
 bool IsSafeToRunTwice(const Object& pod) {
-  return std::ranges::count(pod.annotations, "true", &Strings::value_type::second) > 0;
+  const auto declares = [&](std::string_view key) {
+    return pod.annotations.contains(key) && pod.annotations.find(key)->second == "true";
+  };
+  return std::ranges::any_of(kube::kSafeToRunTwiceAnnotations, declares) &&
+         pod.volume != Volume::kClaim && pod.volume != Volume::kEphemeralClaim;
 }
 
 class Evictions final : public Checks {
@@ -32,8 +37,6 @@ class Evictions final : public Checks {
     const Object& pod = *change.before;
     const bool removes = change.after == nullptr || change.after->phase != pod.phase;
     if (!removes && change.after->deleted == pod.deleted) return;
-    if (facts_.Of(pod.node).evictions_paused.EverSince(facts_.KnownBy(request)))
-      Fail("pause", pod, "was evicted or removed in a pause");
     removes ? CheckRemoval(pod, request) : CheckEviction(pod, request);
   }
 
@@ -42,7 +45,7 @@ class Evictions final : public Checks {
       if (!facts_.Of(name).mute.on() || !IsUnknown(*node) || !IsLoneFailure(*node)) continue;
       for (const ObjectRef& pod : store_.PodsOn(name)) {
         pod->deleted ? RequireBy(RemovalBound(*pod, *node), "late-removal", *pod, "removed")
-                     : RequireBy(EvictionBound(*pod, *node), "late-eviction", *pod, "evicted");
+                     : RequireBy(EvictionBound(*pod, *node), "late-lone-eviction", *pod, "evicted");
       }
     }
   }
@@ -50,48 +53,23 @@ class Evictions final : public Checks {
  private:
   // The read before a write may be a second old.
   Instant ReadBy(const Request& request) const {
-    return request.began - (facts_.overall().shaken.on() ? 15s : 1s) - kNewsTakes;
+    return request.began - (facts_.overall().api_trouble.on() ? 15s : 1s) - kNewsTakes;
   }
 
   std::span<const Truth::Version> ViewsOf(const Object& pod, const Request& request) const {
     return truth_.During(Kind::kNode, pod.node, ReadBy(request), now());
   }
 
-  // By the node's taints, and by an evacuation that went on at `at`.
-  Instant EvictionDue(const Object& pod, const Object& node, Instant at) const {
-    if (IsReady(node)) return kNever;
-    const model::Pool pool = facts_.PoolOf(node);
-    const bool chose_no_time = pod.tolerations.empty() || pod.tolerations == DefaultTolerations();
-    const Spell& evacuating = facts_.Of(node.name).evacuating;
-    Instant due = kNever;
-    if (evacuating.AtAnyTimeSince(at) && !ToleratesForEver(pod, kube::kUnreachableTaint))
-      due = std::max(evacuating.began(), truth_.CreatedAt(pod));
-    for (const Taint& taint : node.taints) {
-      if (!IsOurFence(taint) &&
-          (!IsFailureTaint(taint) || pool.eviction == model::EvictionMode::kNever))
-        continue;
-      const Instant since = std::max(truth_.TaintedSince(node, taint), truth_.CreatedAt(pod));
-      const bool by_pool = IsFailureTaint(taint) && chose_no_time && pool.evict_after;
-      due = std::min(due, by_pool ? since + *pool.evict_after : ToleratedUntil(pod, taint, since));
-    }
-    return due;
+  // A pod that is kept in its Services counts for its disruption budget.
+  void CheckEviction(const Object& pod, const Request& request) const {
+    if (!settings_.probe_nodes || settings_.companion || !IsReady(pod) ||
+        coverage_.Excuses("budget-not-asked", !PlainlyServes(pod, request)))
+      return;
+    Require("budget-not-asked", request.subresource == "eviction", pod,
+            "served and was ready, and was deleted without asking its budget");
   }
 
-  void CheckEviction(const Object& pod, const Request& request) {
-    Instant due = kNever;
-    bool fenced = false;
-    for (const Truth::Version& view : ViewsOf(pod, request)) {
-      due = std::min(due, EvictionDue(pod, *view.object, ReadBy(request)));
-      fenced |= IsFenced(*view.object);
-    }
-    if (request.began < due) Fail("early-eviction", pod, "was not due until " + Clock(due));
-    if (facts_.PoolOf(NodeOf(pod)).eviction == model::EvictionMode::kEvict && !fenced &&
-        request.subresource != "eviction")
-      Fail("early-eviction", pod, "was deleted without asking its budget");
-    ++coverage_.evictions;
-  }
-
-  void CheckRemoval(const Object& pod, const Request& request) {
+  void CheckRemoval(const Object& pod, const Request& request) const {
     const Object& node = NodeOf(pod);
     const model::Pool pool = facts_.PoolOf(node);
     const Instant heard = truth_.LastHeard(node, ReadBy(request));
@@ -102,11 +80,14 @@ class Evictions final : public Checks {
     const bool is_stuck = pool.remove_stuck_pods && IsSafeToRunTwice(pod) &&
                           pod.deleted <= cluster_.world().wall() &&
                           heard + pool.grace_period <= request.began;
-    if (!pod.deleted || !(is_off || is_stuck))
-      Fail("false-removal", pod, "may still run, and its owner or its pool does not allow that");
-    if (request.verb != kube::Verb::kDelete) return;
-    if (pod.phase != "Failed") Fail("false-removal", pod, "was removed before it had failed");
-    ++coverage_.removals;
+    Require("false-removal", pod.deleted && (is_off || is_stuck), pod,
+            "may still run, and its owner or its pool does not allow that");
+    if (request.verb == kube::Verb::kDelete)
+      Require("false-removal", pod.phase == "Failed", pod, "was removed before it had failed");
+    if (is_off || !settings_.probe_nodes) return;
+    const bool answers = !facts_.Of(node.name).gone.AtAnyTimeSince(now() - 15s) &&
+                         facts_.WasInPlainView(node.name, now() - 15s);
+    Require("running-pod-removed", !answers, pod, "was removed from a machine that answered");
   }
 
   // A new leader gives a grace period for what ran out before it started.
@@ -121,26 +102,36 @@ class Evictions final : public Checks {
 
   Instant EvictionBound(const Object& pod, const Object& node) const {
     const Process* leader = facts_.leader();
+    const model::Pool pool = facts_.PoolOf(node);
+    Instant due = truth_.EvacuationDue(pod, node);
     // A request that no leader has noted is void after a restart.
-    const bool may_be_void =
-        leader == nullptr || (!node.annotations.contains(kube::kEvacuateForAnnotation) &&
-                              leader->started() >= facts_.Of(node.name).evacuating.began());
-    if (may_be_void && facts_.Of(node.name).evacuating.on()) return kNever;
+    if (leader == nullptr ||
+        (!node.annotations.contains(kube::kEvacuateForAnnotation) && leader->started() >= due))
+      due = kNever;
+    for (const Taint& taint : node.taints)
+      due = std::min(due, truth_.EvictionDue(pod, node, taint, pool));
     const bool asks =
-        facts_.PoolOf(node).eviction == model::EvictionMode::kEvict && !IsFenced(node);
+        (pool.eviction == model::EvictionMode::kEvict || IsReady(pod)) && !IsFenced(node);
     const Instant refused =
         cluster_.faults().LastSeen(Fault::kBudgetRefuses, Fault::kBudgetRefuses);
-    return After(std::max({EvictionDue(pod, node, now()), AbleSince(node),
-                           asks ? After(refused, 10s) : kLongAgo}),
-                 kSlack);
+    return After(std::max({due, AbleSince(node), asks ? After(refused, 10s) : kLongAgo}), kSlack);
+  }
+
+  // From when the leader's probe cannot take the machine for one that answers.
+  Instant StopsAnswering(const Object& node) const {
+    if (!settings_.probe_nodes) return kLongAgo;
+    const NodeFacts& facts = facts_.Of(node.name);
+    const bool plain = facts.off.on() && facts_.WasInPlainView(node.name, facts.off.began());
+    return plain ? facts.off.began() + 5s : kNever;
   }
 
   Instant RemovalBound(const Object& pod, const Object& node) const {
     const model::Pool pool = facts_.PoolOf(node);
     Instant due = kNever;
     if (pool.remove_stuck_pods && IsSafeToRunTwice(pod))
-      due = std::max(kStart + (*pod.deleted - kWallStart), facts_.GraceEnds(node));
-    const Spell& proven = facts_.Of(node.name).proven;
+      due = std::max(
+          {kStart + (*pod.deleted - kWallStart), facts_.GraceEnds(node), StopsAnswering(node)});
+    const Stretch& proven = facts_.Of(node.name).proven;
     if (pool.fencing.urgent && IsFenced(node) && proven.on() &&
         proven.began() > truth_.LastHeard(node, now()) &&
         !ToleratesForEver(pod, kube::kOutOfServiceTaint))

@@ -21,8 +21,6 @@ class Fences final : public Checks {
     const Object& node = *change.before;
     for (const Taint& taint : change.after->taints) {
       if (taint.effect != kube::kNoExecute || node.HasTaint(taint.key, taint.effect)) continue;
-      if (facts_.Of(node.name).evictions_paused.EverSince(facts_.KnownBy(request)))
-        Fail("pause", node, "got a NoExecute taint in a pause");
       IsOurFence(taint) ? CheckFence(node, request) : CheckTaint(node, request);
     }
   }
@@ -31,47 +29,58 @@ class Fences final : public Checks {
     for (const auto& [name, node] : store_.All(Kind::kNode)) {
       const NodeFacts& facts = facts_.Of(name);
       const bool fenced = std::ranges::any_of(node->taints, IsOurFence);
-      if (facts.proven.on()) NoteOutlivedProof(*node);
+      if (facts.proven.on()) {
+        NoteOutlivedProof(*node);
+        NoteVeto(*node);
+      }
       if (fenced && !facts.mute.on()) {
-        RequireBy(After(std::max(facts.mute.until(), facts_.LedSince()), 10s + kSlack),
+        const Duration lag = cluster_.kubelet(name).reports_after_boot();
+        RequireBy(After(std::max(facts.mute.until(), facts_.LedSince()), lag + 10s + kSlack),
                   "fence-stays", *node, "rid of its fence");
       }
       if (!facts.mute.on() || !IsLoneFailure(*node)) continue;
-      if (!fenced) RequireBy(UrgentFenceDue(*node), "late-fence", *node, "fenced");
+      if (!fenced && facts.proven.on())
+        RequireBy(UrgentFenceDue(*node), "late-fence", *node, "fenced");
       if (IsUnknown(*node) && !settings_.companion &&
           std::ranges::none_of(node->taints, IsFailureTaint))
-        RequireBy(TaintDue(*node), "late-taint", *node, "tainted");
+        RequireBy(TaintDue(*node), "late-lone-taint", *node, "tainted");
     }
   }
 
  private:
-  void CheckTaint(const Object& node, const Request& request) {
-    ++coverage_.taints;
-    const model::Pool pool = facts_.PoolOf(node);
-    const Instant heard = HeardBy(node, request);
-    if (request.began < heard + pool.grace_period && truth_.ReadinessSince(node) > heard &&
-        !pool.evict_after && !HasUrgentProof(node, heard))
-      Fail("early-taint", node, "got a NoExecute taint within its grace period");
+  void CheckTaint(const Object& node, const Request& request) const {
+    const bool is_asked_for =
+        facts_.PoolOf(node).evict_after || HasUrgentProof(node, HeardBy(node, request));
+    if (coverage_.Excuses("early-taint", is_asked_for)) return;
+    Require("early-taint", !IsWithinGrace(node, request), node,
+            "got a NoExecute taint within its grace period");
   }
 
   void CheckFence(const Object& node, const Request& request) {
-    ++coverage_.fences;
     const NodeFacts& facts = facts_.Of(node.name);
-    const model::Pool pool = facts_.PoolOf(node);
-    if (ProofsOn(node, pool).empty()) Fail("fence", node, "carried no proof");
     const Instant proven = facts.proven.began();
-    const Instant started = facts_.SenderOf(request).started();
-    const Instant heard = HeardBy(node, request);
-    if (outlived_[node.name] == proven) Fail("stale-proof", node, "had run since its proof");
-    const bool urgent = HasUrgentProof(node, heard) && started <= proven;
-    if (urgent ? !HasMissedAHeartbeat(node, request)
-               : request.began < std::max(heard, started) + pool.grace_period)
-      Fail("false-fence", node, "had not been silent for long enough");
+    Require("stale-proof", outlived_[node.name] != proven, node, "had run since its proof");
+    if (!settings_.probe_nodes) return;
+    const bool could_know =
+        facts_.SenderOf(request).started() < proven - 5s || vetoed_[node.name] == proven;
+    Require("running-machine-fenced", !could_know || !HasAnsweredSinceBeforeItsProof(node), node,
+            "had answered since before its proof");
+  }
 
-    const Instant before = proven - 5s;
-    if (settings_.probe_nodes && started < before && facts.listening.EverSince(before) &&
-        facts_.WasInPlainView(node.name, before))
-      Fail("fence", node, "had answered on one connection since before its proof");
+  bool HasAnsweredSinceBeforeItsProof(const Object& node) const {
+    const NodeFacts& facts = facts_.Of(node.name);
+    const Instant before = facts.proven.began() - 5s;
+    return facts.listening.EverSince(before) && !facts.gone.AtAnyTimeSince(before - 10s) &&
+           facts_.WasInPlainView(node.name, before);
+  }
+
+  // Once a leader with a connection from before the proof has had the time to note that on the
+  // Node.
+  void NoteVeto(const Object& node) {
+    const Instant proven = facts_.Of(node.name).proven.began();
+    if (now() > After(std::max(proven, facts_.LedSince()), 5s) &&
+        facts_.leader()->started() < proven - 5s)
+      vetoed_[node.name] = proven;
   }
 
   // Once a leader has had the time to note that on the Node.
@@ -108,6 +117,7 @@ class Fences final : public Checks {
   }
 
   std::map<std::string, Instant> outlived_;  // by node: when that proof appeared
+  std::map<std::string, Instant> vetoed_;    // the same
 };
 
 }  // namespace

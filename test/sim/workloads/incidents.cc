@@ -11,13 +11,17 @@ Incidents::Incidents(Cluster& cluster, Site& site, Circumstances& facts, Family 
       site_(site),
       facts_(facts) {
   using Self = Incidents;
-  incidents_ = {&Self::LosePower,       &Self::LosePower,         &Self::LoseZone,
-                &Self::CrashKubelet,    &Self::FreezeKubelet,     &Self::CutFromApi,
-                &Self::CutEveryKubelet, &Self::LosePowerWithProof};
+  incidents_ = {
+      &Self::LosePower,     &Self::LosePower,  &Self::LoseZone,        &Self::CrashKubelet,
+      &Self::FreezeKubelet, &Self::CutFromApi, &Self::CutEveryKubelet, &Self::LosePowerWithProof,
+      &Self::PauseMachine,  &Self::Hang};
   if (cluster.flags().controller.probe_nodes) {
-    incidents_.insert(incidents_.end(),
-                      {&Self::CutFromReplicas, &Self::CutFromReplicas, &Self::Reboot,
-                       &Self::LoseMostMachines, &Self::ReuseNodesAddress, &Self::ReusePodsAddress});
+    incidents_.insert(
+        incidents_.end(),
+        {&Self::CutFromReplicas, &Self::CutFromReplicas, &Self::Reboot, &Self::Reboot,
+         &Self::PauseMachine, &Self::PauseMachine, &Self::PauseAndDie, &Self::RollBlips,
+         &Self::BreakPodUnseen, &Self::BreakPodUnseen, &Self::RestartDuringVeto,
+         &Self::LoseMostMachines, &Self::ReuseNodesAddress, &Self::ReusePodsAddress});
     for (const Incident incident :
          {&Self::CutAnyTwo, &Self::CutAnyTwo, &Self::Firewall, &Self::Lie, &Self::Proxy}) {
       if (random_.Percent(50)) complications_.push_back(incident);
@@ -30,9 +34,9 @@ Incidents::Incidents(Cluster& cluster, Site& site, Circumstances& facts, Family 
   }
   if (family == Family::kCompanion) complications_.push_back(&Self::Pause);
   if (family == Family::kFailover) {
-    incidents_.insert(incidents_.end(), 6, &Self::LosePowerWithProof);
-    incidents_.insert(incidents_.end(), 4, &Self::FailAndEvacuate);
-    incidents_.insert(incidents_.end(), 2, &Self::FailAgainUnseen);
+    incidents_.insert(incidents_.end(), 8, &Self::LosePowerWithProof);
+    incidents_.insert(incidents_.end(), 5, &Self::FailAndEvacuate);
+    incidents_.insert(incidents_.end(), 3, &Self::FailAgainUnseen);
     complications_.insert(complications_.end(), {&Self::PauseEvictions, &Self::RefuseEvictions,
                                                  &Self::Evacuate, &Self::Prove});
   }

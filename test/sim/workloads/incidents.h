@@ -37,9 +37,14 @@ class Incidents {
   void LoseZone(const std::string& node, Duration length);
   void LoseMostMachines(const std::string& node, Duration length);
   void Reboot(const std::string& node, Duration length);
+  void PauseMachine(const std::string& node, Duration length);
+  void PauseAndDie(const std::string& node, Duration length);
+  void RollBlips(const std::string& node, Duration length);
+  void Hang(const std::string& node, Duration length);
   void CrashKubelet(const std::string& node, Duration length);
   void FreezeKubelet(const std::string& node, Duration length);
   void BreakPod(const std::string& node, Duration length);
+  void BreakPodUnseen(const std::string& node, Duration length);
   void ReuseNodesAddress(const std::string& node, Duration length);
   void ReusePodsAddress(const std::string& node, Duration length);
 
@@ -57,6 +62,7 @@ class Incidents {
   void TroubleApi(const std::string& node, Duration length);
   void Lie(const std::string& node, Duration length);
   void Prove(const std::string& node, Duration length);
+  void RestartDuringVeto(const std::string& node, Duration length);
   void Pause(const std::string& node, Duration length);
   void PauseEvictions(const std::string& node, Duration length);
   void RefuseEvictions(const std::string& node, Duration length);
@@ -65,6 +71,8 @@ class Incidents {
   void FailAgainUnseen(const std::string& node, Duration length);
 
   void Cut(const std::string& one, const std::string& other, Duration length);
+  void FreezeMachine(const std::string& node, Freeze how, Duration length);
+  void CloseGate(const Object& pod, Duration length);
   void Mend(const std::string& node);
   void AnnotateNodeOrCluster(const std::string& node, std::string_view key, Duration length);
   void LayAmbushes();

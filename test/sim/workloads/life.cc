@@ -2,11 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
 #include "kube/objects/names.h"
-#include "test/sim/truth.h"
+#include "test/sim/common_checks.h"
 #include "test/sim/workloads/checks.h"
 #include "test/sim/workloads/circumstances.h"
 #include "test/sim/workloads/incidents.h"
@@ -20,13 +21,15 @@ class Life {
  public:
   Life(Cluster& cluster, Family family, Coverage& coverage)
       : cluster_(cluster),
-        truth_(cluster),
-        site_(cluster, family),
-        facts_(cluster, truth_, site_.policy()),
+        coverage_(coverage),
+        common_(cluster, coverage, /*has_plain_zones=*/!cluster.flags().has_policy_file),
+        site_(cluster, family, common_.upstream()),
+        facts_(cluster, common_.truth(), site_.policy()),
         incidents_(cluster, site_, facts_, family) {
-    const Scene scene{cluster, truth_, facts_, coverage};
+    common_.upstream().set_policy(&site_.policy());
+    const Scene scene{cluster, common_.truth(), facts_, common_.upstream(), coverage};
     for (const auto make :
-         {CheckHaste, CheckDeadPods, CheckServingPods, CheckFences, CheckEvictions})
+         {CheckEvidence, CheckDeadPods, CheckServingPods, CheckFences, CheckEvictions})
       checks_.push_back(make(scene));
     if (cluster.flags().controller.companion) checks_.push_back(CheckCompanion(scene));
     cluster.store().AddListener(
@@ -55,12 +58,12 @@ class Life {
  private:
   void Pass(Duration time) {
     for (const Instant end = facts_.now() + time; facts_.now() < end;) {
-      cluster_.Advance(500ms);
+      cluster_.Advance(kSampleInterval);
       incidents_.OnTime();
       facts_.Sample();
       for (const auto& checks : checks_) checks->OnTime();
+      if (++samples_ % 10 == 0) common_.OnTime(&site_.policy());
     }
-    CheckInvariants(cluster_);
   }
 
   void OnStored(const Change& change, const Author& author) {
@@ -68,29 +71,40 @@ class Life {
       if (author.request != nullptr) checks->OnOurWrite(change, *author.request);
       if (author.name == kByBuiltIn) checks->OnBuiltInsWrite(change);
     }
-    if (at_rest_ && author.request != nullptr && change.subject().kind != Kind::kElection)
+    if (at_rest_ && author.request != nullptr &&
+        !coverage_.Judge("restless", change.subject().kind == Kind::kElection))
       throw Violation("restless", DescribeChange(change.before.get(), change.after.get()));
   }
 
   // Nothing of ours is left on a node, and nothing more is written.
   void Rest() {
-    while (facts_.overall().shaken.on() || facts_.overall().held.on()) Pass(1s);
+    while (facts_.overall().api_trouble.on() || facts_.overall().held.on() || IsAPodStillMarked())
+      Pass(1s);
     Pass(10s);
     at_rest_ = true;
     Pass(30s);
     for (const auto& [name, node] : cluster_.store().All(Kind::kNode)) {
-      if (node->StatusOf(kube::kReady) != "True" || !node->taints.empty() ||
-          !node->annotations.empty())
-        throw Violation("convergence", DescribeChange(nullptr, node.get()));
+      coverage_.Require("convergence",
+                        node->StatusOf(kube::kReady) == "True" && node->taints.empty() &&
+                            node->annotations.empty(),
+                        "{}", DescribeChange(nullptr, node.get()));
     }
   }
 
+  // The check `mark-stays` bounds the wait for this.
+  bool IsAPodStillMarked() const {
+    return std::ranges::any_of(cluster_.store().All(Kind::kPod),
+                               [](const auto& entry) { return HasOurMark(*entry.second); });
+  }
+
   Cluster& cluster_;
-  Truth truth_;
+  Coverage& coverage_;
+  CommonChecks common_;
   Site site_;
   Circumstances facts_;
   Incidents incidents_;
   std::vector<std::unique_ptr<Checks>> checks_;
+  int samples_ = 0;
   bool at_rest_ = false;
 };
 

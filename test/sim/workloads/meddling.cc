@@ -75,6 +75,16 @@ void Incidents::Prove(const std::string& node, Duration length) {
   });
 }
 
+// The proof is false, and the replicas that have a connection from before it are then replaced.
+void Incidents::RestartDuringVeto(const std::string& node, Duration length) {
+  const Duration silence = length + 100s;
+  random_.Percent(50) ? FreezeKubelet(node, silence) : CutFromApi(node, silence);
+  const Duration proven = random_.Between(1s, 20s);
+  Later(proven, [this, node, silence] { Prove(node, silence); });
+  Later(proven + random_.Between(8s, 45s),
+        [this, node] { StopEveryReplica(node, random_.Between(1s, 10s)); });
+}
+
 void Incidents::Pause(const std::string& node, Duration length) {
   AnnotateNodeOrCluster(node, kube::kPauseAnnotation, length);
 }

@@ -44,7 +44,48 @@ void Incidents::Reboot(const std::string& node, Duration /*length*/) {
   LosePower(node, random_.Between(1s, 12s));
 }
 
+// Kubelets beat at times of their own, so this begins at any point of a heartbeat's interval.
+void Incidents::PauseMachine(const std::string& node, Duration /*length*/) {
+  FreezeMachine(node, Freeze::kPaused, random_.Between(1s, random_.Percent(60) ? 10s : 30s));
+}
+
+void Incidents::PauseAndDie(const std::string& node, Duration length) {
+  const Duration pause = random_.Between(4s, 10s);
+  FreezeMachine(node, Freeze::kPaused, pause);
+  Later(pause + random_.Between(5s, 45s), [this, node, length] { LosePower(node, length); });
+}
+
+// One machine after another pauses or loses its link, as in the maintenance of hosts or switches.
+void Incidents::RollBlips(const std::string& /*node*/, Duration /*length*/) {
+  const bool pauses = random_.Percent(50);
+  Duration delay = 0s;
+  for (const std::string& node : site_.nodes()) {
+    Later(delay, [this, node, pauses, blip = random_.Between(2s, 9s)] {
+      if (pauses) return FreezeMachine(node, Freeze::kPaused, blip);
+      Cut(node, std::string(kAnyParty), blip);
+      CutFromApi(node, blip);
+    });
+    delay += random_.Between(2s, 15s);
+  }
+}
+
+void Incidents::Hang(const std::string& node, Duration length) {
+  FreezeMachine(node, Freeze::kHung, length);
+}
+
+void Incidents::FreezeMachine(const std::string& node, Freeze how, Duration length) {
+  if (!machines_.machine(node).runs_programs()) return;
+  Say(node + (how == Freeze::kHung ? " hangs" : " is paused"));
+  cluster_.FreezeMachine(node, how);
+  Later(length, [this, node] {
+    Say(node + " thaws");
+    cluster_.ThawMachine(node);
+    site_.StartReplicas();
+  });
+}
+
 void Incidents::CrashKubelet(const std::string& node, Duration length) {
+  if (machines_.machine(node).freeze != Freeze::kNone) return;
   Say(fmt::format("the kubelet of {} crashes", node));
   cluster_.CrashKubelet(node);
   Later(length, [this, node] { Mend(node); });
@@ -64,7 +105,7 @@ void Incidents::Mend(const std::string& node) {
     Say(node + " has power again");
     cluster_.PowerOn(node);
     Later(10s, [this] { site_.StartReplicas(); });
-  } else if (machine.containers_start > cluster_.world().now()) {
+  } else if (machine.containers_start > cluster_.world().now() || !machine.runs_programs()) {
     Later(5s, [this, node] { Mend(node); });
   } else if (!cluster_.kubelet(node).running()) {
     Say(fmt::format("the kubelet of {} starts", node));
@@ -75,12 +116,37 @@ void Incidents::Mend(const std::string& node) {
 void Incidents::BreakPod(const std::string& node, Duration length) {
   const std::vector<ObjectRef> pods = cluster_.store().PodsOn(node);
   if (pods.empty()) return;
-  const auto set_healthy = [this, pod = random_.Pick(pods)->name](bool healthy) {
+  const ObjectRef victim = random_.Pick(pods);
+  if (!victim->readiness_gates.empty() && random_.Percent(70)) return CloseGate(*victim, length);
+  const auto set_healthy = [this, pod = victim->name](bool healthy) {
     Say(pod + (healthy ? " serves again" : " stops serving"));
     machines_.EditContainer(pod, [&](Container& container) { container.healthy = healthy; });
   };
   set_healthy(false);
   Later(length, [set_healthy] { set_healthy(true); });
+}
+
+// As a load balancer's controller does when its own check of the pod fails.
+void Incidents::CloseGate(const Object& pod, Duration length) {
+  const auto set = [this, name = pod.name, gate = pod.readiness_gates.front()](const char* status) {
+    cluster_.store().Edit(Kind::kPod, name, {kByOperator}, [&](Object& edited) {
+      edited.SetCondition(gate, status, "", cluster_.world().wall());
+    });
+  };
+  set("False");
+  Later(length, [set] { set("True"); });
+}
+
+// Pods die while their kubelet cannot say so, before the verdict or after it.
+void Incidents::BreakPodUnseen(const std::string& node, Duration length) {
+  const Duration silence = length + 70s;
+  const auto silence_kubelet = random_.OneOf<Incident>(
+      {&Incidents::CrashKubelet, &Incidents::FreezeKubelet, &Incidents::CutFromApi});
+  (this->*silence_kubelet)(node, silence);
+  for (int i = 0; i < 2; ++i) {
+    const Duration delay = random_.Between(1s, 70s);
+    Later(delay, [this, node, rest = silence - delay] { BreakPod(node, rest); });
+  }
 }
 
 // A new node gets the address of a dead one.

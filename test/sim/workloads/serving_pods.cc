@@ -18,35 +18,92 @@ class ServingPods final : public Checks {
   using Checks::Checks;
 
   void OnOurWrite(const Change& change, const Request& request) override {
-    if (!EndsReadiness(change, Kind::kPod)) return;
+    if (request.kind != Kind::kPod || change.after == nullptr) return;
     const Object& pod = *change.after;
+    if (IsWithdrawn(*change.before) && IsReady(pod)) CheckReturn(pod, request);
+    if (!EndsReadiness(change, Kind::kPod)) return;
     IsWithdrawn(pod) ? CheckItIsTheFirstTime(pod, request) : CheckItCouldNotBeKept(pod, request);
   }
 
-  // A withdrawal that was wrong lasts until the next heartbeat. If the machine answers again by
-  // then, it may have rebooted, and its kubelet gets another heartbeat to say so.
   void OnTime() override {
     for (const auto& [name, pod] : store_.All(Kind::kPod)) {
-      if (!IsWithdrawn(*pod) || pod->deleted) continue;
-      const Instant withdrawn = withdrawn_at_.at(pod->uid);
-      const NodeFacts& facts = facts_.Of(pod->node);
+      if (!HasOurMark(*pod) || pod->deleted || !facts_.OfPod(*pod).serving.on()) continue;
       const Process* leader = facts_.leader();
-      if (leader == nullptr || !facts_.OfPod(*pod).serving.EverSince(withdrawn) ||
-          facts_.overall().shaken.AtAnyTimeSince(withdrawn))
-        continue;
-      const bool still_lost = leader->started() <= withdrawn - 5s &&
-                              facts.paths.at(leader->name()).is_dark.EverSince(withdrawn - 5s) &&
-                              facts_.IsOnlySuspect(pod->node, withdrawn - 5s);
-      const Instant heard_by =
-          After(std::max({withdrawn, facts.mute.until(), leader->started() + kSlack}), 10s);
-      RequireBy(After(std::max(After(heard_by, still_lost ? 0s : 10s), facts_.LedSince()), 1500ms),
-                "serving-pod-out", *pod, "ready again");
+      RequireBy(RepairDue(*pod, leader), "mark-stays", *pod, "rid of our mark");
+      if (IsWithdrawn(*pod))
+        RequireBy(ReturnDue(*pod, leader), "serving-pod-out", *pod, "ready again");
     }
   }
 
  private:
-  static bool IsWithdrawn(const Object& pod) {
-    return pod.FindCondition(kube::kReady)->reason == kube::kWithdrawalReason;
+  // Its kubelet has two grace periods to notice.
+  Instant RepairDue(const Object& pod, const Process* leader) const {
+    const Object& node = NodeOf(pod);
+    if (leader == nullptr || !IsReady(node)) return kNever;
+    const Instant since = std::max({truth_.ReadinessSince(node), truth_.StoredAt(pod),
+                                    facts_.Of(node.name).suspect.until(), facts_.LedSince()});
+    return After(since, 2 * facts_.PoolOf(node).grace_period + kSlack);
+  }
+
+  // Two seconds after the leader could first tell that the pod runs. kNever if it cannot tell.
+  Instant ReturnDue(const Object& pod, const Process* leader) const {
+    const Instant withdrawn = withdrawn_at_.at(pod.uid);
+    const NodeFacts& node = facts_.Of(pod.node);
+    if (leader == nullptr || facts_.overall().api_trouble.AtAnyTimeSince(withdrawn) ||
+        facts_.overall().proxied.AtAnyTimeSince(withdrawn - 1min) ||
+        facts_.OfPod(pod).shares_address.AtAnyTimeSince(withdrawn))
+      return kNever;
+    // Where upstream may have it out too, a pod is only kept: not beside it, and not with a proof.
+    const bool past_grace = node.past_grace.AtAnyTimeSince(withdrawn);
+    if (node.proven.AtAnyTimeSince(withdrawn) ||
+        (settings_.companion && (past_grace || IsUnknown(NodeOf(pod)))))
+      return kNever;
+    const Path& path = node.paths.at(leader->name());
+    const Instant shown = std::min({CanBeChecked(pod) ? path.is_dark.until() : kNever,
+                                    past_grace ? kNever : OldConnectionAnswers(pod, *leader),
+                                    HeartbeatRefutesTheLoss(pod, *leader)});
+    return After(std::max({shown, withdrawn, facts_.OfPod(pod).serving.began(), facts_.LedSince(),
+                           leader->started() + kSlack}),
+                 2s + kNewsTakes);
+  }
+
+  // The leader had a connection to the kubelet before the loss, and neither end has closed it.
+  Instant OldConnectionAnswers(const Object& pod, const Process& leader) const {
+    const NodeFacts& node = facts_.Of(pod.node);
+    const Stretch& silent = node.paths.at(leader.name()).port_is_silent;
+    const Instant before = silent.began() - 10s;
+    const bool stands = silent.began() <= withdrawn_at_.at(pod.uid) &&
+                        silent.AtAnyTimeSince(withdrawn_at_.at(pod.uid)) &&
+                        leader.started() < before && node.listening.EverSince(before) &&
+                        silent.previous_end() < before && node.lied_about < before;
+    return stands ? silent.until() : kNever;
+  }
+
+  // A try takes a second, and the one that was under way at the heartbeat does not count.
+  Instant HeartbeatRefutesTheLoss(const Object& pod, const Process& leader) const {
+    const Instant withdrawn = withdrawn_at_.at(pod.uid);
+    const Instant heard = truth_.FirstHeard(pod.node, withdrawn);
+    const bool still_lost =
+        leader.started() <= withdrawn - 5s &&
+        facts_.Of(pod.node).paths.at(leader.name()).is_dark.EverSince(withdrawn - 2s) &&
+        !facts_.Of(pod.node).off.AtAnyTimeSince(withdrawn - 5s);
+    return still_lost ? After(heard, 1s) : kNever;
+  }
+
+  // A machine that has rebooted is heard, and answers, before its containers run.
+  void CheckReturn(const Object& pod, const Request& request) const {
+    const NodeFacts& node = facts_.Of(pod.node);
+    if (!node.off.AtAnyTimeSince(withdrawn_at_.at(pod.uid))) return;
+    const Instant went = node.off.began();
+    const bool may_be_misled = went > facts_.KnownBy(request) - kSlack ||
+                               facts_.overall().proxied.AtAnyTimeSince(went) ||
+                               node.paths.at(facts_.SenderOf(request).name())
+                                   .is_dark.AtAnyTimeSince(After(node.off.until(), 1s));
+    if (coverage_.Excuses("false-return", may_be_misled && !node.off.on())) return;
+    Require("false-return",
+            facts_.OfPod(pod).serving.AtAnyTimeSince(
+                std::min(went + 1ns, facts_.KnownBy(request) - kSlack)),
+            pod, "was made ready, but had not run since its machine lost power");
   }
 
   void CheckItIsTheFirstTime(const Object& pod, const Request& request) {
@@ -57,23 +114,19 @@ class ServingPods final : public Checks {
       return path.second.port_is_silent.changed() < before &&
              path.second.is_dark.changed() < before;
     });
-    if (!is_first && same_fault && !facts.off.AtAnyTimeSince(before) &&
-        facts.lied_about < before - 1min && facts_.SenderOf(request).started() < before - 5s &&
-        !facts_.overall().shaken.AtAnyTimeSince(before))
-      Fail("withdrawn-again", pod, "was withdrawn twice for one fault of the path");
+    if (is_first || coverage_.Excuses("withdrawn-again",
+                                      facts.lied_about >= before - 1min ||
+                                          facts_.SenderOf(request).started() >= before - 5s ||
+                                          facts_.overall().api_trouble.AtAnyTimeSince(before)))
+      return;
+    Require("withdrawn-again", !same_fault || facts.gone.AtAnyTimeSince(before), pod,
+            "was withdrawn twice for one fault of the path");
   }
 
   void CheckItCouldNotBeKept(const Object& pod, const Request& request) const {
     if (!settings_.probe_nodes || settings_.companion) return;
-    const Instant heard = HeardBy(NodeOf(pod), request);
-    const NodeFacts& node = facts_.Of(pod.node);
-    const PodFacts& facts = facts_.OfPod(pod);
-    const bool checkable =
-        pod.probe == ReadinessProbe::kTcp && !cluster_.machines().container(pod.name).isolated;
-    if (checkable && !pod.deleted && facts.serving.EverSince(heard) &&
-        !facts.shares_address.AtAnyTimeSince(heard) && !node.proven.AtAnyTimeSince(heard) &&
-        facts_.WasInPlainView(pod.node, heard))
-      Fail("serving-pod-marked", pod, "passed its readiness check, on a machine that answered");
+    Require("serving-pod-marked", !PlainlyServes(pod, request), pod,
+            "passed its readiness check, on a machine that answered");
   }
 
   std::map<std::string, Instant> withdrawn_at_;  // by uid

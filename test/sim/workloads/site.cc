@@ -3,11 +3,29 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <tuple>
+#include <utility>
 
 #include "kube/objects/names.h"
 #include "test/sim/truth.h"
 
 namespace nlc::sim {
+namespace {
+
+// What the timeline's line for the Pod does not show.
+std::string Describe(const std::string& name, const ServerSpec& spec) {
+  constexpr std::array kProbes = {"no", "an exec", "a TCP", "an HTTP"};
+  constexpr std::array kSidecars = {"", ", a sidecar with a check", ", a sidecar without a check"};
+  constexpr std::array kVolumes = {"", ", a scratch volume", ", a claim", ", an ephemeral claim"};
+  return fmt::format("{} has {} check{}{}{}{}", name, kProbes.at(static_cast<size_t>(spec.probe)),
+                     spec.container.redirects ? " that redirects" : "",
+                     kSidecars.at(static_cast<size_t>(spec.sidecar)),
+                     kVolumes.at(static_cast<size_t>(spec.volume)),
+                     spec.container.isolated ? ", and is isolated" : "");
+}
+
+}  // namespace
 
 Cluster::Options Site::RandomOptions(Family family, uint64_t seed) {
   Random random(~seed);
@@ -17,12 +35,13 @@ Cluster::Options Site::RandomOptions(Family family, uint64_t seed) {
   settings.companion =
       family == Family::kCompanion || (family == Family::kFailover && random.Percent(35));
   settings.probe_nodes = family == Family::kProbes || random.Percent(50);
+  options.flags.has_policy_file = family == Family::kFailover || random.Percent(60);
   if (settings.companion) settings.grace_period = settings.built_in_grace_period;
   return options;
 }
 
-Site::Site(Cluster& cluster, Family family)
-    : cluster_(cluster), random_(cluster.world().random()), family_(family) {}
+Site::Site(Cluster& cluster, Family family, const NeverWorse& upstream)
+    : cluster_(cluster), upstream_(upstream), random_(cluster.world().random()), family_(family) {}
 
 void Site::Build() {
   const controller::Settings& settings = cluster_.flags().controller;
@@ -32,8 +51,10 @@ void Site::Build() {
       cluster_.StartBuiltIn({.grace_period = grace});
     });
   }
-  for (const char* name : {"x", "y"}) AddPool(name);
-  cluster_.SetPolicy(policy_);
+  if (cluster_.flags().has_policy_file) {
+    for (const char* name : {"x", "y"}) AddPool(name);
+    cluster_.SetPolicy(policy_);
+  }
   const int zones = random_.OneOf({1, 2, 3});
   for (int i = random_.OneOf({3, 4, 5, 6, 6, 9}); i > 0; --i) AddNode(zones);
 
@@ -51,7 +72,8 @@ void Site::Build() {
 void Site::ReplacePods() {
   for (const auto& [name, spec] : pods_) {
     const ObjectRef pod = cluster_.store().Find(Kind::kPod, name);
-    if (pod == nullptr || pod->deleted) cluster_.AddServer(name, spec);
+    if (pod == nullptr || pod->deleted || upstream_.IsDeletedInATwin(name))
+      cluster_.AddServer(name, spec);
   }
 }
 
@@ -59,7 +81,7 @@ void Site::StartReplicas() {
   for (const auto& [name, flags] : flags_) {
     const Symbol& node = flags.controller.site;
     if (!cluster_.replica(name).running() &&
-        (node.empty() || cluster_.machines().machine(*node).on))
+        (node.empty() || cluster_.machines().machine(*node).runs_programs()))
       cluster_.StartReplica(name, flags);
   }
 }
@@ -95,6 +117,7 @@ void Site::AddNode(int zones) {
   spec.labels["pool"] = random_.OneOf({"x", "y", "none"});
   spec.labels.emplace(kube::kZoneLabel, std::to_string(random_.Between(1, zones)));
   spec.kubelet.restores_pods = random_.Percent(70);
+  if (random_.Percent(40)) spec.kubelet.reports_after_boot = 15s;
   cluster_.AddNode(name, spec);
   Kubelet& kubelet = cluster_.kubelet(name);
   if (random_.Percent(20)) kubelet.set_clock_error(random_.OneOf<Duration>({-1h, 1h}));
@@ -106,12 +129,31 @@ void Site::AddNode(int zones) {
 void Site::AddPod(const std::string& node) {
   using enum ReadinessProbe;
   ServerSpec spec{.container = {.node = node, .isolated = random_.Percent(10)}};
-  spec.workload = random_.OneOf({"web", "web", "web", "api", "api", "db", ""});
-  spec.probe = random_.OneOf({kTcp, kTcp, kTcp, kTcp, kExec, kNone});
+  // An operator owns those of pg, and promotes another when the primary turns unready.
+  std::tie(spec.workload, spec.owner_kind) =
+      random_.OneOf<std::pair<const char*, const char*>>({{"web", "ReplicaSet"},
+                                                          {"web", "ReplicaSet"},
+                                                          {"web", "ReplicaSet"},
+                                                          {"web", "ReplicaSet"},
+                                                          {"api", "DaemonSet"},
+                                                          {"api", "DaemonSet"},
+                                                          {"db", "StatefulSet"},
+                                                          {"pg", "Cluster"},
+                                                          {"", ""}});
+  if (random_.Percent(15))
+    spec.annotations.emplace(kWithdrawAnnotation, random_.OneOf({"true", "false"}));
+  spec.probe = random_.OneOf({kTcp, kTcp, kHttp, kHttp, kExec, kNone});
+  spec.container.redirects = spec.probe == kHttp && random_.Percent(50);
+  if (random_.Percent(25))
+    spec.sidecar = random_.OneOf({Sidecar::kChecked, Sidecar::kChecked, Sidecar::kUnchecked});
+  if (random_.Percent(20)) spec.readiness_gates = {"example.com/balancer"};
+  if (random_.Percent(30))
+    spec.volume = random_.OneOf({Volume::kScratch, Volume::kClaim, Volume::kEphemeralClaim});
   spec.tolerations = random_.OneOf<std::vector<Toleration>>({DefaultTolerations(),
                                                              DefaultTolerations(),
                                                              DefaultTolerations(),
                                                              DefaultTolerations(40),
+                                                             DefaultTolerations(5),
                                                              {},
                                                              {Toleration()}});
   if (random_.Percent(50)) {
@@ -120,6 +162,7 @@ void Site::AddPod(const std::string& node) {
   }
   const std::string name =
       fmt::format("{}{}", spec.workload.empty() ? "bare" : spec.workload, pods_.size() + 1);
+  cluster_.Say(Describe(name, spec));
   cluster_.AddServer(name, pods_[name] = spec);
 }
 

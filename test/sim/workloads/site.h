@@ -10,6 +10,7 @@
 #include "model/policy.h"
 #include "test/sim/cluster.h"
 #include "test/sim/family.h"
+#include "test/sim/never_worse.h"
 
 namespace nlc::sim {
 
@@ -17,11 +18,11 @@ class Site {
  public:
   static Cluster::Options RandomOptions(Family family, uint64_t seed);
 
-  Site(Cluster& cluster, Family family);
+  Site(Cluster& cluster, Family family, const NeverWorse& upstream);
 
   // Adds the nodes and their pods, and starts the controllers.
   void Build();
-  // Replaces the pods that were deleted, as their owners would.
+  // Replaces the pods that were deleted, here or in a twin, as their owners would.
   void ReplacePods();
   // Those that do not run, if their machines have power.
   void StartReplicas();
@@ -37,6 +38,7 @@ class Site {
   void AddPod(const std::string& node);
 
   Cluster& cluster_;
+  const NeverWorse& upstream_;
   Random& random_;
   const Family family_;
   model::Policy policy_;
