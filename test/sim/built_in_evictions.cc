@@ -5,12 +5,25 @@
 #include "kube/objects/names.h"
 
 namespace nlc::sim {
+namespace {
+
+Instant DueUnder(const Object& node, const Object& pod, Instant since) {
+  Instant due = kNever;
+  for (const Taint& taint : node.taints) {
+    if (taint.effect == kube::kNoExecute) due = std::min(due, ToleratedUntil(pod, taint, since));
+  }
+  return due;
+}
+
+}  // namespace
 
 BuiltInEvictions::BuiltInEvictions(World& world, Store& store, const Faults& faults, bool hasty)
     : world_(world), store_(store), faults_(faults), hasty_(hasty) {
   store.AddListener([this](const Change& change, const Author&) {
     const Object& object = change.subject();
     if (object.kind != Kind::kNode && object.kind != Kind::kPod) return;
+    if (hasty_ && change.before != nullptr && change.before->tolerations != object.tolerations)
+      CountFromFirstTaint(object);
     world_.In(hasty_ ? 0s : kBuiltInReacts,
               [this, node = object.kind == Kind::kNode ? object.name : object.node] {
                 JudgePodsOn(node);
@@ -25,11 +38,10 @@ void BuiltInEvictions::JudgePodsOn(const std::string& name) {
   const ObjectRef node = store_.Find(Kind::kNode, name);
   if (node == nullptr) return;
   for (const ObjectRef& pod : store_.PodsOn(name)) {
-    Instant due = kNever;
-    for (const Taint& taint : node->taints) {
-      if (taint.effect == kube::kNoExecute)
-        due = std::min(due, ToleratedUntil(*pod, taint, world_.now()));
-    }
+    const Instant due = DueUnder(*node, *pod, world_.now());
+    tainted_since_.emplace(pod->uid, world_.now());
+    if (std::ranges::count(node->taints, kube::kNoExecute, &Taint::effect) == 0)
+      tainted_since_.erase(pod->uid);
     if (due == kNever || pod->deleted) {
       deadlines_.erase(pod->uid);
     } else if (due <= world_.now() || !deadlines_.contains(pod->uid) ||
@@ -38,6 +50,15 @@ void BuiltInEvictions::JudgePodsOn(const std::string& name) {
       world_.At(due, [this, pod] { EvictIfDue(*pod); });
     }
   }
+}
+
+// That an edit of a pod's tolerations moves no timer is a known bug.
+void BuiltInEvictions::CountFromFirstTaint(const Object& pod) {
+  const ObjectRef node = store_.Find(Kind::kNode, pod.node);
+  if (node == nullptr || !tainted_since_.contains(pod.uid)) return;
+  const Instant due = DueUnder(*node, pod, tainted_since_[pod.uid]);
+  deadlines_[pod.uid] = due;
+  world_.At(due, [this, pod] { EvictIfDue(pod); });
 }
 
 void BuiltInEvictions::EvictIfDue(const Object& pod) {

@@ -22,6 +22,7 @@ class BuiltInEvictions {
 
  private:
   void JudgePodsOn(const std::string& name);
+  void CountFromFirstTaint(const Object& pod);
   void EvictIfDue(const Object& pod);
   void CollectGarbage();
 
@@ -29,7 +30,8 @@ class BuiltInEvictions {
   Store& store_;
   const Faults& faults_;
   const bool hasty_;
-  std::map<std::string, Instant> deadlines_;  // by the pod's uid
+  std::map<std::string, Instant> deadlines_;      // by the pod's uid
+  std::map<std::string, Instant> tainted_since_;  // the same
 };
 
 }  // namespace nlc::sim

@@ -7,7 +7,7 @@
 namespace nlc::sim {
 
 bool IsInterchangeable(const Object& pod) {
-  const auto choice = pod.annotations.find(kWithdrawAnnotation);
+  const auto choice = pod.annotations.find("node-lifecycle-controller/withdraw");
   if (choice != pod.annotations.end()) return choice->second == "true";
   return !pod.workload.empty() &&
          (pod.owner_kind == "ReplicaSet" || pod.owner_kind == "ReplicationController" ||

@@ -79,7 +79,7 @@ class Safety final : private Wiretap {
   void CheckPodWrite(const Object& before, const Object* after, const Request& request);
   void CheckMark(const Object& pod, const Request& request);
   void CheckWithdrawal(const Object& pod, const Request& request);
-  void CheckRestoration(const Object& pod, const Request& request);
+  void CheckRestoration(const Object& pod, const Object& after, const Request& request);
   void CheckEviction(const Object& pod, const Request& request);
   void CheckRemoval(const Object& pod, const Request& request);
   // The versions of a pod's node from the replica's last consistent view until the write began.

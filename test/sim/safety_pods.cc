@@ -16,7 +16,7 @@ void Safety::CheckPodWrite(const Object& before, const Object* after, const Requ
     return CheckRemoval(before, request);
   if (before.StatusOf(kube::kReady) == after->StatusOf(kube::kReady))
     return CheckEviction(before, request);
-  if (after->StatusOf(kube::kReady) == "True") return CheckRestoration(before, request);
+  if (after->StatusOf(kube::kReady) == "True") return CheckRestoration(before, *after, request);
   IsWithdrawn(*after) ? CheckWithdrawal(before, request) : CheckMark(before, request);
 }
 
@@ -44,13 +44,14 @@ void Safety::CheckWithdrawal(const Object& pod, const Request& request) {
   CheckHold(pod.node, request, /*waits_for_question=*/false);
 }
 
-void Safety::CheckRestoration(const Object& pod, const Request& request) {
+void Safety::CheckRestoration(const Object& pod, const Object& after, const Request& request) {
   Require("repair", pod.GatesAreTrue() && pod.StatusOf(kube::kContainersReady) == "True", request,
           "a readiness gate or a container was not ready");
-  if (IsWithdrawn(pod)) return;
-  if (!settings_.repair_pod_readiness ||
-      pod.FindCondition(kube::kReady)->reason != kube::kPodMarkReason)
+  // The checks in workloads/ judge whether probes had shown that the pod runs.
+  const bool returns = after.FindCondition(kube::kReady)->reason == kube::kReturnReason;
+  if (!HasOurMark(pod) || !(returns ? settings_.probe_nodes : settings_.repair_pod_readiness))
     Fail("repair", request, "that mark was not for it to undo");
+  if (returns) return;
   const auto is_ready = [](const Truth::Version& view) {
     return view.object != nullptr && view.object->StatusOf(kube::kReady) == "True";
   };

@@ -26,8 +26,6 @@ inline constexpr std::string_view kDryRunReplica = "dry";
 // The proof of power-off that pools with fencing accept.
 inline constexpr const char* kShutdownTaint = "node.cloudprovider.kubernetes.io/shutdown";
 
-inline constexpr std::string_view kWithdrawAnnotation = "node-lifecycle-controller/withdraw";
-
 // Without a fault, every replica knows of a write this long after it is stored.
 inline constexpr Duration kNewsTakes = 200ms;
 

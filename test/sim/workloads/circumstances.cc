@@ -146,19 +146,22 @@ void Circumstances::SampleHold() {
   overall_.held.Set(now() < After(cause_ended, grace_ + 5s), now());
 }
 
-std::optional<Duration> Circumstances::WithdrawAfter(const Object& node) const {
-  const bool allowed =
-      cluster_.flags().controller.probe_nodes && PoolOf(node).grace_period <= grace_;
-  return allowed ? std::optional<Duration>(0s) : std::nullopt;
-}
-
-std::optional<Duration> Circumstances::VerdictAfter(const Object& node) const {
+// A pool with a longer grace period than the flag's gets nothing early, unless it says so.
+Circumstances::Waits Circumstances::WaitsOf(const Object& node) const {
   const controller::Settings& settings = cluster_.flags().controller;
+  if (!settings.probe_nodes) return {};
   const model::Pool pool = PoolOf(node);
-  const bool is_asked_for = pool.grace_period < grace_ || pool.evict_after;
-  const bool allowed =
-      settings.probe_nodes && pool.grace_period <= grace_ && (!settings.companion || is_asked_for);
-  return allowed ? std::optional<Duration>(12s) : std::nullopt;
+  const auto& [withdraw_after, verdict_after] = pool.probes;
+  Waits waits;
+  if (pool.grace_period <= grace_) {
+    waits.withdrawal = withdraw_after.value_or(0s);
+    waits.second_half = verdict_after.value_or(std::max<Duration>(waits.withdrawal, 12s));
+  } else {
+    waits.second_half = verdict_after.value_or(model::kForever);
+    waits.withdrawal = withdraw_after.value_or(waits.second_half);
+  }
+  if (!settings.companion || verdict_after || pool.evict_after) waits.verdict = waits.second_half;
+  return waits;
 }
 
 const Process* Circumstances::leader() const {

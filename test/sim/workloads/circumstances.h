@@ -5,7 +5,6 @@
 #define NLC_TEST_SIM_WORKLOADS_CIRCUMSTANCES_H_
 
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -76,6 +75,13 @@ struct ClusterFacts {
 
 class Circumstances {
  public:
+  // For how long a machine must be lost before each early step, by its pool and the mode.
+  struct Waits {
+    Duration withdrawal = model::kForever;
+    Duration second_half = model::kForever;  // of a workload's pods
+    Duration verdict = model::kForever;
+  };
+
   Circumstances(Cluster& cluster, Truth& truth, const model::Policy& policy);
 
   // Call it often, and after every deed.
@@ -87,10 +93,7 @@ class Circumstances {
   const PodFacts& OfPod(const Object& pod) const { return pods_.at(pod.uid); }
   const ClusterFacts& overall() const { return overall_; }
   model::Pool PoolOf(const Object& node) const { return truth_.PoolOf(node, &policy_); }
-  // For how long its machine must be lost before its pods are withdrawn, and before an early
-  // verdict. Empty if its pool or the mode allows no such step.
-  std::optional<Duration> WithdrawAfter(const Object& node) const;
-  std::optional<Duration> VerdictAfter(const Object& node) const;
+  Waits WaitsOf(const Object& node) const;
   // Null if there is none.
   const Process* leader() const;
   const Process& SenderOf(const Request& request) const;

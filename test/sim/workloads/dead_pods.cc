@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <memory>
-#include <optional>
 #include <set>
 #include <string>
 
@@ -115,8 +114,7 @@ class DeadPods final : public Checks {
       if (Watches(*process, node)) places.insert(process->place().node);
     }
     const bool is_quick = places.size() >= 2 && facts_.IsOnlySuspect(node.name, went);
-    const std::optional<Duration> withdraw_after = facts_.WithdrawAfter(node);
-    const std::optional<Duration> verdict_after = facts_.VerdictAfter(node);
+    const Circumstances::Waits waits = facts_.WaitsOf(node);
     const Instant lost = went + 5s;
     const Instant missed = went + 17s;
 
@@ -125,23 +123,22 @@ class DeadPods final : public Checks {
       pods_written = std::max(pods_written, truth_.StoredAt(*pod));
       if (!IsReady(*pod) || pod->deleted) continue;
       had_a_ready_pod_[node.name] = now();
-      if (!withdraw_after || !IsInterchangeable(*pod)) continue;
-      const Instant due = std::max({lost + *withdraw_after, is_quick ? lost : missed, free});
+      if (!IsInterchangeable(*pod)) continue;
+      const Instant due = std::max({After(lost, waits.withdrawal), is_quick ? lost : missed, free});
       if (HasHalfElsewhere(*pod, went)) {
         RequireBy(due, "late-withdrawal", *pod, "unready");
       } else {
-        RequireBy(
-            std::max({due, lost + verdict_after.value_or(12s), After(SpareSince(*pod), kSlack)}),
-            "late-second-half", *pod, "unready");
+        RequireBy(std::max({due, After(lost, waits.second_half), After(SpareSince(*pod), kSlack)}),
+                  "late-second-half", *pod, "unready");
       }
     }
-    if (IsUnknown(node) || !verdict_after) return;
+    if (IsUnknown(node)) return;
     // Beside the built-in controller, the verdict waits for the last pod to be marked.
     const Instant unhindered =
         settings_.companion
             ? std::max({facts_.FreeToEvictSince(node), had_a_ready_pod_[node.name], pods_written})
             : kLongAgo;
-    RequireBy(std::max({lost + *verdict_after, missed, free, After(unhindered, kSlack)}),
+    RequireBy(std::max({After(lost, waits.verdict), missed, free, After(unhindered, kSlack)}),
               "late-early-verdict", node, "Unknown");
   }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <memory>
-#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -50,7 +49,7 @@ class Evidence final : public Checks {
     // A probe takes a few seconds to see that the machine is back.
     const Instant lately = facts_.KnownBy(request) - 3s;
     return path.is_dark.AtAnyTimeSince(std::max(HeardBy(node, request), lately)) &&
-           path.dark_since + time <= request.began;
+           After(path.dark_since, time) <= request.began;
   }
 
   const Path& PathOfSender(const Object& node, const Request& request) const {
@@ -59,11 +58,11 @@ class Evidence final : public Checks {
 
   void CheckEarlyVerdict(const Object& node, const Request& request) const {
     if (coverage_.Excuses("verdict-without-loss", IsProvenOff(node, request))) return;
-    const std::optional<Duration> wait = facts_.VerdictAfter(node);
-    Require("unwanted-verdict", wait.has_value(), node,
+    const Duration wait = facts_.WaitsOf(node).verdict;
+    Require("unwanted-verdict", wait != model::kForever, node,
             "was within its grace period, and its pool asks for no early verdict");
     Require("verdict-without-loss",
-            HasBeenDarkFor(*wait, PathOfSender(node, request), node, request), node,
+            HasBeenDarkFor(wait, PathOfSender(node, request), node, request), node,
             "was within its grace period, and its machine had not been lost for long enough");
     Require("overruled-witness", !AnswersAReplica(node, request), node,
             "was judged early, but answered another replica");
@@ -74,7 +73,8 @@ class Evidence final : public Checks {
   // Beside the built-in controller, an early verdict needs every pod marked first.
   void CheckEarlyMark(const Object& pod, const Request& request) const {
     const Object& node = NodeOf(pod);
-    const bool goes_with_verdict = settings_.companion && facts_.VerdictAfter(node);
+    const bool goes_with_verdict =
+        settings_.companion && facts_.WaitsOf(node).verdict != model::kForever;
     Require("early-mark", goes_with_verdict || HasUrgentProof(node, HeardBy(node, request)), pod,
             "was marked within its node's grace period, and that was no withdrawal");
     if (!IsUnknown(node) && truth_.ReadinessSince(node) < facts_.KnownBy(request))
@@ -83,13 +83,13 @@ class Evidence final : public Checks {
 
   void CheckWithdrawal(const Object& pod, const Request& request, Instant others_known) const {
     const Object& node = NodeOf(pod);
-    const std::optional<Duration> wait = facts_.WithdrawAfter(node);
-    Require("unwanted-withdrawal", wait && IsInterchangeable(pod), pod,
+    const Duration wait = facts_.WaitsOf(node).withdrawal;
+    Require("unwanted-withdrawal", wait != model::kForever && IsInterchangeable(pod), pod,
             "was withdrawn, but it is not interchangeable, or its pool asks for no withdrawal");
     const bool missed = HasMissedAHeartbeat(node, request);
     const bool lost_to_leader = missed && !AnswersAReplica(node, request) &&
-                                HasBeenDarkFor(*wait, PathOfSender(node, request), node, request);
-    Require("false-withdrawal", lost_to_leader || PlacesThatLost(node, *wait, request) >= 2, pod,
+                                HasBeenDarkFor(wait, PathOfSender(node, request), node, request);
+    Require("false-withdrawal", lost_to_leader || PlacesThatLost(node, wait, request) >= 2, pod,
             "was withdrawn, but its machine was not lost to two places, or to an unopposed leader");
     Require("mass-withdrawal", missed || !IsLostWithItsZone(node, request), pod,
             "was withdrawn before a missed heartbeat, while another machine was lost too");
@@ -104,7 +104,7 @@ class Evidence final : public Checks {
     std::set<std::string> places;
     for (const auto& [replica, path] : facts.paths) {
       // What a replica has published stays when it dies.
-      if (path.is_dark.AtAnyTimeSince(heard) && path.dark_since + time <= request.began)
+      if (path.is_dark.AtAnyTimeSince(heard) && After(path.dark_since, time) <= request.began)
         places.insert(cluster_.replica(replica).place().node);
     }
     for (const auto& [liar, lied] : facts.liars) {
@@ -133,7 +133,7 @@ class Evidence final : public Checks {
             "was its workload's last ready pod, and only probes spoke against it");
     const Object& node = NodeOf(pod);
     const auto is_long_lost = [&](const auto& path) {
-      return HasBeenDarkFor(facts_.VerdictAfter(node).value_or(12s), path.second, node, request);
+      return HasBeenDarkFor(facts_.WaitsOf(node).second_half, path.second, node, request);
     };
     if (coverage_.Excuses("half-of-the-pods",
                           std::ranges::any_of(facts_.Of(node.name).paths, is_long_lost)))

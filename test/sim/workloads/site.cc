@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -93,12 +94,26 @@ void Site::AddPool(const std::string& name) {
     pool.grace_period = random_.OneOf<Duration>({30s, 90s});
   if (random_.Percent(80)) pool.fencing.taints = {kShutdownTaint};
   if (family_ == Family::kFailover) AddControls(pool);
+  if (cluster_.flags().controller.probe_nodes) AddProbeTimes(pool);
   cluster_.Say(fmt::format(
       "pool {}: grace period {}, fencing {}, urgent {}, eviction mode {}, after {}, removes stuck "
       "pods {}",
       name, FormatDuration(pool.grace_period), !pool.fencing.taints.empty(), pool.fencing.urgent,
       static_cast<int>(pool.eviction),
       pool.evict_after ? FormatDuration(*pool.evict_after) : "unset", pool.remove_stuck_pods));
+}
+
+void Site::AddProbeTimes(model::Pool& pool) {
+  auto& [withdraw_after, verdict_after] = pool.probes;
+  if (random_.Percent(20)) withdraw_after = random_.OneOf<Duration>({0s, 8s, model::kForever});
+  if (random_.Percent(cluster_.flags().controller.companion ? 50 : 20))
+    verdict_after = random_.OneOf<Duration>({12s, 12s, 20s, model::kForever});
+  const auto format = [](std::optional<Duration> time) -> std::string {
+    if (!time) return "unset";
+    return *time == model::kForever ? "never" : FormatDuration(*time);
+  };
+  cluster_.Say(fmt::format("pool {}: withdrawal after {}, verdict after {}", pool.name,
+                           format(withdraw_after), format(verdict_after)));
 }
 
 void Site::AddControls(model::Pool& pool) {
@@ -141,7 +156,7 @@ void Site::AddPod(const std::string& node) {
                                                           {"pg", "Cluster"},
                                                           {"", ""}});
   if (random_.Percent(15))
-    spec.annotations.emplace(kWithdrawAnnotation, random_.OneOf({"true", "false"}));
+    spec.annotations.emplace(kube::kWithdrawAnnotation, random_.OneOf({"true", "false"}));
   spec.probe = random_.OneOf({kTcp, kTcp, kHttp, kHttp, kExec, kNone});
   spec.container.redirects = spec.probe == kHttp && random_.Percent(50);
   if (random_.Percent(25))

@@ -33,6 +33,7 @@ class Site {
 
  private:
   void AddPool(const std::string& name);
+  void AddProbeTimes(model::Pool& pool);
   void AddControls(model::Pool& pool);
   void AddNode(int zones);
   void AddPod(const std::string& node);
