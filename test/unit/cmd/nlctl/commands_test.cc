@@ -183,6 +183,15 @@ TEST_F(CommandsTest, FailsWithTheCauseAndAUsefulCode) {
       {{"pods", "ghost", "--watch"}, "not found", 1},
       {{"heartbeat", "dead", "--repeat"}, "--enable-heartbeat", 1},
       {{"policy", "check", dir.Write("bad", "pools:\n- nmae: x\n")}, "line 2", 1},
+      {{"policy", "check",
+        dir.Write("notice",
+                  "pools: [{name: a, selector: a, fencing: {taints: [karpenter.sh/disrupted]}}]")},
+       "does not prove that a node is powered off",
+       1},
+      {{"policy", "check",
+        dir.Write("drained", "pools: [{name: a, selector: a, fencing: {conditions: [Drained]}}]")},
+       "does not prove that a node is powered off",
+       1},
       {{"explain"}, "NODE is required", 2},
       {{"node\x1b"}, "node\\x1b", 2},
       {{"nodes", "-o", "yaml"}, "--output", 2},
@@ -220,6 +229,22 @@ TEST_F(CommandsTest, RefusesAPolicyOnlyForTheModeInWhichItCannotWork) {
   const std::string refusal = Nlctl({"policy", "check", "--companion", unfit});
   EXPECT_THAT(refusal, StartsWith("error: " + unfit + ": line 4: mode: Never cannot work"));
   EXPECT_THAT(refusal, testing::EndsWith("\nexit 1"));
+}
+
+TEST_F(CommandsTest, ChecksThePolicyInAValuesFile) {
+  const harness::TempDir dir;
+  const auto check = [&](const std::string& text) {
+    return Nlctl({"policy", "check", dir.Write("values.yaml", text)});
+  };
+  const std::string policy =
+      "policy:\n  pools:\n  - {name: a, selector: {}, eviction: {mode: Never}}\n";
+  EXPECT_THAT(check("mode: alone\nimage: {tag: a}\n" + policy),
+              testing::EndsWith("is a values file that has a valid policy with 1 pool.\n"));
+  EXPECT_THAT(check("mode: companion\n" + policy), HasSubstr("line 4: mode: Never cannot work"));
+  EXPECT_THAT(check("mode: alone\npolicy:\n"), testing::EndsWith("with 0 pools.\n"));
+  EXPECT_THAT(check("replicas: 1\npolicy:\n  pool: []\n"),
+              HasSubstr("line 3: unknown key \"pool\""));
+  EXPECT_THAT(check("mode: alone\npools: []\n"), HasSubstr("line 1: unknown key \"mode\""));
 }
 
 TEST(TableTest, AlignsCharactersAndDisarmsEscapes) {
