@@ -19,7 +19,8 @@ Actor ActorOf(bool sent_here, bool built_ins_job, const ClusterState& cluster) {
   if (cluster.settings.dry_run) return Actor::kBuiltIn;
   if (sent_here) return Actor::kThisReplica;
   if (built_ins_job) return Actor::kBuiltIn;
-  const bool has_led_for_long = cluster.now.instant >= After(cluster.leading_since, cluster.settings.grace().handover());
+  const bool has_led_for_long =
+      cluster.now.instant >= After(cluster.leading_since, cluster.settings.grace().handover());
   return has_led_for_long ? Actor::kSomebodyElse : Actor::kOtherReplica;
 }
 
@@ -104,7 +105,8 @@ void RecordEviction(const kube::PodRef& before, const kube::Pod& last, const Nod
   const std::optional<model::Eviction> eviction =
       model::PlanEviction(node.pods().Find(*before), node.evictions().countdowns());
   const bool sent_here = node.HasBegunToEvict(before) && !cluster.settings.dry_run;
-  const bool due = eviction && !eviction->cause->held && eviction->due <= cluster.now.instant + model::kWatchSkew;
+  const bool due = eviction && !eviction->cause->held &&
+                   eviction->due <= cluster.now.instant + model::kWatchSkew;
   if (!sent_here && !due && !last.taint_eviction_target) return;
   const Actor actor = ActorOf(
       sent_here, eviction ? eviction->cause->theirs : cluster.settings.companion(), cluster);

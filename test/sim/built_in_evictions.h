@@ -17,17 +17,21 @@ inline constexpr Duration kBuiltInReacts = 10ms;
 
 class BuiltInEvictions {
  public:
-  BuiltInEvictions(World& world, Store& store, const Faults& faults);
+  // BuiltIn::Options explains `hasty`.
+  BuiltInEvictions(World& world, Store& store, const Faults& faults, bool hasty);
 
  private:
   void JudgePodsOn(const std::string& name);
+  void CountFromFirstTaint(const Object& pod);
   void EvictIfDue(const Object& pod);
   void CollectGarbage();
 
   World& world_;
   Store& store_;
   const Faults& faults_;
-  std::map<std::string, Instant> deadlines_;  // by the pod's uid
+  const bool hasty_;
+  std::map<std::string, Instant> deadlines_;      // by the pod's uid
+  std::map<std::string, Instant> tainted_since_;  // the same
 };
 
 }  // namespace nlc::sim
