@@ -134,11 +134,12 @@ Request ParseRequest(const kube::HttpRequest& http) {
     plural = TakeUntil(path, '/');
   }
   request.kind = KindOf(plural, name_space);
-  const auto names_findings = [](std::string_view text) {
-    return text.find(kFindingsName) != std::string_view::npos;
+  const auto names = [&](std::string_view name) {
+    return request.kind == Kind::kControl && (http.target.find(name) != std::string::npos ||
+                                              http.body.find(name) != std::string::npos);
   };
-  if (request.kind == Kind::kControl && (names_findings(http.target) || names_findings(http.body)))
-    request.kind = Kind::kFindings;
+  if (names(kFindingsName)) request.kind = Kind::kFindings;
+  if (names(kTimelineName)) request.kind = Kind::kTimeline;
   request.name = TakeUntil(path, '/');
   request.subresource = path;
   request.verb = VerbOf(http, !request.name.empty());

@@ -24,6 +24,8 @@ inline constexpr auto kChecks = std::to_array<CheckRow>({
     {"early-claim", {0, 0, 0, 0}},
     {"handover", {0, 0, 0, 0}},
     {"invariant", {0, 0, 0, 0}},
+    {"stale-plan", {0, 0, 0, 0}},
+    {"forecast", {0, 0, 0, 0}},
     // Confirmation.
     {"unconfirmed-verdict", {0, 0, 0, 0}},
     {"unconfirmed-early-verdict", {0, 0, 0, 0}},

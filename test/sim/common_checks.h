@@ -27,6 +27,9 @@ class CommonChecks {
   NeverWorse& upstream() { return never_worse_; }
 
  private:
+  void CheckPlans(Process& process);
+  void CheckForecast(Process& process);
+
   Cluster& cluster_;
   Coverage& coverage_;
   Truth truth_;  // first, so that it hears of each write before the checks do
@@ -34,6 +37,7 @@ class CommonChecks {
   MassSilence silence_;
   Safety safety_;
   Lateness lateness_;
+  int looks_ = 0;
 };
 
 }  // namespace nlc::sim

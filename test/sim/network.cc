@@ -67,7 +67,8 @@ std::unique_ptr<kube::Exchange> Network::Start(Process& from, kube::HttpRequest 
   transfer->request.serial = ++requests_begun_;
   transfer->request.began = world_.now();
   if (on_start_) on_start_(transfer->request);
-  const bool slow = faults_.Active(Fault::kServerSlow, from.name()) && world_.random().Percent(30);
+  const bool slow =
+      faults_.Active(Fault::kServerSlow, from.name()) && RandomFor(*transfer).Percent(30);
   world_.In(slow ? Latency(*transfer) : 0s,
             [this, transfer] { transfer->from.Post([this, transfer] { Send(transfer); }); });
   return std::make_unique<Handle>(*this, transfer, http.timeout);
@@ -94,7 +95,8 @@ void Network::Arrive(const TransferRef& transfer) {
   if (const Injection* lag = faults_.Find(Fault::kWatchesLag, transfer->from.name()))
     request.cache_time = world_.now() - lag->amount;
   Answer answer = server_.Serve(request);
-  if (faults_.Active(Fault::kScatteredErrors, transfer->from.name()) && world_.random().Percent(10))
+  if (faults_.Active(Fault::kScatteredErrors, transfer->from.name()) &&
+      RandomFor(*transfer).Percent(10))
     return Reset(transfer, "connection reset");
   Reply(transfer, std::move(answer), /*last=*/true);
 }
@@ -125,7 +127,7 @@ bool Network::CallWebhook(const TransferRef& transfer) {
 std::optional<Answer> Network::Obstruct(const Transfer& transfer) {
   const Request& request = transfer.request;
   const auto strikes = [&](Fault fault, int percent) {
-    return faults_.Active(fault, transfer.from.name()) && world_.random().Percent(percent);
+    return faults_.Active(fault, transfer.from.name()) && RandomFor(transfer).Percent(percent);
   };
   if (const int code = filter_ ? filter_(request) : 0) return Refusal(request, code, "refused");
   if (strikes(Fault::kCredentialsExpired, 100)) return Refusal(request, 401, "Unauthorized");
@@ -181,7 +183,7 @@ void Network::OnFaultsChanged() {
   for (const TransferRef& watch : watches_) Pump(watch);
   if (faults_.Active(Fault::kStoreFrozen)) return;
   for (const TransferRef& transfer : std::exchange(frozen_, {})) {
-    if (transfer->receiver != nullptr || world_.random().Percent(50)) Arrive(transfer);
+    if (transfer->receiver != nullptr || RandomFor(*transfer).Percent(50)) Arrive(transfer);
   }
 }
 
@@ -200,7 +202,8 @@ void Network::Reply(const TransferRef& transfer, Answer answer, bool last) {
     if (!std::exchange(transfer->has_head, true)) transfer->receiver->OnHead(head);
     // A network cuts bytes where it likes.
     const std::string_view body = piece.body;
-    const size_t cut = world_.random().Percent(10) ? world_.random().Next() % (body.size() + 1) : 0;
+    Random& random = RandomFor(*transfer);
+    const size_t cut = random.Percent(10) ? random.Next() % (body.size() + 1) : 0;
     for (const std::string_view data : {body.substr(0, cut), body.substr(cut)}) {
       if (transfer->receiver != nullptr && !data.empty()) transfer->receiver->OnData(data);
     }
@@ -239,11 +242,16 @@ bool Network::IsCutOff(const Transfer& transfer) const {
          });
 }
 
+// The timeline draws its own numbers, so that a change to what it records changes no transcript.
+Random& Network::RandomFor(const Transfer& transfer) {
+  return transfer.request.kind == Kind::kTimeline ? timeline_random_ : world_.random();
+}
+
 Duration Network::Latency(const Transfer& transfer) {
   const Injection* slow = faults_.Find(Fault::kServerSlow, transfer.from.name());
   const Injection* link = faults_.Find(Fault::kLongLink, transfer.from.name());
   return (link != nullptr ? link->amount : 0s) +
-         world_.random().Between(1ms, slow != nullptr ? slow->amount : longest_latency_);
+         RandomFor(transfer).Between(1ms, slow != nullptr ? slow->amount : longest_latency_);
 }
 
 }  // namespace nlc::sim

@@ -70,12 +70,14 @@ class Network {
   void Deliver(const TransferRef& transfer, std::function<void()> hand_over);
   void TimeOut(Transfer& transfer);
   bool IsCutOff(const Transfer& transfer) const;
+  Random& RandomFor(const Transfer& transfer);
   Duration Latency(const Transfer& transfer);
 
   World& world_;
   ApiServer& server_;
   const Faults& faults_;
   const Duration longest_latency_;
+  Random timeline_random_{/*seed=*/1};
   Filter filter_;
   std::function<void(const Request&)> on_start_;
   Wiretap* wiretap_ = nullptr;

@@ -67,7 +67,7 @@ void DescribeFindings(const Strings& before, const Strings& after, std::string& 
 
 std::string_view Name(Kind kind) {
   constexpr EnumArray<Kind, std::string_view, kKindCount> kNames = {
-      {"node", "lease", "pod", "configmap", "election", "event", "findings"}};
+      {"node", "lease", "pod", "configmap", "election", "event", "findings", "timeline"}};
   return kNames[kind];
 }
 

@@ -19,11 +19,21 @@ namespace nlc::sim {
 inline constexpr std::string_view kHomeNamespace = "kube-system";
 inline constexpr std::string_view kHomeName = "node-lifecycle-controller";
 inline constexpr std::string_view kFindingsName = "node-lifecycle-controller-findings";
+inline constexpr std::string_view kTimelineName = "node-lifecycle-controller-timeline";
 inline constexpr std::string_view kPodNamespace = "default";
 
 // Each kind lives in one namespace, so a kind and a name identify an object.
-enum class Kind : uint8_t { kNode, kLease, kPod, kControl, kElection, kEvent, kFindings };
-inline constexpr size_t kKindCount = 7;
+enum class Kind : uint8_t {
+  kNode,
+  kLease,
+  kPod,
+  kControl,
+  kElection,
+  kEvent,
+  kFindings,
+  kTimeline
+};
+inline constexpr size_t kKindCount = 8;
 
 std::string_view Name(Kind kind);
 

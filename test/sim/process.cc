@@ -50,7 +50,7 @@ void Process::Post(std::function<void()> task) {
 }
 
 void Process::Run() {
-  if (!running() || faults_.Active(Fault::kProcessPaused, name_)) return;
+  if (!running() || paused()) return;
   CaptureLog();
   const absl::Cleanup release_log = [] { log::SetSink(nullptr); };
   // After a pause, a real loop may see its timers or its sockets first.
@@ -84,6 +84,8 @@ void Process::SetPolicy(const absl::StatusOr<model::Policy>& policy) {
 }
 
 controller::Controller& Process::core() { return replica_->controller(); }
+
+runtime::Forecaster& Process::forecaster() { return replica_->forecaster(); }
 
 void Process::Kill() {
   replica_.reset();

@@ -24,6 +24,7 @@ namespace nlc::controller {
 class Controller;
 }  // namespace nlc::controller
 namespace nlc::runtime {
+class Forecaster;
 class Replica;
 }  // namespace nlc::runtime
 
@@ -59,6 +60,8 @@ class Process final : public Scheduler, private kube::Transport {
 
   // Of a process that runs.
   controller::Controller& core();
+  runtime::Forecaster& forecaster();
+  bool paused() const { return faults_.Active(Fault::kProcessPaused, name_); }
   bool running() const { return replica_ != nullptr; }
   const std::string& name() const { return name_; }
   const std::string& identity() const { return identity_; }

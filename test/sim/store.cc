@@ -97,7 +97,8 @@ void Store::Apply(const Change& change, const Author& author) {
   }
   if (world_.keeps_timeline() && (!is_twin() || author.name == kByBuiltIn)) {
     std::string text = DescribeChange(change.before.get(), change.after.get());
-    const bool routine = text.empty() || (subject.kind == Kind::kLease && change.after != nullptr);
+    const bool routine = text.empty() || subject.kind == Kind::kTimeline ||
+                         (subject.kind == Kind::kLease && change.after != nullptr);
     if (subject.kind == Kind::kLease && author.request != nullptr)
       text = fmt::format("lease {}: moved on", subject.name);
     if (text.empty()) text = fmt::format("{} {}: renewed", Name(subject.kind), subject.name);

@@ -72,7 +72,8 @@ class Life {
       if (author.name == kByBuiltIn) checks->OnBuiltInsWrite(change);
     }
     if (at_rest_ && author.request != nullptr &&
-        !coverage_.Judge("restless", change.subject().kind == Kind::kElection))
+        !coverage_.Judge("restless", change.subject().kind == Kind::kElection ||
+                                         change.subject().kind == Kind::kTimeline))
       throw Violation("restless", DescribeChange(change.before.get(), change.after.get()));
   }
 

@@ -33,8 +33,8 @@ Cluster::Options Site::RandomOptions(Family family, uint64_t seed) {
   Cluster::Options options{.seed = seed};
   options.longest_latency = random.OneOf<Duration>({1ms, 5ms, 20ms});
   controller::Settings& settings = options.flags.controller;
-  settings.companion() =
-      family == Family::kCompanion || (family == Family::kFailover && random.Percent(35));
+  if (family == Family::kCompanion || (family == Family::kFailover && random.Percent(35)))
+    settings.mode = controller::Mode::kCompanion;
   settings.probe_nodes = family == Family::kProbes || random.Percent(50);
   options.flags.has_policy_file = family == Family::kFailover || random.Percent(60);
   if (settings.companion()) settings.grace_period = settings.built_in_grace_period;
