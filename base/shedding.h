@@ -14,12 +14,12 @@ namespace nlc {
 enum class ShedReason : uint8_t {
   kGrpcConnections,
   kGrpcDescriptors,
-  kGrpcClogged,
+  kGrpcClogged,  // never counted, but its series is a released name
   kGrpcBacklog,
   kGrpcUnread,
   kWatchLimit,
   kWatchLag,
-  kWatchStalled,
+  kWatchStalled,  // likewise
   kWatchSlowed,
   kHttpConnections,
   kHttpScrapes,

@@ -1,11 +1,8 @@
 #include "api/server/acceptor.h"
 
-#include <fcntl.h>
-#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -62,7 +59,8 @@ void Acceptor::Accept(const Listener& listener, const Handler& handler) {
     return;
   }
   if (!Admit(socket.get())) return NoteShed(ShedReason::kGrpcConnections);
-  // As gRPC's listener sets them. A Unix socket refuses both, and needs neither.
+  // As gRPC's listener sets them; a Unix socket refuses both. The timeout also drops a client that
+  // leaves its socket full, whose answers gRPC keeps even after their calls are cancelled.
   SetSocketOption(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
   SetSocketOption(socket.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, 20'000);
   handler(std::move(socket));
@@ -74,35 +72,14 @@ bool Acceptor::Admit(int descriptor) {
   const int most = descriptor < shares.ceiling
                        ? most_connections_
                        : std::min(most_connections_, shares.spare_grpc_connections);
-  const MutexLock lock(mutex_);
-  connections_.erase(descriptor);
-  if (std::ssize(connections_) >= most && MonotonicNow() >= After(counted_at_, kRecountInterval))
-    ForgetClosed();
-  if (std::ssize(connections_) >= most) return false;
-  connections_[descriptor] = {.inode = InodeOf(descriptor)};
-  return true;
-}
-
-void Acceptor::ForgetClosed() {
-  std::erase_if(connections_,
-                [](auto& entry) { return InodeOf(entry.first) != entry.second.inode; });
-  counted_at_ = MonotonicNow();
-}
-
-void Acceptor::DropClogged() {
-  const MutexLock lock(mutex_);
-  ForgetClosed();
-  for (auto& [descriptor, connection] : connections_) {
-    int unsent = 0;
-    ioctl(descriptor, SIOCOUTQ, &unsent);
-    if (std::exchange(connection.unsent_bytes, unsent) != unsent || unsent == 0) continue;
-    // gRPC may close the descriptor at any moment, but not this copy of it.
-    const UniqueFd copy(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
-    pollfd writable{copy.get(), POLLOUT};
-    if (InodeOf(copy.get()) != connection.inode || poll(&writable, 1, 0) != 0) continue;
-    NoteShed(ShedReason::kGrpcClogged);
-    Disconnect(copy.get());
+  inodes_.erase(descriptor);
+  if (std::ssize(inodes_) >= most && MonotonicNow() >= After(counted_at_, kRecountInterval)) {
+    std::erase_if(inodes_, [](const auto& entry) { return InodeOf(entry.first) != entry.second; });
+    counted_at_ = MonotonicNow();
   }
+  if (std::ssize(inodes_) >= most) return false;
+  inodes_[descriptor] = InodeOf(descriptor);
+  return true;
 }
 
 }  // namespace nlc::api

@@ -1,5 +1,5 @@
 // Accepts the gRPC server's connections, on a thread of its own. gRPC's listener takes any number
-// of them, and stops for good at the first accept() that finds no free descriptor. Thread-safe.
+// of them, and stops for good at the first accept() that finds no free descriptor.
 
 #ifndef NLC_API_SERVER_ACCEPTOR_H_
 #define NLC_API_SERVER_ACCEPTOR_H_
@@ -13,7 +13,6 @@
 #include <vector>
 
 #include "base/listener.h"
-#include "base/mutex.h"
 #include "base/time.h"
 #include "base/unique_fd.h"
 
@@ -29,28 +28,18 @@ class Acceptor {
   // Once this returns, the handler is not called again.
   void Stop();
 
-  // Disconnects the clients that have left the same bytes unread since the call before.
-  void DropClogged();
-
  private:
-  // gRPC closes a connection without telling us, so only the inode shows whether a descriptor is
-  // still that connection.
-  struct Connection {
-    ino_t inode;
-    int unsent_bytes = 0;
-  };
-
   void Work(const std::stop_token& stop, const Handler& handler);
   void Accept(const Listener& listener, const Handler& handler);
   // Counts the connection, unless there is no room for it.
   bool Admit(int descriptor);
-  void ForgetClosed() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::vector<Listener> listeners_;
   const int most_connections_;
-  Mutex mutex_;
-  std::map<int, Connection> connections_ ABSL_GUARDED_BY(mutex_);  // by descriptor
-  Instant counted_at_ ABSL_GUARDED_BY(mutex_) = kLongAgo;
+  // By descriptor. gRPC closes a connection without telling us, so only the inode shows whether a
+  // descriptor is still that connection.
+  std::map<int, ino_t> inodes_;
+  Instant counted_at_ = kLongAgo;
   std::jthread thread_;
 };
 

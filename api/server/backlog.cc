@@ -28,35 +28,29 @@ Backlog::Charge::~Charge() {
   backlog_.entries_.erase(entry_);
 }
 
-Backlog::Backlog(size_t capacity, std::function<void()> unclog)
-    : capacity_(capacity),
-      unclog_(std::move(unclog)),
-      thread_([this](const std::stop_token& stop) { Work(stop); }) {}
+Backlog::Backlog(size_t capacity)
+    : capacity_(capacity), thread_([this](const std::stop_token& stop) { Work(stop); }) {}
 
 void Backlog::Work(const std::stop_token& stop) {
   const MutexLock lock(mutex_);
   while (bell_.wait(mutex_, stop, [this] { return crowded(); }) && !stop.stop_requested()) {
-    if (CancelUnread()) unclog_();
+    CancelUnread();
     bell_.wait_for(mutex_, stop, kSweepInterval, [] { return false; });
   }
 }
 
-bool Backlog::CancelUnread() {
+void Backlog::CancelUnread() {
   const Instant now = MonotonicNow();
   size_t readers_bytes = 0;
   for (const Entry& entry : entries_) readers_bytes += entry.has_read ? entry.bytes : 0;
   const bool spares_readers = readers_bytes <= capacity_ / 2;
-  bool stuck = false;
   for (Entry& entry : entries_) {
     if (now - entry.since < kLongestUnread) break;
-    if (!entry.cancel) {
-      stuck = true;
-    } else if (!entry.has_read || !spares_readers) {
+    if (entry.cancel && !(entry.has_read && spares_readers)) {
       NoteShed(ShedReason::kGrpcUnread);
       std::exchange(entry.cancel, nullptr)();
     }
   }
-  return stuck;
 }
 
 }  // namespace nlc::api

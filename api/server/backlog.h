@@ -42,27 +42,21 @@ class Backlog {
     Charge& operator=(const Charge&) = delete;
     ~Charge();
 
-    Instant since() const { return entry_->since; }
-
    private:
     Backlog& backlog_;
     std::list<Entry>::iterator entry_;
   };
 
-  // gRPC keeps a cancelled call's answer if it is stuck in a socket. `unclog` is called again and
-  // again while that keeps the backlog crowded.
-  Backlog(size_t capacity, std::function<void()> unclog);
+  explicit Backlog(size_t capacity);
 
   bool crowded() const { return bytes_ > capacity_ / 2; }
   bool full() const { return bytes_ > capacity_; }
 
  private:
   void Work(const std::stop_token& stop);
-  // Whether a call that was cancelled earlier is still here.
-  bool CancelUnread() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void CancelUnread() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const size_t capacity_;
-  const std::function<void()> unclog_;
   Mutex mutex_;
   std::condition_variable_any bell_;
   std::list<Entry> entries_ ABSL_GUARDED_BY(mutex_);  // oldest first

@@ -41,16 +41,17 @@ absl::StatusOr<TlsFiles> ReadTlsFiles(const ServerOptions& options) {
 
 absl::Status CheckTlsFiles(const TlsFiles& files) {
   const auto certificate = ParsePemChain(files.certificate).first;
-  if (!certificate) return InvalidArgument("--grpc-tls-cert-file holds no PEM certificate");
+  if (!certificate)
+    return InvalidArgument("--grpc-tls-cert-file holds no PEM certificate in UTF-8");
   const KeyMatch key = MatchPemKey(*certificate, files.key);
   if (key == KeyMatch::kNoKey) {
-    return InvalidArgument("--grpc-tls-key-file holds no unencrypted PEM private key");
+    return InvalidArgument("--grpc-tls-key-file holds no unencrypted PEM private key in UTF-8");
   }
   if (key == KeyMatch::kOtherKey) {
     return InvalidArgument("--grpc-tls-key-file is not the key of --grpc-tls-cert-file");
   }
   if (!files.client_ca.empty() && !ParsePemChain(files.client_ca).first) {
-    return InvalidArgument("--grpc-client-ca-file holds no PEM certificate");
+    return InvalidArgument("--grpc-client-ca-file holds no PEM certificate in UTF-8");
   }
   return absl::OkStatus();
 }

@@ -16,8 +16,6 @@ namespace {
 constexpr Duration kBatchInterval = 100ms;
 constexpr Duration kSlowBatchInterval = 2s;
 constexpr Duration kResumeInterval = 250ms;
-// At the limit on watches, how long a client may leave a message unread.
-constexpr Duration kLongestStall = 2s;
 
 absl::Status ShuttingDown() { return absl::UnavailableError("this replica is shutting down"); }
 
@@ -151,18 +149,14 @@ bool Feed::RetainsTooMuch() {
 }
 
 void Feed::CutOffSlow() {
-  const bool full = subscribers_.size() >= limits_.streams;
   const Instant now = MonotonicNow();
   std::erase_if(subscribers_, [&](const auto& entry) {
     Subscriber& subscriber = *entry.first;
-    const Subscriber::Progress progress = subscriber.Resume();
-    const bool lags = After(progress.behind_since, limits_.lag) < now;
-    const bool stalls = full && After(progress.sending_since, kLongestStall) < now;
-    if (!lags && !stalls) return false;
-    NoteShed(lags ? ShedReason::kWatchLag : ShedReason::kWatchStalled);
+    if (After(subscriber.Resume(), limits_.lag) >= now) return false;
+    NoteShed(ShedReason::kWatchLag);
     subscriber.End(absl::ResourceExhaustedError(
         fmt::format("this watch fell more than {} behind; read faster, and watch again",
-                    FormatDuration(lags ? limits_.lag : kLongestStall))));
+                    FormatDuration(limits_.lag))));
     return true;
   });
 }

@@ -15,7 +15,7 @@
 #include "absl/status/status.h"
 #include "api/answers/access.h"
 #include "api/answers/survey.h"
-#include "api/server/limits.h"
+#include "api/server/options.h"
 #include "base/mutex.h"
 #include "model/snapshot_board.h"
 
@@ -30,18 +30,13 @@ struct Batch {
 // No method may block, or call the Feed.
 class Subscriber {
  public:
-  // Each is kNever if there is no such thing.
-  struct Progress {
-    Instant behind_since;   // when the oldest change that it has yet to send was offered
-    Instant sending_since;  // when it sent the message that is still unread
-  };
-
   virtual ~Subscriber() = default;
 
   // The first batch comes soon after subscribing, even if nothing has changed.
   virtual void Offer(const Batch& batch) = 0;
-  // Called a few times a second, so that it can send what it had no room for.
-  virtual Progress Resume() = 0;
+  // Called a few times a second, so that it can send what it had no room for. Returns when the
+  // oldest change that it has yet to send was offered, or kNever.
+  virtual Instant Resume() = 0;
   virtual void End(const absl::Status& status) = 0;
 };
 

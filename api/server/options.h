@@ -1,7 +1,10 @@
 #ifndef NLC_API_SERVER_OPTIONS_H_
 #define NLC_API_SERVER_OPTIONS_H_
 
+#include <cstddef>
 #include <string>
+
+#include "base/time.h"
 
 namespace nlc::api {
 
@@ -14,6 +17,17 @@ struct ServerOptions {
   std::string client_ca_file;     // --grpc-client-ca-file
   bool insecure = false;          // --grpc-allow-insecure
   bool enable_heartbeat = false;  // --enable-heartbeat
+};
+
+// What clients may ask of the server. docs/api.md lists every limit.
+struct Limits {
+  size_t streams = 2048;
+  size_t streams_per_node = 8;  // for one node's certificate
+  Duration lag = 30s;           // how long a change may wait for a subscriber to take it
+  // The nodes in all the past views of the cluster that slow subscribers keep alive.
+  size_t retained_nodes = 50'000;
+  size_t backlog_bytes = size_t{16} << 20U;  // of answers that clients have yet to take
+  int connections = 8192;
 };
 
 }  // namespace nlc::api

@@ -53,7 +53,7 @@ void SetLimits(grpc::ServerBuilder& builder) {
 struct Server::Running {
   Running(model::SnapshotBoard& board, const Limits& limits, std::vector<Listener> listeners)
       : acceptor(std::move(listeners), limits.connections),
-        backlog(limits.backlog_bytes, [this] { acceptor.DropClogged(); }),
+        backlog(limits.backlog_bytes),
         feed(board, limits) {}
 
   Acceptor acceptor;

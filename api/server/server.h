@@ -8,7 +8,6 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "api/server/limits.h"
 #include "api/server/options.h"
 #include "model/forecast.h"
 #include "model/heartbeat_relay.h"

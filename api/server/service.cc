@@ -92,11 +92,10 @@ class WatchCall final : public grpc::ServerWriteReactor<ByteBuffer>, public Subs
     Advance();
   }
 
-  Progress Resume() override {
+  Instant Resume() override {
     const MutexLock lock(mutex_);
     Advance();
-    return {.behind_since = watch_ ? watch_->behind_since() : kNever,
-            .sending_since = sending_ ? sending_->since() : kNever};
+    return watch_ ? watch_->behind_since() : kNever;
   }
 
   void End(const absl::Status& status) override {

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/mutex.h"
 #include "base/shedding.h"
 #include "test/harness/wait.h"
 

@@ -10,18 +10,17 @@
 namespace nlc::api {
 namespace {
 
-TEST(BacklogTest, CancelsUnreadAnswersOnlyWhenCrowdedAndThenUnclogs) {
+TEST(BacklogTest, CancelsUnreadAnswersOnlyWhenCrowded) {
   constexpr size_t kCapacity = 1 << 20;
   std::atomic<int> cancelled = 0;
-  std::atomic<bool> unclogged = false;
-  Backlog backlog(kCapacity, [&] { unclogged = true; });
+  Backlog backlog(kCapacity);
   const Backlog::Charge small(backlog, 1, [&] { ++cancelled; });
   EXPECT_TRUE(harness::Consistently([&] { return cancelled == 0; }, 1300ms));
 
   std::optional<Backlog::Charge> large;
   large.emplace(backlog, kCapacity, [&] { ++cancelled; });
   EXPECT_TRUE(backlog.full());
-  harness::WaitFor("both to be cancelled", [&] { return cancelled == 2 && unclogged; });
+  harness::WaitFor("both to be cancelled", [&] { return cancelled == 2; });
   EXPECT_TRUE(backlog.full()) << "an answer counts until gRPC lets go of it";
   large.reset();
   EXPECT_FALSE(backlog.crowded());
@@ -31,7 +30,7 @@ TEST(BacklogTest, SparesWatchesThatHaveBeenReadUnlessTheyAreTheCrowd) {
   constexpr size_t kCapacity = 1 << 20;
   std::atomic<int> readers = 0;
   std::atomic<int> others = 0;
-  Backlog backlog(kCapacity, [] {});
+  Backlog backlog(kCapacity);
   const Backlog::Charge reader(backlog, 1, [&] { ++readers; }, /*has_read=*/true);
   const Backlog::Charge crowd(backlog, kCapacity, [&] { ++others; });
   harness::WaitFor("the crowd to be cancelled", [&] { return others == 1; });

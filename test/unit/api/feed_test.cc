@@ -23,7 +23,7 @@ class CountingSubscriber : public Subscriber {
     ++batches_;
     batches_.notify_all();
   }
-  Progress Resume() override { return {kNever, kNever}; }
+  Instant Resume() override { return kNever; }
   void End(const absl::Status& /*status*/) override {}
 
   int AwaitBatches(int wanted) const {

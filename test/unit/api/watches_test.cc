@@ -135,19 +135,6 @@ TEST_F(WatchesTest, LimitsTheNumberOfWatches) {
   harness::WaitFor("its place to be free", [&] { return glance().ok(); });
 }
 
-TEST_F(WatchesTest, AStalledSubscriberGivesUpItsPlaceThoughNothingChanges) {
-  Publish(HugeNodes());
-  Serve({.bind_address = "127.0.0.1:0"}, nullptr, {.streams = 1});
-  const auto glance = [&] {
-    return Connect().Watch(About<v1::WatchBoundPodsRequest>("node-0"), [](auto&) { return false; });
-  };
-  bool stalled = false;
-  const absl::Status status = Connect().Watch(v1::WatchNodesRequest(), [&](const auto&) {
-    return std::exchange(stalled, true) || harness::Eventually([&] { return glance().ok(); });
-  });
-  EXPECT_TRUE(absl::IsResourceExhausted(status)) << status;
-}
-
 TEST_F(WatchesTest, MakesFewerViewsWhileAStalledSubscriberKeepsOldOnesAlive) {
   Publish(HugeNodes());
   Serve({.bind_address = "127.0.0.1:0"}, nullptr, {.retained_nodes = 10});
