@@ -7,8 +7,6 @@
 #include <cstdint>
 #include <ctime>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "base/enum_array.h"
 #include "base/strings.h"
@@ -38,22 +36,11 @@ void SetBlob(CURL* easy, CURLoption option, const std::string& content) {
   curl_easy_setopt(easy, option, &blob);
 }
 
-void ReadHeaderField(std::string_view line, HttpHead& head) {
-  const size_t colon = line.find(':');
-  if (colon == std::string_view::npos) return;
-  const absl::string_view name = ToAbsl(line.substr(0, colon));
-  const absl::string_view value = absl::StripAsciiWhitespace(ToAbsl(line.substr(colon + 1)));
-  if (absl::EqualsIgnoreCase(name, "Content-Type")) {
-    head.content_type = std::string(value);
-  } else if (absl::EqualsIgnoreCase(name, "Retry-After")) {
-    if (uint32_t seconds = 0; absl::SimpleAtoi(value, &seconds)) {
-      head.retry_after = FromSeconds(seconds);
-    }
-  } else if (absl::EqualsIgnoreCase(name, "Date")) {
-    constexpr time_t kYear10000 = 253'402'300'800;
-    const time_t date = curl_getdate(std::string(value).c_str(), nullptr);
-    if (date >= 0 && date < kYear10000) head.date = WallTime(std::chrono::seconds(date));
-  }
+// Of the final response, and empty if it has no such header.
+const char* HeaderOf(CURL* easy, const char* name) {
+  curl_header* header = nullptr;
+  return curl_easy_header(easy, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value
+                                                                                 : "";
 }
 
 // OpenSSL refuses some certificates that Go accepts, and its words for them help nobody.
@@ -196,18 +183,18 @@ bool CurlTransfer::MaySend() {
 }
 
 void CurlTransfer::OnHeaderLine(std::string_view line) {
-  if (code_ != 0) return;  // a trailer
-  if (line != "\r\n" && line != "\n") {
-    ReadHeaderField(line, partial_head_);
-    return;
-  }
+  // A blank line ends the headers. Any line after the final response's headers is a trailer.
+  if (code_ != 0 || (line != "\r\n" && line != "\n")) return;
   CurlLong code = 0;
   curl_easy_getinfo(easy_, CURLINFO_RESPONSE_CODE, &code);
-  HttpHead head = std::exchange(partial_head_, {});
-  head.code = static_cast<int>(code);
-  if (head.code < 200) return;  // the real head is still to come
-  code_ = head.code;
-  head_ = std::move(head);
+  if (code < 200) return;  // the real head is still to come
+  code_ = static_cast<int>(code);
+  head_ = {.code = code_, .content_type = HeaderOf(easy_, "Content-Type")};
+  if (uint32_t seconds = 0; absl::SimpleAtoi(HeaderOf(easy_, "Retry-After"), &seconds))
+    head_->retry_after = FromSeconds(seconds);
+  constexpr time_t kYear10000 = 253'402'300'800;
+  const time_t date = curl_getdate(HeaderOf(easy_, "Date"), nullptr);
+  if (date >= 0 && date < kYear10000) head_->date = WallTime(std::chrono::seconds(date));
   pool_->NoteAnswered(easy_);
   on_news_();
 }

@@ -75,7 +75,6 @@ class CurlTransfer : private CurlPool::Member {
   bool sent_ = false;
   absl::Status refusal_;
   int code_ = 0;  // until the head has arrived
-  HttpHead partial_head_;
   std::optional<HttpHead> head_;
   std::string data_;
   bool paused_ = false;
