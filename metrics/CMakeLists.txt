@@ -5,7 +5,6 @@ nlc_library(nlc_metrics
     gauge_writer.cc
     node_metrics.cc
     process_metrics.cc
-    roster.cc
     scrape.cc
     server.cc
   PUBLIC nlc_model

@@ -27,6 +27,21 @@ int SocketOf(MHD_Connection* connection) {
   return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
+// A new socket displaces those that have been idle longest, so slow clients cannot block the
+// kubelet's health checks. The daemon still closes the displaced sockets.
+void Admit(std::vector<int>& sockets, int socket, size_t places, ShedReason reason) {
+  std::erase(sockets, socket);
+  sockets.push_back(socket);
+  for (; sockets.size() > places; sockets.erase(sockets.begin())) {
+    Disconnect(sockets.front());
+    NoteShed(reason);
+  }
+}
+
+void NoteProgress(std::vector<int>& sockets, int socket) {
+  if (std::erase(sockets, socket) > 0) sockets.push_back(socket);
+}
+
 }  // namespace
 
 // One request and its answer.
@@ -43,10 +58,11 @@ class Exchange {
     Server& server = *static_cast<Server*>(context);
     const int socket = SocketOf(connection);
     if (event == MHD_CONNECTION_NOTIFY_STARTED) {
-      server.connections_.Admit(socket, DescriptorShares::Now().http_connections);
+      Admit(server.connections_, socket, DescriptorShares::Now().http_connections,
+            ShedReason::kHttpConnections);
     } else {
-      server.connections_.Remove(socket);
-      server.scrapes_.Remove(socket);
+      std::erase(server.connections_, socket);
+      std::erase(server.scrapes_, socket);
     }
   }
 
@@ -92,17 +108,17 @@ class Exchange {
     constexpr size_t kBlockBytes = 32768;
     const auto read = [](void* context, uint64_t /*offset*/, char* buffer, size_t size) {
       auto& [server, socket, scrape] = *static_cast<Download*>(context);
-      server.connections_.NoteProgress(socket);
-      server.scrapes_.NoteProgress(socket);
+      NoteProgress(server.connections_, socket);
+      NoteProgress(server.scrapes_, socket);
       const size_t count = scrape.Read({buffer, size});
       if (count > 0) return static_cast<ssize_t>(count);
-      server.scrapes_.Remove(socket);
+      std::erase(server.scrapes_, socket);
       return MHD_CONTENT_READER_END_OF_STREAM;
     };
     const auto destroy = [](void* download) { delete static_cast<Download*>(download); };
 
     const int socket = SocketOf(connection_);
-    server_.scrapes_.Admit(socket, kMostScrapes);
+    Admit(server_.scrapes_, socket, kMostScrapes, ShedReason::kHttpScrapes);
     auto* const download = new Download{
         server_, socket, Scrape(server_.board_.All(), MonotonicNow(), server_.per_node_)};
     MHD_Response* const response =

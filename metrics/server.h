@@ -6,9 +6,9 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
-#include "metrics/roster.h"
 
 struct MHD_Daemon;
 
@@ -44,9 +44,10 @@ class Server {
   const model::SnapshotBoard& board_;
   const bool per_node_;
   int port_ = 0;
-  // Only the daemon's thread uses these. A scrape is also among the connections.
-  Roster connections_{ShedReason::kHttpConnections};
-  Roster scrapes_{ShedReason::kHttpScrapes};
+  // Open sockets, in the order in which they last made progress. A scrape is also among the
+  // connections. Only the daemon's thread uses these.
+  std::vector<int> connections_;
+  std::vector<int> scrapes_;
   MHD_Daemon* daemon_ = nullptr;
 };
 
