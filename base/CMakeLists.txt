@@ -1,6 +1,7 @@
 nlc_library(nlc_base
   SOURCES
     address.cc
+    child.cc
     event_loop.cc
     file.cc
     listener.cc
@@ -16,10 +17,7 @@ nlc_library(nlc_curl SOURCES curl_pool.cc PUBLIC nlc_base CURL::libcurl)
 
 nlc_library(nlc_pem SOURCES pem.cc PUBLIC nlc_base PRIVATE OpenSSL::Crypto)
 
-nlc_library(nlc_yaml
-  SOURCES
-    yaml.cc
-  PUBLIC nlc_base yaml-cpp)
+nlc_library(nlc_yaml SOURCES yaml.cc yaml_field.cc PUBLIC nlc_base yaml-cpp)
 
 # A library of its own, so that a new commit recompiles one small file.
 set(version_source "${CMAKE_CURRENT_BINARY_DIR}/version.cc")

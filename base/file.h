@@ -15,10 +15,6 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_bytes);
 // By way of PATH.new, so that a crash leaves the last content whole. An error names the path.
 absl::Status ReplaceFile(const std::string& path, std::string_view content);
 
-// Turns text as editors and shells save it (with a byte order mark, as UTF-16, with CRLF or CR)
-// into plain UTF-8 with LF. Binary data is refused.
-absl::StatusOr<std::string> NormalizeText(std::string_view bytes);
-
 }  // namespace nlc
 
 #endif  // NLC_BASE_FILE_H_

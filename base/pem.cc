@@ -23,7 +23,6 @@ absl::StatusOr<std::string> ReadPemFile(std::string_view flag, const std::string
   constexpr size_t kLargest = size_t{1} << 20U;
   if (path.empty()) return "";
   absl::StatusOr<std::string> text = ReadFile(path, kLargest);
-  if (text.ok()) text = NormalizeText(*text);
   if (!text.ok()) return InvalidArgument("{}: {}", flag, Message(text.status()));
   return text;
 }

@@ -1,4 +1,5 @@
-// Certificates and keys in PEM. Link nlc_pem.
+// Certificates and keys in PEM. OpenSSL accepts CRLF and a byte order mark, but not UTF-16.
+// Link nlc_pem.
 
 #ifndef NLC_BASE_PEM_H_
 #define NLC_BASE_PEM_H_

@@ -8,12 +8,12 @@
 namespace nlc {
 namespace {
 
-// Whether a terminal or a log reader would act on the character rather than show it.
+// Whether a terminal or a log reader would act on the character, or hide it.
 bool IsActive(char32_t rune) {
   const bool control = rune < 0x20 || (rune >= 0x7F && rune <= 0x9F);
   const bool separator_or_bidi =
       (rune >= 0x2028 && rune <= 0x202E) || (rune >= 0x2066 && rune <= 0x2069);
-  return control || separator_or_bidi;
+  return control || separator_or_bidi || rune == 0xFEFF;
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ inline absl::string_view ToAbsl(std::string_view text) { return {text.data(), te
 inline std::string_view ToStd(absl::string_view text) { return {text.data(), text.size()}; }
 
 // Makes outside text safe for a terminal or a log line: control characters, bidirectional
-// overrides and invalid UTF-8 become visible escapes.
+// overrides, byte order marks and invalid UTF-8 become visible escapes.
 std::string Printable(std::string_view text);
 
 // Printable text in double quotes, cut short if it is long.

@@ -11,7 +11,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "base/file.h"
+#include "absl/strings/match.h"
 #include "base/status.h"
 #include "base/strings.h"
 
@@ -189,29 +189,27 @@ void ResolveKeys(YAML::Node node, YamlSurplus surplus) {
 }
 
 // yaml-cpp's messages do not mention the two mistakes that an editor hides.
-std::string_view InvisibleCause(std::string_view text, int line_index) {
-  for (int i = 0; i < line_index; ++i) text.remove_prefix(text.find('\n') + 1);
-  const std::string_view line = text.substr(0, text.find('\n'));
-  if (line.starts_with('\t')) return " (YAML is indented with spaces, not tabs)";
-  if (line.find("\u00A0") != std::string_view::npos) return " (the line has a no-break space)";
-  return "";
+std::string_view InvisibleCause(const std::string& text) {
+  if (absl::StrContains(text, "\n\t")) return "; the file has tabs where YAML may need spaces";
+  return absl::StrContains(text, "\u00A0") ? "; the file has no-break spaces" : "";
 }
 
 }  // namespace
 
-absl::StatusOr<YAML::Node> ParseYaml(std::string_view text, YamlSurplus surplus) {
-  NLC_ASSIGN_OR_RETURN(const std::string normal, NormalizeText(text));
+absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, YamlSurplus surplus) {
+  // To yaml-cpp such a file is one line, so a comment at its top would leave it empty.
+  if (absl::StrContains(text, '\r') && !absl::StrContains(text, '\n'))
+    return InvalidArgument("its lines end in CR alone; save it with LF or CRLF");
   try {
-    CheckLimits(normal, surplus);
-    YAML::Node root = YAML::Load(normal);
+    CheckLimits(text, surplus);
+    YAML::Node root = YAML::Load(text);
     ResolveKeys(root, surplus);
     return root;
   } catch (const YAML::Exception& error) {
     // Where yaml-cpp quotes the input, it does so after a colon.
     const std::string cause = Printable(error.msg.substr(0, error.msg.find(": ")));
     if (error.mark.is_null()) return absl::InvalidArgumentError(cause);
-    return InvalidArgument("line {}: {}{}", error.mark.line + 1, cause,
-                           InvisibleCause(normal, error.mark.line));
+    return InvalidArgument("line {}: {}{}", error.mark.line + 1, cause, InvisibleCause(text));
   }
 }
 

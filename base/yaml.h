@@ -4,7 +4,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <cstdint>
-#include <string_view>
+#include <string>
 
 #include "absl/status/statusor.h"
 
@@ -16,13 +16,13 @@ enum class YamlSurplus : uint8_t {
   kIgnore,  // as kubectl does: the last of a key counts, and the first document
 };
 
-// Reads one YAML or JSON document, in any encoding that NormalizeText takes, and applies its merge
-// keys (`<<`). No text at all gives a null node.
+// Reads one YAML or JSON document, in UTF-8 or UTF-16, and applies its merge keys (`<<`).
+// No text at all gives a null node.
 //
 // It refuses a key that is not a scalar, more than 64 levels, and more than 200,000 values or
 // 16 MiB of scalars once aliases are expanded, so the result is safe to walk. An error begins
 // "line N: " where there is one, and never quotes a value, as it may be a secret.
-absl::StatusOr<YAML::Node> ParseYaml(std::string_view text,
+absl::StatusOr<YAML::Node> ParseYaml(const std::string& text,
                                      YamlSurplus surplus = YamlSurplus::kRefuse);
 
 }  // namespace nlc

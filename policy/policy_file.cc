@@ -13,11 +13,10 @@
 #include "base/status.h"
 #include "base/strings.h"
 #include "base/time.h"
-#include "base/yaml.h"
+#include "base/yaml_field.h"
 #include "kube/objects/names.h"
 #include "kube/objects/selector.h"
 #include "kube/objects/validation.h"
-#include "policy/fields.h"
 
 namespace nlc::policy {
 namespace {
@@ -47,32 +46,23 @@ constexpr std::array kConditionsOfRunningNodes = {kube::kReady, kube::kMemoryPre
                                                   kube::kDiskPressure, kube::kPidPressure,
                                                   kube::kNetworkUnavailable};
 
-absl::StatusOr<size_t> ReadChoice(const Field& field, std::span<const std::string_view> names) {
-  NLC_ASSIGN_OR_RETURN(const std::string text, field.Text());
+size_t ReadChoice(const YamlField& field, std::span<const std::string_view> names) {
+  const std::string text = field.RequiredText();
   const auto found = std::find(names.begin(), names.end(), text);
   if (found != names.end()) return static_cast<size_t>(found - names.begin());
-  return field.Error(fmt::format("{} is not one of {}", Quoted(text), fmt::join(names, ", ")));
+  field.Refuse(fmt::format("{} is not one of {}", Quoted(text), fmt::join(names, ", ")));
+  return 0;
 }
 
-absl::StatusOr<bool> ReadSwitch(const Field& field) {
-  if (!field.present()) return false;
-  NLC_ASSIGN_OR_RETURN(const std::string text, field.Text());
-  bool on = false;
-  if (YAML::convert<bool>::decode(YAML::Node(text), on)) return on;
-  return field.Error(Quoted(text) + " is neither true nor false");
-}
-
-absl::StatusOr<std::optional<Duration>> ReadDuration(const Field& field, Duration shortest) {
+std::optional<Duration> ReadDuration(const YamlField& field, Duration shortest) {
   if (!field.present()) return std::nullopt;
-  NLC_ASSIGN_OR_RETURN(const std::string text, field.Text());
-  const absl::StatusOr<Duration> duration = ParseDuration(text);
-  if (!duration.ok()) return field.Locate(duration.status());
-  if (*duration < shortest) return field.Error("must be at least " + FormatDuration(shortest));
-  return *duration;
+  const Duration duration = field.Check(ParseDuration(field.Text()));
+  if (duration < shortest) field.Refuse("must be at least " + FormatDuration(shortest));
+  return duration;
 }
 
-absl::StatusOr<Duration> ReadGracePeriod(const Field& field, Warnings& warnings) {
-  NLC_ASSIGN_OR_RETURN(const std::optional<Duration> grace, ReadDuration(field, 1s));
+Duration ReadGracePeriod(const YamlField& field, Warnings& warnings) {
+  const std::optional<Duration> grace = ReadDuration(field, 1s);
   if (grace && *grace <= kLongestHealthySilence) {
     warnings.push_back(field.Describe(fmt::format(
         "{} is too short for a kubelet, which can be mute for {} while healthy; allow at least {}",
@@ -82,74 +72,55 @@ absl::StatusOr<Duration> ReadGracePeriod(const Field& field, Warnings& warnings)
   return grace.value_or(0s);
 }
 
-absl::StatusOr<Requirement> ReadExpression(const Field& field) {
-  NLC_RETURN_IF_ERROR(field.ExpectKeys({"key", "operator", "values"}));
-  Requirement requirement;
-  NLC_ASSIGN_OR_RETURN(requirement.key, field["key"].Text());
-  NLC_ASSIGN_OR_RETURN(const size_t op, ReadChoice(field["operator"], kOperatorNames));
-  requirement.op = static_cast<Requirement::Operator>(op);
-  NLC_ASSIGN_OR_RETURN(const std::vector<Field> values, field["values"].Items());
-  for (const Field& value : values) {
-    NLC_ASSIGN_OR_RETURN(requirement.values.emplace_back(), value.Text());
-  }
-  NLC_RETURN_IF_ERROR(field.Locate(requirement.Validate()));
+Requirement ReadExpression(const YamlField& field) {
+  field.ExpectKeys({"key", "operator", "values"});
+  Requirement requirement{
+      .key = field["key"].RequiredText(),
+      .op = static_cast<Requirement::Operator>(ReadChoice(field["operator"], kOperatorNames)),
+      .values = field["values"].Texts()};
+  field.Check(requirement.Validate());
   return requirement;
 }
 
-absl::StatusOr<kube::Selector> ReadSelector(const Field& field) {
+kube::Selector ReadSelector(const YamlField& field) {
   // YAML reads an unquoted `!spot` as a tag on nothing, which must not come to match every node.
-  if (field.tagged()) return field.Error("put quotes around a selector that begins with !");
-  if (!field.present()) return field.Error("a value is required; {} matches every node");
-  if (field.is_text()) {
-    NLC_ASSIGN_OR_RETURN(const std::string text, field.Text());
-    absl::StatusOr<kube::Selector> selector = kube::ParseSelector(text);
-    NLC_RETURN_IF_ERROR(field.Locate(selector.status()));
-    return selector;
-  }
+  if (const std::string& tag = field.node().Tag(); tag.size() > 1 && tag.starts_with('!'))
+    field.Refuse("put quotes around a selector that begins with !");
+  if (!field.present()) field.Refuse("a value is required; {} matches every node");
+  if (field.node().IsScalar()) return field.Check(kube::ParseSelector(field.Text()));
 
-  NLC_RETURN_IF_ERROR(field.ExpectKeys({"matchLabels", "matchExpressions"}));
+  field.ExpectKeys({"matchLabels", "matchExpressions"});
   kube::Selector selector;
-  NLC_ASSIGN_OR_RETURN(const std::vector<Field> labels, field["matchLabels"].Entries());
-  for (const Field& label : labels) {
-    NLC_ASSIGN_OR_RETURN(const std::string value, label.Text());
-    selector.requirements.push_back({.key = label.key(), .values = {value}});
-    NLC_RETURN_IF_ERROR(label.Locate(selector.requirements.back().Validate()));
+  for (const YamlField& label : field["matchLabels"].Entries()) {
+    selector.requirements.push_back({.key = label.key(), .values = {label.RequiredText()}});
+    label.Check(selector.requirements.back().Validate());
   }
-  NLC_ASSIGN_OR_RETURN(const std::vector<Field> expressions, field["matchExpressions"].Items());
-  for (const Field& expression : expressions) {
-    NLC_ASSIGN_OR_RETURN(selector.requirements.emplace_back(), ReadExpression(expression));
-  }
+  for (const YamlField& expression : field["matchExpressions"].Items())
+    selector.requirements.push_back(ReadExpression(expression));
   return selector;
 }
 
-absl::Status ReadEviction(const Field& field, Pool& pool) {
-  NLC_RETURN_IF_ERROR(field.ExpectKeys({"mode", "maxWait", "after", "removeStuckPods"}));
-  if (field["mode"].present()) {
-    NLC_ASSIGN_OR_RETURN(const size_t mode, ReadChoice(field["mode"], kModeNames));
-    pool.eviction = static_cast<EvictionMode>(mode);
-  }
-  NLC_ASSIGN_OR_RETURN(pool.max_eviction_wait, ReadDuration(field["maxWait"], 1s));
-  if (pool.max_eviction_wait && pool.eviction != EvictionMode::kEvict) {
-    return field["maxWait"].Error("applies only with mode: Evict");
-  }
-  NLC_ASSIGN_OR_RETURN(pool.evict_after, ReadDuration(field["after"], 0s));
+void ReadEviction(const YamlField& field, Pool& pool) {
+  field.ExpectKeys({"mode", "maxWait", "after", "removeStuckPods"});
+  if (field["mode"].present())
+    pool.eviction = static_cast<EvictionMode>(ReadChoice(field["mode"], kModeNames));
+  pool.max_eviction_wait = ReadDuration(field["maxWait"], 1s);
+  if (pool.max_eviction_wait && pool.eviction != EvictionMode::kEvict)
+    field["maxWait"].Refuse("applies only with mode: Evict");
+  pool.evict_after = ReadDuration(field["after"], 0s);
   if (pool.evict_after && pool.eviction == EvictionMode::kNever)
-    return field["after"].Error("does not apply with mode: Never");
-  NLC_ASSIGN_OR_RETURN(pool.remove_stuck_pods, ReadSwitch(field["removeStuckPods"]));
-  return absl::OkStatus();
+    field["after"].Refuse("does not apply with mode: Never");
+  pool.remove_stuck_pods = field["removeStuckPods"].Flag();
 }
 
-absl::StatusOr<std::optional<Duration>> ReadProbeTime(const Field& field) {
-  if (field.is_text() && field.Text().value_or("") == "Never") return model::kForever;
-  return ReadDuration(field, 0s);
+std::optional<Duration> ReadProbeTime(const YamlField& field) {
+  return field.Text() == "Never" ? model::kForever : ReadDuration(field, 0s);
 }
 
-absl::StatusOr<model::ProbeTimes> ReadProbeTimes(const Field& field) {
-  NLC_RETURN_IF_ERROR(field.ExpectKeys({"withdrawAfter", "verdictAfter"}));
-  model::ProbeTimes times;
-  NLC_ASSIGN_OR_RETURN(times.withdraw_after, ReadProbeTime(field["withdrawAfter"]));
-  NLC_ASSIGN_OR_RETURN(times.verdict_after, ReadProbeTime(field["verdictAfter"]));
-  return times;
+model::ProbeTimes ReadProbeTimes(const YamlField& field) {
+  field.ExpectKeys({"withdrawAfter", "verdictAfter"});
+  return {.withdraw_after = ReadProbeTime(field["withdrawAfter"]),
+          .verdict_after = ReadProbeTime(field["verdictAfter"])};
 }
 
 // Whether the taint or condition only announces that a machine, which still runs, will go.
@@ -162,16 +133,14 @@ bool IsNotice(std::string_view name) {
          std::ranges::any_of(kube::kNoticeTaints, matches);
 }
 
-absl::StatusOr<std::vector<std::string>> ReadProofs(const Field& field,
-                                                    std::span<const std::string_view> refused,
-                                                    Warnings& ignored) {
-  NLC_ASSIGN_OR_RETURN(const std::vector<Field> items, field.Items());
+std::vector<std::string> ReadProofs(const YamlField& field,
+                                    std::span<const std::string_view> refused, Warnings& ignored) {
   std::vector<std::string> proofs;
-  for (const Field& item : items) {
-    NLC_ASSIGN_OR_RETURN(const std::string proof, item.Text());
-    NLC_RETURN_IF_ERROR(item.Locate(kube::ValidateKey(proof)));
+  for (const YamlField& item : field.Items()) {
+    const std::string proof = item.RequiredText();
+    item.Check(kube::ValidateKey(proof));
     const std::string objection = Quoted(proof) + " does not prove that a node is powered off";
-    if (std::ranges::count(refused, proof) > 0) return item.Error(objection);
+    if (std::ranges::count(refused, proof) > 0) item.Refuse(objection);
     if (IsNotice(proof)) {
       ignored.push_back(item.Describe(objection + ", as a running machine can have it"));
     } else {
@@ -181,41 +150,35 @@ absl::StatusOr<std::vector<std::string>> ReadProofs(const Field& field,
   return proofs;
 }
 
-absl::StatusOr<model::Fencing> ReadFencing(const Field& field, Warnings& ignored) {
-  NLC_RETURN_IF_ERROR(field.ExpectKeys({"taints", "conditions", "urgent"}));
-  const size_t ignored_before = ignored.size();
+model::Fencing ReadFencing(const YamlField& field, Warnings& ignored) {
+  field.ExpectKeys({"taints", "conditions", "urgent"});
   model::Fencing fencing;
-  NLC_ASSIGN_OR_RETURN(fencing.taints, ReadProofs(field["taints"], kTaintsOfRunningNodes, ignored));
-  NLC_ASSIGN_OR_RETURN(fencing.conditions,
-                       ReadProofs(field["conditions"], kConditionsOfRunningNodes, ignored));
-  NLC_ASSIGN_OR_RETURN(fencing.urgent, ReadSwitch(field["urgent"]));
-  if (fencing.urgent && fencing.taints.empty() && fencing.conditions.empty() &&
-      ignored.size() == ignored_before)
-    return field["urgent"].Error("needs a proof of power-off, in taints or conditions");
+  fencing.taints = ReadProofs(field["taints"], kTaintsOfRunningNodes, ignored);
+  fencing.conditions = ReadProofs(field["conditions"], kConditionsOfRunningNodes, ignored);
+  fencing.urgent = field["urgent"].Flag();
+  if (fencing.urgent && field["taints"].Items().empty() && field["conditions"].Items().empty())
+    field["urgent"].Refuse("needs a proof of power-off, in taints or conditions");
   return fencing;
 }
 
-absl::StatusOr<Pool> ReadPool(const Field& field, PolicyFile& file) {
-  NLC_RETURN_IF_ERROR(field.ExpectKeys({"name", "selector", "gracePeriod", "startupGracePeriod",
-                                        "recoveryDelay", "probes", "eviction", "fencing"}));
+Pool ReadPool(const YamlField& field, PolicyFile& file) {
+  field.ExpectKeys({"name", "selector", "gracePeriod", "startupGracePeriod", "recoveryDelay",
+                    "probes", "eviction", "fencing"});
   Pool pool;
-  NLC_ASSIGN_OR_RETURN(pool.name, field["name"].Text());
-  if (pool.name.empty()) return field["name"].Error("a value is required");
-  NLC_RETURN_IF_ERROR(field["name"].Locate(kube::ValidateLabelValue(pool.name)));
-  NLC_ASSIGN_OR_RETURN(pool.selector, ReadSelector(field["selector"]));
-  NLC_ASSIGN_OR_RETURN(pool.grace_period, ReadGracePeriod(field["gracePeriod"], file.warnings));
-  NLC_ASSIGN_OR_RETURN(pool.startup_grace_period,
-                       ReadGracePeriod(field["startupGracePeriod"], file.warnings));
-  NLC_ASSIGN_OR_RETURN(const std::optional<Duration> delay,
-                       ReadDuration(field["recoveryDelay"], 0s));
-  pool.recovery_delay = delay.value_or(0s);
-  NLC_ASSIGN_OR_RETURN(pool.probes, ReadProbeTimes(field["probes"]));
-  NLC_RETURN_IF_ERROR(ReadEviction(field["eviction"], pool));
-  NLC_ASSIGN_OR_RETURN(pool.fencing, ReadFencing(field["fencing"], file.ignored_proofs));
+  pool.name = field["name"].Text();
+  if (pool.name.empty()) field["name"].Refuse("a value is required");
+  field["name"].Check(kube::ValidateLabelValue(pool.name));
+  pool.selector = ReadSelector(field["selector"]);
+  pool.grace_period = ReadGracePeriod(field["gracePeriod"], file.warnings);
+  pool.startup_grace_period = ReadGracePeriod(field["startupGracePeriod"], file.warnings);
+  pool.recovery_delay = ReadDuration(field["recoveryDelay"], 0s).value_or(0s);
+  pool.probes = ReadProbeTimes(field["probes"]);
+  ReadEviction(field["eviction"], pool);
+  pool.fencing = ReadFencing(field["fencing"], file.ignored_proofs);
   return pool;
 }
 
-void NoteUnfitForCompanion(const Field& field, const Pool& pool, Warnings& unfit) {
+void NoteUnfitForCompanion(const YamlField& field, const Pool& pool, Warnings& unfit) {
   if (pool.eviction != EvictionMode::kDelete) {
     unfit.push_back(field["eviction"]["mode"].Describe(fmt::format(
         "{} cannot work in companion mode, as the built-in controller deletes the pods anyway",
@@ -248,7 +211,7 @@ bool KubeletMaySet(std::string_view label) {
          prefix.ends_with(".node.kubernetes.io") || std::ranges::count(kOwnLabels, label) > 0;
 }
 
-void NoteSteerableSelector(const Field& field, const Pool& pool, Warnings& advice) {
+void NoteSteerableSelector(const YamlField& field, const Pool& pool, Warnings& advice) {
   const auto& requirements = pool.selector.requirements;
   const auto found = std::ranges::find_if(requirements, KubeletMaySet, &Requirement::key);
   if (found == requirements.end()) return;
@@ -266,27 +229,30 @@ size_t CountTerms(const Pool& pool) {
   return terms;
 }
 
-absl::StatusOr<PolicyFile> ReadPools(const Field& field) {
-  NLC_ASSIGN_OR_RETURN(const std::vector<Field> items, field.Items());
-  if (items.size() > kMaxPools) {
-    return field.Error(fmt::format("there are more than the limit of {}", kMaxPools));
-  }
+// `status` is the one in which `root` records errors.
+absl::StatusOr<PolicyFile> ReadPolicy(const YamlField& root, const absl::Status& status) {
+  // The version comes first: a later one would explain unknown keys.
+  if (const YamlField version = root["version"]; version.present() && version.Text() != "1")
+    version.Refuse(Quoted(version.Text()) + " is not 1, the only version");
+  root.ExpectKeys({"version", "pools"});
+  const std::vector<YamlField> items = root["pools"].Items();
+  if (items.size() > kMaxPools)
+    root["pools"].Refuse(fmt::format("there are more than the limit of {}", kMaxPools));
+  NLC_RETURN_IF_ERROR(status);
+
   PolicyFile file;
   std::map<std::string, int> line_by_name;
   std::string catch_all;
   size_t terms = 0;
-  for (const Field& item : items) {
-    NLC_ASSIGN_OR_RETURN(Pool pool, ReadPool(item, file));
-    const Field name = item["name"];
-    if (const auto [first, added] = line_by_name.emplace(pool.name, name.line()); !added) {
-      return name.Error(
-          fmt::format("{} is already used on line {}", Quoted(pool.name), first->second));
-    }
+  for (const YamlField& item : items) {
+    Pool pool = ReadPool(item, file);
+    const YamlField name = item["name"];
+    if (const auto [first, added] = line_by_name.emplace(pool.name, name.line()); !added)
+      name.Refuse(fmt::format("{} is already used on line {}", Quoted(pool.name), first->second));
     terms += CountTerms(pool);
-    if (terms > kMaxTerms) {
-      return item.Error(
-          fmt::format("they name more than the limit of {} keys and values", kMaxTerms));
-    }
+    if (terms > kMaxTerms)
+      item.Refuse(fmt::format("they name more than the limit of {} keys and values", kMaxTerms));
+    NLC_RETURN_IF_ERROR(status);
     if (!catch_all.empty()) {
       file.warnings.push_back(name.Describe(fmt::format(
           "{} gets no nodes, as {} matches them all first", Quoted(pool.name), Quoted(catch_all))));
@@ -300,33 +266,15 @@ absl::StatusOr<PolicyFile> ReadPools(const Field& field) {
   return file;
 }
 
-absl::StatusOr<PolicyFile> ReadPolicy(const Field& root) {
-  // The version comes first: a later one would explain unknown keys.
-  if (const Field version = root["version"]; version.present()) {
-    NLC_ASSIGN_OR_RETURN(const std::string number, version.Text());
-    if (number != "1") return version.Error(Quoted(number) + " is not 1, the only version");
-  }
-  NLC_RETURN_IF_ERROR(root.ExpectKeys({"version", "pools"}));
-  return ReadPools(root["pools"]);
-}
-
-// yaml-cpp's own words do not lead to these causes, which an editor does not show either.
-absl::Status WithHint(const absl::Status& error, std::string_view text) {
-  const bool tabs = text.find("\n\t") != std::string_view::npos;
-  if (!tabs && text.find("\u00A0") == std::string_view::npos) return error;
-  return InvalidArgument("{}; the file has {} where YAML may need plain spaces", Message(error),
-                         tabs ? "tabs" : "no-break spaces");
-}
-
 }  // namespace
 
 absl::StatusOr<PolicyFile> ParsePolicy(std::string_view text) {
   if (text.size() > kMaxPolicyBytes) {
     return InvalidArgument("it is larger than the limit of {} bytes", kMaxPolicyBytes);
   }
-  const absl::StatusOr<YAML::Node> document = ParseYaml(text);
-  if (!document.ok()) return WithHint(document.status(), text);
-  return ReadPolicy(Field(*document));
+  NLC_ASSIGN_OR_RETURN(const YAML::Node document, ParseYaml(std::string(text)));
+  absl::Status status;
+  return ReadPolicy(YamlField(document, status), status);
 }
 
 absl::StatusOr<KeptPolicy> ReadPolicyOrValues(const std::string& path) {
@@ -335,15 +283,16 @@ absl::StatusOr<KeptPolicy> ReadPolicyOrValues(const std::string& path) {
   const YAML::Node root = ParseYaml(text).value_or(YAML::Node());
   // Anything else is read as a policy file, whose errors name a misspelt or misplaced key.
   const bool in_values = root.IsMap() && !root["pools"] && (root["policy"] || root["mode"]);
-  const Field values(root);
-  NLC_ASSIGN_OR_RETURN(
-      PolicyFile file,
-      WithContext(in_values ? ReadPolicy(values["policy"]) : ParsePolicy(text), Printable(path)));
+  absl::Status status;
+  const YamlField values(root, status);
+  NLC_ASSIGN_OR_RETURN(PolicyFile file, WithContext(in_values ? ReadPolicy(values["policy"], status)
+                                                              : ParsePolicy(text),
+                                                    Printable(path)));
   if (!in_values) return KeptPolicy{.file = std::move(file), .text = text};
   return KeptPolicy{.file = std::move(file),
                     .text = values["policy"].present() ? YAML::Dump(root["policy"]) : "{}",
                     .in_values = true,
-                    .for_companion = values["mode"].Text().value_or("") == "companion"};
+                    .for_companion = values["mode"].Text() == "companion"};
 }
 
 }  // namespace nlc::policy

@@ -4,7 +4,7 @@
 #ifndef NLC_CMD_KUBECTL_NODE_LIFECYCLE_KUBECTL_H_
 #define NLC_CMD_KUBECTL_NODE_LIFECYCLE_KUBECTL_H_
 
-#include <sys/types.h>
+#include <sys/mman.h>
 
 #include <nlohmann/json.hpp>
 #include <string>
@@ -30,30 +30,16 @@ T At(const Json& object, const char* path) {
 // Empty if the object has none of that name.
 std::string AnnotationOf(const Json& object, std::string_view key);
 
-// A kubectl that is running. It is killed with this object, or with this process.
-class Child {
+// A file in memory, which a kubectl can write to without waiting for a reader.
+class Capture {
  public:
-  // A negative descriptor leaves the child this process's own.
-  struct Streams {
-    int in = -1;
-    int out = -1;
-    bool keeps_errors = true;
-  };
-
-  Child(Arguments command, Streams streams);
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child();
-
-  // Whether it succeeded by then.
-  bool Wait(Instant deadline = kNever);
-  bool running() const { return pid_ > 0; }
-  // The last line that it has written to standard error.
-  std::string Complaint() const;
+  int fd() const { return file_.get(); }
+  absl::StatusOr<std::string> Text() const;
+  // Of standard error, this is kubectl's reason for failing.
+  std::string LastLine(std::string_view if_empty) const;
 
  private:
-  UniqueFd errors_;
-  pid_t pid_;
+  UniqueFd file_{memfd_create("kubectl", MFD_CLOEXEC)};
 };
 
 class Kubectl {

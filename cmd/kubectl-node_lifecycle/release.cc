@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -96,19 +94,6 @@ absl::StatusOr<Release> FindRelease(const Kubectl& kubectl, const std::string& n
   return absl::IsUnknown(release.status())
              ? WithContext(std::move(release), "give the controller's namespace with -n")
              : release;
-}
-
-absl::StatusOr<std::string> AwaitLeader(const Kubectl& kubectl, const Release& release) {
-  NLC_ASSIGN_OR_RETURN(Json lease, kubectl.ObjectIfAny(release.OnLease("get")));
-  const std::string renewed = At(lease, "/spec/renewTime");
-  const std::chrono::seconds lasts(std::min(At<int>(lease, "/spec/leaseDurationSeconds"), 60));
-  const Instant deadline = After(MonotonicNow(), lasts);
-  while (At(lease, "/spec/renewTime") == renewed) {
-    if (At(lease, "/spec/holderIdentity").empty() || MonotonicNow() >= deadline) return "";
-    std::this_thread::sleep_for(500ms);
-    NLC_ASSIGN_OR_RETURN(lease, kubectl.ObjectIfAny(release.OnLease("get")));
-  }
-  return At(lease, "/spec/holderIdentity");
 }
 
 }  // namespace nlc::plugin

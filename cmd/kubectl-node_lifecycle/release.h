@@ -30,10 +30,6 @@ struct Release {
 absl::StatusOr<Release> FindRelease(const Kubectl& kubectl, const std::string& name_space,
                                     const std::string& helm_release);
 
-// The holder of the election's Lease, or empty if it does not renew the Lease in time. This waits
-// for a renewal, as the user's clock may be anywhere.
-absl::StatusOr<std::string> AwaitLeader(const Kubectl& kubectl, const Release& release);
-
 }  // namespace nlc::plugin
 
 #endif  // NLC_CMD_KUBECTL_NODE_LIFECYCLE_RELEASE_H_

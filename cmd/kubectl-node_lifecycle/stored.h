@@ -1,4 +1,4 @@
-// Answers from what is stored in the cluster, for when no replica can be reached.
+// Answers `timeline` and `report` from the stored timeline, for when no replica can be reached.
 
 #ifndef NLC_CMD_KUBECTL_NODE_LIFECYCLE_STORED_H_
 #define NLC_CMD_KUBECTL_NODE_LIFECYCLE_STORED_H_

@@ -25,27 +25,22 @@ std::pair<UniqueFd, UniqueFd> SocketPair() {
   return {UniqueFd(ends[0]), UniqueFd(ends[1])};
 }
 
-absl::Status NoAnswer(const Child& child, std::string_view otherwise) {
-  const std::string complaint = child.Complaint();
-  return absl::UnavailableError(complaint.empty() ? ToAbsl(otherwise) : complaint);
-}
-
 absl::StatusOr<Tunnel> Open(const Kubectl& kubectl, const Release& release, const std::string& pod,
-                            nlctl::Connection connection) {
+                            nlctl::Connection connection, const Capture& errors) {
   const std::string where = "--namespace=" + release.name_space;
   auto [ours, theirs] = SocketPair();
   if (release.grpc_address.starts_with("unix:")) {
-    auto exec =
-        std::make_unique<Child>(kubectl.Command({"exec", "--stdin", "--quiet", where, "pods/" + pod,
-                                                 "--", "nlctl", "dial-stdio"}),
-                                Child::Streams{theirs.get(), theirs.get()});
+    auto exec = std::make_unique<Child>(
+        kubectl.Command(
+            {"exec", "--stdin", "--quiet", where, "pods/" + pod, "--", "nlctl", "dial-stdio"}),
+        Child::Options{.in = theirs.get(), .out = theirs.get(), .errors = errors.fd()});
     return Tunnel{{}, std::move(exec), nlctl::Client::Over(std::move(ours), connection.timeout)};
   }
 
   const std::string port = release.grpc_address.substr(release.grpc_address.rfind(':') + 1);
   auto forward = std::make_unique<Child>(
       kubectl.Command({"port-forward", "--address=127.0.0.1", where, "pods/" + pod, ":" + port}),
-      Child::Streams{.out = theirs.get()});
+      Child::Options{.out = theirs.get(), .errors = errors.fd()});
   theirs = {};
   // It prints "Forwarding from 127.0.0.1:40123 -> 9441" in one write.
   std::array<char, 128> line{};
@@ -55,7 +50,7 @@ absl::StatusOr<Tunnel> Open(const Kubectl& kubectl, const Release& release, cons
   const std::string_view text(line.data());
   const size_t address = text.find("127.0.0.1:");
   if (!has_line || address == std::string::npos)
-    return NoAnswer(*forward, "the port-forward does not start");
+    return absl::UnavailableError(errors.LastLine("the port-forward does not start"));
   connection.server = text.substr(address, text.find(' ', address) - address);
   NLC_ASSIGN_OR_RETURN(nlctl::Client client, nlctl::Client::Create(connection));
   return Tunnel{std::move(ours), std::move(forward), std::move(client)};
@@ -63,9 +58,10 @@ absl::StatusOr<Tunnel> Open(const Kubectl& kubectl, const Release& release, cons
 
 absl::StatusOr<Tunnel> Reach(const Kubectl& kubectl, const Release& release, const std::string& pod,
                              const nlctl::Connection& connection) {
-  NLC_ASSIGN_OR_RETURN(Tunnel tunnel, Open(kubectl, release, pod, connection));
+  const Capture errors;
+  NLC_ASSIGN_OR_RETURN(Tunnel tunnel, Open(kubectl, release, pod, connection, errors));
   const absl::Status status = tunnel.client.Call(nlctl::v1::GetStatusRequest()).status();
-  if (!status.ok()) return NoAnswer(*tunnel.kubectl, Message(status));
+  if (!status.ok()) return absl::UnavailableError(errors.LastLine(Message(status)));
   return tunnel;
 }
 
@@ -110,7 +106,11 @@ absl::StatusOr<Tunnel> ReachReplica(const Kubectl& kubectl, const Release& relea
         "this release has mutual TLS, so give --ca-file, --cert-file and --tls-server-name");
   }
   NLC_ASSIGN_OR_RETURN(const std::vector<std::string> pods, Candidates(kubectl, release));
-  if (pods.empty()) return absl::UnavailableError("no replica is running");
+  if (pods.empty()) {
+    return absl::UnavailableError(
+        fmt::format("no replica is running; see kubectl -n {} describe pods -l {}",
+                    release.name_space, release.pod_selector));
+  }
   std::vector<std::string> reasons;
   for (const std::string& pod : pods) {
     nlctl::Connection first_try = connection;

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "base/child.h"
 #include "base/unique_fd.h"
 #include "cmd/kubectl-node_lifecycle/kubectl.h"
 #include "cmd/kubectl-node_lifecycle/release.h"

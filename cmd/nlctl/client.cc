@@ -25,7 +25,7 @@ absl::StatusOr<std::string> ReadPem(std::string_view flag, const std::string& pa
                                     std::string_view kind) {
   NLC_ASSIGN_OR_RETURN(std::string text, ReadPemFile(flag, path));
   if (!path.empty() && text.find(fmt::format(" {}-----", kind)) == std::string::npos) {
-    return InvalidArgument("{}: {} holds no PEM {}", flag, Quoted(path), kind);
+    return InvalidArgument("{}: {} holds no PEM {} in UTF-8", flag, Quoted(path), kind);
   }
   return text;
 }

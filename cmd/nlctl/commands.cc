@@ -49,11 +49,6 @@ Exit CheckPolicy(const Invocation& invocation, const Terminal& terminal) {
   return Exit::kDone;
 }
 
-std::string_view Environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 // gRPC's log repeats what a call's status says, except that a certificate or a key is invalid.
 void PrintGrpcLog(gpr_log_func_args* entry) {
   const std::string_view message = entry->message;
@@ -106,8 +101,9 @@ Exit Run(std::vector<std::string> arguments, const Terminal& terminal, Program p
 
 int Main(std::vector<std::string> arguments, Program program, Remote remote) {
   gpr_set_log_function(PrintGrpcLog);
-  const bool colour = isatty(STDOUT_FILENO) == 1 && Environment("NO_COLOR").empty() &&
-                      Environment("TERM") != "dumb";
+  const bool colour = isatty(STDOUT_FILENO) == 1 &&
+                      absl::NullSafeStringView(std::getenv("NO_COLOR")).empty() &&
+                      absl::NullSafeStringView(std::getenv("TERM")) != "dumb";
   return static_cast<int>(
       Run(std::move(arguments), {std::cout, std::cerr, colour}, program, remote));
 }

@@ -180,6 +180,19 @@ absl::Status Forecast(const Invocation& invocation, const Client& client, Output
   return AskAndShow(request, client, output);
 }
 
+// Fails, after showing the status, if nobody acts.
+absl::Status ShowStatus(const Client& client, Output& output) {
+  NLC_ASSIGN_OR_RETURN(const v1::GetStatusResponse status, client.Call(v1::GetStatusRequest()));
+  output.Show(status);
+  // A companion that leads cannot stand in for the built-in controller.
+  const bool unattended =
+      std::any_of(status.problems().begin(), status.problems().end(),
+                  [](const auto& each) { return each.type() == v1::Notice::NOBODY_ACTS; });
+  return unattended || status.acting() == v1::GetStatusResponse::NOBODY
+             ? absl::FailedPreconditionError("nobody acts on failed nodes")
+             : absl::OkStatus();
+}
+
 }  // namespace
 
 v1::GetTimelineRequest TimelineRequest(const Invocation& invocation) {
@@ -192,23 +205,10 @@ v1::GetReportRequest ReportRequest(const Invocation& invocation) {
   return Since<v1::GetReportRequest>(invocation.period);
 }
 
-absl::Status ShowStatus(const v1::GetStatusResponse& status, Output& output) {
-  output.Show(status);
-  // A companion that leads cannot stand in for the built-in controller.
-  const bool unattended =
-      std::any_of(status.problems().begin(), status.problems().end(),
-                  [](const auto& each) { return each.type() == v1::Notice::NOBODY_ACTS; });
-  return unattended || status.acting() == v1::GetStatusResponse::NOBODY
-             ? absl::FailedPreconditionError("nobody acts on failed nodes")
-             : absl::OkStatus();
-}
-
 absl::Status Inquire(const Invocation& invocation, const Client& client, Output& output) {
   switch (invocation.command) {
-    case Command::kStatus: {
-      NLC_ASSIGN_OR_RETURN(const v1::GetStatusResponse status, client.Call(v1::GetStatusRequest()));
-      return ShowStatus(status, output);
-    }
+    case Command::kStatus:
+      return ShowStatus(client, output);
     case Command::kWorkloads:
       return ListWorkloads(invocation, client, output);
     case Command::kForecast:

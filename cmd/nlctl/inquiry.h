@@ -15,9 +15,6 @@ absl::Status Inquire(const Invocation& invocation, const Client& client, Output&
 v1::GetTimelineRequest TimelineRequest(const Invocation& invocation);
 v1::GetReportRequest ReportRequest(const Invocation& invocation);
 
-// Fails, after showing the status, if nobody acts.
-absl::Status ShowStatus(const v1::GetStatusResponse& status, Output& output);
-
 }  // namespace nlc::nlctl
 
 #endif  // NLC_CMD_NLCTL_INQUIRY_H_

@@ -6,6 +6,5 @@ nlc_library(nlc_kube_config
     kubeconfig_entry.cc
     secrets.cc
     server_url.cc
-    yaml_fields.cc
   PUBLIC nlc_base
   PRIVATE nlc_pem nlc_yaml CURL::libcurl nlohmann_json::nlohmann_json)

@@ -81,9 +81,8 @@ absl::Status Credentials::ReloadCertificate(Credential& credential) const {
   NLC_ASSIGN_OR_RETURN(files.key, ReadFile(config_.key_file, kMaxSecretFileBytes));
   if (files == credential.certificate) return absl::OkStatus();
   // Midway through a rotation the two do not match, and the old pair stays.
-  NLC_ASSIGN_OR_RETURN(credential.certificate,
-                       WithContext(ParseClientCertificate(files.chain, files.key),
-                                   Quoted(config_.certificate_file)));
+  NLC_RETURN_IF_ERROR(WithContext(CheckClientCertificate(files), Quoted(config_.certificate_file)));
+  credential.certificate = std::move(files);
   return absl::OkStatus();
 }
 

@@ -3,14 +3,13 @@
 #ifndef NLC_KUBE_CONFIG_EXEC_PLUGIN_H_
 #define NLC_KUBE_CONFIG_EXEC_PLUGIN_H_
 
-#include <sys/types.h>
-
 #include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "base/child.h"
 #include "base/scheduler.h"
 #include "base/time.h"
 #include "base/unique_fd.h"
@@ -32,19 +31,14 @@ class ExecPlugin {
   using Done = std::function<void(absl::StatusOr<ExecCredential>)>;
 
   ExecPlugin(Scheduler& scheduler, ExecConfig config, Done done);
-  ExecPlugin(const ExecPlugin&) = delete;
-  ExecPlugin& operator=(const ExecPlugin&) = delete;
-  ~ExecPlugin() { Kill(); }
 
   // Starts a run, unless one is under way. `done` is called later, from the loop.
   void Run();
 
  private:
-  absl::Status Spawn();
   void Poll();
   void ReadOutput();
   void Finish(absl::StatusOr<ExecCredential> result);
-  void Kill();
 
   Scheduler& scheduler_;
   const ExecConfig config_;
@@ -53,8 +47,7 @@ class ExecPlugin {
   // Runs are rare and short, and polling needs neither SIGCHLD nor a recent kernel.
   Timer poll_;
   Instant deadline_;
-  absl::Status spawned_;
-  pid_t child_ = 0;
+  std::optional<Child> child_;
   UniqueFd pipe_;
   std::string output_;
 };

@@ -11,11 +11,10 @@
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "base/strings.h"
-#include "base/yaml.h"
+#include "base/yaml_field.h"
 #include "kube/config/kubeconfig_entry.h"
 #include "kube/config/secrets.h"
 #include "kube/config/server_url.h"
-#include "kube/config/yaml_fields.h"
 
 namespace nlc::kube {
 namespace {
@@ -43,28 +42,28 @@ struct MergedKubeconfig {
   EntriesByName contexts;
 };
 
-absl::Status MergeEntries(const std::string& file, const YamlFields& root, const std::string& kind,
+absl::Status MergeEntries(const std::string& file, const YamlField& root, const std::string& kind,
                           EntriesByName& entries) {
   std::set<std::string> names;
-  for (const YamlFields& item : root.Maps(kind + "s")) {
-    const std::string name = item.Text("name");
+  for (const YamlField& item : root[kind + "s"].Items()) {
+    const std::string name = item["name"].Text();
     if (!names.insert(name).second && !name.empty()) {
       return InvalidArgument("two {}s are named {}", kind, Quoted(name));
     }
-    entries.emplace(name, KubeconfigEntry{file, item.Raw(kind)});
+    entries.emplace(name, KubeconfigEntry{file, item[kind].node()});
   }
   return absl::OkStatus();
 }
 
-absl::Status MergeDocument(const std::string& file, std::string_view text,
+absl::Status MergeDocument(const std::string& file, const std::string& text,
                            MergedKubeconfig& merged) {
   NLC_ASSIGN_OR_RETURN(const YAML::Node document, ParseYaml(text, YamlSurplus::kIgnore));
   absl::Status status;
-  const YamlFields root(document, "the document", status);
-  if (const std::string kind = root.Text("kind"); !kind.empty() && kind != "Config") {
+  const YamlField root(document, status);
+  if (const std::string kind = root["kind"].Text(); !kind.empty() && kind != "Config") {
     return InvalidArgument("its kind is {}, not Config", Quoted(kind));
   }
-  if (merged.current_context.empty()) merged.current_context = root.Text("current-context");
+  if (merged.current_context.empty()) merged.current_context = root["current-context"].Text();
   status.Update(MergeEntries(file, root, "cluster", merged.clusters));
   status.Update(MergeEntries(file, root, "user", merged.users));
   status.Update(MergeEntries(file, root, "context", merged.contexts));
@@ -116,9 +115,9 @@ absl::StatusOr<ConnectionConfig> FromKubeconfig(const MergedKubeconfig& merged,
   const auto context = merged.contexts.find(name);
   if (context == merged.contexts.end()) return undefined("context", name);
   absl::Status status;
-  const YamlFields fields(context->second.body, "context", status);
-  const std::string cluster_name = fields.Text("cluster");
-  const std::string user_name = fields.Text("user");
+  const YamlField fields(context->second.body, status);
+  const std::string cluster_name = fields["cluster"].Text();
+  const std::string user_name = fields["user"].Text();
   if (cluster_name.empty()) status.Update(InvalidArgument("it names no cluster"));
   if (!status.ok()) return within(status, "context", context);
 

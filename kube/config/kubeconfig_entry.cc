@@ -10,9 +10,9 @@
 #include "absl/strings/escaping.h"
 #include "base/status.h"
 #include "base/strings.h"
+#include "base/yaml_field.h"
 #include "kube/config/secrets.h"
 #include "kube/config/server_url.h"
-#include "kube/config/yaml_fields.h"
 
 namespace nlc::kube {
 namespace {
@@ -30,10 +30,10 @@ struct PemField {
   std::string content;
 };
 
-absl::StatusOr<PemField> ReadPemField(const KubeconfigEntry& entry, const YamlFields& fields,
+absl::StatusOr<PemField> ReadPemField(const KubeconfigEntry& entry, const YamlField& fields,
                                       const std::string& key, const ConfigSources& sources) {
-  const std::string path = fields.Text(key);
-  const std::string data = fields.Text(key + "-data");
+  const std::string path = fields[key].Text();
+  const std::string data = fields[key + "-data"].Text();
   if (!path.empty() && !data.empty()) {
     return InvalidArgument("{0} and {0}-data cannot both be given", key);
   }
@@ -55,20 +55,20 @@ absl::StatusOr<PemField> ReadPemField(const KubeconfigEntry& entry, const YamlFi
   return field;
 }
 
-absl::Status ReadTrust(const KubeconfigEntry& cluster, const YamlFields& fields,
+absl::Status ReadTrust(const KubeconfigEntry& cluster, const YamlField& fields,
                        const ConfigSources& sources, ConnectionConfig& config) {
-  config.skip_tls_verify = fields.Flag("insecure-skip-tls-verify");
+  config.skip_tls_verify = fields["insecure-skip-tls-verify"].Flag();
   NLC_ASSIGN_OR_RETURN(const PemField authority,
                        ReadPemField(cluster, fields, "certificate-authority", sources));
   if (authority.given()) {
     if (config.skip_tls_verify) {
       return InvalidArgument("insecure-skip-tls-verify contradicts {}", authority.origin);
     }
-    NLC_ASSIGN_OR_RETURN(config.ca_bundle,
-                         WithContext(ParseCertificates(authority.content), authority.origin));
+    NLC_RETURN_IF_ERROR(WithContext(CheckCertificates(authority.content), authority.origin));
+    config.ca_bundle = authority.content;
   }
 
-  config.tls_server_name = fields.Text("tls-server-name");
+  config.tls_server_name = fields["tls-server-name"].Text();
   if (config.tls_server_name.empty()) return absl::OkStatus();
   const std::string host = absl::AsciiStrToLower(BracketIpv6(config.tls_server_name));
   if (const auto url = ParseServerUrl(host); !url.ok() || url->host != host) {
@@ -77,29 +77,29 @@ absl::Status ReadTrust(const KubeconfigEntry& cluster, const YamlFields& fields,
   return absl::OkStatus();
 }
 
-absl::Status ReadCluster(const KubeconfigEntry& cluster, const YamlFields& fields,
+absl::Status ReadCluster(const KubeconfigEntry& cluster, const YamlField& fields,
                          const ConfigSources& sources, ConnectionConfig& config) {
   NLC_RETURN_IF_ERROR(ReadTrust(cluster, fields, sources, config));
 
   const bool overridden = !sources.master.empty();
-  const std::string server = overridden ? sources.master : fields.Text("server");
+  const std::string server = overridden ? sources.master : fields["server"].Text();
   if (server.empty()) return InvalidArgument("it has no server");
   const auto url = ParseServerUrl(server, !config.ca_bundle.empty() || config.skip_tls_verify);
   if (!url.ok()) return WithContext(url.status(), overridden ? "--master" : "server");
   config.server = url->ToString();
 
-  if (const std::string text = fields.Text("proxy-url"); !text.empty()) {
+  if (const std::string text = fields["proxy-url"].Text(); !text.empty()) {
     NLC_ASSIGN_OR_RETURN(config.proxy_url, WithContext(ParseProxyUrl(text), "proxy-url"));
   }
   return absl::OkStatus();
 }
 
-absl::Status ReadAuthorization(const KubeconfigEntry& user, const YamlFields& fields,
+absl::Status ReadAuthorization(const KubeconfigEntry& user, const YamlField& fields,
                                const ConfigSources& sources, CredentialConfig& config) {
-  const std::string token = fields.Text("token");
-  const std::string username = fields.Text("username");
-  const std::string password = fields.Text("password");
-  config.token_file = ResolvePath(user, fields.Text("tokenFile"));
+  const std::string token = fields["token"].Text();
+  const std::string username = fields["username"].Text();
+  const std::string password = fields["password"].Text();
+  config.token_file = ResolvePath(user, fields["tokenFile"].Text());
   const bool has_token = !token.empty() || !config.token_file.empty();
 
   if (!username.empty() || !password.empty()) {
@@ -117,35 +117,34 @@ absl::Status ReadAuthorization(const KubeconfigEntry& user, const YamlFields& fi
   return absl::OkStatus();
 }
 
-absl::Status ReadClientCertificate(const KubeconfigEntry& user, const YamlFields& fields,
+absl::Status ReadClientCertificate(const KubeconfigEntry& user, const YamlField& fields,
                                    const ConfigSources& sources, CredentialConfig& config) {
   NLC_ASSIGN_OR_RETURN(const PemField chain,
                        ReadPemField(user, fields, "client-certificate", sources));
   NLC_ASSIGN_OR_RETURN(const PemField key, ReadPemField(user, fields, "client-key", sources));
   if (!chain.given()) return absl::OkStatus();
   if (!key.given()) return InvalidArgument("a client certificate needs a client-key");
-  NLC_ASSIGN_OR_RETURN(config.initial.certificate,
-                       WithContext(ParseClientCertificate(chain.content, key.content),
-                                   fmt::format("{} with {}", chain.origin, key.origin)));
+  config.initial.certificate = {.chain = chain.content, .key = key.content};
   config.certificate_file = chain.path;
   config.key_file = key.path;
-  return absl::OkStatus();
+  return WithContext(CheckClientCertificate(config.initial.certificate),
+                     fmt::format("{} with {}", chain.origin, key.origin));
 }
 
-absl::StatusOr<std::vector<std::string>> ReadImpersonation(const YamlFields& fields) {
+absl::StatusOr<std::vector<std::string>> ReadImpersonation(const YamlField& fields) {
   std::vector<std::string> headers;
   const auto add = [&](const std::string& name, const std::vector<std::string>& values) {
     for (const std::string& value : values) {
       if (!value.empty()) headers.push_back(fmt::format("Impersonate-{}: {}", name, value));
     }
   };
-  add("User", {fields.Text("as")});
-  add("Uid", {fields.Text("as-uid")});
-  add("Group", fields.Texts("as-groups"));
-  const YamlFields extra = fields.Map("as-user-extra");
-  for (const std::string& key : extra.Keys()) add("Extra-" + UrlEscape(key), extra.Texts(key));
+  add("User", {fields["as"].Text()});
+  add("Uid", {fields["as-uid"].Text()});
+  add("Group", fields["as-groups"].Texts());
+  for (const YamlField& extra : fields["as-user-extra"].Entries())
+    add("Extra-" + UrlEscape(extra.key()), extra.Texts());
 
-  if (!headers.empty() && fields.Text("as").empty()) {
+  if (!headers.empty() && fields["as"].Text().empty()) {
     return InvalidArgument("as-uid, as-groups and as-user-extra need a user to be named in `as`");
   }
   if (!std::ranges::all_of(headers, IsHeaderValue)) {
@@ -172,7 +171,7 @@ nlohmann::json YamlToJson(const YAML::Node& node) {  // NOLINT(misc-no-recursion
   return json;
 }
 
-nlohmann::json DescribeCluster(const YamlFields& cluster, const ConnectionConfig& config) {
+nlohmann::json DescribeCluster(const YamlField& cluster, const ConnectionConfig& config) {
   nlohmann::json json;
   const auto set = [&](const char* key, const std::string& value) {
     if (!value.empty()) json[key] = value;
@@ -180,22 +179,22 @@ nlohmann::json DescribeCluster(const YamlFields& cluster, const ConnectionConfig
   set("server", config.server);
   set("tls-server-name", config.tls_server_name);
   set("certificate-authority-data", absl::Base64Escape(config.ca_bundle));
-  set("proxy-url", cluster.Text("proxy-url"));
+  set("proxy-url", cluster["proxy-url"].Text());
   if (config.skip_tls_verify) json["insecure-skip-tls-verify"] = true;
-  for (const YamlFields& extension : cluster.Maps("extensions")) {
-    if (extension.Text("name") == "client.authentication.k8s.io/exec") {
-      json["config"] = YamlToJson(extension.Raw("extension"));
+  for (const YamlField& extension : cluster["extensions"].Items()) {
+    if (extension["name"].Text() == "client.authentication.k8s.io/exec") {
+      json["config"] = YamlToJson(extension["extension"].node());
     }
   }
   return json;
 }
 
-absl::StatusOr<ExecConfig> ReadExec(const KubeconfigEntry& user, const YamlFields& fields,
-                                    const YamlFields& cluster, const ConnectionConfig& config) {
-  ExecConfig exec{.api_version = fields.Text("apiVersion"),
-                  .command = fields.Text("command"),
-                  .args = fields.Texts("args"),
-                  .install_hint = fields.Text("installHint")};
+absl::StatusOr<ExecConfig> ReadExec(const KubeconfigEntry& user, const YamlField& fields,
+                                    const YamlField& cluster, const ConnectionConfig& config) {
+  ExecConfig exec{.api_version = fields["apiVersion"].Text(),
+                  .command = fields["command"].Text(),
+                  .args = fields["args"].Texts(),
+                  .install_hint = fields["installHint"].Text()};
   if (exec.api_version != "client.authentication.k8s.io/v1" &&
       exec.api_version != "client.authentication.k8s.io/v1beta1") {
     return InvalidArgument("exec.apiVersion {} must be client.authentication.k8s.io/v1 or v1beta1",
@@ -203,38 +202,39 @@ absl::StatusOr<ExecConfig> ReadExec(const KubeconfigEntry& user, const YamlField
   }
   if (exec.command.empty()) return InvalidArgument("exec has no command");
   if (exec.command.find('/') != std::string::npos) exec.command = ResolvePath(user, exec.command);
-  if (fields.Text("interactiveMode") == "Always") {
+  if (fields["interactiveMode"].Text() == "Always") {
     return InvalidArgument("exec.interactiveMode is Always, but a controller has no terminal");
   }
-  for (const YamlFields& variable : fields.Maps("env")) {
-    const std::string name = variable.Text("name");
+  for (const YamlField& variable : fields["env"].Items()) {
+    const std::string name = variable["name"].Text();
     if (name.empty()) return InvalidArgument("each of exec.env needs a name");
-    exec.env.push_back(fmt::format("{}={}", name, variable.Text("value")));
+    exec.env.push_back(fmt::format("{}={}", name, variable["value"].Text()));
   }
 
   nlohmann::json info;
   info["apiVersion"] = exec.api_version;
   info["kind"] = "ExecCredential";
   info["spec"]["interactive"] = false;
-  if (fields.Flag("provideClusterInfo")) info["spec"]["cluster"] = DescribeCluster(cluster, config);
+  if (fields["provideClusterInfo"].Flag())
+    info["spec"]["cluster"] = DescribeCluster(cluster, config);
   exec.env.push_back("KUBERNETES_EXEC_INFO=" +
                      info.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
   return exec;
 }
 
-absl::Status ReadUser(const KubeconfigEntry& user, const YamlFields& fields,
-                      const YamlFields& cluster, const ConfigSources& sources,
+absl::Status ReadUser(const KubeconfigEntry& user, const YamlField& fields,
+                      const YamlField& cluster, const ConfigSources& sources,
                       ConnectionConfig& config) {
-  if (fields.Has("auth-provider")) {
+  if (fields["auth-provider"].present()) {
     return InvalidArgument(
         "auth-provider {} is not supported; use its exec plugin, or a token or certificate",
-        Quoted(fields.Map("auth-provider").Text("name")));
+        Quoted(fields["auth-provider"]["name"].Text()));
   }
   CredentialConfig& credentials = config.credentials;
   NLC_RETURN_IF_ERROR(ReadAuthorization(user, fields, sources, credentials));
   NLC_RETURN_IF_ERROR(ReadClientCertificate(user, fields, sources, credentials));
-  if (fields.Has("exec") && credentials.initial == Credential{}) {
-    NLC_ASSIGN_OR_RETURN(credentials.exec, ReadExec(user, fields.Map("exec"), cluster, config));
+  if (fields["exec"].present() && credentials.initial == Credential{}) {
+    NLC_ASSIGN_OR_RETURN(credentials.exec, ReadExec(user, fields["exec"], cluster, config));
   }
   NLC_ASSIGN_OR_RETURN(config.impersonation, ReadImpersonation(fields));
   return absl::OkStatus();
@@ -248,15 +248,14 @@ absl::Status ReadUser(const KubeconfigEntry& user, const YamlFields& fields,
 absl::Status ApplyCluster(const KubeconfigEntry& cluster, const ConfigSources& sources,
                           ConnectionConfig& config) {
   absl::Status status;
-  status.Update(ReadCluster(cluster, {cluster.body, "cluster", status}, sources, config));
+  status.Update(ReadCluster(cluster, {cluster.body, status}, sources, config));
   return status;
 }
 
 absl::Status ApplyUser(const KubeconfigEntry& user, const KubeconfigEntry& cluster,
                        const ConfigSources& sources, ConnectionConfig& config) {
   absl::Status status;
-  status.Update(ReadUser(user, {user.body, "user", status}, {cluster.body, "cluster", status},
-                         sources, config));
+  status.Update(ReadUser(user, {user.body, status}, {cluster.body, status}, sources, config));
   return status;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
-#include "base/file.h"
+#include "absl/strings/strip.h"
 #include "base/pem.h"
 #include "base/status.h"
 #include "base/strings.h"
@@ -17,7 +17,7 @@ constexpr size_t kMaxTokenBytes = 60'000;
 absl::StatusOr<PemChain> ReadChain(std::string_view pem) {
   PemChain chain = ParsePemChain(pem);
   if (chain.damaged) return InvalidArgument("a PEM certificate is damaged");
-  if (!chain.first) return InvalidArgument("no PEM certificate was found");
+  if (!chain.first) return InvalidArgument("no PEM certificate in UTF-8 was found");
   return chain;
 }
 
@@ -28,38 +28,30 @@ bool IsHeaderValue(std::string_view text) {
 }
 
 absl::StatusOr<std::string> BearerAuthorization(std::string_view token) {
-  NLC_ASSIGN_OR_RETURN(std::string text, NormalizeText(token));
-  absl::StripAsciiWhitespace(&text);
+  const std::string text(absl::StripAsciiWhitespace(absl::StripPrefix(ToAbsl(token), "\uFEFF")));
   if (text.empty()) return InvalidArgument("the token is empty");
   if (text.size() > kMaxTokenBytes) {
     return InvalidArgument("the token is longer than {} bytes", kMaxTokenBytes);
   }
   if (!IsHeaderValue(text)) {
-    return InvalidArgument("the token holds a line break or another control character");
+    return InvalidArgument(
+        "the token holds a line break or another control character, or is UTF-16");
   }
   return "Bearer " + text;
 }
 
-absl::StatusOr<std::string> ParseCertificates(std::string_view pem) {
-  NLC_ASSIGN_OR_RETURN(std::string text, NormalizeText(pem));
-  NLC_RETURN_IF_ERROR(ReadChain(text).status());
-  return text;
-}
+absl::Status CheckCertificates(std::string_view pem) { return ReadChain(pem).status(); }
 
-absl::StatusOr<ClientCertificate> ParseClientCertificate(std::string_view chain_pem,
-                                                         std::string_view key_pem) {
-  ClientCertificate result;
-  NLC_ASSIGN_OR_RETURN(result.chain, NormalizeText(chain_pem));
-  NLC_ASSIGN_OR_RETURN(result.key, NormalizeText(key_pem));
-  NLC_ASSIGN_OR_RETURN(const PemChain chain, ReadChain(result.chain));
-  const KeyMatch key = MatchPemKey(*chain.first, result.key);
+absl::Status CheckClientCertificate(const ClientCertificate& certificate) {
+  NLC_ASSIGN_OR_RETURN(const PemChain chain, ReadChain(certificate.chain));
+  const KeyMatch key = MatchPemKey(*chain.first, certificate.key);
   if (key == KeyMatch::kNoKey) {
-    return InvalidArgument("the key is not an unencrypted PEM private key");
+    return InvalidArgument("the key is not an unencrypted PEM private key in UTF-8");
   }
   if (key == KeyMatch::kOtherKey) {
     return InvalidArgument("the key does not belong to the certificate");
   }
-  return result;
+  return absl::OkStatus();
 }
 
 }  // namespace nlc::kube

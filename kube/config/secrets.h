@@ -21,12 +21,11 @@ bool IsHeaderValue(std::string_view text);
 // The Authorization header's value for a token, as a file or a field holds it.
 absl::StatusOr<std::string> BearerAuthorization(std::string_view token);
 
-// PEM that holds at least one certificate, as plain text.
-absl::StatusOr<std::string> ParseCertificates(std::string_view pem);
+// The PEM must hold at least one certificate.
+absl::Status CheckCertificates(std::string_view pem);
 
-// A chain and the unencrypted key of its first certificate.
-absl::StatusOr<ClientCertificate> ParseClientCertificate(std::string_view chain_pem,
-                                                         std::string_view key_pem);
+// The key must be unencrypted, and belong to the chain's first certificate.
+absl::Status CheckClientCertificate(const ClientCertificate& certificate);
 
 }  // namespace nlc::kube
 

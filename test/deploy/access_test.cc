@@ -97,7 +97,8 @@ TEST_F(AccessTest, TheRolesAreEnoughForThePlugin) {
 
   Succeed(plugin(on_call, {"check"}));
   Succeed(plugin(on_call, {"pause", "--reason", "a rehearsal"}));
-  EXPECT_THAT(Succeed(plugin(viewer, {"status"})), testing::HasSubstr("a rehearsal"));
+  EXPECT_THAT(RunCommand(plugin(viewer, {"status"})).errors,
+              testing::HasSubstr("no replica is running"));
   Succeed(plugin(viewer, {"timeline"}));
   EXPECT_THAT(RunCommand(plugin(viewer, {"resume"})).errors, testing::HasSubstr("forbidden"));
   Succeed(plugin(on_call, {"resume"}));

@@ -96,11 +96,8 @@ TEST_F(PluginTest, PausesResumesAndEvacuatesAndAnswersFromWhatIsStored) {
   EXPECT_EQ(leader.Terminate(), 0);
   Expect({"timeline", "dead"}, 0, "1 pod evicted");
   Expect({"report", "-ojson"}, 0, "default/Pod/web");
-  const CommandResult status = Plugin({"status"});
-  EXPECT_THAT(status.output, testing::ContainsRegex("Acting: +NOBODY"));
-  EXPECT_THAT(status.output, HasSubstr("2 Ready, 1 Unknown"));
-  EXPECT_THAT(status.output, HasSubstr("The cluster has a pause"));
-  EXPECT_EQ(status.exit_code, 1);
+  Expect({"status"}, 3,
+         "no replica is running; see kubectl -n kube-public describe pods -l app=nlc");
   Expect({"evacuate", "dead", "--reason=again", "--wait=1s"}, 3, "no leader wrote");
   EXPECT_FALSE(AnnotationOf(admin.Get(NodePath("dead")), "node-lifecycle-controller/evacuate"));
   Expect({"workloads"}, 3, "no replica is running");
@@ -117,29 +114,6 @@ TEST_F(PluginTest, GivesNoOrdersToADryRun) {
   for (const char* order : {"pause", "evacuate"})
     Expect({order, "worker", "--reason=an order"}, 1, "is a dry run");
   EXPECT_THAT(admin.Get(NodePath("worker")).dump(), testing::Not(HasSubstr("an order")));
-  Expect({"status"}, 0, "the built-in controller has not been seen to act");
-}
-
-TEST_F(PluginTest, JudgesTheElectionByRenewalsAndNotByItsOwnClock) {
-  const auto stamped = [](Duration offset) -> Json {
-    const WallTime time = WallClockNow() + std::chrono::duration_cast<std::chrono::seconds>(offset);
-    return {{"metadata", {{"name", kElectionName}}},
-            {"spec",
-             {{"holderIdentity", "someone"},
-              {"leaseDurationSeconds", 2},
-              {"renewTime", FormatMicroTime(time)}}}};
-  };
-  admin.Create(LeasePath("", "kube-system"), stamped(1h));
-  Expect({"status"}, 1, "NOBODY");
-
-  Process status(
-      PluginCommand({"status", "--kubeconfig=" + cluster.WriteKubeconfig(admin.endpoint())}));
-  WaitFor("an answer", [&] {
-    admin.Patch(LeasePath(kElectionName, "kube-system"), stamped(-1h));
-    return !status.Running();
-  });
-  EXPECT_EQ(status.Wait(), 0);
-  EXPECT_THAT(status.Output(), testing::ContainsRegex("Leader: +someone"));
 }
 
 TEST_F(PluginTest, TakesKubectlsFlagsForWhoAsks) {

@@ -82,7 +82,7 @@ TEST_F(StartupTest, ReadsAKubeconfigAsAWindowsEditorSavesIt) {
   fleet.Add({.name = "node"});
   const Endpoint server = cluster.EndpointWithCertificate("holder", {"controllers"});
   const TempDir dir;
-  dir.Write("ca.crt", ReadFile(server.ca_file));
+  dir.Write("ca.crt", "\uFEFF" + ReadFile(server.ca_file));
   const Names lines = {"\xEF\xBB\xBF# Our cluster",
                        "current-context: ours",
                        "preferences: null",

@@ -221,8 +221,7 @@ class SlowPluginTest : public testing::Test {
     });
   }
 
-  void ExpectTimelineOutlivesReplicas(const std::set<std::string>& entries,
-                                      std::string_view acting_then) {
+  void ExpectTimelineOutlivesReplicas(const std::set<std::string>& entries) {
     harness::SleepFor(10s);  // the most that it may take to store it
     EXPECT_THAT(EntriesOf(ViewJson("timeline worker-1")), IsSupersetOf(entries));
     EXPECT_THAT(View("timeline"), HasSubstr("lone"));
@@ -230,10 +229,7 @@ class SlowPluginTest : public testing::Test {
     EXPECT_THAT(View("report -o html"), HasSubstr("<svg"));
 
     ScaleToZero();
-    const harness::CommandResult status = Try("viewer", "status -o json");
-    EXPECT_THAT(status.output, HasSubstr("no replica is running"));
-    EXPECT_EQ(Json::parse(status.output).at("acting"), acting_then);
-    EXPECT_EQ(status.exit_code, acting_then == "NOBODY" ? 1 : 0);
+    EXPECT_THAT(Try("viewer", "status").errors, HasSubstr("no replica is running"));
     EXPECT_THAT(View("timeline"), HasSubstr("lone"));
     EXPECT_THAT(EntriesOf(ViewJson("timeline worker-1")), IsSupersetOf(entries));
     EXPECT_THAT(Try("operator", "check --wait 2s").errors, HasSubstr("no leader wrote"));
@@ -258,8 +254,7 @@ TEST_F(SlowPluginTest, Active) {
   ExpectThatOnlyAnOperatorPauses();
   ExpectForecastComesTrue(/*lateness=*/2);
   ExpectTimelineOutlivesReplicas({"PODS_WITHDRAWN by CONTROLLER", "VERDICT by CONTROLLER",
-                                  "TAINTED by CONTROLLER", "PODS_EVICTED by CONTROLLER"},
-                                 "NOBODY");
+                                  "TAINTED by CONTROLLER", "PODS_EVICTED by CONTROLLER"});
 }
 
 // On the pod network, so through `kubectl port-forward`.
@@ -272,8 +267,7 @@ TEST_F(SlowPluginTest, Companion) {
   // The built-in controller looks every 5 s: for a heartbeat, for its absence, and for the taint.
   ExpectForecastComesTrue(/*lateness=*/17);
   ExpectTimelineOutlivesReplicas(
-      {"PODS_WITHDRAWN by CONTROLLER", "TAINTED by BUILT_IN", "PODS_EVICTED by BUILT_IN"},
-      "ACTING_UNSPECIFIED");
+      {"PODS_WITHDRAWN by CONTROLLER", "TAINTED by BUILT_IN", "PODS_EVICTED by BUILT_IN"});
 }
 
 TEST_F(SlowPluginTest, ACompanionEvacuatesOrSaysWhyNot) {
@@ -358,7 +352,7 @@ TEST_F(SlowPluginTest, DryRun) {
   EXPECT_THAT(cluster_->control_plane().Writes(cluster_->release().User()), IsEmpty());
 
   ScaleToZero();
-  EXPECT_THAT(View("status"), HasSubstr("no replica is running"));
+  EXPECT_THAT(Try("viewer", "status").errors, HasSubstr("no replica is running"));
   EXPECT_THAT(EntriesOf(ViewJson("timeline")), IsEmpty());
 }
 

@@ -138,7 +138,7 @@ TEST_F(CredentialsTest, BacksOffAPluginThatFails) {
 TEST_F(CredentialsTest, SaysWhatIsWrongWithAPluginButNoSecret) {
   for (const auto& [script, expected] : std::vector<std::pair<std::string, std::string>>{
            {"give SECRET; exit 3", "exited with code 3"},
-           {"echo SECRET", "printed no ExecCredential"},
+           {R"(echo '["SECRET"]')", "printed no ExecCredential"},
            {"echo '{\"SECRET\": ['", "not JSON"},
            {"give ''", "neither a token nor a certificate"},
            {"give SECRET SECRET", "expirationTimestamp"},

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "test/harness/certificates.h"
 #include "test/harness/files.h"
@@ -141,6 +142,14 @@ TEST_F(KubeconfigTest, ReadsCertificatesFromFilesOrInline) {
   }
 }
 
+TEST_F(KubeconfigTest, AcceptsCertificatesAsAWindowsEditorSavesThem) {
+  for (const char* name : {"/etc/k/ca.crt", "/etc/k/me.crt", "/etc/k/me.key"})
+    files_[name] = "\uFEFF" + absl::StrReplaceAll(files_[name], {{"\n", "\r\n"}});
+  const auto config = LoadText(Document("server: api, certificate-authority: ca.crt",
+                                        "client-certificate: me.crt, client-key: me.key"));
+  EXPECT_EQ(config.status(), absl::OkStatus());
+}
+
 TEST_F(KubeconfigTest, ChoosesAmongTokensPasswordsAndPlugins) {
   for (const auto& [user, expected] : std::vector<std::pair<std::string, std::string>>{
            {"token: 0123", "Bearer 0123"},
@@ -207,24 +216,25 @@ TEST_F(KubeconfigTest, ChoosesAProxyAsKubectlDoes) {
 TEST_F(KubeconfigTest, ErrorsNameTheFileAndTheCauseButNoSecret) {
   const auto user = [](std::string_view fields) { return Document("server: https://api", fields); };
   const std::string exec = "exec: {apiVersion: client.authentication.k8s.io/v1";
+  files_["/etc/k/wide"] = std::string("\xFF\xFE-\0-\0", 6);
   files_["/etc/k/cut.crt"] = files_["/etc/k/ca.crt"] + files_["/etc/k/me.crt"].substr(0, 200);
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"", "no current-context"},
-      {"SECRET", "line 1: the document must be a mapping"},
+      {"SECRET", "line 1: expected a mapping"},
       {"kind: Pod", "not Config"},
-      {"\nusers: SECRET", "line 2: users must be a list"},
+      {"\nusers: SECRET", "line 2: users: expected a list"},
       {"users: [{name: a}, {name: a}]", "two users are named \"a\""},
       {R"(current-context: "a\nb")", R"(no context is named "a\nb")"},
       {"current-context: c\ncontexts: [{name: c}]", "names no cluster"},
       {"current-context: c\ncontexts: [{name: c, context: {cluster: k}}]", "no cluster is named"},
       {Document(""), "cluster \"k\": it has no server"},
-      {Document("server: [a]"), "line 3: server must be text"},
+      {Document("server: [a]"), "line 3: server: expected a single value"},
       {Document("server: ftp://api"), "https:// or http://"},
       {Document("server: https://me:SECRET@api"), "no user, password"},
       {Document("server: https://api:99999"), "not a valid URL"},
       {Document("server: api, proxy-url: ftp://me:SECRET@p"), "proxy-url: the URL must"},
       {Document("server: api, tls-server-name: a/b"), "not a host name"},
-      {Document("server: api, insecure-skip-tls-verify: maybe"), "true or false"},
+      {Document("server: api, insecure-skip-tls-verify: maybe"), "neither true nor false"},
       {Document("insecure-skip-tls-verify: true, certificate-authority: ca.crt"), "contradicts"},
       {Document("certificate-authority: a, certificate-authority-data: b"), "cannot both"},
       {Document("certificate-authority: absent"), "cannot read /etc/k/absent"},
@@ -237,7 +247,10 @@ TEST_F(KubeconfigTest, ErrorsNameTheFileAndTheCauseButNoSecret) {
       {user("client-key: LS0tLSSECRET"), "client-key must name a file"},
       {user("token: SECRET, password: SECRET"), "a token and a password"},
       {user(R"(token: "SECRET\r\nX: y")"), "line break"},
-      {user("token: [SECRET]"), "token must be text"},
+      {user("token: [SECRET]"), "token: expected a single value"},
+      {user(R"(tokenFile: "a\0b")"), "tokenFile: the value holds a NUL"},
+      {user("tokenFile: wide"), "UTF-16"},
+      {Document("certificate-authority: wide"), "in UTF-8"},
       {user("tokenFile: absent"), "user \"u\": tokenFile: cannot read"},
       {user(R"(as: "a\r\nX: y")"), "control character"},
       {user("as-groups: [a]"), "need a user"},
