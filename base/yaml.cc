@@ -188,10 +188,16 @@ void ResolveKeys(YAML::Node node, YamlSurplus surplus) {
   Merge(sources, keys, node);
 }
 
-// yaml-cpp's messages do not mention the two mistakes that an editor hides.
-std::string_view InvisibleCause(const std::string& text) {
-  if (absl::StrContains(text, "\n\t")) return "; the file has tabs where YAML may need spaces";
-  return absl::StrContains(text, "\u00A0") ? "; the file has no-break spaces" : "";
+// yaml-cpp's messages do not mention the mistakes that an editor hides.
+std::string InvisibleCause(std::string_view text) {
+  using Cause = std::pair<std::string_view, std::string_view>;
+  for (const auto& [bytes, name] :
+       {Cause("\n\t", "tabs where YAML may need spaces"), Cause("\u00A0", "no-break spaces"),
+        Cause("\r\r", "doubled CRs"), Cause("\uFEFF\uFEFF", "two byte order marks"),
+        Cause(std::string_view("\0\0", 2), "NUL bytes")}) {
+    if (text.find(bytes) != std::string_view::npos) return fmt::format("; the file has {}", name);
+  }
+  return "";
 }
 
 }  // namespace

@@ -87,6 +87,8 @@ TEST(YamlTest, RefusesWithTheLineAndTheCause) {
       {deep_bomb, "line 64: nested deeper than 64"},
       {wide_bomb, "more than 200000 values"},
       {"a:\u00A0b\nc: [", "no-break spaces"},
+      {std::string(4096, '\0'), "NUL bytes"},
+      {"\uFEFF\uFEFF# comment\na: 1", "two byte order marks"},
       {"# comment\ra: 1\r", "CR alone"},
   };
   for (const auto& [text, expected] : cases) {
