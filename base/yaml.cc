@@ -11,7 +11,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "base/file.h"
+#include "absl/strings/match.h"
 #include "base/status.h"
 #include "base/strings.h"
 
@@ -188,30 +188,34 @@ void ResolveKeys(YAML::Node node, YamlSurplus surplus) {
   Merge(sources, keys, node);
 }
 
-// yaml-cpp's messages do not mention the two mistakes that an editor hides.
-std::string_view InvisibleCause(std::string_view text, int line_index) {
-  for (int i = 0; i < line_index; ++i) text.remove_prefix(text.find('\n') + 1);
-  const std::string_view line = text.substr(0, text.find('\n'));
-  if (line.starts_with('\t')) return " (YAML is indented with spaces, not tabs)";
-  if (line.find("\u00A0") != std::string_view::npos) return " (the line has a no-break space)";
+// yaml-cpp's messages do not mention the mistakes that an editor hides.
+std::string InvisibleCause(std::string_view text) {
+  using Cause = std::pair<std::string_view, std::string_view>;
+  for (const auto& [bytes, name] :
+       {Cause("\n\t", "tabs where YAML may need spaces"), Cause("\u00A0", "no-break spaces"),
+        Cause("\r\r", "doubled CRs"), Cause("\uFEFF\uFEFF", "two byte order marks"),
+        Cause(std::string_view("\0\0", 2), "NUL bytes")}) {
+    if (text.find(bytes) != std::string_view::npos) return fmt::format("; the file has {}", name);
+  }
   return "";
 }
 
 }  // namespace
 
-absl::StatusOr<YAML::Node> ParseYaml(std::string_view text, YamlSurplus surplus) {
-  NLC_ASSIGN_OR_RETURN(const std::string normal, NormalizeText(text));
+absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, YamlSurplus surplus) {
+  // To yaml-cpp such a file is one line, so a comment at its top would leave it empty.
+  if (absl::StrContains(text, '\r') && !absl::StrContains(text, '\n'))
+    return InvalidArgument("its lines end in CR alone; save it with LF or CRLF");
   try {
-    CheckLimits(normal, surplus);
-    YAML::Node root = YAML::Load(normal);
+    CheckLimits(text, surplus);
+    YAML::Node root = YAML::Load(text);
     ResolveKeys(root, surplus);
     return root;
   } catch (const YAML::Exception& error) {
     // Where yaml-cpp quotes the input, it does so after a colon.
     const std::string cause = Printable(error.msg.substr(0, error.msg.find(": ")));
     if (error.mark.is_null()) return absl::InvalidArgumentError(cause);
-    return InvalidArgument("line {}: {}{}", error.mark.line + 1, cause,
-                           InvisibleCause(normal, error.mark.line));
+    return InvalidArgument("line {}: {}{}", error.mark.line + 1, cause, InvisibleCause(text));
   }
 }
 
