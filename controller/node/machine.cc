@@ -15,7 +15,7 @@ void Machine::OnSignOfLife(Instant now) {
 void Machine::OnTime(const Context& context, model::NodeGrace grace, Instant now,
                      Evidence& evidence) {
   const bool shared = context.address_is_shared;
-  if (!shared) UpdateTrust(grace, now);
+  if (!shared) UpdateTrust(grace, now, evidence);
   const Finding finding = shared ? Finding::kSharedAddress : TrustedFinding();
   const bool lost = finding == Finding::kLost;
   const bool answers = finding == Finding::kAnswers && !probe_.in_doubt;
@@ -57,13 +57,13 @@ void Machine::OnTime(const Context& context, model::NodeGrace grace, Instant now
 
 // A machine that has paused or rebooted is heard before a try finds it, so only a try that began
 // after the heartbeat can show that our path is at fault.
-void Machine::UpdateTrust(model::NodeGrace grace, Instant now) {
+void Machine::UpdateTrust(model::NodeGrace grace, Instant now, Evidence& evidence) {
   if (probe_.finding == Finding::kLost && probe_.since <= alive_at_ &&
       probe_.last_failed_try >= alive_at_) {
     state_ = State::kDistrusted;
     refuted_at_ = alive_at_;
   } else if (state_ == State::kDistrusted && probe_.finding == Finding::kAnswers &&
-             now >= After(probe_.since, grace.distrust_lasts())) {
+             evidence.Reached(After(probe_.since, grace.distrust_lasts()), now)) {
     state_ = State::kTrusted;
   }
 }

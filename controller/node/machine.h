@@ -40,7 +40,7 @@ class Machine {
  private:
   enum class State : uint8_t { kTrusted, kLost, kDistrusted };
 
-  void UpdateTrust(model::NodeGrace grace, Instant now);
+  void UpdateTrust(model::NodeGrace grace, Instant now, Evidence& evidence);
   bool MayRun(Instant now, Evidence& evidence) const;
   Instant AwaitsTryAfter() const;
   model::Finding TrustedFinding() const;

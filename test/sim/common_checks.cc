@@ -7,6 +7,19 @@
 #include "runtime/forecaster.h"
 
 namespace nlc::sim {
+namespace {
+
+// Empty if there is none.
+std::string_view FirstDifference(const controller::Outlook& a, const controller::Outlook& b) {
+  if (a.steps != b.steps) return "steps";
+  if (a.pod_steps != b.pod_steps) return "steps of pods";
+  if (a.membership != b.membership) return "counts for its zone";
+  if (a.ties != b.ties || a.to_check != b.to_check) return "pods to check or to follow";
+  if (a.finding != b.finding || a.report != b.report) return "findings";
+  return a != b ? "details" : "";
+}
+
+}  // namespace
 
 CommonChecks::CommonChecks(Cluster& cluster, Coverage& coverage, bool has_plain_zones)
     : cluster_(cluster),
@@ -41,8 +54,8 @@ void CommonChecks::CheckPlans(Process& process) {
     controller::NodeState node = entry.node;
     controller::Journal unheard;
     node.OnTime(copy.cluster(), unheard);
-    coverage_.Require("stale-plan", PlanNode(node, copy.cluster()).outlook == entry.outlook,
-                      "{} would plan {} differently now", process.identity(), name);
+    const std::string_view part = FirstDifference(PlanNode(node, copy.cluster()).outlook, entry.outlook);
+    coverage_.Require("stale-plan", part.empty(), "{} would now plan {} with other {}", process.identity(), name, part);
   }
 }
 
