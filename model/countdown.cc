@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "kube/objects/names.h"
 #include "model/policy.h"
 
 namespace nlc::model {
@@ -14,18 +15,30 @@ bool IsAdmissionsDefault(const kube::Toleration& toleration) {
          toleration.seconds == kDefaultToleration.count();
 }
 
-}  // namespace
-
-Instant ToleratedUntil(const BoundPod& bound, const Countdown& countdown) {
-  const Instant start = std::max(countdown.since, bound.bound_at);
+Instant ToleratedFrom(Instant from, const kube::Taint& taint, const BoundPod& bound,
+                      const Countdown& countdown) {
+  const Instant start = std::max(from, bound.bound_at);
   // Only the first toleration that matches counts, even if a later one is more generous.
   for (const kube::Toleration& toleration : *bound.pod->tolerations) {
-    if (!toleration.Tolerates(countdown.taint)) continue;
+    if (!toleration.Tolerates(taint)) continue;
     if (!toleration.seconds) return kNever;
     if (countdown.evacuates || (countdown.default_stay && IsAdmissionsDefault(toleration))) break;
     return After(start, FromSeconds(std::max(0.0, static_cast<double>(*toleration.seconds))));
   }
   return After(start, countdown.default_stay.value_or(0s));
+}
+
+}  // namespace
+
+Instant ToleratedUntil(const BoundPod& bound, const Countdown& countdown) {
+  const Instant until = ToleratedFrom(countdown.since, countdown.taint, bound, countdown);
+  if (countdown.swapped_at == kLongAgo) return until;
+  // Time under a taint that the pod tolerates for longer does not use up its time under this one.
+  kube::Taint former = countdown.taint;
+  former.key = *former.key == kube::kNotReadyTaint ? kube::kUnreachableTaint : kube::kNotReadyTaint;
+  return std::max(until,
+                  std::min(ToleratedFrom(countdown.since, former, bound, countdown),
+                           ToleratedFrom(countdown.swapped_at, countdown.taint, bound, countdown)));
 }
 
 std::optional<Eviction> PlanEviction(const BoundPod& bound,

@@ -21,6 +21,7 @@ struct BoundPod {
 struct Countdown {
   kube::Taint taint;
   Instant since;
+  Instant swapped_at = kLongAgo;  // when this failure taint took the place of the other
   // The end of a grace period after a start, or a zone's next release.
   Instant not_before = kLongAgo;
   OutageHistory outages;                 // empty unless the taint is ours

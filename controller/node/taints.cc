@@ -19,12 +19,17 @@ std::optional<Instant> Taints::OnNode(const kube::Change<kube::Node>& change, bo
   for (const kube::Taint& taint : change.after->taints) {
     if (*taint.effect != kube::kNoExecute) continue;
     if (const model::Countdown* running = FindClock(change, taint)) {
-      clocks.push_back({taint, IsOurs(taint) && was_ready ? now.instant : running->since});
+      // A hold or a pause puts the swap off, which must not cost a pod its time.
+      const bool swaps = IsFailureTaint(taint) && (running->taint.key != taint.key ||
+                                                   change.before->ready() != change.after->ready());
+      clocks.push_back({taint, IsOurs(taint) && was_ready ? now.instant : running->since,
+                        swaps ? now.instant : running->swapped_at});
       continue;
     }
     const Instant since =
         saw_it_happen ? now.instant : now.InstantOfStamp(FirstAdded(*change.after, taint));
-    clocks.push_back({taint, since});
+    const bool swapped = FirstAdded(*change.after, taint) != taint.time_added;
+    clocks.push_back({taint, since, swapped ? now.InstantOfStamp(taint.time_added) : kLongAgo});
     if (IsOurs(taint)) ours_added = std::max(ours_added.value_or(since), since);
   }
   clocks_ = std::move(clocks);

@@ -30,7 +30,7 @@ class Taints {
   void OnEditSent() { edit_may_land_ = true; }
   void OnEditSettled() { edit_may_land_ = false; }
 
-  // Only `taint` and `since` are set.
+  // Only `taint`, `since` and `swapped_at` are set.
   const std::vector<model::Countdown>& clocks() const { return clocks_; }
   // Whether each NoExecute taint of the Node has a clock, and nothing else has.
   bool Follows(const kube::Node& node) const;
