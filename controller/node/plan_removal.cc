@@ -13,13 +13,18 @@ namespace nlc::controller {
 namespace {
 
 // Its machine is off, so only the pod's own toleration of the fence keeps it.
-Instant FencedPodDue(const model::BoundPod& bound, const NodeState& node) {
+Instant FencedPodDue(const model::BoundPod& bound, const NodeState& node,
+                     const ClusterState& cluster) {
   const auto& clocks = node.taints().clocks();
   const auto fence = std::ranges::find_if(clocks, IsOurFence, &model::Countdown::taint);
   // A heartbeat voids the proof, and the kubelet then ends its own pods.
   if (!node.pool().fencing.urgent || fence == clocks.end() || !node.evidence().is_off())
     return kNever;
-  return model::ToleratedUntil(bound, *fence);
+  // The machine may have come back while no replica ran, so a proof that we did not see appear
+  // gives it a grace period to be heard.
+  const PowerEvidence& power = node.evidence().power;
+  return std::max(model::ToleratedUntil(bound, *fence),
+                  power.was_found ? OrdinaryVerdictDue(node, cluster) : kLongAgo);
 }
 
 // It may still be running, which its owner has declared to be harmless.
@@ -40,7 +45,7 @@ Obstacle ObstacleToStuckPod(const kube::Pod& pod, const NodeState& node) {
 void PlanRemoval(const PodPlanner& pods, const model::BoundPod& bound) {
   const kube::PodRef& pod = bound.pod;
   if (!IsEnding(*pod) || !pods.node.is_unknown()) return;
-  const Instant fenced = FencedPodDue(bound, pods.node);
+  const Instant fenced = FencedPodDue(bound, pods.node, pods.cluster);
   const Instant stuck = StuckPodDue(*pod, pods.node, pods.cluster);
   const Obstacle spared = ObstacleToStuckPod(*pod, pods.node);
   const Instant due = std::min(fenced, spared == Obstacle::kNone ? stuck : kNever);
