@@ -42,9 +42,13 @@ Serving KeepingOf(const kube::Pod& pod, const NodeState& node, const ClusterStat
 }
 
 Serving ReturnOf(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
-  return node.machine().answers && MayBeReturned(pod, node, cluster)
-             ? ByItsChecks(pod, node, cluster)
-             : Serving::kCannotShow;
+  // A check that passes shows that the pod runs, even while the probe of its machine is distrusted.
+  // But the pod could then not be kept.
+  const bool reachable =
+      node.machine().answers ||
+      (node.machine().finding == Finding::kPathAtFault && !AreMarksDue(node, cluster));
+  return reachable && MayBeReturned(pod, node, cluster) ? ByItsChecks(pod, node, cluster)
+                                                        : Serving::kCannotShow;
 }
 
 // A primary that has been marked may have a successor by now, so only its kubelet restores it.
