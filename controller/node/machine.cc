@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/policy.h"
+
 namespace nlc::controller {
 
 using model::Finding;
@@ -55,7 +57,7 @@ void Machine::OnTime(const Context& context, model::NodeGrace grace, Instant now
       .lost_unopposed_from =
           context.answers_another ? kNever : After(reported_at_, model::kObjectionWithin),
       .connected_since = connected_since,
-      .awaits_try_after = AwaitsTryAfter()};
+      .awaits_try_after = std::min(AwaitsTryAfter(), NextTryForPods(context, now))};
 }
 
 // A machine that has paused or rebooted is heard before a try finds it, so only a try that began
@@ -76,6 +78,15 @@ Instant Machine::AwaitsTryAfter() const {
   if (probe_.finding == Finding::kLost) heard = alive_at_;
   if (probe_.finding == Finding::kNeverAnswered) heard = back_at_;
   return probe_.last_failed_try < heard ? heard : kNever;
+}
+
+// A machine that has never answered is tried only now and then, as a firewall may hide it. If an
+// earlier leader has withdrawn its pods, they wait for its first answer, so each try follows the
+// last.
+Instant Machine::NextTryForPods(const Context& context, Instant now) const {
+  const bool waits = context.has_withdrawn_pods && probe_.finding == Finding::kNeverAnswered &&
+                     now < After(probe_.since, model::kDefaultToleration);
+  return waits ? After(probe_.last_failed_try, 1ns) : kNever;
 }
 
 Finding Machine::TrustedFinding() const {

@@ -43,6 +43,7 @@ class Machine {
   void UpdateTrust(model::NodeGrace grace, Instant now);
   Instant AwaitsTryAfter() const;
   model::Finding TrustedFinding() const;
+  Instant NextTryForPods(const Context& context, Instant now) const;
 
   model::ProbeState probe_;
   Instant alive_at_ = kLongAgo;
