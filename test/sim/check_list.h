@@ -93,6 +93,7 @@ inline constexpr auto kChecks = std::to_array<CheckRow>({
     // Pods that serve.
     {"serving-pod-marked", {0, 0, 0, 0}},
     {"withdrawn-again", {0, 0, 0, 0}},
+    {"flapping", {0, 0, 0, 0}},
     {"mark-stays", {0, 0, 0, 0}},
     {"budget-not-asked", {0, 0, 0, 0}},
     // Fences, evictions and removals.

@@ -118,7 +118,8 @@ void Lateness::CheckUnready(const Object& pod, const Object& node, const model::
       coverage_.Excuses("late-unready", settings_.probe_nodes))
     return;
   const Instant due =
-      std::max({truth_.ReadinessSince(node), truth_.LastHeard(node, now_) + grace_,
+      std::max({truth_.ReadinessSince(node),
+                truth_.LastHeard(node, now_) + std::max(grace_, pool.grace_period),
                 truth_.StoredAt(pod), GraceEnds(node, pool), FreeSince(node), WritableSince(pod)}) +
       grace_ / 2;
   Require(now_ > due, "late-unready", pod, "unready", due);

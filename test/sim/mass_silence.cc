@@ -50,7 +50,9 @@ void MassSilence::Sample(const model::Policy* policy) {
   };
   if (IsNearlyAll(may_count, may_be_mute) || (misled && shown)) last_possible_ = now;
   if (shown && !coverage_.Excuses("needless-hold", !truth_.IsCalm())) {
-    coverage_.Require("needless-hold", now <= After(last_possible_, 2 * grace),
+    // Only a leader can take it off the control ConfigMap.
+    const Instant cause_ended = std::max(last_possible_, truth_.deeds().leader_lost);
+    coverage_.Require("needless-hold", now <= After(cause_ended, 2 * grace),
                       "a hold is shown, but most workers' kubelets are running");
   }
 

@@ -336,6 +336,7 @@ std::vector<Toleration> Mischief::RandomTolerations() {
        {},
        {Toleration()},
        {{.seconds = seconds}},
+       {usual.front(), {.key = usual.back().key}},
        {usual.front(), {.key = kDrainTaint, .op = "Equal", .seconds = seconds}}});
 }
 

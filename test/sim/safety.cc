@@ -152,6 +152,7 @@ void Safety::CheckHold(const std::string& node, const Request& request, bool wai
   std::string reason = silence_.ReasonToHold(request.began, request.policy.get());
   if (reason.empty() && waits_for_question && !HasUrgentProof(*stored, request))
     reason = silence_.ReasonToWait(*stored, request.began, request.policy.get());
+  if (coverage_.Excuses("hold", reason.empty() && !truth_.IsCalm())) return;
   Require("hold", reason.empty(), request, "{}", reason);
 }
 

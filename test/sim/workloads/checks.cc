@@ -45,11 +45,14 @@ bool Checks::CanBeChecked(const Object& pod) const {
          pod.sidecar != Sidecar::kUnchecked && !cluster_.machines().container(pod.name).isolated;
 }
 
-bool Checks::PlainlyServes(const Object& pod, const Request& request) const {
+bool Checks::HasServed(const Object& pod, const Request& request) const {
+  return CanBeChecked(pod) && !pod.deleted &&
+         facts_.OfPod(pod).serving.EverSince(HeardBy(NodeOf(pod), request));
+}
+
+bool Checks::CouldBeKept(const Object& pod, const Request& request) const {
   const Instant heard = HeardBy(NodeOf(pod), request);
-  const PodFacts& facts = facts_.OfPod(pod);
-  return CanBeChecked(pod) && !pod.deleted && facts.serving.EverSince(heard) &&
-         !facts.shares_address.AtAnyTimeSince(heard) &&
+  return !facts_.OfPod(pod).shares_address.AtAnyTimeSince(heard) &&
          !facts_.Of(pod.node).proven.AtAnyTimeSince(heard) &&
          facts_.WasInPlainView(pod.node, heard);
 }

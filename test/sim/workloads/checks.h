@@ -57,8 +57,10 @@ class Checks {
   static bool EndsReadiness(const Change& change, Kind kind);
   // Whether a replica that reaches the pod can find what its kubelet would.
   bool CanBeChecked(const Object& pod) const;
-  // Whether the pod has served throughout its node's silence, and every replica could see that.
-  bool PlainlyServes(const Object& pod, const Request& request) const;
+  // Whether the pod would have passed our checks throughout its node's silence.
+  bool HasServed(const Object& pod, const Request& request) const;
+  // Whether every replica could have kept such a pod.
+  bool CouldBeKept(const Object& pod, const Request& request) const;
   // Whether no silence as long as its grace period can be the reason for the request.
   bool IsWithinGrace(const Object& node, const Request& request) const;
   const Object& NodeOf(const Object& pod) const { return *store_.Find(Kind::kNode, pod.node); }

@@ -69,6 +69,7 @@ void Circumstances::SampleNode(const Object& node) {
                       : gone && facts.gone.until() > now() - return_seen_within;
   facts.off.Set(!machine.on, now());
   facts.gone.Set(gone, now());
+  facts.shares_address.Set(holders_[node.address] > 1, now());
   facts.listening.Set(machine.listens, now());
   facts.mute.Set(!kubelet.running() || !machine.runs_programs() ||
                      !machines.ReachesApi(node.name) || !cluster_.faults().KubeletsCanWrite() ||
@@ -78,7 +79,7 @@ void Circumstances::SampleNode(const Object& node) {
                        now());
   const bool lied_about = facts.lied_about >= heard;
   bool seems_lost = lied_about;
-  bool obscure = holders_[node.address] > 1 || lied_about || may_be_unnoticed;
+  bool obscure = facts.shares_address.on() || lied_about || may_be_unnoticed;
   for (const auto& [replica, place] : places_) {
     Path& path = facts.paths[replica];
     SamplePath(place, node, path);

@@ -47,11 +47,12 @@ struct NodeFacts {
   Stretch off;
   Stretch gone;        // off or paused
   Stretch past_grace;  // it has been silent for long enough to get an ordinary verdict
-  Stretch listening;   // on its kubelet's port
-  Stretch mute;        // its kubelet sends no heartbeats
-  Stretch suspect;     // mute, or in the dark for a replica, or lied about
-  Stretch obscure;  // its port is silent to a replica, its address is shared, or it is lied about
-  Stretch paused;   // it or the cluster
+  Stretch shares_address;
+  Stretch listening;  // on its kubelet's port
+  Stretch mute;       // its kubelet sends no heartbeats
+  Stretch suspect;    // mute, or in the dark for a replica, or lied about
+  Stretch obscure;    // its port is silent to a replica, its address is shared, or it is lied about
+  Stretch paused;     // it or the cluster
   Stretch evictions_paused;              // by either kind of pause
   Stretch proven;                        // it carries a proof of power-off, true or not
   std::map<std::string, Path> paths;     // from each replica, by name

@@ -123,7 +123,7 @@ class DeadPods final : public Checks {
       pods_written = std::max(pods_written, truth_.StoredAt(*pod));
       if (!IsReady(*pod) || pod->deleted) continue;
       had_a_ready_pod_[node.name] = now();
-      if (!IsInterchangeable(*pod)) continue;
+      if (waits.withdrawal == model::kForever || !IsInterchangeable(*pod)) continue;
       const Instant due = std::max({After(lost, waits.withdrawal), is_quick ? lost : missed, free});
       if (HasHalfElsewhere(*pod, went)) {
         RequireBy(due, "late-withdrawal", *pod, "unready");
@@ -132,7 +132,7 @@ class DeadPods final : public Checks {
                   "late-second-half", *pod, "unready");
       }
     }
-    if (IsUnknown(node)) return;
+    if (IsUnknown(node) || waits.verdict == model::kForever) return;
     // Beside the built-in controller, the verdict waits for the last pod to be marked.
     const Instant unhindered =
         settings_.companion

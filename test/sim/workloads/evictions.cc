@@ -42,10 +42,14 @@ class Evictions final : public Checks {
 
   void OnTime() override {
     for (const auto& [name, node] : store_.All(Kind::kNode)) {
-      if (!facts_.Of(name).mute.on() || !IsUnknown(*node) || !IsLoneFailure(*node)) continue;
+      if (!facts_.Of(name).mute.on() || !IsUnknown(*node)) continue;
+      const bool is_alone = IsLoneFailure(*node);
       for (const ObjectRef& pod : store_.PodsOn(name)) {
-        pod->deleted ? RequireBy(RemovalBound(*pod, *node), "late-removal", *pod, "removed")
-                     : RequireBy(EvictionBound(*pod, *node), "late-lone-eviction", *pod, "evicted");
+        const Instant due = pod->deleted ? RemovalDue(*pod, *node) : EvictionDue(*pod, *node);
+        if (due == kNever) continue;
+        const Instant bound = is_alone ? After(std::max(due, AbleSince(*node)), kSlack) : kNever;
+        pod->deleted ? RequireBy(bound, "late-removal", *pod, "removed")
+                     : RequireBy(bound, "late-lone-eviction", *pod, "evicted");
       }
     }
   }
@@ -63,7 +67,8 @@ class Evictions final : public Checks {
   // A pod that is kept in its Services counts for its disruption budget.
   void CheckEviction(const Object& pod, const Request& request) const {
     if (!settings_.probe_nodes || settings_.companion || !IsReady(pod) ||
-        coverage_.Excuses("budget-not-asked", !PlainlyServes(pod, request)))
+        !HasServed(pod, request) ||
+        coverage_.Excuses("budget-not-asked", !CouldBeKept(pod, request)))
       return;
     Require("budget-not-asked", request.subresource == "eviction", pod,
             "served and was ready, and was deleted without asking its budget");
@@ -84,10 +89,12 @@ class Evictions final : public Checks {
             "may still run, and its owner or its pool does not allow that");
     if (request.verb == kube::Verb::kDelete)
       Require("false-removal", pod.phase == "Failed", pod, "was removed before it had failed");
-    if (is_off || !settings_.probe_nodes) return;
-    const bool answers = !facts_.Of(node.name).gone.AtAnyTimeSince(now() - 15s) &&
-                         facts_.WasInPlainView(node.name, now() - 15s);
-    Require("running-pod-removed", !answers, pod, "was removed from a machine that answered");
+    const Instant lately = now() - 15s;
+    if (is_off || !settings_.probe_nodes ||
+        coverage_.Excuses("running-pod-removed", !facts_.WasInPlainView(node.name, lately)))
+      return;
+    Require("running-pod-removed", facts_.Of(node.name).gone.AtAnyTimeSince(lately), pod,
+            "was removed from a machine that answered");
   }
 
   // A new leader gives a grace period for what ran out before it started.
@@ -100,7 +107,7 @@ class Evictions final : public Checks {
                      IsFenced(node) ? kLongAgo : settled});
   }
 
-  Instant EvictionBound(const Object& pod, const Object& node) const {
+  Instant EvictionDue(const Object& pod, const Object& node) const {
     const Process* leader = facts_.leader();
     const model::Pool pool = facts_.PoolOf(node);
     Instant due = truth_.EvacuationDue(pod, node);
@@ -114,7 +121,7 @@ class Evictions final : public Checks {
         (pool.eviction == model::EvictionMode::kEvict || IsReady(pod)) && !IsFenced(node);
     const Instant refused =
         cluster_.faults().LastSeen(Fault::kBudgetRefuses, Fault::kBudgetRefuses);
-    return After(std::max({due, AbleSince(node), asks ? After(refused, 10s) : kLongAgo}), kSlack);
+    return std::max(due, asks ? After(refused, 10s) : kLongAgo);
   }
 
   // From when the leader's probe cannot take the machine for one that answers.
@@ -125,7 +132,7 @@ class Evictions final : public Checks {
     return plain ? facts.off.began() + 5s : kNever;
   }
 
-  Instant RemovalBound(const Object& pod, const Object& node) const {
+  Instant RemovalDue(const Object& pod, const Object& node) const {
     const model::Pool pool = facts_.PoolOf(node);
     Instant due = kNever;
     if (pool.remove_stuck_pods && IsSafeToRunTwice(pod))
@@ -136,7 +143,7 @@ class Evictions final : public Checks {
         proven.began() > truth_.LastHeard(node, now()) &&
         !ToleratesForEver(pod, kube::kOutOfServiceTaint))
       due = std::min(due, std::max(truth_.StoredAt(node), truth_.StoredAt(pod)));
-    return After(std::max(due, AbleSince(node)), kSlack);
+    return due;
   }
 };
 

@@ -91,8 +91,10 @@ class Evidence final : public Checks {
                                 HasBeenDarkFor(wait, PathOfSender(node, request), node, request);
     Require("false-withdrawal", lost_to_leader || PlacesThatLost(node, wait, request) >= 2, pod,
             "was withdrawn, but its machine was not lost to two places, or to an unopposed leader");
-    Require("mass-withdrawal", missed || !IsLostWithItsZone(node, request), pod,
-            "was withdrawn before a missed heartbeat, while another machine was lost too");
+    if (!missed) {
+      Require("mass-withdrawal", !IsLostWithItsZone(node, request), pod,
+              "was withdrawn before a missed heartbeat, while another machine was lost too");
+    }
     Require("mass-haste", !IsPlainlyMassFailure(request), pod,
             "was withdrawn, while the hold's share of the workers was off");
     CheckWhatIsLeft(pod, request, others_known);

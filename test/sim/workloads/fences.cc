@@ -39,7 +39,7 @@ class Fences final : public Checks {
                   "fence-stays", *node, "rid of its fence");
       }
       if (!facts.mute.on() || !IsLoneFailure(*node)) continue;
-      if (!fenced && facts.proven.on())
+      if (!fenced && facts.proven.on() && facts.off.on() && facts_.PoolOf(*node).fencing.urgent)
         RequireBy(UrgentFenceDue(*node), "late-fence", *node, "fenced");
       if (IsUnknown(*node) && !settings_.companion &&
           std::ranges::none_of(node->taints, IsFailureTaint))
@@ -61,17 +61,15 @@ class Fences final : public Checks {
     const Instant proven = facts.proven.began();
     Require("stale-proof", outlived_[node.name] != proven, node, "had run since its proof");
     if (!settings_.probe_nodes) return;
+    const Instant before = proven - 5s;
     const bool could_know =
-        facts_.SenderOf(request).started() < proven - 5s || vetoed_[node.name] == proven;
-    Require("running-machine-fenced", !could_know || !HasAnsweredSinceBeforeItsProof(node), node,
+        facts_.SenderOf(request).started() < before || vetoed_[node.name] == proven;
+    if (coverage_.Excuses("running-machine-fenced",
+                          !could_know || !facts_.WasInPlainView(node.name, before)))
+      return;
+    Require("running-machine-fenced",
+            !facts.listening.EverSince(before) || facts.gone.AtAnyTimeSince(before - 10s), node,
             "had answered since before its proof");
-  }
-
-  bool HasAnsweredSinceBeforeItsProof(const Object& node) const {
-    const NodeFacts& facts = facts_.Of(node.name);
-    const Instant before = facts.proven.began() - 5s;
-    return facts.listening.EverSince(before) && !facts.gone.AtAnyTimeSince(before - 10s) &&
-           facts_.WasInPlainView(node.name, before);
   }
 
   // Once a leader with a connection from before the proof has had the time to note that on the
@@ -103,8 +101,7 @@ class Fences final : public Checks {
     const Instant heard = truth_.LastHeard(node, now());
     const Instant proven = facts.proven.began();
     const Process* leader = facts_.leader();
-    if (!facts_.PoolOf(node).fencing.urgent || ProofsOn(node, facts_.PoolOf(node)).empty() ||
-        !facts.off.on() || proven <= heard || leader == nullptr || leader->started() >= heard ||
+    if (proven <= heard || leader == nullptr || leader->started() >= heard ||
         facts_.overall().proxied.AtAnyTimeSince(heard) || facts.obscure.AtAnyTimeSince(heard))
       return kNever;
     // An open connection takes 3s to time out, and the node's own taint takes a turn of its zone.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "kube/objects/names.h"
 #include "test/sim/workloads/checks.h"
@@ -20,6 +21,7 @@ class ServingPods final : public Checks {
   void OnOurWrite(const Change& change, const Request& request) override {
     if (request.kind != Kind::kPod || change.after == nullptr) return;
     const Object& pod = *change.after;
+    if (IsReady(*change.before) != IsReady(pod)) CheckItDoesNotFlap(pod);
     if (IsWithdrawn(*change.before) && IsReady(pod)) CheckReturn(pod, request);
     if (!EndsReadiness(change, Kind::kPod)) return;
     IsWithdrawn(pod) ? CheckItIsTheFirstTime(pod, request) : CheckItCouldNotBeKept(pod, request);
@@ -51,6 +53,7 @@ class ServingPods final : public Checks {
     const NodeFacts& node = facts_.Of(pod.node);
     if (leader == nullptr || facts_.overall().api_trouble.AtAnyTimeSince(withdrawn) ||
         facts_.overall().proxied.AtAnyTimeSince(withdrawn - 1min) ||
+        node.shares_address.AtAnyTimeSince(withdrawn) ||
         facts_.OfPod(pod).shares_address.AtAnyTimeSince(withdrawn))
       return kNever;
     // Where upstream may have it out too, a pod is only kept: not beside it, and not with a proof.
@@ -95,15 +98,23 @@ class ServingPods final : public Checks {
     const NodeFacts& node = facts_.Of(pod.node);
     if (!node.off.AtAnyTimeSince(withdrawn_at_.at(pod.uid))) return;
     const Instant went = node.off.began();
-    const bool may_be_misled = went > facts_.KnownBy(request) - kSlack ||
-                               facts_.overall().proxied.AtAnyTimeSince(went) ||
-                               node.paths.at(facts_.SenderOf(request).name())
-                                   .is_dark.AtAnyTimeSince(After(node.off.until(), 1s));
-    if (coverage_.Excuses("false-return", may_be_misled && !node.off.on())) return;
-    Require("false-return",
-            facts_.OfPod(pod).serving.AtAnyTimeSince(
-                std::min(went + 1ns, facts_.KnownBy(request) - kSlack)),
-            pod, "was made ready, but had not run since its machine lost power");
+    // A path that is cut looks as if it alone were at fault, and a proxy passes every check.
+    const Stretch& dark = node.paths.at(facts_.SenderOf(request).name()).is_dark;
+    if (coverage_.Excuses("false-return",
+                          facts_.overall().proxied.AtAnyTimeSince(went) ||
+                              (!node.off.on() && dark.AtAnyTimeSince(node.off.until() + 1s))))
+      return;
+    const Instant since = std::min(went + 1ns, facts_.KnownBy(request) - kSlack);
+    Require("false-return", facts_.OfPod(pod).serving.AtAnyTimeSince(since), pod,
+            "was made ready, but had not run since its machine lost power");
+  }
+
+  // No fault here comes and goes so fast.
+  void CheckItDoesNotFlap(const Object& pod) {
+    std::vector<Instant>& turns = turned_at_[pod.uid];
+    turns.push_back(now());
+    Require("flapping", turns.size() < 5 || turns[turns.size() - 5] < now() - 10s, pod,
+            "was taken out of its Services or put back five times in 10s");
   }
 
   void CheckItIsTheFirstTime(const Object& pod, const Request& request) {
@@ -124,12 +135,15 @@ class ServingPods final : public Checks {
   }
 
   void CheckItCouldNotBeKept(const Object& pod, const Request& request) const {
-    if (!settings_.probe_nodes || settings_.companion) return;
-    Require("serving-pod-marked", !PlainlyServes(pod, request), pod,
+    if (!settings_.probe_nodes || settings_.companion ||
+        coverage_.Excuses("serving-pod-marked", !CouldBeKept(pod, request)))
+      return;
+    Require("serving-pod-marked", !HasServed(pod, request), pod,
             "passed its readiness check, on a machine that answered");
   }
 
-  std::map<std::string, Instant> withdrawn_at_;  // by uid
+  std::map<std::string, Instant> withdrawn_at_;            // by uid
+  std::map<std::string, std::vector<Instant>> turned_at_;  // the same
 };
 
 }  // namespace
