@@ -124,12 +124,12 @@ class Evictions final : public Checks {
     return std::max(due, asks ? After(refused, 10s) : kLongAgo);
   }
 
-  // From when the leader's probe cannot take the machine for one that answers.
+  // From when the machine has been lost for longer than a pause lasts.
   Instant StopsAnswering(const Object& node) const {
     if (!settings_.probe_nodes) return kLongAgo;
     const NodeFacts& facts = facts_.Of(node.name);
     const bool plain = facts.off.on() && facts_.WasInPlainView(node.name, facts.off.began());
-    return plain ? facts.off.began() + 5s : kNever;
+    return plain ? facts.off.began() + 5s + 12s : kNever;
   }
 
   Instant RemovalDue(const Object& pod, const Object& node) const {

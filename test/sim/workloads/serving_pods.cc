@@ -38,13 +38,13 @@ class ServingPods final : public Checks {
   }
 
  private:
-  // Its kubelet has two grace periods to notice.
+  // Its kubelet has two grace periods to notice, and must then be heard once more.
   Instant RepairDue(const Object& pod, const Process* leader) const {
     const Object& node = NodeOf(pod);
     if (leader == nullptr || !IsReady(node)) return kNever;
     const Instant since = std::max({truth_.ReadinessSince(node), truth_.StoredAt(pod),
                                     facts_.Of(node.name).suspect.until(), facts_.LedSince()});
-    return After(since, 2 * facts_.PoolOf(node).grace_period + kSlack);
+    return After(since, 2 * facts_.PoolOf(node).grace_period + 10s + kSlack);
   }
 
   // Two seconds after the leader could first tell that the pod runs. kNever if it cannot tell.
