@@ -44,6 +44,7 @@ class Machine {
   bool MayRun(Instant now, Evidence& evidence) const;
   Instant AwaitsTryAfter() const;
   model::Finding TrustedFinding() const;
+  Instant NextTryForPods(const Context& context, Instant now) const;
 
   model::ProbeState probe_;
   Instant alive_at_ = kLongAgo;
