@@ -148,7 +148,8 @@ std::vector<Figures> LosePower(const Trial& trial) {
     victim.PowerOff();
 
     const Instant left = cluster.endpoints().AwaitExit(pod, cut);
-    const Instant verdict = cluster.nodes().Await(victim.name(), nodes::kUnknown, nodes::kPodPatience);
+    const Instant verdict =
+        cluster.nodes().Await(victim.name(), nodes::kUnknown, nodes::kPodPatience);
     harness::SleepFor(5s);  // to see that no more calls fail
     const Calls calls = caller.Stop();
     if (calls.failed == 0) harness::Fail("no call failed, so the power cut had no effect");

@@ -43,14 +43,16 @@ class ProbeTest : public ClusterTest {
     }
   }
 
-  // On node-0, with a port named "web".
-  void RunProbedPod(const std::string& name, const std::string& address, int port, Json probe) {
+  // On node-0, with a port named "web". Its sidecar, if it has one, has no readiness check.
+  void RunProbedPod(const std::string& name, const std::string& address, int port, Json probe,
+                    bool has_sidecar = false) {
     Json pod = PodManifest({.name = name, .node = "node-0"});
     Json& containers = pod["spec"]["containers"];
     probe.update({{"periodSeconds", 1}, {"timeoutSeconds", 5}, {"failureThreshold", 2}});
     containers[0]["readinessProbe"] = probe;
     containers[0]["ports"].push_back({{"name", "web"}, {"containerPort", port}});
     containers[1].erase("readinessProbe");
+    if (!has_sidecar) containers.erase(1);
     admin.Create(PodPath(), pod);
     Json status = RunningPodStatus(WallClockNow());
     status["podIP"] = address;
@@ -80,17 +82,19 @@ class ProbeTest : public ClusterTest {
     for (const Socket& connection : connections_) connection.SetDeaf(deaf);
   }
 
-  // "web-0" and "web-1" of one workload, and "db-0", which is alone in its own. Only web-1 is not
-  // on node-0. Until it has an address, a pod cannot answer for its machine.
+  // "web-0" and "web-1" of a ReplicaSet, "lone-0" of another, and "db-0" and "db-1" of a
+  // StatefulSet. The number is that of the node. Until it has an address, a pod cannot answer for
+  // its machine.
   void RunWorkloads() const {
-    for (const std::string name : {"web-0", "web-1", "db-0"}) {
+    for (const std::string name : {"web-0", "web-1", "lone-0", "db-0", "db-1"}) {
       Json pod = PodManifest({.name = name, .node = "node" + name.substr(name.find('-'))});
       const std::string owner = name.substr(0, name.find('-'));
-      pod["metadata"]["ownerReferences"].push_back({{"apiVersion", "apps/v1"},
-                                                    {"kind", "StatefulSet"},
-                                                    {"name", owner},
-                                                    {"uid", owner},
-                                                    {"controller", true}});
+      pod["metadata"]["ownerReferences"].push_back(
+          {{"apiVersion", "apps/v1"},
+           {"kind", owner == "db" ? "StatefulSet" : "ReplicaSet"},
+           {"name", owner},
+           {"uid", owner},
+           {"controller", true}});
       admin.Create(PodPath(), pod);
       Json status = RunningPodStatus(WallClockNow());
       status.erase("podIP");
@@ -128,7 +132,7 @@ class ProbeTest : public ClusterTest {
 TEST_F(ProbeTest, KeepsThePodsOfASilentNodeWhileTheyPassTheirOwnChecks) {
   AddMachines(3);
   StubServer web("127.0.2.1");
-  const Socket tcp = Socket::Listen("127.0.2.2");
+  const StubServer tcp("127.0.2.2");
   const Socket closed = Socket::Bind("127.0.2.3");
   RunProbedPod("http", "127.0.2.1", web.port(), HttpGet());
   RunProbedPod("tcp", "127.0.2.2", tcp.port(), {{"tcpSocket", {{"port", tcp.port()}}}});
@@ -141,6 +145,11 @@ TEST_F(ProbeTest, KeepsThePodsOfASilentNodeWhileTheyPassTheirOwnChecks) {
   Json elsewhere = HttpGet();
   elsewhere["httpGet"]["host"] = "127.0.2.6";
   RunProbedPod("elsewhere", "127.0.2.5", foreign.port(), elsewhere);
+  // Only its kernel accepts the connection.
+  const Socket hung = Socket::Listen("127.0.2.7");
+  RunProbedPod("hung", "127.0.2.7", hung.port(), {{"tcpSocket", {{"port", "web"}}}});
+  const StubServer meshed("127.0.2.8");
+  RunProbedPod("meshed", "127.0.2.8", meshed.port(), HttpGet(), /*has_sidecar=*/true);
   const StubServer six("::1");
   RunProbedPod("six", "::1", six.port(), HttpGet());
   // The controller's own API has a health service.
@@ -156,13 +165,16 @@ TEST_F(ProbeTest, KeepsThePodsOfASilentNodeWhileTheyPassTheirOwnChecks) {
   EXPECT_LT(pods.Await("exec", "Ready=False") - verdict, 5s);
   EXPECT_LT(pods.Await("closed", "Ready=False") - verdict, 5s);
   EXPECT_LT(pods.Await("elsewhere", "Ready=False") - verdict, 5s);
+  EXPECT_LT(pods.Await("meshed", "Ready=False") - verdict, 5s);
+  // Its check has five seconds.
+  EXPECT_LT(pods.Await("hung", "Ready=False") - verdict, 10s);
   nodes.Await("node-0", kUnreachableNoExecute);
   controller.AwaitMetric("node_lifecycle_pods_kept_total", 4);
   AwaitEvent(admin, "node-0", "PodsKept");
   ExpectShown(controller, {"nodes"}, "node-0 Unknown,Machine:Answers ");
   ExpectShown(controller, {"pods", "node-0"}, "http Ready,PassesCheck ");
   ExpectShown(controller, {"explain", "node-0"}, "as long as it passes its own readiness check");
-  EXPECT_EQ(pods.EverHad("Ready=False"), (Names{"closed", "elsewhere", "exec"}));
+  EXPECT_EQ(pods.EverHad("Ready=False"), (Names{"closed", "elsewhere", "exec", "hung", "meshed"}));
   EXPECT_EQ(foreign.requests(), Names{});
   EXPECT_THAT(web.requests().at(0), ContainsRegex("^GET /ready .*X-Shop: open"));
 
@@ -192,7 +204,8 @@ TEST_F(ProbeTest, APowerLossIsActedOnEarlyAndExplained) {
   ExpectShown(leader, {"explain", "node-0"}, "It missed a heartbeat, and its machine was lost.");
   ExpectShown(leader, {"explain", "node-0"}, "The replica on site-b: it is lost");
   ExpectShown(standby, {"explain", "node-0"}, "The replica on site-a: it is lost");
-  ExpectShown(leader, {"pods", "node-0"}, "db-0 Ready,LastReadyPod ");
+  ExpectShown(leader, {"pods", "node-0"}, "lone-0 Ready,LastReadyPod ");
+  ExpectShown(leader, {"pods", "node-0"}, "db-0 Ready,NotInterchangeable ");
   EXPECT_EQ(leader.Scrape().Value("node_lifecycle_early_verdicts_total"), 1);
   EXPECT_EQ(leader.Scrape().Value("node_lifecycle_machines_lost_total"), 1);
   EXPECT_EQ(pods.EverHad("Ready=False"), Names{"web-0"});
@@ -208,7 +221,7 @@ TEST_F(ProbeTest, APowerLossIsActedOnEarlyAndExplained) {
   EXPECT_EQ(leader.Scrape().Value("node_lifecycle_losses_refuted_total"), 0);
 }
 
-TEST_F(ProbeTest, AWithdrawalIsUndoneWhenTheNodeIsHeard) {
+TEST_F(ProbeTest, AWithdrawalIsUndoneWhenOnlyThePathIsAtFault) {
   // A heartbeat this seldom is not missed before the machine is lost.
   Fleet slow(admin.endpoint(), {.heartbeat_period = 1h});
   AddMachines(3, slow);

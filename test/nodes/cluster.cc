@@ -111,6 +111,12 @@ const deploy::Release& Cluster::Install(std::string_view mode, const harness::Js
   return release_;
 }
 
+void Cluster::SetPool(const Host& host, const harness::Json& pool) const {
+  harness::Json patch;
+  patch["metadata"]["labels"]["pool"] = pool;
+  admin().Patch(harness::NodePath(host.name()), patch);
+}
+
 void Cluster::AwaitRollout(const std::string& path) {
   Await("the rollout of " + path, [&] { return deploy::RolledOut(admin().Get(path)); });
 }

@@ -62,6 +62,9 @@ class Cluster {
   const deploy::Release& Install(std::string_view mode, const harness::Json& values);
   const deploy::Release& release() const { return release_; }
 
+  // Sets the Node's label "pool", for a policy to select. Null removes it.
+  void SetPool(const Host& host, const harness::Json& pool) const;
+
   // Waits until every pod of the Deployment or StatefulSet is ready and of its newest template.
   void AwaitRollout(const std::string& path);
 

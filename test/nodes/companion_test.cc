@@ -47,6 +47,7 @@ constexpr std::string_view kValues = R"({
   "apiServer": {"host": ""},
   "nodeSelector": {"topology.kubernetes.io/zone": "c"},
   "policy": {"pools": [
+    {"name": "eager", "selector": "pool=eager", "probes": {"verdictAfter": "12s"}},
     {"name": "patient", "selector": "kubernetes.io/hostname=worker-2", "gracePeriod": "90s"},
     {"name": "fenced", "selector": "kubernetes.io/hostname=worker-3",
      "fencing": {"taints": ["node.cloudprovider.kubernetes.io/shutdown"]}}]}
@@ -107,7 +108,10 @@ class SlowCompanionTest : public SharedClusterTest<ManagedCluster> {
     const std::string pod = web_.PodOn(victim);
     const Instant cut = cluster_.CutPower(victim);
     const double seconds = Measured("out of its Service", AwaitExit(pod) - cut);
-    Measured("Unknown", Await(victim, kUnknown) - cut);
+    // No pool asks for an early verdict, so the built-in controller gives its own.
+    EXPECT_THAT(Measured("Unknown", Await(victim, kUnknown) - cut),
+                AllOf(Ge(49), Le(ToSeconds(kBuiltInVerdictWithin) + 1)));
+    EXPECT_THAT(OurWrites(), Not(Contains(VerdictOn(victim))));
     EXPECT_THAT(PodsThatLeft(), ElementsAre(pod));
     EXPECT_THAT(NodesThatHad(kUnknown), ElementsAre(victim.name()));
     victim.PowerOn();
@@ -144,13 +148,14 @@ TEST_F(SlowCompanionTest, AtRestNothingIsWritten) {
   AwaitMetric(cluster_, "node_lifecycle_unattended_nodes", 0);
 }
 
-TEST_F(SlowCompanionTest, APowerLossGetsAnEarlyVerdict) {
+TEST_F(SlowCompanionTest, APowerLossGetsAnEarlyVerdictWhereThePoolAsks) {
   Host& victim = worker(1);
+  cluster_.SetPool(victim, "eager");
   const std::string pod = web_.PodOn(victim);
   const Instant cut = cluster_.CutPower(victim);
 
   EXPECT_LE(Measured("out of its Service", AwaitExit(pod) - cut), 5);
-  EXPECT_LE(Measured("Unknown", Await(victim, kUnknown) - cut), 15);
+  EXPECT_THAT(Measured("Unknown", Await(victim, kUnknown) - cut), AllOf(Ge(12), Le(17)));
   Await(victim, kUnreachableNoSchedule);
   Measured("NoExecute", Await(victim, kUnreachableNoExecute) - cut);
   EXPECT_FALSE(cluster_.endpoints().Has(pod));
@@ -162,6 +167,7 @@ TEST_F(SlowCompanionTest, APowerLossGetsAnEarlyVerdict) {
   // The taints came and went by the built-in controller's hand.
   EXPECT_THAT(OurWrites(), Each(Not(HasSubstr(" nodes "))));
   AwaitMetric(cluster_, "node_lifecycle_rival_writes_total", 0);
+  cluster_.SetPool(victim, nullptr);
 }
 
 // Any verdict brings the built-in controller's NoExecute taint, and so the end of such a pod.
@@ -182,7 +188,7 @@ TEST_F(SlowCompanionTest, ABlipDeletesNoPodWithAShortToleration) {
   hasty.Delete();
 }
 
-// One replica cannot withdraw a pod, so it waits for the early verdict.
+// One replica withdraws no pod until the node has missed a heartbeat.
 TEST_F(SlowCompanionTest, TheStandbyIsOnTheNodeThatDies) {
   EXPECT_LE(LoseReplicaOn(worker(AwaitLeader(cluster_) == "worker-4" ? 5 : 4)), 17);
 }

@@ -42,16 +42,9 @@ struct EverydayCluster {
         "taints": ["node.cloudprovider.kubernetes.io/shutdown", "karpenter.sh/disrupted"]}}]}
   })";
 
-  // Null takes the node out of its pool.
-  void SetPool(const Host& host, const harness::Json& pool) const {
-    harness::Json patch;
-    patch["metadata"]["labels"]["pool"] = pool;
-    cluster.admin().Patch(harness::NodePath(host.name()), patch);
-  }
-
   void AwaitHealth() {
     for (const Host& host : cluster.hosts()) {
-      SetPool(host, nullptr);
+      cluster.SetPool(host, nullptr);
       cluster.nodes().Await(host.name(), "Ready=True");
       for (const auto taint :
            {harness::kUnreachableNoSchedule, harness::kUnreachableNoExecute, kFence})

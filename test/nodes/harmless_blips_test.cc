@@ -21,7 +21,7 @@ using testing::IsEmpty;
 constexpr const char* kWithdraw = "node-lifecycle-controller/withdraw";
 
 TEST_F(SlowHarmlessTest, APauseOverAHeartbeatDeletesNothingInASpotPool) {
-  shared().SetPool(victim_, "spot");
+  cluster_.SetPool(victim_, "spot");
   const std::string pod = web_.PodOn(victim_);
   cluster_.AwaitHeartbeat(victim_);
   const Instant heard = MonotonicNow();
@@ -38,7 +38,7 @@ TEST_F(SlowHarmlessTest, APauseOverAHeartbeatDeletesNothingInASpotPool) {
 }
 
 TEST_F(SlowHarmlessTest, APatientPoolKeepsItsPodsInThroughABlip) {
-  shared().SetPool(victim_, "patient");
+  cluster_.SetPool(victim_, "patient");
   victim_.Unplug();
   AwaitFinding(cluster_, "lost", 1);
   harness::SleepFor(2 * kHeartbeat);
@@ -64,7 +64,9 @@ TEST_F(SlowHarmlessTest, OnlyInterchangeablePodsLeaveAndTheyComeBackOnceAfterAnE
 
   for (const std::string& pod : interchangeable)
     EXPECT_LE(Measured("out of its Service", AwaitExit(pod) - cut), 5) << pod;
-  EXPECT_LE(Measured("Unknown", Await(victim_, kUnknown) - cut), 18);
+  EXPECT_LE(Measured("Unknown", Await(victim_, kUnknown) - cut), 17);
+  EXPECT_THAT(cluster_.release().Nlctl({"pods", host}),
+              testing::ContainsRegex(primary.PodOn(victim_) + " +Ready,NotInterchangeable"));
   EXPECT_FALSE(Serves(primary, victim_));
   EXPECT_FALSE(Serves(opted_out, victim_));
   harness::SleepFor(cut + 22s - MonotonicNow());

@@ -69,7 +69,7 @@ TEST_F(SlowHarmlessTest, NoHalfDeadPodIsKept) {
   const WebService gated(cluster_, "gated", 1, {.host = host, .gated = true});
   const WebService listens(cluster_, "listens", 1,
                            {.host = hung.name(), .readiness = Readiness::kTcpSocket});
-  for (const Host* each : {&victim_, &hung}) shared().SetPool(*each, "brief");
+  for (const Host* each : {&victim_, &hung}) cluster_.SetPool(*each, "brief");
   victim_.CrashKubelet();
   hung.Hang();
   meshed.KillServer(victim_);
@@ -109,7 +109,7 @@ TEST_F(SlowHarmlessTest, AKeptPodLeavesOnlyWhenItsBudgetAllows) {
   const std::string pod = guarded.PodOn(victim_);
   cluster_.admin().Create(kBudgets, harness::Json::parse(R"({"metadata": {"name": "guarded"},
       "spec": {"minAvailable": 2, "selector": {"matchLabels": {"app": "guarded"}}}})"));
-  shared().SetPool(victim_, "brief");
+  cluster_.SetPool(victim_, "brief");
   victim_.Drop(cluster_.ToApiServer());
 
   Await(victim_, harness::kUnreachableNoExecute);
@@ -132,7 +132,7 @@ TEST_F(SlowHarmlessTest, OurMarkIsUndoneIfTheKubeletLeavesIt) {
   const WebService opaque(cluster_, "opaque", 1,
                           {.host = victim_.name(), .readiness = Readiness::kExec});
   const std::string pod = opaque.PodOn(victim_);
-  shared().SetPool(victim_, "brief");
+  cluster_.SetPool(victim_, "brief");
   RefuseKubelet(cluster_.admin(), victim_, "pods/status");
   victim_.Drop(cluster_.ToApiServer());
   AwaitExit(pod);
@@ -160,7 +160,7 @@ TEST_F(SlowHarmlessTest, NoStuckPodIsRemovedFromItsVolumeOrFromAMachineThatAnswe
   const std::string removable = plain.PodOn(victim_);
   const std::set<std::string> spared = {stores.PodOn(victim_), runs.PodOn(cut_off)};
   const std::string running = runs.PodUrlOn(cut_off);
-  for (const Host* each : {&victim_, &cut_off}) shared().SetPool(*each, "batch");
+  for (const Host* each : {&victim_, &cut_off}) cluster_.SetPool(*each, "batch");
   cut_off.Drop(cluster_.ToApiServer());
   victim_.PowerOff();
 
@@ -179,7 +179,7 @@ TEST_F(SlowHarmlessTest, NoStuckPodIsRemovedFromItsVolumeOrFromAMachineThatAnswe
 TEST_F(SlowHarmlessTest, NeitherARestartOfTheReplicasNorANoticeFencesAMachine) {
   Host& dead = worker(2);
   const WebService database(cluster_, "database", 1, {.host = victim_.name(), .stateful = true});
-  for (const Host* each : {&victim_, &dead}) shared().SetPool(*each, "fenced");
+  for (const Host* each : {&victim_, &dead}) cluster_.SetPool(*each, "fenced");
   victim_.Drop(cluster_.ToApiServer());
   dead.PowerOff();
   Await(victim_, kUnknown);

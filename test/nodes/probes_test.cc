@@ -46,6 +46,9 @@ harness::Json ProbingWith(int replicas) {
 // For the seconds from a heartbeat to what follows the grace period of 50 s.
 auto IsAtTheEndOfGrace() { return AllOf(Ge(49), Le(55)); }
 
+// For the seconds from a power cut: the loss is found within 5 s, and must last for 12 s.
+auto IsAnEarlyVerdict() { return AllOf(Ge(12), Le(17)); }
+
 std::string FromReplicas() {
   return fmt::format("ip saddr {{ {}, {} }}", HostAddress(0), HostAddress(1));
 }
@@ -143,7 +146,7 @@ TEST_F(SlowProbesTest, OneNodeLosesPower) {
   const Instant cut = cluster_.CutPower(victim);
 
   EXPECT_LE(Measured("out of its Service", AwaitExit(pod) - cut), 5);
-  EXPECT_LE(Measured("Unknown", Await(victim, kUnknown) - cut), 15);
+  EXPECT_THAT(Measured("Unknown", Await(victim, kUnknown) - cut), IsAnEarlyVerdict());
   const Calls calls = caller.Stop();
   ASSERT_GT(calls.failed, 0);
   // kube-proxy may take a second more.
@@ -179,7 +182,8 @@ TEST_F(SlowProbesTest, AWholeZoneLosesPower) {
   }
   web_.AwaitAnswers(client_, {"worker-0", "worker-1", "worker-2", "worker-3"});
   EXPECT_EQ(PodsThatLeft(), pods);
-  for (const Host* host : zone) EXPECT_LE(Measured("Unknown", Await(*host, kUnknown) - cut), 17);
+  for (const Host* host : zone)
+    EXPECT_THAT(Measured("Unknown", Await(*host, kUnknown) - cut), IsAnEarlyVerdict());
 
   for (Host* host : zone) host->PowerOn();
   shared().AwaitHealth();
@@ -282,16 +286,16 @@ TEST_F(SlowProbesTest, NothingFollowsWhenTheReplicasLoseTheirWayToTheNodes) {
   ExpectNothingHappened();
 }
 
-TEST_F(SlowProbesTest, OneReplicaWithdrawsNothingButGivesTheEarlyVerdict) {
+TEST_F(SlowProbesTest, OneReplicaWithdrawsAtTheFirstMissedHeartbeat) {
   Host& victim = worker(3);
   const std::string pod = web_.PodOn(victim);
   cluster_.Install(deploy::kActive, ProbingWith(1));
   shared().AwaitHealth();
   const Instant cut = cluster_.CutPower(victim);
 
-  // A withdrawal would come before the first missed heartbeat.
+  // Two replicas would not wait for that.
   EXPECT_THAT(Measured("out of its Service", AwaitExit(pod) - cut), AllOf(Ge(10), Le(17)));
-  EXPECT_LE(Measured("Unknown", Await(victim, kUnknown) - cut), 15);
+  EXPECT_THAT(Measured("Unknown", Await(victim, kUnknown) - cut), IsAnEarlyVerdict());
   EXPECT_THAT(PodsThatLeft(), ElementsAre(pod));
 
   victim.PowerOn();
