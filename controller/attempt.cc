@@ -67,11 +67,11 @@ bool Attempts::Order::operator()(const Task& a, const Task& b) const {
   return std::pair(a.pod_uid(), a.kind) < std::pair(b.pod_uid(), b.kind);
 }
 
-void Attempts::ForgetAllBut(std::vector<Task> wanted) {
+bool Attempts::ForgetAllBut(std::vector<Task> wanted) {
   std::ranges::sort(wanted, Order());
-  std::erase_if(attempts_, [&](const auto& entry) {
+  return std::erase_if(attempts_, [&](const auto& entry) {
     return !entry.second.in_flight() && !std::ranges::binary_search(wanted, entry.first, Order());
-  });
+  }) > 0;
 }
 
 const Attempt& Attempts::operator[](const Task& task) const {

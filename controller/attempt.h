@@ -62,7 +62,8 @@ class Attempts {
   bool contains(const Task& task) const { return attempts_.contains(task); }
   void Forget(const Task& task) { attempts_.erase(task); }
   // Work that is not wanted now starts with a clean slate on its next occasion.
-  void ForgetAllBut(std::vector<Task> wanted);
+  // Returns whether it forgot any.
+  bool ForgetAllBut(std::vector<Task> wanted);
 
   // A clean slate if there is no entry.
   const Attempt& operator[](const Task& task) const;

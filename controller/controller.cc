@@ -46,6 +46,8 @@ Controller::Controller(const Settings& settings, bool awaits_policy, const Now& 
 }
 
 void Controller::SetTime(const Now& now) {
+  const Duration passed = now.instant - cluster_.now.instant;
+  if (std::chrono::abs(now.wall.earliest - cluster_.now.wall.earliest - passed) > 1s) ++clock_steps_;
   cluster_.now = now;
   cluster_.api.OnTime(now.instant, journal_);
 }

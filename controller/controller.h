@@ -93,6 +93,7 @@ class Controller {
   struct SharedInputs {
     uint64_t outage_changes = 0;
     uint64_t permission_changes = 0;
+    uint64_t clock_steps = 0;
     Duration shortest_grace_period{};
     Hold::State hold = Hold::State::kOff;
     bool paused = false;
@@ -138,6 +139,7 @@ class Controller {
 
   size_t left_unplanned_ = 0;  // by the last Reconcile
   SharedInputs shared_inputs_;
+  uint64_t clock_steps_ = 0;  // of the wall clock, by which pauses and terminations end
   WorkQueues queues_;
   ApiChecks api_checks_;
   ProbeLink::Orders orders_;

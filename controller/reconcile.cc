@@ -41,7 +41,8 @@ Plan Controller::Replan(Entry& entry) {
   if (node.exists()) node.OnTime(cluster_, journal_);
   Plan plan = node.exists() ? PlanNode(node, cluster_) : Plan();
 
-  node.ForgetAttemptsBut(std::move(plan.retried));
+  // The plan was made while those attempts were still there.
+  if (node.ForgetAttemptsBut(std::move(plan.retried))) nodes_.Touch(entry);
   queues_.OnPlan(node.name(), plan);
   cluster_.hold_question.OnNode(node.name(), plan.awaits);
   cluster_.zones.OnMembership(node.name(), entry.outlook.membership, plan.outlook.membership);
@@ -88,6 +89,7 @@ void Controller::ReplanAllIfInputsChanged() {
   const SharedInputs inputs{
       .outage_changes = cluster_.api.changes(),
       .permission_changes = cluster_.permissions.changes(),
+      .clock_steps = clock_steps_,
       .shortest_grace_period = cluster_.api.common().grace.period,
       .hold = cluster_.hold.state(),
       .paused = cluster_.control.pause().stops_everything(),

@@ -72,7 +72,7 @@ class NodeState {
   void OnOutcome(const Action& action, const ForNode& work, const Outcome& outcome,
                  const ClusterState& cluster, Journal& journal);
   void OnReleased(Instant now) { evictions_.OnReleased(now); }
-  void ForgetAttemptsBut(std::vector<Task> wanted) { attempts_.ForgetAllBut(std::move(wanted)); }
+  bool ForgetAttemptsBut(std::vector<Task> wanted) { return attempts_.ForgetAllBut(std::move(wanted)); }
 
   const Symbol& name() const { return name_; }
   const kube::LeaseRef& lease() const { return lease_; }

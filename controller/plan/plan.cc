@@ -51,7 +51,7 @@ void PlanStanding(Planner& planner) {
 Plan PlanNode(const NodeState& node, const ClusterState& cluster) {
   Planner planner{node, cluster};
   planner.Reached(node.pause().NextWake(cluster.now));
-  planner.Reached(OrdinaryGraceEnds(node, cluster));
+  planner.Reached(MarksDue(node, cluster));
   planner.Reached(node.evidence().changes_at);
   PlanStanding(planner);
   PlanBuiltIn(planner);

@@ -62,8 +62,7 @@ bool PlanWithdrawal(const PodPlanner& pods, const kube::PodRef& pod, Instant mar
   if (due == kNever) return false;
 
   const Neighbours::Left left = pods.cluster.neighbours.LeftWithout(*pod);
-  if (left != Neighbours::Left::kHalf)
-    pods.outlook.ties.depends_on.push_back(Neighbours::KeyOfWorkload(*pod));
+  pods.outlook.ties.depends_on.push_back(Neighbours::KeyOfWorkload(*pod));
   if (left == Neighbours::Left::kNone) return waits(Obstacle::kLastReadyPod);
   if (const Instant long_lost = After(node.machine().lost_since, haste.verdict_after);
       left == Neighbours::Left::kSome && !pods.planner.Reached(long_lost)) {

@@ -13,7 +13,8 @@ namespace nlc::controller {
 namespace {
 
 // The machine is off, so the pod stays only for as long as it tolerates the fence's taint.
-Instant FencedPodDue(const model::BoundPod& bound, const NodeState& node, const ClusterState& cluster) {
+Instant FencedPodDue(const model::BoundPod& bound, const NodeState& node,
+                     const ClusterState& cluster) {
   const auto& clocks = node.taints().clocks();
   const auto fence = std::ranges::find_if(clocks, IsOurFence, &model::Countdown::taint);
   // A heartbeat voids the proof, and the kubelet then ends its own pods.

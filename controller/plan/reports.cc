@@ -35,16 +35,16 @@ void PlanProbes(Planner& planner) {
   outlook.awaits_try_after = node.machine().awaits_try_after;
   if (cluster.settings.exchanges_findings())
     outlook.report = ReportOn(node, cluster, outlook.overdue);
+  outlook.ties.depends_on.push_back(Neighbours::KeyOfAddress(node.object()->address));
   const bool silent = outlook.overdue || node.is_unknown();
   if (!silent && !node.pods().any_marked()) return;
   // Every replica checks, and well before the verdict, so that whichever leads then has results.
-  outlook.ties.depends_on.push_back(Neighbours::KeyOfAddress(node.object()->address));
   for (const auto& [pod, bound_at] : node.pods().list()) {
+    if (pod->checkable) outlook.ties.depends_on.push_back(Neighbours::KeyOfAddress(pod->address()));
     if ((!silent || KeepingOf(*pod, node, cluster) == Serving::kCannotShow) &&
         ReturnOf(*pod, node, cluster) == Serving::kCannotShow)
       continue;
     outlook.to_check.push_back(pod);
-    outlook.ties.depends_on.push_back(Neighbours::KeyOfAddress(pod->address()));
   }
 }
 

@@ -9,14 +9,29 @@
 namespace nlc::sim {
 namespace {
 
-// Empty if there is none.
-std::string_view FirstDifference(const controller::Outlook& a, const controller::Outlook& b) {
-  if (a.steps != b.steps) return "steps";
-  if (a.pod_steps != b.pod_steps) return "steps of pods";
-  if (a.membership != b.membership) return "counts for its zone";
-  if (a.ties != b.ties || a.to_check != b.to_check) return "pods to check or to follow";
-  if (a.finding != b.finding || a.report != b.report) return "findings";
-  return a != b ? "details" : "";
+// The parts that are likeliest to differ.
+std::string Describe(const controller::Outlook& outlook) {
+  std::string text = fmt::format(
+      "deadline {}, leftover {}, beyond a shield {}, {} to check, {} ties, {} left unready, {}, {}", outlook.deadline.time_since_epoch() / 1ms, outlook.leftover, outlook.beyond_shield, outlook.to_check.size(),
+      outlook.ties.depends_on.size(), outlook.pods_left_unready,
+      outlook.finding ? model::kFindingNames.at(static_cast<size_t>(*outlook.finding)) : "",
+      model::kShieldReasons[outlook.shield]);
+  for (const model::PendingStep& step : outlook.steps) {
+    text += fmt::format("; {} at {} ({})", model::kStepNames.at(static_cast<size_t>(step.step)),
+                        step.due.time_since_epoch() / 1ms,
+                        model::kObstacleNames.at(static_cast<size_t>(step.obstacle)));
+  }
+  return text;
+}
+
+// A removal's time is read from the wall clock, which is coarser than the monotonic one.
+template <typename Steps>
+void Align(Steps& fresh, const Steps& stored) {
+  for (size_t i = 0; i < std::min(fresh.size(), stored.size()); ++i) {
+    if (fresh[i].step == model::Step::kRemovePods && fresh[i].due <= After(stored[i].due, 1s) &&
+        stored[i].due <= After(fresh[i].due, 1s))
+      fresh[i].due = stored[i].due;
+  }
 }
 
 }  // namespace
@@ -54,8 +69,14 @@ void CommonChecks::CheckPlans(Process& process) {
     controller::NodeState node = entry.node;
     controller::Journal unheard;
     node.OnTime(copy.cluster(), unheard);
-    const std::string_view part = FirstDifference(PlanNode(node, copy.cluster()).outlook, entry.outlook);
-    coverage_.Require("stale-plan", part.empty(), "{} would now plan {} with other {}", process.identity(), name, part);
+    controller::Outlook fresh = PlanNode(node, copy.cluster()).outlook;
+    Align(fresh.steps, entry.outlook.steps);
+    Align(fresh.pod_steps, entry.outlook.pod_steps);
+    if (!coverage_.Judge("stale-plan", fresh == entry.outlook)) {
+      throw Violation("stale-plan",
+                      fmt::format("{} has [{}] for {}, and would now plan [{}]", process.identity(),
+                                  Describe(entry.outlook), name, Describe(fresh)));
+    }
   }
 }
 
