@@ -193,7 +193,8 @@ TEST_F(SlowHarmlessTest, NeitherARestartOfTheReplicasNorANoticeFencesAMachine) {
   harness::SleepFor(EverydayCluster::kBriefGrace + 8s);
   EXPECT_THAT(NodesThatHad(kFence), IsEmpty());
   EXPECT_FALSE(IsDeleted("database-0"));
-  EXPECT_THAT(database.Answers(client_), ElementsAre(victim_.name()));
+  // It is out of its Service, as no pod is kept on a node that carries a proof.
+  EXPECT_TRUE(Serves(database, victim_));
 
   // The pool does fence, on a real proof.
   harness::AddTaint(cluster_.admin(), dead.name(), kProof);
