@@ -168,6 +168,8 @@ TEST_F(SlowProbesTest, OneNodeLosesPower) {
 TEST_F(SlowProbesTest, AWholeZoneLosesPower) {
   const std::set<std::string> pods = {web_.PodOn(worker(4)), web_.PodOn(worker(5))};
   const std::vector<Host*> zone = {&worker(4), &worker(5)};
+  // In a new cluster, the long interval that the freeze makes would pass for their usual pace.
+  for (int beats = 0; beats < 3; ++beats) cluster_.AwaitHeartbeat(*zone[0]);
   // The worst case is a cut just after a heartbeat of each, so bring their kubelets into step.
   for (Host* host : zone) host->FreezeKubelet();
   harness::SleepFor(kHeartbeat);
