@@ -24,6 +24,8 @@ inline constexpr Duration kRollCallInterval = 100ms;
 inline constexpr Duration kObjectionWithin = 1s;
 // What a forecast allows probes, from a power loss to two replicas having lost the machine.
 inline constexpr Duration kLossFoundWithin = 4s;
+// A blind replica rests for a second between tries that take a second.
+inline constexpr Duration kBlindTryEndsWithin = 3s;
 inline constexpr Duration kFindingsInterval = 100ms;
 // Machines pause for up to 10 s, as in a live migration, so a verdict waits for a longer loss.
 inline constexpr Duration kVerdictAfterLoss = 12s;

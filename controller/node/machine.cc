@@ -18,6 +18,11 @@ void Machine::OnTime(const Context& context, model::NodeGrace grace, Instant now
                      Evidence& evidence) {
   const bool shared = context.address_is_shared;
   if (!shared) UpdateTrust(grace, now);
+  // A blind replica's tries fail too, and it may have withdrawn pods on the word of two others.
+  if (context.has_withdrawn_pods && probe_.finding == Finding::kBlind &&
+      probe_.since <= alive_at_ &&
+      evidence.Reached(After(alive_at_, model::kBlindTryEndsWithin), now))
+    refuted_at_ = alive_at_;
   const Finding finding = shared ? Finding::kSharedAddress : TrustedFinding();
   const bool lost = finding == Finding::kLost;
   const bool answers = finding == Finding::kAnswers && !probe_.in_doubt;

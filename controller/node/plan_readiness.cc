@@ -97,9 +97,8 @@ std::string_view ReasonToReturn(const kube::Pod& pod, const NodeState& node,
   if (!pod.withdrawn || !node.machine().outlived_loss || !MayBeReturned(pod, node, cluster) ||
       AreMarksDue(node, cluster))
     return "";
-  return node.machine().finding == model::Finding::kPathAtFault
-             ? "only the path to its machine is at fault"
-             : "its machine answers again, and has not rebooted";
+  return node.machine().answers ? "its machine answers again, and has not rebooted"
+                                : "only the path to its machine is at fault";
 }
 
 // For a pod that only our mark keeps unready.
