@@ -89,7 +89,7 @@ class Evidence final : public Checks {
     const bool missed = HasMissedAHeartbeat(node, request);
     const bool lost_to_leader = missed && !AnswersAReplica(node, request) &&
                                 HasBeenDarkFor(wait, PathOfSender(node, request), node, request);
-    Require("false-withdrawal", lost_to_leader || PlacesThatLost(node, wait, request) >= 2, pod,
+    Require("false-withdrawal", lost_to_leader || IsLostToTwoPlaces(node, wait, request), pod,
             "was withdrawn, but its machine was not lost to two places, or to an unopposed leader");
     if (!missed) {
       Require("mass-withdrawal", !IsLostWithItsZone(node, request), pod,
@@ -100,19 +100,24 @@ class Evidence final : public Checks {
     CheckWhatIsLeft(pod, request, others_known);
   }
 
-  size_t PlacesThatLost(const Object& node, Duration time, const Request& request) const {
+  // And to one of them for that long.
+  bool IsLostToTwoPlaces(const Object& node, Duration time, const Request& request) const {
     const NodeFacts& facts = facts_.Of(node.name);
     const Instant heard = HeardBy(node, request);
     std::set<std::string> places;
+    Instant since = kNever;
     for (const auto& [replica, path] : facts.paths) {
       // What a replica has published stays when it dies.
-      if (path.is_dark.AtAnyTimeSince(heard) && After(path.dark_since, time) <= request.began)
-        places.insert(cluster_.replica(replica).place().node);
+      if (!path.is_dark.AtAnyTimeSince(heard)) continue;
+      places.insert(cluster_.replica(replica).place().node);
+      since = std::min(since, path.dark_since);
     }
     for (const auto& [liar, lied] : facts.liars) {
-      if (lied >= heard) places.insert(liar);
+      if (lied < heard) continue;
+      places.insert(liar);
+      since = std::min(since, heard);
     }
-    return places.size();
+    return places.size() >= 2 && After(since, time) <= request.began;
   }
 
   // If the loss proves to be a pause, what is left of the workload must carry its traffic.
