@@ -70,8 +70,9 @@ bool Attempts::Order::operator()(const Task& a, const Task& b) const {
 bool Attempts::ForgetAllBut(std::vector<Task> wanted) {
   std::ranges::sort(wanted, Order());
   return std::erase_if(attempts_, [&](const auto& entry) {
-    return !entry.second.in_flight() && !std::ranges::binary_search(wanted, entry.first, Order());
-  }) > 0;
+           return !entry.second.in_flight() &&
+                  !std::ranges::binary_search(wanted, entry.first, Order());
+         }) > 0;
 }
 
 const Attempt& Attempts::operator[](const Task& task) const {

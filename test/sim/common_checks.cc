@@ -12,8 +12,9 @@ namespace {
 // The parts that are likeliest to differ.
 std::string Describe(const controller::Outlook& outlook) {
   std::string text = fmt::format(
-      "deadline {}, leftover {}, beyond a shield {}, {} to check, {} ties, {} left unready, {}, {}", outlook.deadline.time_since_epoch() / 1ms, outlook.leftover, outlook.beyond_shield, outlook.to_check.size(),
-      outlook.ties.depends_on.size(), outlook.pods_left_unready,
+      "deadline {}, leftover {}, beyond a shield {}, {} to check, {} ties, {} left unready, {}, {}",
+      outlook.deadline.time_since_epoch() / 1ms, outlook.leftover, outlook.beyond_shield,
+      outlook.to_check.size(), outlook.ties.depends_on.size(), outlook.pods_left_unready,
       outlook.finding ? model::kFindingNames.at(static_cast<size_t>(*outlook.finding)) : "",
       model::kShieldReasons[outlook.shield]);
   for (const model::PendingStep& step : outlook.steps) {
