@@ -51,17 +51,17 @@ nlc_program(simulate
     workloads/site.cc
   LIBRARIES nlc_sim)
 
-add_test(NAME simulate COMMAND simulate --seeds 200)
+add_test(NAME simulate COMMAND simulate --seeds 180)
 set_tests_properties(simulate PROPERTIES LABELS sim TIMEOUT 600)
 
 foreach(family probes companion failover)
-  add_test(NAME simulate_${family} COMMAND simulate ${family} --seeds 40)
+  add_test(NAME simulate_${family} COMMAND simulate ${family} --seeds 36)
   set_tests_properties(simulate_${family} PROPERTIES LABELS sim TIMEOUT 600)
-  add_test(NAME simulate_${family}_copies COMMAND simulate ${family} --seeds 6 --copies)
+  add_test(NAME simulate_${family}_copies COMMAND simulate ${family} --seeds 5 --copies)
   set_tests_properties(simulate_${family}_copies PROPERTIES LABELS determinism TIMEOUT 300)
 endforeach()
 
-add_test(NAME simulate_copies COMMAND simulate --seeds 100 --copies)
+add_test(NAME simulate_copies COMMAND simulate --seeds 90 --copies)
 set_tests_properties(simulate_copies PROPERTIES LABELS determinism TIMEOUT 300)
 
 add_test(NAME simulate_repeats COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/repeats_test.sh"

@@ -92,7 +92,8 @@ void BuiltIn::Sweep() {
   for (auto& [name, zone] : zones_) GiveTurn(zone);
 }
 
-// A zone's state changes only at the end of a sweep, so a node can get its taint before the brake.
+// The real one can be a sweep late to notice a heartbeat, and another to notice the silence. So a
+// node that failed that much later than those that set the brake may have got its taint first.
 void BuiltIn::TaintInHaste(const Object& node) {
   const std::string_view key = FailureKeyOf(node);
   Instant& failing = memories_.at(node.name).failing;
@@ -103,7 +104,7 @@ void BuiltIn::TaintInHaste(const Object& node) {
     failing = world_.now();
     for (const ObjectRef& pod : store_.PodsOn(node.name)) MarkPod(pod->name);
     if (!tainted &&
-        world_.now() > After(zones_[ZoneOf(node)].braked_since, options_.sweep_interval))
+        world_.now() > After(zones_[ZoneOf(node)].braked_since, 2 * options_.sweep_interval))
       return;
   }
   store_.Edit(Kind::kNode, node.name, {kByBuiltIn}, [&](Object& edited) {

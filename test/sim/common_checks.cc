@@ -12,7 +12,6 @@ CommonChecks::CommonChecks(Cluster& cluster, Coverage& coverage, bool has_plain_
       lateness_(cluster, truth_, silence_, coverage) {}
 
 void CommonChecks::OnTime(const model::Policy* policy) {
-  never_worse_.set_policy(policy);
   silence_.Sample(policy);
   safety_.NoteStaleProofs(policy);
   lateness_.OnTime(policy);

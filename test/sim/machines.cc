@@ -17,6 +17,7 @@ void Machines::Put(const std::string& pod, Container container) {
   if (container.address.empty()) container.address = NewAddress();
   holders_[container.address] = {container.node, pod};
   containers_[pod] = std::move(container);
+  Changed();
 }
 
 void Machines::EditMachine(const std::string& node, const std::function<void(Machine&)>& edit) {
@@ -26,6 +27,7 @@ void Machines::EditMachine(const std::string& node, const std::function<void(Mac
 
 void Machines::EditContainer(const std::string& pod, const std::function<void(Container&)>& edit) {
   edit(containers_.at(pod));
+  Changed();
 }
 
 void Machines::SetDropped(std::string_view from, std::string_view to, bool dropped) {

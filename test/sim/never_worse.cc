@@ -40,9 +40,9 @@ void NeverWorse::Record(const Change& change, Fates& fates) {
   }
 }
 
-bool NeverWorse::Covers(const Object& pod) const {
+bool NeverWorse::Covers(const Object& pod, const model::Policy* policy) const {
   const auto asks_for_other_timing = [&](const Truth::Version& node) {
-    return node.object != nullptr && (!truth_.PoolOf(*node.object, policy_).name.empty() ||
+    return node.object != nullptr && (!truth_.PoolOf(*node.object, policy).name.empty() ||
                                       node.object->annotations.contains(kube::kEvacuateAnnotation));
   };
   return std::ranges::none_of(
@@ -59,7 +59,7 @@ void NeverWorse::OnControllersWrite(const Change& change, const Author& author) 
   const Object& pod = *change.before;
   // A restore takes each store back to its own past, in which other pods may have been there.
   const auto is_beyond_compare = [&] {
-    return !Covers(pod) ||
+    return !Covers(pod, author.request != nullptr ? author.request->policy.get() : policy_) ||
            cluster_.faults().LastSeen(Fault::kStoreRestored, Fault::kStoreRestored) != kLongAgo;
   };
   if (pod.deleted) return;

@@ -27,10 +27,11 @@ class NeverWorse {
   // nodes all count and have one grace period, so it is used only if `has_plain_zones`.
   NeverWorse(Cluster& cluster, const Truth& truth, Coverage& coverage, bool has_plain_zones);
 
+  // It must outlive this. A replica's writes are judged by the policy that the replica has.
   void set_policy(const model::Policy* policy) { policy_ = policy; }
 
   // Whether no pool and no order of an operator's asks for other timing on the pod's node.
-  bool Covers(const Object& pod) const;
+  bool Covers(const Object& pod) const { return Covers(pod, policy_); }
   // Since when the usual twin has had the pod out of its Services, or kNever.
   Instant UsuallyOutSince(const Object& pod) const { return usual_.at(pod.name).out_since; }
   // The last time at which the hasty twin had it out.
@@ -48,6 +49,7 @@ class NeverWorse {
   using Fates = std::map<std::string, Fate>;  // by the pod's name
 
   static void Record(const Change& change, Fates& fates);
+  bool Covers(const Object& pod, const model::Policy* policy) const;
   void OnControllersWrite(const Change& change, const Author& author);
 
   Cluster& cluster_;

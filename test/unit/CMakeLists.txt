@@ -18,6 +18,7 @@ nlc_unit_test(kubeconfig_test
 nlc_unit_test(probes_test FOLDERS probes LIBRARIES nlc_harness nlc_probe_sockets gRPC::grpc++)
 nlc_unit_test(policy_test FOLDERS policy LIBRARIES nlc_policy)
 nlc_unit_test(metrics_test FOLDERS metrics LIBRARIES nlc_metrics)
+nlc_unit_test(coverage_test SOURCES sim/coverage_test.cc ../sim/coverage.cc LIBRARIES nlc_base)
 
 # The Feed is tested apart, because ThreadSanitizer cannot see the locks inside the packaged gRPC.
 nlc_unit_test(api_test FOLDERS api EXCEPT api/feed_test.cc LIBRARIES nlc_api nlc_harness nlc_nlctl)

@@ -20,22 +20,29 @@ Circumstances::Circumstances(Cluster& cluster, Truth& truth, const model::Policy
     : cluster_(cluster),
       truth_(truth),
       policy_(policy),
-      grace_(cluster.flags().controller.grace_period) {}
+      grace_(cluster.flags().controller.grace_period) {
+  cluster.machines().AddListener([this] { changed_ = true; });
+  cluster.store().AddListener([this](const Change& change, const Author&) {
+    changed_ |= change.subject().kind != Kind::kLease && change.subject().kind != Kind::kElection;
+  });
+}
 
 void Circumstances::Sample() {
-  for (const auto& process : cluster_.processes()) places_[process->name()] = process->place();
+  for (const auto& process : cluster_.processes())
+    changed_ |= places_.try_emplace(process->name(), process->place()).second;
   overall_.api_trouble.Set(now() <= After(truth_.LastTrouble(), 2 * grace_), now());
   overall_.leaderless.Set(leader() == nullptr, now());
   overall_.proxied.Set(cluster_.machines().proxied(), now());
   if (overall_.leaderless.on()) truth_.deeds().leader_lost = now();
-  holders_.clear();
-  for (const Kind kind : {Kind::kNode, Kind::kPod}) {
-    for (const auto& [name, object] : cluster_.store().All(kind)) ++holders_[object->address];
-  }
-  SamplePods();
+  // Most samples follow no change, and these facts cost most of a sample's time.
+  const bool changed = std::exchange(changed_, false) || now() <= all_started_ + kSampleInterval;
+  if (changed) SampleAddressesAndPods();
   for (const auto& [name, node] : cluster_.store().All(Kind::kNode)) {
+    if (changed) {
+      SamplePaths(*node);
+      SampleOrders(*node);
+    }
     SampleNode(*node);
-    SampleOrders(*node);
   }
   SampleHold();
 }
@@ -45,7 +52,11 @@ void Circumstances::OnLie(const std::string& liar, const std::string& node, bool
   if (lost) nodes_[node].liars[liar] = now();
 }
 
-void Circumstances::SamplePods() {
+void Circumstances::SampleAddressesAndPods() {
+  holders_.clear();
+  for (const Kind kind : {Kind::kNode, Kind::kPod}) {
+    for (const auto& [name, object] : cluster_.store().All(kind)) ++holders_[object->address];
+  }
   const Machines& machines = cluster_.machines();
   for (const auto& [name, pod] : cluster_.store().All(Kind::kPod)) {
     PodFacts& facts = pods_[pod->uid];
@@ -69,7 +80,6 @@ void Circumstances::SampleNode(const Object& node) {
                       : gone && facts.gone.until() > now() - return_seen_within;
   facts.off.Set(!machine.on, now());
   facts.gone.Set(gone, now());
-  facts.shares_address.Set(holders_[node.address] > 1, now());
   facts.listening.Set(machine.listens, now());
   facts.mute.Set(!kubelet.running() || !machine.runs_programs() ||
                      !machines.ReachesApi(node.name) || !cluster_.faults().KubeletsCanWrite() ||
@@ -80,9 +90,7 @@ void Circumstances::SampleNode(const Object& node) {
   const bool lied_about = facts.lied_about >= heard;
   bool seems_lost = lied_about;
   bool obscure = facts.shares_address.on() || lied_about || may_be_unnoticed;
-  for (const auto& [replica, place] : places_) {
-    Path& path = facts.paths[replica];
-    SamplePath(place, node, path);
+  for (const auto& [replica, path] : facts.paths) {
     // A machine that was lost stays so until its node is heard.
     seems_lost |= path.is_dark.AtAnyTimeSince(heard);
     obscure |= path.port_is_silent.on() && !gone;
@@ -93,13 +101,20 @@ void Circumstances::SampleNode(const Object& node) {
   facts.obscure.Set(obscure, now());
 }
 
-void Circumstances::SamplePath(const Place& from, const Object& node, Path& path) const {
-  const bool silent =
-      cluster_.machines().ReplyTo(from, node.address, kKubeletPort) == Machines::Reply::kNothing;
-  const bool dark = silent && !APodAnswers(from, node.name);
-  if (dark && !path.is_dark.AtAnyTimeSince(now() - 2s)) path.dark_since = now();
-  path.port_is_silent.Set(silent, now());
-  path.is_dark.Set(dark, now());
+void Circumstances::SamplePaths(const Object& node) {
+  const Machines& machines = cluster_.machines();
+  NodeFacts& facts = nodes_[node.name];
+  facts.shares_address.Set(holders_[node.address] > 1, now());
+  all_started_ = std::max(all_started_, machines.machine(node.name).containers_start);
+  for (const auto& [replica, from] : places_) {
+    Path& path = facts.paths[replica];
+    const bool silent =
+        machines.ReplyTo(from, node.address, kKubeletPort) == Machines::Reply::kNothing;
+    const bool dark = silent && !APodAnswers(from, node.name);
+    if (dark && !path.is_dark.AtAnyTimeSince(now() - 2s)) path.dark_since = now();
+    path.port_is_silent.Set(silent, now());
+    path.is_dark.Set(dark, now());
+  }
 }
 
 // The built-in controller goes by its own, unless we hold it back.

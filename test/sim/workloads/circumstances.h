@@ -115,9 +115,9 @@ class Circumstances {
   bool IsOnlySuspect(const std::string& node, Instant since) const;
 
  private:
-  void SamplePods();
+  void SampleAddressesAndPods();
   void SampleNode(const Object& node);
-  void SamplePath(const Place& from, const Object& node, Path& path) const;
+  void SamplePaths(const Object& node);
   void SampleOrders(const Object& node);
   void SampleHold();
   Duration ShortestGraceOf(const Object& node) const;
@@ -132,6 +132,8 @@ class Circumstances {
   std::map<std::string, Place> places_;   // by replica
   std::map<std::string, int> holders_;    // by address
   ClusterFacts overall_;
+  bool changed_ = true;           // a machine, a wire or an object, since the last sample
+  Instant all_started_ = kStart;  // the containers of the machines that have booted
 };
 
 }  // namespace nlc::sim

@@ -107,6 +107,9 @@ class Fences final : public Checks {
     // An open connection takes 3s to time out, and the node's own taint takes a turn of its zone.
     Instant due =
         std::max({heard + 12500ms, proven, facts.off.began() + 3s, facts_.FreeToEvictSince(node)});
+    // A machine that ran after its proof may only have paused, until it has been lost for longer.
+    if (settings_.probe_nodes && facts.off.began() > proven)
+      due = std::max(due, facts.off.began() + 3s + 12s);
     for (const Taint& taint : node.taints) {
       if (IsFailureTaint(taint)) due = std::max(due, truth_.TaintedSince(node, taint) + 10s);
     }

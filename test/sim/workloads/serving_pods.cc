@@ -100,9 +100,9 @@ class ServingPods final : public Checks {
     const Instant went = node.off.began();
     // A path that is cut looks as if it alone were at fault, and a proxy passes every check.
     const Stretch& dark = node.paths.at(facts_.SenderOf(request).name()).is_dark;
-    if (coverage_.Excuses("false-return",
-                          facts_.overall().proxied.AtAnyTimeSince(went) ||
-                              (!node.off.on() && dark.AtAnyTimeSince(node.off.until() + 1s))))
+    const bool is_cut =
+        dark.EverSince(went - 1s) || (!node.off.on() && dark.AtAnyTimeSince(node.off.until() + 1s));
+    if (coverage_.Excuses("false-return", is_cut || facts_.overall().proxied.AtAnyTimeSince(went)))
       return;
     const Instant since = std::min(went + 1ns, facts_.KnownBy(request) - kSlack);
     Require("false-return", facts_.OfPod(pod).serving.AtAnyTimeSince(since), pod,
