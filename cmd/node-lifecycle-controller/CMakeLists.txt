@@ -9,4 +9,4 @@ nlc_library(nlc_options
 nlc_program(node-lifecycle-controller
   SOURCES main.cc
   LIBRARIES nlc_api nlc_kube_transport nlc_metrics nlc_options nlc_policy nlc_probe_sockets
-            nlc_version PkgConfig::uuid)
+            nlc_runtime nlc_version PkgConfig::uuid)

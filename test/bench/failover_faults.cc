@@ -45,7 +45,7 @@ class Arena {
   Arena(const Trial& trial, int workers) : trial_(trial), cluster_(Layout(trial, workers)) {
     for (int index = 0; index < workers; ++index) workers_.push_back(&cluster_.worker(index));
     if (ours()) {
-      cluster_.Install(trial.contender == Contender::kAlone ? deploy::kActive : deploy::kCompanion,
+      cluster_.Install(trial.contender == Contender::kAlone ? deploy::kAlone : deploy::kCompanion,
                        harness::Json::parse(kValues));
     }
     AwaitHealth();

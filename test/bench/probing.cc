@@ -50,7 +50,7 @@ void Probing(benchmark::State& state) {
       {.on_change =
            [&](const kube::Node& node, const model::ProbeState& state) {
              findings[std::stoi(node.name)] = state.finding;
-             doubts += finding.in_doubt ? 1 : 0;
+             doubts += state.in_doubt ? 1 : 0;
            },
        .pods_of = [](const kube::Node&, size_t) { return std::vector<model::Endpoint>(); }});
   std::vector<harness::Socket> listeners;

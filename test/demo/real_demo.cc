@@ -66,7 +66,7 @@ std::string UnderUpstream() {
 std::string UnderUs() {
   Say("Starting the same again, under two replicas of ours.");
   Cluster cluster(FiveHosts(/*built_in_controllers=*/false));
-  cluster.Install(deploy::kActive, harness::Json::object());
+  cluster.Install(deploy::kAlone, harness::Json::object());
   AwaitLeader(cluster);
   AwaitFinding(cluster, "answers", static_cast<int>(cluster.hosts().size()));
   return CallThroughPowerCut(cluster);

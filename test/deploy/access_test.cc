@@ -72,7 +72,7 @@ TEST_F(AccessTest, UsersReachOnlyTheApiOfOurReplicasAndOnlyOperatorsWrite) {
   // The API server cuts the name of a pod short.
   const std::string longest(53, 'n');
   const std::string cut = longest + "-7d9cx2k9z";
-  release.Apply(kActive, fmt::format("{}fullnameOverride: {}", kSubjects, longest));
+  release.Apply(kAlone, fmt::format("{}fullnameOverride: {}", kSubjects, longest));
   WaitFor("the new roles and policy",
           [&] { return MayConnect(viewer, cut, kDial) && !MayConnect(viewer, ours, kDial); });
   EXPECT_FALSE(MayConnect(viewer, cut, "portforward")) << "on the host's network";
@@ -82,7 +82,7 @@ TEST_F(AccessTest, UsersReachOnlyTheApiOfOurReplicasAndOnlyOperatorsWrite) {
 TEST_F(AccessTest, TheRolesAreEnoughForThePlugin) {
   fleet.AddMany("node", 1);
   const Release release(cluster, "kube-system");
-  release.Apply(kActive, fmt::format("{}nameOverride: other", kSubjects));
+  release.Apply(kAlone, fmt::format("{}nameOverride: other", kSubjects));
   const std::string viewer = cluster.WriteKubeconfig(cluster.EndpointWithCertificate("viewer", {}));
   const std::string on_call =
       cluster.WriteKubeconfig(cluster.EndpointWithCertificate("someone", {"on-call"}));

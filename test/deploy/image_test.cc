@@ -65,7 +65,7 @@ void ExpectSelectorsToMatch(const Prometheus& prometheus, const std::string& que
 TEST_F(ImageTest, TwoReplicasActWithTheChartsPermissionsAndAreMonitored) {
   const std::vector<std::string> workers = fleet.AddMany("node", 6);
   const Release release(cluster, "kube-system");
-  release.Apply(kActive, ShortTimings());
+  release.Apply(kAlone, ShortTimings());
   const Pod first(release);
   const Pod second(release);
   const Prometheus prometheus({first.metrics_address(), second.metrics_address()}, "kube-system");
@@ -169,7 +169,7 @@ TEST_F(SlowImageTest, HeartbeatsAndAPolicyThatEvictsGetTheirPermissions) {
       ShortTimings() +
       fmt::format("grpc: {{port: {}, tlsSecretName: grpc, heartbeat: true}}\n", port);
   const Release release(cluster, "kube-system");
-  release.Apply(kActive, values);
+  release.Apply(kAlone, values);
   const Pod pod(release);
 
   const KeyPair agent = authority.IssueClient("system:node:agent", {"system:nodes"});
@@ -180,7 +180,7 @@ TEST_F(SlowImageTest, HeartbeatsAndAPolicyThatEvictsGetTheirPermissions) {
   EXPECT_TRUE(admin.Exists(LeasePath("agent")));
 
   const Json before = release.PodTemplate();
-  release.Apply(kActive, values + R"(
+  release.Apply(kAlone, values + R"(
 policy:
   pools:
     - {name: gentle, selector: kubernetes.io/os=linux, eviction: {mode: Evict}}

@@ -39,7 +39,7 @@ networkPolicy: {enabled: true, metricsFrom: [{namespaceSelector: {}}]}
 
   const std::string control = ConfigMapPath(kName, "strict");
   admin.Create(ConfigMapPath("", "strict"), {{"metadata", {{"name", kName}}}});
-  EXPECT_THAT(release.Apply(kActive), testing::HasSubstr("BEFORE you uninstall"));
+  EXPECT_THAT(release.Apply(kAlone), testing::HasSubstr("BEFORE you uninstall"));
   EXPECT_THAT(TryToCreatePod(admin, release).body, testing::HasSubstr("hostNetwork=true"));
   EXPECT_TRUE(release.May("patch nodes"));
   EXPECT_FALSE(release.May("get configmaps/another"));
@@ -71,7 +71,7 @@ TEST_F(InstallTest, ReadsOfHeartbeatsDoNotCompeteWithTheControlPlanesElections) 
   const auto reads_go_to = [&](std::string_view schema) {
     WaitFor(schema, [&] { return FlowSchemaOf(release, LeasePath("node")).ends_with(schema); });
   };
-  release.Apply(kActive);
+  release.Apply(kAlone);
   reads_go_to(fmt::format("heartbeats.{}.kube-system", kName));
   EXPECT_THAT(FlowSchemaOf(release, LeasePath(kName, "kube-system")),
               testing::HasSubstr("election"));
@@ -97,7 +97,7 @@ TEST_F(InstallTest, ACompanionIsRestrictedAndEachChangeOfModeIsOneUpgrade) {
            FlowSchemaOf(release, LeasePath(kName, release.name_space())) == "election." + flow;
   });
 
-  release.Apply(kActive);
+  release.Apply(kAlone);
   EXPECT_THAT(release.PodTemplate().dump(), testing::Not(testing::HasSubstr("--companion")));
   EXPECT_FALSE(release.May(shield));
 
@@ -148,7 +148,7 @@ TEST_F(SlowSchedulingTest, StartsOnTaintedControlPlaneNodesRollsAndLeavesADeadOn
   const Release release(cluster, "kube-system");
 
   for (const char* values : {"image: {tag: old}", "image: {tag: new}"}) {
-    release.Apply(kActive, values);
+    release.Apply(kAlone, values);
     WaitFor(fmt::format("the rollout of {}", values), [&] {
       for (const std::string& node : both) fleet[node].SyncPods();
       return RolledOut(admin.Get(release.DeploymentPath()));

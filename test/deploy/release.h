@@ -19,7 +19,7 @@ inline constexpr std::string_view kName = "node-lifecycle-controller";
 // The chart's modes.
 inline constexpr std::string_view kDryRun = "dry-run";
 inline constexpr std::string_view kCompanion = "companion";
-inline constexpr std::string_view kActive = "alone";
+inline constexpr std::string_view kAlone = "alone";
 
 // Returns the standard output, and throws unless the command succeeds.
 std::string Succeed(const harness::Command& command);

@@ -86,7 +86,7 @@ TEST_F(SlowSwitchOverTest, ComparesSwitchesOverAndRollsBack) {
   FailAndRecover("node-4");
   EXPECT_EQ(pod->Scrape().Value("node_lifecycle_rival_writes_total"), 0);
 
-  change_mode(kActive);
+  change_mode(kAlone);
   RestartControllerManager(kWithoutBuiltIn);
   const double deletions = pod->Scrape().Value("taint_eviction_controller_pod_deletions_total");
   const double rival_writes = pod->Scrape().Value("node_lifecycle_rival_writes_total");

@@ -29,7 +29,7 @@ void ExpectRefusal(const Release& release, std::vector<std::string> options, std
 
 TEST_F(UpgradeTest, OneThatForgetsTheModeFailsAndChangesNothing) {
   const Release release(cluster, "kube-system");
-  release.Apply(kActive);
+  release.Apply(kAlone);
   ExpectRefusal(release, {"--set=image.tag=7"}, "set mode to");
   EXPECT_TRUE(release.May("patch nodes"));
 
@@ -72,7 +72,7 @@ TEST_F(LastReleaseTest, ItsValuesAreRefusedAndOneLineReplacesThem) {
   ExpectRefusal(release_, {"--reuse-values", "--set=mode=alone"}, "dryRun is replaced by mode");
   ExpectRefusal(release_, {profile}, "dryRun is replaced by mode");
 
-  release_.Apply(kActive);
+  release_.Apply(kAlone);
   EXPECT_THAT(release_.PodTemplate().dump(),
               testing::AllOf(HasSubstr("--dry-run=false"), HasSubstr("--probe-nodes"),
                              Not(HasSubstr(":0.2.0"))));

@@ -58,7 +58,7 @@ class SlowFailoverTest : public testing::Test {
     harness::Json values = {{"probes", {{"enabled", probes}}}};
     harness::Json& only_pool = values["policy"]["pools"][0] = harness::Json::parse(pool);
     only_pool.update({{"name", "all"}, {"selector", harness::Json::object()}});
-    cluster_.Install(deploy::kActive, values);
+    cluster_.Install(deploy::kAlone, values);
     AwaitLeader(cluster_);
     if (probes) AwaitFinding(cluster_, "answers", static_cast<int>(cluster_.hosts().size()));
     for (const Host& host : cluster_.hosts())

@@ -60,7 +60,7 @@ struct EverydayCluster {
   Cluster cluster{
       {.control_hosts = 2, .worker_zones = {"a", "b", "c", "d"}, .built_in_controllers = false}};
   const deploy::Release& release =
-      cluster.Install(deploy::kActive, harness::Json::parse(kSettings));
+      cluster.Install(deploy::kAlone, harness::Json::parse(kSettings));
   WebService web{cluster, "web", kWorkerCount};
 };
 

@@ -21,8 +21,8 @@ namespace nlc::nodes {
 namespace {
 
 // Each mode follows each other mode once.
-constexpr std::array kEveryChange = {deploy::kDryRun, deploy::kCompanion, deploy::kActive,
-                                     deploy::kDryRun, deploy::kActive,    deploy::kCompanion,
+constexpr std::array kEveryChange = {deploy::kDryRun, deploy::kCompanion, deploy::kAlone,
+                                     deploy::kDryRun, deploy::kAlone,    deploy::kCompanion,
                                      deploy::kDryRun};
 
 // The built-in controllers stay on, as they are at every change of mode.
@@ -73,7 +73,7 @@ class SlowModesTest : public testing::Test {
     EXPECT_THAT(release_.Nlctl({"status"}),
                 testing::ContainsRegex(fmt::format("Mode: +{}\n", acts ? mode : "dry run")));
     EXPECT_EQ(release_.May("delete pods"), acts);
-    EXPECT_EQ(release_.May("create pods --subresource=eviction"), mode == deploy::kActive);
+    EXPECT_EQ(release_.May("create pods --subresource=eviction"), mode == deploy::kAlone);
     EXPECT_EQ(release_.May("patch leases --namespace=kube-node-lease"), mode == deploy::kCompanion);
   }
 
@@ -83,7 +83,7 @@ class SlowModesTest : public testing::Test {
 };
 
 TEST_F(SlowModesTest, EachInstalls) {
-  for (const std::string_view mode : {deploy::kDryRun, deploy::kCompanion, deploy::kActive}) {
+  for (const std::string_view mode : {deploy::kDryRun, deploy::kCompanion, deploy::kAlone}) {
     release_.Helm({"install", name_, "./helm", Choose(mode), "--wait", "--timeout=2m"});
     ExpectMode(mode);
     release_.Uninstall();

@@ -83,7 +83,7 @@ class SlowPluginTest : public testing::Test {
     folder_ = fmt::format("build/plugin/{}", name);
     std::filesystem::remove_all(folder_);
     std::filesystem::create_directories(folder_);
-    const bool active = mode == deploy::kActive;
+    const bool active = mode == deploy::kAlone;
     cluster_.emplace(ClusterOptions{.control_hosts = 2,
                                     .worker_zones = {"a", "b", "c"},
                                     .built_in_controllers = !active,
@@ -248,7 +248,7 @@ class SlowPluginTest : public testing::Test {
 
 // On the host's network, so through `kubectl exec`.
 TEST_F(SlowPluginTest, Active) {
-  Start("active", deploy::kActive, /*toleration=*/20s);
+  Start("active", deploy::kAlone, /*toleration=*/20s);
   ExpectHealthyStatus("CONTROLLER");
   EXPECT_THAT(As("operator", "check"), HasSubstr("A leader is alive"));
   ExpectThatOnlyAnOperatorPauses();

@@ -66,7 +66,7 @@ TEST_F(PowerLossTest, OurReplicaTakesTheDeadPodOutAndLetsItBack) {
                                   .built_in_controllers = false,
                                   .heartbeat = kShortHeartbeat});
   const deploy::Release& release = cluster_->Install(
-      deploy::kActive, {{"replicas", 1},
+      deploy::kAlone, {{"replicas", 1},
                         {"probes", {{"enabled", false}}},
                         {"flags", {{"node-monitor-grace-period", FormatDuration(kShortGrace)}}}});
   CutAndRestorePower(kShortGrace, kShortHeartbeat);
@@ -76,7 +76,7 @@ TEST_F(PowerLossTest, OurReplicaTakesTheDeadPodOutAndLetsItBack) {
 TEST_F(SlowPowerLossTest, SoDoTwoReplicasWithDefaultTimers) {
   cluster_.emplace(ClusterOptions{
       .control_hosts = 2, .worker_zones = {"a", "a"}, .built_in_controllers = false});
-  cluster_->Install(deploy::kActive, {{"probes", {{"enabled", false}}}});
+  cluster_->Install(deploy::kAlone, {{"probes", {{"enabled", false}}}});
   CutAndRestorePower(50s, 10s);
 }
 

@@ -57,7 +57,7 @@ std::string FromReplicas() {
 struct ProbedCluster {
   static const deploy::Release& Install(Cluster& cluster) {
     cluster.worker(0).Drop(FromReplicas());
-    return cluster.Install(deploy::kActive, ProbingWith(2));
+    return cluster.Install(deploy::kAlone, ProbingWith(2));
   }
 
   void AwaitHealth() {
@@ -291,7 +291,7 @@ TEST_F(SlowProbesTest, NothingFollowsWhenTheReplicasLoseTheirWayToTheNodes) {
 TEST_F(SlowProbesTest, OneReplicaWithdrawsAtTheFirstMissedHeartbeat) {
   Host& victim = worker(3);
   const std::string pod = web_.PodOn(victim);
-  cluster_.Install(deploy::kActive, ProbingWith(1));
+  cluster_.Install(deploy::kAlone, ProbingWith(1));
   shared().AwaitHealth();
   const Instant cut = cluster_.CutPower(victim);
 
@@ -301,7 +301,7 @@ TEST_F(SlowProbesTest, OneReplicaWithdrawsAtTheFirstMissedHeartbeat) {
   EXPECT_THAT(PodsThatLeft(), ElementsAre(pod));
 
   victim.PowerOn();
-  cluster_.Install(deploy::kActive, ProbingWith(2));
+  cluster_.Install(deploy::kAlone, ProbingWith(2));
 }
 
 // It comes last, as the replicas then ignore that probe for a grace period.
@@ -340,7 +340,7 @@ struct SmallProbedCluster {
                    .worker_zones = {"a", "b"},
                    .built_in_controllers = false,
                    .heartbeat = 6s}};
-  const deploy::Release& release = cluster.Install(deploy::kActive, ProbingWith(2));
+  const deploy::Release& release = cluster.Install(deploy::kAlone, ProbingWith(2));
   WebService web{cluster, "web", 2};
 };
 
