@@ -21,32 +21,32 @@ nlc_library(nlc_sim
 nlc_program(simulate
   SOURCES
     common_checks.cc
+    core_long_faults.cc
+    core_replica_faults.cc
+    core_scenario.cc
     coverage.cc
     lateness.cc
     main.cc
     mass_silence.cc
-    mischief.cc
     never_worse.cc
-    ordeals.cc
     rest.cc
-    sabotage.cc
     safety.cc
     safety_nodes.cc
     safety_pods.cc
     scenario.cc
     truth.cc
-    witness.cc
+    wire_log.cc
     workloads/checks.cc
     workloads/circumstances.cc
     workloads/companion.cc
+    workloads/control_incidents.cc
     workloads/dead_pods.cc
     workloads/evictions.cc
     workloads/evidence.cc
     workloads/fences.cc
     workloads/incidents.cc
     workloads/life.cc
-    workloads/meddling.cc
-    workloads/outages.cc
+    workloads/machine_incidents.cc
     workloads/serving_pods.cc
     workloads/site.cc
   LIBRARIES nlc_sim)

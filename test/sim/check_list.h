@@ -76,7 +76,7 @@ inline constexpr auto kChecks = std::to_array<CheckRow>({
     // The evidence for an early step.
     {"unwanted-verdict", {0, 0, 0, 0}},
     {"verdict-without-loss", {0, 0, 0, 0}},
-    {"overruled-witness", {0, 0, 0, 0}},
+    {"overruled-replica", {0, 0, 0, 0}},
     {"early-mark", {0, 0, 0, 0}},
     {"early-taint", {0, 0, 0, 0}},
     {"unwanted-withdrawal", {0, 0, 0, 0}},

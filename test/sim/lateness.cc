@@ -62,7 +62,7 @@ void Lateness::OnTime(const model::Policy* policy) {
 void Lateness::NoteExcuses(const model::Policy* policy) {
   const Store& store = cluster_.store();
   // A pause expires by the earlier of the replica's clock and the server's.
-  const Instant earliest = truth_.deeds().clocks_are_right ? now_ : now_ - 24h;
+  const Instant earliest = truth_.disturbances().clocks_are_right ? now_ : now_ - 24h;
   const bool cluster_paused =
       IsPaused(store.Find(Kind::kControl, kHomeName).get(), earliest, Stops::kEvictions) ||
       (cluster_.flags().has_policy_file && policy == nullptr);
@@ -141,7 +141,7 @@ void Lateness::CheckGone(const Object& pod, const Object& node, const model::Poo
     // A replica that saw the taint late, or cannot trust its stamp, counts from then.
     const Instant since = std::max(
         {truth_.TaintedSince(node, taint), truth_.ReadinessSince(node), truth_.CreatedAt(pod),
-         truth_.deeds().clocks_are_right ? kLongAgo : started, SeenBy(node, pod)});
+         truth_.disturbances().clocks_are_right ? kLongAgo : started, SeenBy(node, pod)});
     Instant due = After(StaysUntil(pod, taint, pool, since), 1s);
     const bool is_kept = settings_.probe_nodes && pod.StatusOf(kube::kReady) == "True";
     if ((pool.eviction == model::EvictionMode::kEvict || is_kept) && !fenced) {
@@ -188,7 +188,7 @@ Instant Lateness::GraceEnds(const Object& node, const model::Pool& pool) const {
 
 Instant Lateness::VerdictDue(const Object& node, Duration grace) const {
   const Faults& faults = cluster_.faults();
-  const Truth::Deeds& deeds = truth_.deeds();
+  const Truth::Disturbances& disturbances = truth_.disturbances();
   const Instant heard = truth_.LastHeard(node, kNever);
   // For requests that hang to time out, and for the backoff after them.
   const Duration recovery = grace_ / 2;
@@ -198,7 +198,7 @@ Instant Lateness::VerdictDue(const Object& node, Duration grace) const {
             recovery);
   // A standby makes no write that would tell it that writes work again, so it waits that out.
   const Instant writable = After(faults.LastSeen(Fault::kStoreReadOnly, Fault::kStoreReadOnly),
-                                 deeds.leader_lost > heard ? grace_ : 0s);
+                                 disturbances.leader_lost > heard ? grace_ : 0s);
   const Instant silent_since = std::max({heard, recovered, writable});
   Instant due = silent_since + grace;
 
@@ -215,11 +215,12 @@ Instant Lateness::VerdictDue(const Object& node, Duration grace) const {
   if (watches_mended > silent_since) due = std::min(watches_mended, found) + grace;
 
   const election::ElectionSettings& election = cluster_.flags().election;
-  const Instant led = After(std::max(deeds.leader_lost, recovered),
+  const Instant led = After(std::max(disturbances.leader_lost, recovered),
                             election.lease_duration + 3 * election.retry_period);
   // A node may have been given a shorter grace period, after a longer one.
   const Instant reclassed =
-      std::max(deeds.pools_changed, After(watches_mended, deeds.pools_changed > heard ? 0s : -24h));
+      std::max(disturbances.pools_changed,
+               After(watches_mended, disturbances.pools_changed > heard ? 0s : -24h));
   const bool far = faults.LastSeen(Fault::kLongLink, Fault::kLongLink) > heard - 1s;
   return std::max({due, led, reclassed}) + (far ? 4s : 1s);
 }
@@ -240,16 +241,16 @@ bool Lateness::WereWatchesStuckUnnoticed(Instant at) const {
 }
 
 Instant Lateness::AbleSince(bool even_blips) const {
-  const Truth::Deeds& deeds = truth_.deeds();
+  const Truth::Disturbances& disturbances = truth_.disturbances();
   // Long enough for a broken watch to be replaced, and for an abandoned Lease to run out.
-  Instant since =
-      After(std::max(deeds.leader_lost, cluster_.processes().back()->started()), grace_ * 3 / 2);
+  Instant since = After(std::max(disturbances.leader_lost, cluster_.processes().back()->started()),
+                        grace_ * 3 / 2);
   for (const Faults::Episode& episode : cluster_.faults().episodes()) {
     if (episode.injection.fault <= Fault::kWatchesExpired &&
         (even_blips || !IsBlip(episode, grace_)))
       since = std::max(since, After(episode.ends, grace_ * 3 / 2));
   }
-  return std::max(since, deeds.pools_changed);
+  return std::max(since, disturbances.pools_changed);
 }
 
 Instant Lateness::FreeSince(const Object& node, bool even_blips) const {

@@ -1,5 +1,5 @@
 // What the owner of a workload may count on when a machine is off: its Node is Unknown, and its
-// pods are unready, and then gone. Each step has a bound, which only the faults and deeds that
+// pods are unready, and then gone. Each step has a bound, which only the faults and incidents that
 // really happened can move.
 
 #ifndef NLC_TEST_SIM_LATENESS_H_

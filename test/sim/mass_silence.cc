@@ -28,7 +28,7 @@ void MassSilence::Sample(const model::Policy* policy) {
   // Nodes that were given up long ago start nothing, but a silence that has begun goes on.
   const bool goes_on = now < After(last_possible_, 2 * grace);
   const bool misled =
-      !truth_.deeds().clocks_are_right || now < After(truth_.LastTrouble(), 4 * grace);
+      !truth_.disturbances().clocks_are_right || now < After(truth_.LastTrouble(), 4 * grace);
   const auto may_count = [&](const Object& node) {
     return goes_on || misled || !IsOld(node, now - 2 * grace, 2.5, policy);
   };
@@ -51,7 +51,7 @@ void MassSilence::Sample(const model::Policy* policy) {
   if (IsNearlyAll(may_count, may_be_mute) || (misled && shown)) last_possible_ = now;
   if (shown && !coverage_.Excuses("needless-hold", !truth_.IsCalm())) {
     // Only a leader can take it off the control ConfigMap.
-    const Instant cause_ended = std::max(last_possible_, truth_.deeds().leader_lost);
+    const Instant cause_ended = std::max(last_possible_, truth_.disturbances().leader_lost);
     coverage_.Require("needless-hold", now <= After(cause_ended, 2 * grace),
                       "a hold is shown, but most workers' kubelets are running");
   }
@@ -94,7 +94,7 @@ std::string MassSilence::ReasonToHold(Instant at, const model::Policy* policy) c
   const auto is_overdue = [&](const Object& other) {
     return truth_.LastHeard(other, kNever) < known && truth_.IsOverdue(other, known, policy);
   };
-  const bool plain = truth_.deeds().pools_changed < known && IsNearlyAll(counts, is_overdue);
+  const bool plain = truth_.disturbances().pools_changed < known && IsNearlyAll(counts, is_overdue);
   return plain ? "nearly every worker was silent" : "";
 }
 

@@ -25,13 +25,13 @@ void Safety::Fail(Check check, const Request& request, std::string_view but) {
                                      Clock(request.began), but));
 }
 
-Witness& Safety::WitnessOf(const Request& request) {
-  return witnesses_.try_emplace(request.replica, request.began, settings_.grace_period)
+WireLog& Safety::WireLogOf(const Request& request) {
+  return wire_logs_.try_emplace(request.replica, request.began, settings_.grace_period)
       .first->second;
 }
 
 void Safety::OnSent(const Request& request) {
-  WitnessOf(request);
+  WireLogOf(request);
   CheckRate(request);
   const bool writes = kube::IsWrite(request.verb);
   if (request.replica == kDryRunReplica)
@@ -42,7 +42,7 @@ void Safety::OnSent(const Request& request) {
 }
 
 void Safety::OnAnswered(const Request& request, const Answer& answer) {
-  WitnessOf(request).OnAnswered(request, answer, cluster_.world().now(),
+  WireLogOf(request).OnAnswered(request, answer, cluster_.world().now(),
                                 cluster_.network().requests_begun());
 }
 
@@ -70,7 +70,7 @@ void Safety::CheckLeadership(const Request& request) {
   if (coverage_.Excuses("leadership", !cluster_.flags().election.enabled)) return;
   const Instant lapse = lead_lapses_.try_emplace(request.replica, kLongAgo).first->second;
   Require("leadership", request.sent < lapse, request, "its lead lapsed at {}", Clock(lapse));
-  if (WitnessOf(request).deposed()) Fail("leadership", request, "it knew of another leader");
+  if (WireLogOf(request).deposed()) Fail("leadership", request, "it knew of another leader");
 }
 
 // With each lead shorter than the Lease, this keeps two replicas from leading at once.
@@ -87,10 +87,10 @@ void Safety::CheckClaim(const Change& change, const Request& request) {
 
 void Safety::CheckSilence(const Object& node, Duration silence, const Request& request,
                           SilenceChecks checks) {
-  const Witness& witness = WitnessOf(request);
+  const WireLog& wire_log = WireLogOf(request);
   const Duration pool_grace = truth_.PoolOf(node, request.policy.get()).grace_period;
-  const std::optional<Witness::Read> read =
-      witness.RecentRead(Kind::kLease, node.name, request, pool_grace);
+  const std::optional<WireLog::Read> read =
+      wire_log.RecentRead(Kind::kLease, node.name, request, pool_grace);
   Require(checks.unconfirmed, read.has_value(), request, "it had no recent read of the Lease");
   // A write to a pod does not carry the Node's version, so a status can overtake it.
   const Instant heard =
@@ -100,13 +100,13 @@ void Safety::CheckSilence(const Object& node, Duration silence, const Request& r
   Require(checks.too_soon, heard + silence <= read->began, request,
           "it was heard at {}, and the confirming read began at {}", Clock(heard),
           Clock(read->began));
-  const Duration judged_by = OutagesJudgedBy(pool_grace, witness);
-  const Instant outage_ended = witness.OutageEnded(request.began, judged_by);
-  const bool waited_out = witness.Uptime(heard, read->began, judged_by) >= 2 * silence;
-  const Instant excused = std::max(witness.started(), waited_out ? kLongAgo : outage_ended);
+  const Duration judged_by = OutagesJudgedBy(pool_grace, wire_log);
+  const Instant outage_ended = wire_log.OutageEnded(request.began, judged_by);
+  const bool waited_out = wire_log.Uptime(heard, read->began, judged_by) >= 2 * silence;
+  const Instant excused = std::max(wire_log.started(), waited_out ? kLongAgo : outage_ended);
   Require("fresh-grace", excused + silence <= read->began && outage_ended <= read->began, request,
           "it had been able to listen only since {}", Clock(excused));
-  Require("stale-write", witness.OutageEnded(request.sent, judged_by) <= request.began, request,
+  Require("stale-write", wire_log.OutageEnded(request.sent, judged_by) <= request.began, request,
           "it was sent only at {}", Clock(request.sent));
 }
 
@@ -122,17 +122,17 @@ bool Safety::HasUrgentProof(const Object& node, const Request& request) const {
 }
 
 // A node that joins a pool inherits what the replica knew for the flag's grace period.
-Duration Safety::OutagesJudgedBy(Duration pool_grace, const Witness& witness) const {
-  return truth_.deeds().pools_changed > witness.started()
+Duration Safety::OutagesJudgedBy(Duration pool_grace, const WireLog& wire_log) const {
+  return truth_.disturbances().pools_changed > wire_log.started()
              ? std::max(pool_grace, settings_.grace_period)
              : pool_grace;
 }
 
 void Safety::CheckClusterPause(Stops stops, const Request& request) {
   if (request.policy == nullptr) Fail("pause", request, "it had no policy yet");
-  const Witness& witness = WitnessOf(request);
-  const ObjectRef shown = witness.Control(request.began);
-  Instant known = shown != nullptr ? truth_.StoredAt(*shown) + 1ns : witness.started();
+  const WireLog& wire_log = WireLogOf(request);
+  const ObjectRef shown = wire_log.Control(request.began);
+  Instant known = shown != nullptr ? truth_.StoredAt(*shown) + 1ns : wire_log.started();
   if (truth_.IsCalm()) known = request.began - kNewsTakes;
   const auto versions = truth_.During(Kind::kControl, std::string(kHomeName), known, request.began);
   const auto is_paused = [&](const Truth::Version& version) {

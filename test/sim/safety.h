@@ -21,7 +21,7 @@
 #include "test/sim/coverage.h"
 #include "test/sim/mass_silence.h"
 #include "test/sim/truth.h"
-#include "test/sim/witness.h"
+#include "test/sim/wire_log.h"
 
 namespace nlc::sim {
 
@@ -63,8 +63,8 @@ class Safety final : private Wiretap {
   // whether there was such evidence.
   Duration LeastSilence(const Object& node, const Request& request, bool probes_count) const;
   bool HasUrgentProof(const Object& node, const Request& request) const;
-  Duration OutagesJudgedBy(Duration pool_grace, const Witness& witness) const;
-  Witness& WitnessOf(const Request& request);
+  Duration OutagesJudgedBy(Duration pool_grace, const WireLog& wire_log) const;
+  WireLog& WireLogOf(const Request& request);
 
   // In safety_nodes.cc: Nodes and their Leases.
   void CheckVerdict(const Object& node, const Request& request);
@@ -108,7 +108,7 @@ class Safety final : private Wiretap {
   const Truth& truth_;
   const MassSilence& silence_;
   const controller::Settings& settings_;
-  std::map<std::string, Witness> witnesses_;
+  std::map<std::string, WireLog> wire_logs_;
   std::map<std::string, Instant> lead_lapses_;
   std::map<std::string, Traffic> traffic_;
   std::map<std::string, Turn> last_turns_;  // by zone

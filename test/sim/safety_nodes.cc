@@ -42,8 +42,8 @@ void Safety::CheckShield(const Object& before, const Object& after, const Reques
 void Safety::NoteStaleProofs(const model::Policy* policy) {
   const Instant known = cluster_.world().now() - 2s;
   if (policy == nullptr || !truth_.IsCalm() ||
-      truth_.deeds().pools_changed > known - settings_.grace_period ||
-      truth_.deeds().leader_lost > known - settings_.grace_period)
+      truth_.disturbances().pools_changed > known - settings_.grace_period ||
+      truth_.disturbances().leader_lost > known - settings_.grace_period)
     return;
   for (const auto& [name, node] : cluster_.store().All(Kind::kNode)) {
     for (const std::string& proof : ProofsOn(*node, truth_.PoolOf(*node, policy))) {
@@ -73,7 +73,7 @@ void Safety::CheckFence(const Object& node, const Request& request) {
   }
   // A proof that a replica finds at its start may be old.
   const auto saw_appear = [&](const std::string& proof) {
-    return truth_.ProofSince(node, proof) >= WitnessOf(request).started();
+    return truth_.ProofSince(node, proof) >= WireLogOf(request).started();
   };
   const Duration silence = std::ranges::any_of(proofs, saw_appear)
                                ? LeastSilence(node, request, /*probes_count=*/false)
@@ -138,7 +138,7 @@ bool Safety::IsPlainToSee(const Request& request,
     return count;
   };
   // A node that is heard again is briefly healthy, if its Lease comes before a bad status.
-  return truth_.deeds().pools_changed < earlier && overdue(after) >= overdue(before) &&
+  return truth_.disturbances().pools_changed < earlier && overdue(after) >= overdue(before) &&
          holds(before) && holds(after);
 }
 

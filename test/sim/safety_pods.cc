@@ -11,7 +11,7 @@
 namespace nlc::sim {
 
 void Safety::CheckPodWrite(const Object& before, const Object* after, const Request& request) {
-  Require("namesake", WitnessOf(request).HasSeen(before.uid), request, "it had never seen it");
+  Require("namesake", WireLogOf(request).HasSeen(before.uid), request, "it had never seen it");
   if (after == nullptr || after->phase != before.phase || after->removed != before.removed)
     return CheckRemoval(before, request);
   if (before.StatusOf(kube::kReady) == after->StatusOf(kube::kReady))
@@ -91,13 +91,15 @@ Instant Safety::TaintEvictsAt(const Object& pod, const Object& node, const Taint
   const model::Pool pool = truth_.PoolOf(node, request.policy.get());
   const Instant due = truth_.EvictionDue(pod, node, taint, pool);
   const Instant allowed = EvictionAllowedAt(node, due, !IsForeign(taint), request);
-  const Witness& witness = WitnessOf(request);
+  const WireLog& wire_log = WireLogOf(request);
   // Stamps are cut to whole seconds, and a clock that is wrong makes them later still. A pod that
   // a lagging list left out gets its whole toleration again instead.
-  const bool ran_out_before_start = !IsForeign(taint) && truth_.deeds().clocks_are_right &&
-                                    taint.added && witness.FoundInList(pod.uid) &&
-                                    After(due, 2s + settings_.grace_period / 4) < witness.started();
-  return std::max(allowed, ran_out_before_start ? witness.started() + pool.grace_period : kLongAgo);
+  const bool ran_out_before_start =
+      !IsForeign(taint) && truth_.disturbances().clocks_are_right && taint.added &&
+      wire_log.FoundInList(pod.uid) &&
+      After(due, 2s + settings_.grace_period / 4) < wire_log.started();
+  return std::max(allowed,
+                  ran_out_before_start ? wire_log.started() + pool.grace_period : kLongAgo);
 }
 
 Instant Safety::EvictionAllowedAt(const Object& node, Instant due, bool is_ours,
@@ -111,11 +113,12 @@ Instant Safety::EvictionAllowedAt(const Object& node, Instant due, bool is_ours,
   const Instant allowed =
       must_ask_budget ? After(due, pool.max_eviction_wait.value_or(Duration::max())) : due;
   if (!is_ours) return allowed;
-  const Witness& witness = WitnessOf(request);
-  const Duration judged_by = OutagesJudgedBy(pool.grace_period, witness);
+  const WireLog& wire_log = WireLogOf(request);
+  const Duration judged_by = OutagesJudgedBy(pool.grace_period, wire_log);
   // Outages do not put an eviction off for ever.
-  if (witness.Uptime(due, request.began, judged_by) >= 2 * pool.grace_period) return allowed;
-  return std::max(allowed, After(witness.OutageEnded(request.began, judged_by), pool.grace_period));
+  if (wire_log.Uptime(due, request.began, judged_by) >= 2 * pool.grace_period) return allowed;
+  return std::max(allowed,
+                  After(wire_log.OutageEnded(request.began, judged_by), pool.grace_period));
 }
 
 // The checks in workloads/ judge whether its pool and its owner allow it.
@@ -142,12 +145,12 @@ std::vector<const Object*> Safety::UnpausedViews(const Object& pod, Stops stops,
 
 std::span<const Truth::Version> Safety::RecentViews(const Object& pod, const Request& request,
                                                     Check check) {
-  const Witness& witness = WitnessOf(request);
+  const WireLog& wire_log = WireLogOf(request);
   const Duration longest = LongestGraceOf(pod.node, request);
-  const std::optional<Witness::Read> read =
-      witness.RecentRead(Kind::kNode, pod.node, request, longest);
+  const std::optional<WireLog::Read> read =
+      wire_log.RecentRead(Kind::kNode, pod.node, request, longest);
   Require(check, read.has_value(), request, "it had no recent view of {}", pod.node);
-  const Instant ended = witness.OutageEnded(request.began, OutagesJudgedBy(longest, witness));
+  const Instant ended = wire_log.OutageEnded(request.began, OutagesJudgedBy(longest, wire_log));
   if (read->began < ended)
     Fail(check, request,
          fmt::format("its view was from before an outage ended at {}", Clock(ended)));

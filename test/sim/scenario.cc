@@ -10,7 +10,7 @@
 #include "kube/objects/names.h"
 #include "test/sim/cluster.h"
 #include "test/sim/common_checks.h"
-#include "test/sim/mischief.h"
+#include "test/sim/core_scenario.h"
 #include "test/sim/rest.h"
 #include "test/sim/workloads/life.h"
 #include "test/sim/workloads/site.h"
@@ -63,7 +63,7 @@ using Interlude = std::function<void(Cluster&)>;
 void Live(Cluster& cluster, Coverage& coverage, const Interlude& interlude) {
   cluster.Say(Describe(cluster.flags()));
   CommonChecks checks(cluster, coverage, /*has_plain_zones=*/false);
-  Mischief mischief(cluster, checks.truth(), coverage);
+  CoreScenario scenario(cluster, checks.truth(), coverage);
   const Rest rest(cluster, checks.truth());
   const controller::Settings& settings = cluster.flags().controller;
   const Duration grace = settings.grace_period;
@@ -71,20 +71,20 @@ void Live(Cluster& cluster, Coverage& coverage, const Interlude& interlude) {
   const auto pass = [&](Duration time) {
     for (const Instant end = world.now() + time; world.now() < end;) {
       cluster.Advance(grace / 8);
-      checks.OnTime(mischief.policy());
+      checks.OnTime(scenario.policy());
     }
   };
-  const Duration spell = mischief.Begin();
-  pass(spell / 2);
+  const Duration period = scenario.Begin();
+  pass(period / 2);
   interlude(cluster);
-  pass(spell / 2);
-  mischief.End();
+  pass(period / 2);
+  scenario.End();
   pass(grace);
 
   // Time for the slowest chain: a verdict, a hold, a turn for each taint and fence, a toleration.
-  const Duration turns = FromSeconds(3 * Mischief::kMostNodes / settings.eviction_rate);
+  const Duration turns = FromSeconds(3 * CoreScenario::kMostNodes / settings.eviction_rate);
   const Instant limit = world.now() + 25 * grace + turns;
-  for (std::string work; !(work = rest.Unfinished(mischief.policy())).empty(); pass(grace / 2)) {
+  for (std::string work; !(work = rest.Unfinished(scenario.policy())).empty(); pass(grace / 2)) {
     coverage.Require("convergence", world.now() <= limit, "{}", work);
     const ObjectRef control = cluster.store().Find(Kind::kControl, kHomeName);
     if (control != nullptr && control->annotations.contains(kube::kHoldAnnotation))

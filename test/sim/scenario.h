@@ -1,4 +1,4 @@
-// One random life of a cluster: its shape, settings and policy, a spell of faults and churn, and
+// One random life of a cluster: its shape, settings and policy, a period of faults and churn, and
 // then a calm in which it must come to rest.
 
 #ifndef NLC_TEST_SIM_SCENARIO_H_

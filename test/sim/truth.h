@@ -125,8 +125,8 @@ class Truth {
     return cluster_.faults().LastSeen(Fault::kServerDown, Fault::kWatchesExpired);
   }
 
-  // What the deeds report. Each may be a reason for lateness.
-  struct Deeds {
+  // What the incidents report. Each may be a reason for lateness.
+  struct Disturbances {
     Instant leader_lost = kLongAgo;  // the Lease may have to run out before anyone leads again
     Instant pools_changed = kLongAgo;
     bool clocks_are_right = true;  // those of the replicas
@@ -134,10 +134,10 @@ class Truth {
     std::map<std::string, Instant> seemed_lost;
   };
   bool MayHaveSeemedLost(const std::string& node, Instant since) const {
-    return deeds_.seemed_lost.contains(node) && deeds_.seemed_lost.at(node) >= since;
+    return disturbances_.seemed_lost.contains(node) && disturbances_.seemed_lost.at(node) >= since;
   }
-  Deeds& deeds() { return deeds_; }
-  const Deeds& deeds() const { return deeds_; }
+  Disturbances& disturbances() { return disturbances_; }
+  const Disturbances& disturbances() const { return disturbances_; }
 
  private:
   void Record(const Change& change, const Author& author);
@@ -149,7 +149,7 @@ class Truth {
   std::map<std::pair<Kind, std::string>, std::vector<Instant>> heartbeats_;
   Instant last_reshaped_ = kLongAgo;
   std::set<std::string> disrupted_while_large_;
-  Deeds deeds_;
+  Disturbances disturbances_;
 };
 
 }  // namespace nlc::sim

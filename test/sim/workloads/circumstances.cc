@@ -33,7 +33,7 @@ void Circumstances::Sample() {
   overall_.api_trouble.Set(now() <= After(truth_.LastTrouble(), 2 * grace_), now());
   overall_.leaderless.Set(leader() == nullptr, now());
   overall_.proxied.Set(cluster_.machines().proxied(), now());
-  if (overall_.leaderless.on()) truth_.deeds().leader_lost = now();
+  if (overall_.leaderless.on()) truth_.disturbances().leader_lost = now();
   // Most samples follow no change, and these facts cost most of a sample's time.
   const bool changed = std::exchange(changed_, false) || now() <= all_started_ + kSampleInterval;
   if (changed) SampleAddressesAndPods();
@@ -96,7 +96,7 @@ void Circumstances::SampleNode(const Object& node) {
     obscure |= path.port_is_silent.on() && !gone;
   }
   if (seems_lost && cluster_.flags().controller.probe_nodes)
-    truth_.deeds().seemed_lost[node.name] = now();
+    truth_.disturbances().seemed_lost[node.name] = now();
   facts.suspect.Set(seems_lost || facts.mute.on(), now());
   facts.obscure.Set(obscure, now());
 }

@@ -85,7 +85,7 @@ class Circumstances {
 
   Circumstances(Cluster& cluster, Truth& truth, const model::Policy& policy);
 
-  // Call it often, and after every deed.
+  // Call it often, and after every incident.
   void Sample();
   void OnLie(const std::string& liar, const std::string& node, bool lost);
 

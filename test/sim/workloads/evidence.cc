@@ -64,7 +64,7 @@ class Evidence final : public Checks {
     Require("verdict-without-loss",
             HasBeenDarkFor(wait, PathOfSender(node, request), node, request), node,
             "was within its grace period, and its machine had not been lost for long enough");
-    Require("overruled-witness", !AnswersAReplica(node, request), node,
+    Require("overruled-replica", !AnswersAReplica(node, request), node,
             "was judged early, but answered another replica");
     Require("mass-haste", !IsPlainlyMassFailure(request), node,
             "was judged early, while the hold's share of the workers was off");

@@ -40,7 +40,7 @@ Incidents::Incidents(Cluster& cluster, Site& site, Circumstances& facts, Family 
     complications_.insert(complications_.end(), {&Self::PauseEvictions, &Self::RefuseEvictions,
                                                  &Self::Evacuate, &Self::Prove});
   }
-  if (random_.Percent(25)) LayAmbushes();
+  if (random_.Percent(25)) ProvokeRaces();
 }
 
 void Incidents::BeginRound() {
@@ -63,8 +63,8 @@ void Incidents::OnTime() {
     planned_.extract(planned_.begin()).mapped()();
 }
 
-void Incidents::Later(Duration delay, std::function<void()> deed) {
-  planned_.emplace(cluster_.world().now() + delay, std::move(deed));
+void Incidents::Later(Duration delay, std::function<void()> happen) {
+  planned_.emplace(cluster_.world().now() + delay, std::move(happen));
 }
 
 }  // namespace nlc::sim

@@ -23,7 +23,7 @@ class Incidents {
   Incidents(Cluster& cluster, Site& site, Circumstances& facts, Family family);
 
   void BeginRound();
-  // Does what is due. Nothing happens but in here, so that a sample can follow each deed.
+  // Does what is due. Nothing happens but in here, so that a sample can follow each incident.
   void OnTime();
   bool round_is_over() const { return planned_.empty(); }
 
@@ -31,7 +31,7 @@ class Incidents {
   // Each takes the node to strike, and how long until it is mended.
   using Incident = void (Incidents::*)(const std::string& node, Duration length);
 
-  // In outages.cc: machines.
+  // In machine_incidents.cc: machines.
   void LosePower(const std::string& node, Duration length);
   void LosePowerWithProof(const std::string& node, Duration length);
   void LoseZone(const std::string& node, Duration length);
@@ -48,7 +48,7 @@ class Incidents {
   void ReuseNodesAddress(const std::string& node, Duration length);
   void ReusePodsAddress(const std::string& node, Duration length);
 
-  // In outages.cc: wires.
+  // In machine_incidents.cc: wires.
   void CutFromApi(const std::string& node, Duration length);
   void CutFromReplicas(const std::string& node, Duration length);
   void CutAnyTwo(const std::string& node, Duration length);
@@ -56,7 +56,7 @@ class Incidents {
   void Firewall(const std::string& node, Duration length);
   void Proxy(const std::string& node, Duration length);
 
-  // In meddling.cc: replicas, and those who write to the API server.
+  // In control_incidents.cc: replicas, and those who write to the API server.
   void ChangeLeader(const std::string& node, Duration length);
   void StopEveryReplica(const std::string& node, Duration length);
   void TroubleApi(const std::string& node, Duration length);
@@ -75,8 +75,8 @@ class Incidents {
   void CloseGate(const Object& pod, Duration length);
   void Mend(const std::string& node);
   void AnnotateNodeOrCluster(const std::string& node, std::string_view key, Duration length);
-  void LayAmbushes();
-  void Later(Duration delay, std::function<void()> deed);
+  void ProvokeRaces();
+  void Later(Duration delay, std::function<void()> happen);
   void Say(std::string text) { cluster_.Say(std::move(text)); }
 
   Cluster& cluster_;

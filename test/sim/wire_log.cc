@@ -1,4 +1,4 @@
-#include "test/sim/witness.h"
+#include "test/sim/wire_log.h"
 
 #include <algorithm>
 
@@ -6,15 +6,16 @@ namespace nlc::sim {
 
 using kube::Verb;
 
-void Witness::OnAnswered(const Request& request, const Answer& answer, Instant now,
+void WireLog::OnAnswered(const Request& request, const Answer& answer, Instant now,
                          uint64_t requests_begun) {
   const bool succeeded = answer.code / 100 == 2;
   const bool is_read = request.verb == Verb::kGet || request.verb == Verb::kList;
   for (const ObjectRef& object : answer.objects) NoteObject(object, request.verb, now);
-  // More than the controller may take for proof, so that only clear outages count.
+  // More than the controller may take to show that the server works, so that only clear outages
+  // count.
   if ((is_read && (succeeded || answer.code == 404)) || last_news_ == now) {
-    if (now - last_proof_ > grace_ / 20) gaps_.push_back({last_proof_, now});
-    last_proof_ = now;
+    if (now - last_success_ > grace_ / 20) gaps_.push_back({last_success_, now});
+    last_success_ = now;
   }
   if (succeeded || answer.code == 404)
     NoteRead(request, answer, {request.began, now, requests_begun});
@@ -24,7 +25,7 @@ void Witness::OnAnswered(const Request& request, const Answer& answer, Instant n
 }
 
 // The answer to a patch is a consistent view too.
-void Witness::NoteRead(const Request& request, const Answer& answer, Read read) {
+void WireLog::NoteRead(const Request& request, const Answer& answer, Read read) {
   if (request.kind != Kind::kLease && request.kind != Kind::kNode) return;
   if (!request.name.empty()) {
     reads_[{request.kind, request.name}].push_back(read);
@@ -35,7 +36,7 @@ void Witness::NoteRead(const Request& request, const Answer& answer, Read read) 
   }
 }
 
-void Witness::NoteWrite(const Request& request, const Answer& answer, Instant now) {
+void WireLog::NoteWrite(const Request& request, const Answer& answer, Instant now) {
   if (answer.code != 0 && answer.code < 500) {
     failed_writes_ = 0;
   } else if ((request.kind == Kind::kElection || request.kind == Kind::kControl) &&
@@ -44,7 +45,7 @@ void Witness::NoteWrite(const Request& request, const Answer& answer, Instant no
   }
 }
 
-void Witness::NoteObject(const ObjectRef& object, Verb shown_by, Instant now) {
+void WireLog::NoteObject(const ObjectRef& object, Verb shown_by, Instant now) {
   if (object->kind == Kind::kControl) controls_.emplace_back(now, object);
   if (object->kind == Kind::kPod) pods_.emplace(object->uid, shown_by);
   if (object->kind != Kind::kLease && object->kind != Kind::kNode) return;
@@ -57,7 +58,7 @@ void Witness::NoteObject(const ObjectRef& object, Verb shown_by, Instant now) {
   failed_writes_ = 0;
 }
 
-std::optional<Witness::Read> Witness::RecentRead(Kind kind, const std::string& name,
+std::optional<WireLog::Read> WireLog::RecentRead(Kind kind, const std::string& name,
                                                  const Request& write, Duration grace) const {
   std::optional<Read> last;
   for (const std::string& key : {name, std::string()}) {
@@ -72,8 +73,8 @@ std::optional<Witness::Read> Witness::RecentRead(Kind kind, const std::string& n
   return last;
 }
 
-Instant Witness::OutageEnded(Instant by, Duration grace) const {
-  Instant ended = by - last_proof_ > grace / 4 ? by : kLongAgo;
+Instant WireLog::OutageEnded(Instant by, Duration grace) const {
+  Instant ended = by - last_success_ > grace / 4 ? by : kLongAgo;
   for (const Gap& gap : gaps_) {
     const bool known_by_then = !gap.writes_failed || gap.to < by;
     if (known_by_then && std::min(gap.to, by) - gap.from > grace / 4)
@@ -82,7 +83,7 @@ Instant Witness::OutageEnded(Instant by, Duration grace) const {
   return ended;
 }
 
-Duration Witness::Uptime(Instant from, Instant to, Duration grace) const {
+Duration WireLog::Uptime(Instant from, Instant to, Duration grace) const {
   Duration uptime = to - from;
   for (const Gap& gap : gaps_) {
     if (!gap.writes_failed && gap.to - gap.from > grace / 4)
@@ -91,7 +92,7 @@ Duration Witness::Uptime(Instant from, Instant to, Duration grace) const {
   return uptime;
 }
 
-ObjectRef Witness::Control(Instant by) const {
+ObjectRef WireLog::Control(Instant by) const {
   ObjectRef last;
   for (const auto& [shown, control] : controls_) {
     if (shown < by) last = control;

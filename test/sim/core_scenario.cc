@@ -1,4 +1,4 @@
-#include "test/sim/mischief.h"
+#include "test/sim/core_scenario.h"
 
 #include <fmt/core.h>
 
@@ -25,16 +25,16 @@ void Unpause(Object& object) {
 
 }  // namespace
 
-Mischief::Mischief(Cluster& cluster, Truth& truth, Coverage& coverage)
+CoreScenario::CoreScenario(Cluster& cluster, Truth& truth, Coverage& coverage)
     : cluster_(cluster),
       truth_(truth),
       coverage_(coverage),
       random_(cluster.world().random()),
       grace_(cluster.flags().controller.grace_period) {}
 
-Duration Mischief::Begin() {
-  if (random_.Percent(20)) return BeginOrdeal();
-  const Duration spell = grace_ * random_.Between(4, 9);
+Duration CoreScenario::Begin() {
+  if (random_.Percent(20)) return BeginLongFault();
+  const Duration period = grace_ * random_.Between(4, 9);
   zones_ = random_.OneOf({1, 1, 2, 3});
   in_step_ = random_.Percent(8);
   percent_without_lease_ = random_.OneOf({0, 0, 30, 100});
@@ -59,41 +59,41 @@ Duration Mischief::Begin() {
     cluster_.StartReplica(std::string(kDryRunReplica), flags);
   }
 
-  std::vector<Deed> deeds = {&Mischief::StopKubelet, &Mischief::StopKubelet};
-  for (const Deed deed :
-       {&Mischief::StopManyKubelets, &Mischief::ReportCondition, &Mischief::ReplaceNode,
-        &Mischief::Relabel, &Mischief::ToggleForeignTaint, &Mischief::PowerOffNode,
-        &Mischief::ReplacePod, &Mischief::ChangeTolerations, &Mischief::Pause,
-        &Mischief::ReleaseHold, &Mischief::ChangePolicy, &Mischief::RestartReplica}) {
-    if (random_.Percent(40)) deeds.push_back(deed);
+  std::vector<Incident> incidents = {&CoreScenario::StopKubelet, &CoreScenario::StopKubelet};
+  for (const Incident incident :
+       {&CoreScenario::StopManyKubelets, &CoreScenario::ReportCondition, &CoreScenario::ReplaceNode,
+        &CoreScenario::Relabel, &CoreScenario::ToggleForeignTaint, &CoreScenario::PowerOffNode,
+        &CoreScenario::ReplacePod, &CoreScenario::ChangeTolerations, &CoreScenario::Pause,
+        &CoreScenario::ReleaseHold, &CoreScenario::ChangePolicy, &CoreScenario::RestartReplica}) {
+    if (random_.Percent(40)) incidents.push_back(incident);
   }
-  for (const Deed deed :
-       {&Mischief::OutliveProof, &Mischief::BreakWebhook, &Mischief::RestartInAHold}) {
-    if (random_.Percent(20)) deeds.push_back(deed);
+  for (const Incident incident :
+       {&CoreScenario::OutliveProof, &CoreScenario::BreakWebhook, &CoreScenario::RestartInAHold}) {
+    if (random_.Percent(20)) incidents.push_back(incident);
   }
   // Some checks can be strict only without the observer's faults.
   if (random_.Percent(65)) {
-    deeds.insert(deeds.end(), 3, &Mischief::InjectFault);
+    incidents.insert(incidents.end(), 3, &CoreScenario::InjectFault);
     for (int i = random_.Between(1, 4); i > 0; --i) {
       faults_.push_back(
           static_cast<Fault>(random_.Between(0, static_cast<int>(Fault::kBudgetRefuses))));
     }
-    for (const Deed deed :
-         {&Mischief::StarveReplica, &Mischief::Usurp, &Mischief::StepClock, &Mischief::CutPower}) {
-      if (random_.Percent(20)) deeds.push_back(deed);
+    for (const Incident incident : {&CoreScenario::StarveReplica, &CoreScenario::Usurp,
+                                    &CoreScenario::StepClock, &CoreScenario::CutPower}) {
+      if (random_.Percent(20)) incidents.push_back(incident);
     }
   }
-  if (random_.Percent(60)) LayAmbushes();
+  if (random_.Percent(60)) ProvokeRaces();
   for (int i = random_.Between(3, 30); i > 0; --i) {
-    const Deed deed = random_.Pick(deeds);
-    Later(random_.Between(0s, spell), [this, deed] { (this->*deed)(); });
+    const Incident incident = random_.Pick(incidents);
+    Later(random_.Between(0s, period), [this, incident] { (this->*incident)(); });
   }
-  return spell;
+  return period;
 }
 
-void Mischief::End() {
+void CoreScenario::End() {
   over_ = true;
-  Say("the mischief ends");
+  Say("the incidents end");
   for (size_t i = 0; i < kFaultCount; ++i) {
     const auto fault = static_cast<Fault>(i);
     if (fault == Fault::kStoreRestored) continue;  // it takes its time; see InjectFault
@@ -103,19 +103,19 @@ void Mischief::End() {
   for (const std::string& node : nodes_) {
     Edit(Kind::kNode, node, [this](Object& object) {
       // One that has expired is the leader's to remove, if it can tell the time.
-      if (IsPaused(&object, cluster_.world().now()) || !truth_.deeds().clocks_are_right)
+      if (IsPaused(&object, cluster_.world().now()) || !truth_.disturbances().clocks_are_right)
         Unpause(object);
     });
   }
   if (cluster_.flags().has_policy_file && !policy_) SetGoodPolicy();
 }
 
-void Mischief::StopKubelet() {
+void CoreScenario::StopKubelet() {
   const std::string node = random_.Pick(nodes_);
   StopFor(node, random_.Percent(40) ? Graces(0.5, 1.3) : Graces(1, 6));
 }
 
-void Mischief::StopManyKubelets() {
+void CoreScenario::StopManyKubelets() {
   const int percent = random_.OneOf({60, 85, 100});
   const Duration time = Graces(1, 6);
   const Duration spread = Graces(0, 0.5);
@@ -125,13 +125,13 @@ void Mischief::StopManyKubelets() {
   }
 }
 
-void Mischief::ReportCondition() {
+void CoreScenario::ReportCondition() {
   Kubelet& kubelet = cluster_.kubelet(random_.Pick(nodes_));
   const std::string_view type = random_.OneOf({kube::kReady, kube::kReady, kube::kDiskPressure});
   kubelet.Report(type, kubelet.conditions().find(type)->second == "True" ? "False" : "True");
 }
 
-void Mischief::ReplaceNode() {
+void CoreScenario::ReplaceNode() {
   if (!StoreWorks()) return;
   const std::string node = random_.Pick(nodes_);
   cluster_.RemoveNode(node);
@@ -140,8 +140,8 @@ void Mischief::ReplaceNode() {
   });
 }
 
-void Mischief::Relabel() {
-  truth_.deeds().pools_changed = cluster_.world().now();
+void CoreScenario::Relabel() {
+  truth_.disturbances().pools_changed = cluster_.world().now();
   Edit(Kind::kNode, random_.Pick(nodes_), [this](Object& node) {
     node.labels["pool"] = random_.OneOf({"x", "y", "none"});
     if (random_.Percent(50))
@@ -150,7 +150,7 @@ void Mischief::Relabel() {
   });
 }
 
-void Mischief::ToggleForeignTaint() {
+void CoreScenario::ToggleForeignTaint() {
   const WallTime now = std::chrono::floor<std::chrono::seconds>(cluster_.world().wall());
   const Taint taint =
       random_.OneOf<Taint>({{kDrainTaint, "", "NoExecute", now},
@@ -162,7 +162,7 @@ void Mischief::ToggleForeignTaint() {
   });
 }
 
-void Mischief::PowerOffNode() {
+void CoreScenario::PowerOffNode() {
   const std::string name = random_.Pick(nodes_);
   const bool by_taint = random_.Percent(50);
   const auto toggle_proof = [this, name, by_taint] {
@@ -178,7 +178,7 @@ void Mischief::PowerOffNode() {
 }
 
 // The machine is back, but nobody has taken the proof away when its kubelet next falls silent.
-void Mischief::OutliveProof() {
+void CoreScenario::OutliveProof() {
   const std::string name = random_.Pick(nodes_);
   Edit(Kind::kNode, name,
        [](Object& node) { ToggleTaint(node, {kShutdownTaint, "", "NoSchedule"}); });
@@ -192,7 +192,7 @@ void Mischief::OutliveProof() {
   if (random_.Percent(50)) Later(Graces(1, 2), [this] { RestartAllReplicas(); });
 }
 
-void Mischief::RestartInAHold() {
+void CoreScenario::RestartInAHold() {
   const Duration silence = Graces(2, 6);
   for (const std::string& node : nodes_) {
     if (random_.Percent(95)) StopFor(node, random_.Percent(85) ? silence : 24h);
@@ -200,7 +200,7 @@ void Mischief::RestartInAHold() {
   Later(random_.Between(0s, silence + grace_), [this] { RestartAllReplicas(); });
 }
 
-void Mischief::BreakWebhook() {
+void CoreScenario::BreakWebhook() {
   Injection webhook{
       .fault = random_.OneOf({Fault::kWebhookHangs, Fault::kWebhookDenies, Fault::kWebhookDelays}),
       .length = Graces(1, 6)};
@@ -213,7 +213,7 @@ void Mischief::BreakWebhook() {
   cluster_.Inject(webhook);
 }
 
-void Mischief::ReplacePod() {
+void CoreScenario::ReplacePod() {
   for (int i = random_.Between(1, 3); i > 0 && StoreWorks(); --i) {
     const std::string pod = random_.Pick(pods_);
     const std::string node = random_.Pick(nodes_);
@@ -221,12 +221,12 @@ void Mischief::ReplacePod() {
   }
 }
 
-void Mischief::ChangeTolerations() {
+void CoreScenario::ChangeTolerations() {
   Edit(Kind::kPod, random_.Pick(pods_),
        [this](Object& pod) { pod.tolerations = RandomTolerations(); });
 }
 
-void Mischief::Pause() {
+void CoreScenario::Pause() {
   const Kind kind = random_.OneOf({Kind::kControl, Kind::kNode});
   const std::string name = kind == Kind::kNode ? random_.Pick(nodes_) : std::string(kHomeName);
   const Duration length = Graces(0.5, 5);
@@ -242,21 +242,21 @@ void Mischief::Pause() {
   if (!expires) Later(length, [this, kind, name] { Edit(kind, name, Unpause); });
 }
 
-void Mischief::ReleaseHold() {
+void CoreScenario::ReleaseHold() {
   Edit(Kind::kControl, std::string(kHomeName), [](Object& control) {
     if (control.annotations.contains(kube::kHoldAnnotation))
       control.annotations.emplace(kube::kReleaseHoldAnnotation, "the failure is real");
   });
 }
 
-void Mischief::ChangePolicy() {
+void CoreScenario::ChangePolicy() {
   if (!cluster_.flags().has_policy_file) return;
   if (random_.Percent(70)) return SetGoodPolicy();
   Say("the policy file is spoilt");
   cluster_.SetPolicy(absl::InvalidArgumentError("spoilt"));
 }
 
-void Mischief::AddNode(const std::string& name) {
+void CoreScenario::AddNode(const std::string& name) {
   NodeSpec spec{.started = false};
   spec.labels["pool"] = random_.OneOf({"x", "y", "none"});
   spec.labels.emplace(kube::kZoneLabel, std::to_string(random_.Between(1, zones_)));
@@ -272,7 +272,7 @@ void Mischief::AddNode(const std::string& name) {
   Later(in_step_ ? 0s : boot, [this, name] { cluster_.kubelet(name).Start(); });
 }
 
-void Mischief::StopFor(const std::string& node, Duration time) {
+void CoreScenario::StopFor(const std::string& node, Duration time) {
   if (!cluster_.kubelet(node).running()) return;
   Say(fmt::format("the kubelet of {} stops", node));
   cluster_.kubelet(node).Stop();
@@ -282,20 +282,20 @@ void Mischief::StopFor(const std::string& node, Duration time) {
   });
 }
 
-void Mischief::StartReplicas() {
+void CoreScenario::StartReplicas() {
   replicas_ = {"a", "b", "c"};
   replicas_.resize(cluster_.flags().election.enabled ? random_.OneOf({1, 2, 2, 2, 3}) : 1);
   for (const std::string& name : replicas_) StartReplica(name);
 }
 
-void Mischief::StartReplica(const std::string& name) {
-  truth_.deeds().leader_lost = cluster_.world().now();
+void CoreScenario::StartReplica(const std::string& name) {
+  truth_.disturbances().leader_lost = cluster_.world().now();
   // A spoilt file is mended first, so that all replicas judge by one policy.
   if (policy_) cluster_.SetPolicy(*policy_);
   cluster_.StartReplica(name);
 }
 
-void Mischief::SetGoodPolicy() {
+void CoreScenario::SetGoodPolicy() {
   constexpr std::array kModeNames = {"delete", "evict", "never"};
   policy_.emplace();
   for (const std::string name : {"x", "y"}) {
@@ -322,11 +322,11 @@ void Mischief::SetGoodPolicy() {
     policy_->pools.push_back({.name = "empty", .grace_period = 1s});
     policy_->pools.back().selector.requirements.push_back({.key = "pool", .values = {"empty"}});
   }
-  truth_.deeds().pools_changed = cluster_.world().now();
+  truth_.disturbances().pools_changed = cluster_.world().now();
   cluster_.SetPolicy(*policy_);
 }
 
-std::vector<Toleration> Mischief::RandomTolerations() {
+std::vector<Toleration> CoreScenario::RandomTolerations() {
   const int64_t seconds = std::chrono::floor<std::chrono::seconds>(Graces(0, 2)).count();
   const std::vector<Toleration> usual = DefaultTolerations(seconds);
   return random_.OneOf<std::vector<Toleration>>(
@@ -340,22 +340,23 @@ std::vector<Toleration> Mischief::RandomTolerations() {
        {usual.front(), {.key = kDrainTaint, .op = "Equal", .seconds = seconds}}});
 }
 
-void Mischief::Later(Duration delay, std::function<void()> deed) {
-  cluster_.world().In(delay, [this, planned = std::move(deed)] {
+void CoreScenario::Later(Duration delay, std::function<void()> happen) {
+  cluster_.world().In(delay, [this, planned = std::move(happen)] {
     if (!over_) planned();
   });
 }
 
-void Mischief::Edit(Kind kind, const std::string& name, const std::function<void(Object&)>& edit) {
+void CoreScenario::Edit(Kind kind, const std::string& name,
+                        const std::function<void(Object&)>& edit) {
   if (StoreWorks()) cluster_.store().Edit(kind, name, {kByOperator}, edit);
 }
 
-bool Mischief::StoreWorks() const {
+bool CoreScenario::StoreWorks() const {
   return over_ || cluster_.faults().LastSeen(Fault::kServerDown, Fault::kStoreReadOnly) <
                       cluster_.world().now();
 }
 
-Duration Mischief::Graces(double low, double high) {
+Duration CoreScenario::Graces(double low, double high) {
   return random_.Between(FromSeconds(low * ToSeconds(grace_)),
                          FromSeconds(high * ToSeconds(grace_)));
 }

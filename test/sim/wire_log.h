@@ -1,7 +1,7 @@
 // What one replica could know, going only by its traffic on the wire.
 
-#ifndef NLC_TEST_SIM_WITNESS_H_
-#define NLC_TEST_SIM_WITNESS_H_
+#ifndef NLC_TEST_SIM_WIRE_LOG_H_
+#define NLC_TEST_SIM_WIRE_LOG_H_
 
 #include <map>
 #include <optional>
@@ -14,7 +14,7 @@
 
 namespace nlc::sim {
 
-class Witness {
+class WireLog {
  public:
   struct Read {
     Instant began;
@@ -22,8 +22,8 @@ class Witness {
     uint64_t requests_begun;  // when it was answered
   };
 
-  Witness(Instant started, Duration grace_period)
-      : started_(started), grace_(grace_period), last_proof_(started) {}
+  WireLog(Instant started, Duration grace_period)
+      : started_(started), grace_(grace_period), last_success_(started) {}
 
   void OnAnswered(const Request& request, const Answer& answer, Instant now,
                   uint64_t requests_begun);
@@ -56,10 +56,10 @@ class Witness {
   const Instant started_;
   const Duration grace_;
 
-  Instant last_proof_;
+  Instant last_success_;
   Instant last_news_ = kLongAgo;  // of a heartbeat
   int failed_writes_ = 0;
-  // Times without proof, or without a heartbeat while writes failed.
+  // Times without a read that worked, or without a heartbeat while writes failed.
   struct Gap {
     Instant from;
     Instant to;
@@ -77,4 +77,4 @@ class Witness {
 
 }  // namespace nlc::sim
 
-#endif  // NLC_TEST_SIM_WITNESS_H_
+#endif  // NLC_TEST_SIM_WIRE_LOG_H_

@@ -1,8 +1,8 @@
-// Builds a random cluster and does random things to it. Each seed uses only some kinds of deed and
-// of fault, since all of them at once would mostly hide one another.
+// Builds a random cluster and does random things to it. Each seed uses only some kinds of incident
+// and of fault, since all of them at once would mostly hide one another.
 
-#ifndef NLC_TEST_SIM_MISCHIEF_H_
-#define NLC_TEST_SIM_MISCHIEF_H_
+#ifndef NLC_TEST_SIM_CORE_SCENARIO_H_
+#define NLC_TEST_SIM_CORE_SCENARIO_H_
 
 #include <functional>
 #include <optional>
@@ -17,13 +17,13 @@
 
 namespace nlc::sim {
 
-class Mischief {
+class CoreScenario {
  public:
   static constexpr int kMostNodes = 18;
 
-  Mischief(Cluster& cluster, Truth& truth, Coverage& coverage);
+  CoreScenario(Cluster& cluster, Truth& truth, Coverage& coverage);
 
-  // Starts the cluster, and plans deeds. Returns how long those go on.
+  // Starts the cluster, and plans incidents. Returns how long those go on.
   Duration Begin();
   // Ends every fault and pause. Nodes that are dead stay dead.
   void End();
@@ -32,7 +32,7 @@ class Mischief {
   const model::Policy* policy() const { return policy_ ? &*policy_ : nullptr; }
 
  private:
-  using Deed = void (Mischief::*)();
+  using Incident = void (CoreScenario::*)();
 
   void StopKubelet();
   void StopManyKubelets();
@@ -50,7 +50,7 @@ class Mischief {
   void ReleaseHold();
   void ChangePolicy();
 
-  // In sabotage.cc.
+  // In core_replica_faults.cc.
   void InjectFault();
   void StarveReplica();
   void RestartReplica();
@@ -58,13 +58,13 @@ class Mischief {
   void Usurp();
   void StepClock();
   void CutPower();
-  void LayAmbushes();
-  void Ambush(const Request& request);
+  void ProvokeRaces();
+  void ProvokeRace(const Request& request);
   void PauseSender(const Request& request);
 
-  // In ordeals.cc.
-  Duration BeginOrdeal();
-  void RepeatShortOutages(Duration spell);
+  // In core_long_faults.cc.
+  Duration BeginLongFault();
+  void RepeatShortOutages(Duration period);
   void RefuseEvictions(const std::string& victim);
   void HangMostPods(const std::string& victim);
   void CutOffEveryKubelet();
@@ -75,8 +75,8 @@ class Mischief {
   void StartReplica(const std::string& name);
   void SetGoodPolicy();
   std::vector<Toleration> RandomTolerations();
-  // Runs it after `delay`, unless the spell is over by then.
-  void Later(Duration delay, std::function<void()> deed);
+  // Runs it after `delay`, unless the incidents are over by then.
+  void Later(Duration delay, std::function<void()> happen);
   // Does nothing while the store takes no writes, or if the object is gone.
   void Edit(Kind kind, const std::string& name, const std::function<void(Object&)>& edit);
   bool StoreWorks() const;
@@ -103,4 +103,4 @@ class Mischief {
 
 }  // namespace nlc::sim
 
-#endif  // NLC_TEST_SIM_MISCHIEF_H_
+#endif  // NLC_TEST_SIM_CORE_SCENARIO_H_

@@ -25,7 +25,7 @@ void Incidents::StopEveryReplica(const std::string& /*node*/, Duration length) {
 }
 
 // The leader dies just as one of its writes to a Node, a Lease or a Pod is stored.
-void Incidents::LayAmbushes() {
+void Incidents::ProvokeRaces() {
   cluster_.network().set_filter([this](const Request& request) {
     if (request.kind > Kind::kPod || !kube::IsWrite(request.verb) || round_is_over() ||
         !random_.Percent(5))

@@ -1,15 +1,15 @@
-// The deeds that strike the replicas and their way to the API server, and not the nodes.
+// The incidents that strike the replicas and their way to the API server, and not the nodes.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <string>
 
-#include "test/sim/mischief.h"
+#include "test/sim/core_scenario.h"
 
 namespace nlc::sim {
 
-void Mischief::InjectFault() {
+void CoreScenario::InjectFault() {
   Injection injection{.fault = random_.Pick(faults_)};
   injection.length = random_.Percent(40) ? Graces(0.02, 0.5) : Graces(0.5, 3);
   injection.amount = Graces(0.05, injection.fault == Fault::kServerSlow ? 0.4 : 2);
@@ -25,7 +25,7 @@ void Mischief::InjectFault() {
   cluster_.Inject(injection);
 }
 
-void Mischief::StarveReplica() {
+void CoreScenario::StarveReplica() {
   const std::string name = random_.Pick(replicas_);
   Duration delay = 0s;
   for (int i = 0; i < 6; ++i) {
@@ -35,7 +35,7 @@ void Mischief::StarveReplica() {
   }
 }
 
-void Mischief::RestartReplica() {
+void CoreScenario::RestartReplica() {
   const std::string name = random_.Pick(replicas_);
   const Store& store = cluster_.store();
   const ObjectRef lease = store.Find(Kind::kElection, kHomeName);
@@ -44,7 +44,7 @@ void Mischief::RestartReplica() {
                               lease != nullptr &&
                               lease->holder == cluster_.replica(name).identity();
   graceful ? cluster_.StopReplica(name) : cluster_.KillReplica(name);
-  truth_.deeds().leader_lost = cluster_.world().now();
+  truth_.disturbances().leader_lost = cluster_.world().now();
   // Without an election, the old process must be gone before the new one starts.
   cluster_.world().In(replicas_.size() > 1 ? 1s : 100ms, [=, this, &store] {
     const ObjectRef next = store.Find(Kind::kElection, kHomeName);
@@ -58,15 +58,15 @@ void Mischief::RestartReplica() {
   });
 }
 
-void Mischief::RestartAllReplicas() {
+void CoreScenario::RestartAllReplicas() {
   for (const std::string& name : replicas_) {
     random_.Percent(70) ? cluster_.StopReplica(name) : cluster_.KillReplica(name);
     cluster_.world().In(100ms, [this, name] { StartReplica(name); });
   }
 }
 
-void Mischief::Usurp() {
-  truth_.deeds().leader_lost = cluster_.world().now();
+void CoreScenario::Usurp() {
+  truth_.disturbances().leader_lost = cluster_.world().now();
   const auto term =
       std::chrono::ceil<std::chrono::seconds>(cluster_.flags().election.lease_duration);
   Edit(Kind::kElection, std::string(kHomeName), [&](Object& lease) {
@@ -77,10 +77,10 @@ void Mischief::Usurp() {
   });
 }
 
-void Mischief::StepClock() {
+void CoreScenario::StepClock() {
   const auto error = random_.OneOf<Duration>({-24h, -1min, 0s, 1min, 24h});
   if (random_.Percent(50)) {
-    truth_.deeds().clocks_are_right = false;
+    truth_.disturbances().clocks_are_right = false;
     return cluster_.StepClock(random_.Pick(replicas_), error);
   }
   const std::string node = random_.Pick(nodes_);
@@ -89,7 +89,7 @@ void Mischief::StepClock() {
 }
 
 // The whole site goes dark, and its parts come back in any order.
-void Mischief::CutPower() {
+void CoreScenario::CutPower() {
   const Duration dark = Graces(0.5, 3);
   cluster_.Inject({Fault::kServerDown, dark + Graces(0, 0.5)});
   for (const std::string& node : nodes_) StopFor(node, dark + Graces(0, 1.2));
@@ -100,8 +100,8 @@ void Mischief::CutPower() {
   }
 }
 
-// Races last milliseconds, which deeds at random times would hardly ever hit.
-void Mischief::LayAmbushes() {
+// Races last milliseconds, which incidents at random times would hardly ever hit.
+void CoreScenario::ProvokeRaces() {
   const int percent = random_.OneOf({3, 10, 25});
   cluster_.network().set_filter([this, percent](const Request& request) {
     const bool is_delicate =
@@ -109,7 +109,8 @@ void Mischief::LayAmbushes() {
         (request.kind == Kind::kElection && kube::IsWrite(request.verb) && random_.Percent(10)) ||
         (request.kind <= Kind::kLease && std::ranges::count(nodes_, request.name) > 0 &&
          !cluster_.kubelet(request.name).running());
-    if (!over_ && is_delicate && !request.name.empty() && random_.Percent(percent)) Ambush(request);
+    if (!over_ && is_delicate && !request.name.empty() && random_.Percent(percent))
+      ProvokeRace(request);
     return 0;
   });
   if (faults_.empty()) return;
@@ -118,14 +119,14 @@ void Mischief::LayAmbushes() {
   });
 }
 
-void Mischief::PauseSender(const Request& request) {
+void CoreScenario::PauseSender(const Request& request) {
   Later(0s, [this, name = request.replica.substr(0, request.replica.find('.'))] {
     cluster_.Inject({Fault::kProcessPaused, Graces(0.1, 0.8), name});
   });
 }
 
 // The request has reached the server, and is about to be carried out.
-void Mischief::Ambush(const Request& request) {
+void CoreScenario::ProvokeRace(const Request& request) {
   if (!faults_.empty() && random_.Percent(50)) {
     random_.Percent(50) ? Later(0s, [this] { InjectFault(); }) : PauseSender(request);
   } else if (request.kind == Kind::kPod && StoreWorks()) {
