@@ -18,5 +18,5 @@ nlc_library(nlc_api
     server/server.cc
     server/service.cc
     server/watches.cc
-  PUBLIC nlc_model
-  PRIVATE nlc_api_proto nlc_pem nlc_timeline absl::strings gRPC::grpc++_reflection OpenSSL::Crypto)
+  PUBLIC nlc_api_proto nlc_model
+  PRIVATE nlc_pem nlc_timeline absl::strings gRPC::grpc++_reflection OpenSSL::Crypto)

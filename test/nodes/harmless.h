@@ -59,8 +59,7 @@ struct EverydayCluster {
 
   Cluster cluster{
       {.control_hosts = 2, .worker_zones = {"a", "b", "c", "d"}, .built_in_controllers = false}};
-  const deploy::Release& release =
-      cluster.Install(deploy::kAlone, harness::Json::parse(kSettings));
+  const deploy::Release& release = cluster.Install(deploy::kAlone, harness::Json::parse(kSettings));
   WebService web{cluster, "web", kWorkerCount};
 };
 

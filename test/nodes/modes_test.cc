@@ -22,7 +22,7 @@ namespace {
 
 // Each mode follows each other mode once.
 constexpr std::array kEveryChange = {deploy::kDryRun, deploy::kCompanion, deploy::kAlone,
-                                     deploy::kDryRun, deploy::kAlone,    deploy::kCompanion,
+                                     deploy::kDryRun, deploy::kAlone,     deploy::kCompanion,
                                      deploy::kDryRun};
 
 // The built-in controllers stay on, as they are at every change of mode.

@@ -67,8 +67,8 @@ TEST_F(PowerLossTest, OurReplicaTakesTheDeadPodOutAndLetsItBack) {
                                   .heartbeat = kShortHeartbeat});
   const deploy::Release& release = cluster_->Install(
       deploy::kAlone, {{"replicas", 1},
-                        {"probes", {{"enabled", false}}},
-                        {"flags", {{"node-monitor-grace-period", FormatDuration(kShortGrace)}}}});
+                       {"probes", {{"enabled", false}}},
+                       {"flags", {{"node-monitor-grace-period", FormatDuration(kShortGrace)}}}});
   CutAndRestorePower(kShortGrace, kShortHeartbeat);
   EXPECT_THAT(release.Nlctl({"nodes"}), testing::HasSubstr("worker-1"));
 }

@@ -121,8 +121,9 @@ class Companion final : public Checks {
     // After several silences its pace seems slow, so a hold is in question until the others have
     // been heard once more.
     const Instant heard = HeardBy(node, request);
-    if (coverage_.Excuses("needless-shield", truth_.Intervals(node, heard).second > 30s &&
-                                                 request.began < heard + settings_.grace_period + 10s))
+    if (coverage_.Excuses("needless-shield",
+                          truth_.Intervals(node, heard).second > 30s &&
+                              request.began < heard + settings_.grace_period + 10s))
       return;
     const bool has_longer_grace =
         facts_.PoolOf(node).grace_period > settings_.built_in_grace_period &&
