@@ -21,10 +21,11 @@ Instant FencedPodDue(const model::BoundPod& bound, const NodeState& node,
   if (!node.pool().fencing.urgent || fence == clocks.end() || !node.evidence().is_off())
     return kNever;
   // The machine may have come back while no replica ran, so a proof that we did not see appear
-  // gives it a grace period to be heard.
+  // gives it a grace period to be heard. A new proof under an old fence waits for a missed
+  // heartbeat.
   const PowerEvidence& power = node.evidence().power;
   return std::max(model::ToleratedUntil(bound, *fence),
-                  power.was_found ? OrdinaryVerdictDue(node, cluster) : kLongAgo);
+                  power.was_found ? OrdinaryVerdictDue(node, cluster) : UrgentDue(node, cluster));
 }
 
 // A stuck pod may still be running, so it is removed only if it is safe to run twice.
