@@ -69,6 +69,7 @@ void PlanShield(Planner& planner) {
   Outlook& outlook = planner.plan.outlook;
   const ShieldReason reason = ReasonToShield(node, planner.cluster);
   if (reason == ShieldReason::kNone) return;
+  planner.Reached(OrdinaryVerdictDue(node, planner.cluster));  // which ends a longer grace period
   if (!CanBeShielded(node, planner.cluster)) {
     outlook.beyond_shield = reason != ShieldReason::kHoldInQuestion &&
                             (outlook.overdue || !node.readiness().is_ready());
@@ -76,7 +77,6 @@ void PlanShield(Planner& planner) {
   }
   outlook.shield = ShieldOf(node, planner.cluster);
   outlook.membership.tally.shielded = outlook.shield != ShieldReason::kNone ? 1 : 0;
-  planner.Reached(OrdinaryVerdictDue(node, planner.cluster));
   const Instant due = ShieldDue(reason, node, planner.cluster);
   const Task task{Task::Kind::kShield};
   if (outlook.overdue || outlook.shield != ShieldReason::kNone) {
