@@ -66,6 +66,11 @@ void CommonChecks::CheckPlans(Process& process) {
   while (!copy.Reconcile()) continue;
   for (const auto& [name, entry] : copy.nodes().entries) {
     if (!entry.node.exists()) continue;
+    // Where our clock is wrong we go by the server's Date, which is cut to whole seconds.
+    const controller::Now& now = copy.cluster().now;
+    const Instant expiry = entry.node.pause().NextWake(now);
+    if (coverage_.Excuses("stale-plan", expiry <= now.instant && expiry > now.instant - 1s))
+      continue;
     controller::NodeState node = entry.node;
     controller::Journal unheard;
     node.OnTime(copy.cluster(), unheard);

@@ -90,6 +90,8 @@ void Circumstances::SampleNode(const Object& node) {
   const bool lied_about = facts.lied_about >= heard;
   bool seems_lost = lied_about;
   bool obscure = facts.shares_address.on() || lied_about || may_be_unnoticed;
+  // A probe that was wrong counts again only when the machine has answered for a grace period.
+  obscure |= gone && facts.obscure.AtAnyTimeSince(now() - PoolOf(node).grace_period - 2s);
   for (const auto& [replica, path] : facts.paths) {
     // A machine that was lost stays so until its node is heard.
     seems_lost |= path.is_dark.AtAnyTimeSince(heard);

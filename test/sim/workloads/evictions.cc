@@ -117,8 +117,10 @@ class Evictions final : public Checks {
       due = kNever;
     for (const Taint& taint : node.taints)
       due = std::min(due, truth_.EvictionDue(pod, node, taint, pool));
-    const bool asks =
-        (pool.eviction == model::EvictionMode::kEvict || IsReady(pod)) && !IsFenced(node);
+    // A pod that was kept asks its budget too.
+    const bool asks = (pool.eviction == model::EvictionMode::kEvict ||
+                       (settings_.probe_nodes && CanBeChecked(pod))) &&
+                      !IsFenced(node);
     const Instant refused =
         cluster_.faults().LastSeen(Fault::kBudgetRefuses, Fault::kBudgetRefuses);
     return std::max(due, asks ? After(refused, 10s) : kLongAgo);
@@ -142,7 +144,8 @@ class Evictions final : public Checks {
     if (pool.fencing.urgent && IsFenced(node) && proven.on() &&
         proven.began() > truth_.LastHeard(node, now()) &&
         !ToleratesForEver(pod, kube::kOutOfServiceTaint))
-      due = std::min(due, std::max(truth_.StoredAt(node), truth_.StoredAt(pod)));
+      due = std::min(due, std::max({truth_.StoredAt(node), truth_.StoredAt(pod),
+                                    truth_.LastHeard(node, now()) + 12500ms}));
     return due;
   }
 };

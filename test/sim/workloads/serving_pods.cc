@@ -22,7 +22,10 @@ class ServingPods final : public Checks {
     if (request.kind != Kind::kPod || change.after == nullptr) return;
     const Object& pod = *change.after;
     if (IsReady(*change.before) != IsReady(pod)) CheckItDoesNotFlap(pod);
-    if (IsWithdrawn(*change.before) && IsReady(pod)) CheckReturn(pod, request);
+    if (IsWithdrawn(*change.before) && IsReady(pod)) {
+      returned_by_[pod.uid] = request.replica;
+      CheckReturn(pod, request);
+    }
     if (!EndsReadiness(change, Kind::kPod)) return;
     IsWithdrawn(pod) ? CheckItIsTheFirstTime(pod, request) : CheckItCouldNotBeKept(pod, request);
   }
@@ -125,8 +128,11 @@ class ServingPods final : public Checks {
       return path.second.port_is_silent.changed() < before &&
              path.second.is_dark.changed() < before;
     });
+    // A leader whose own path is sound returns the pods, and the next leader's may not be.
+    const bool other_leader =
+        returned_by_.contains(pod.uid) && returned_by_[pod.uid] != request.replica;
     if (is_first || coverage_.Excuses("withdrawn-again",
-                                      facts.lied_about >= before - 1min ||
+                                      other_leader || facts.lied_about >= before - 1min ||
                                           facts_.SenderOf(request).started() >= before - 5s ||
                                           facts_.overall().api_trouble.AtAnyTimeSince(before)))
       return;
@@ -144,6 +150,7 @@ class ServingPods final : public Checks {
 
   std::map<std::string, Instant> withdrawn_at_;            // by uid
   std::map<std::string, std::vector<Instant>> turned_at_;  // the same
+  std::map<std::string, std::string> returned_by_;         // the same
 };
 
 }  // namespace
