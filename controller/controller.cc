@@ -209,6 +209,12 @@ void Controller::ReleaseBacklog(NodeState& node) {
   if (!node.evictions().is_queued()) return;
   cluster_.zones.TakeRelease(node.placement().zone, cluster_.now.instant);
   node.OnReleased(cluster_.now.instant);
+  // The zone's other backlogs now wait for its next slot.
+  for (Entry* other : nodes_.All()) {
+    if (other->node.evictions().is_queued() &&
+        other->node.placement().zone == node.placement().zone)
+      nodes_.Touch(*other);
+  }
 }
 
 }  // namespace nlc::controller
