@@ -100,12 +100,14 @@ Instant SurelyOverdueAt(const NodeState& node, const ClusterState& cluster) {
 }
 
 Instant MissedHeartbeatAt(const NodeState& node, const ClusterState& cluster) {
-  if (OverdueAt(node, cluster) > cluster.now.instant) return kLongAgo;
+  const Instant overdue = OverdueAt(node, cluster);
+  if (overdue > cluster.now.instant) return kLongAgo;
   const Instant heard = SilentSince(node, cluster);
   // A node that was already Unknown when first seen counts as missing a heartbeat just after first
   // sight.
-  return std::max(heard + 1ns, std::min({After(heard, PaceOf(node)),
-                                         node.readiness().unknown_since(), cluster.now.instant}));
+  const Instant given_up =
+      node.is_unknown() ? std::min(node.readiness().unknown_since(), cluster.now.instant) : overdue;
+  return std::max(heard + 1ns, std::min(After(heard, PaceOf(node)), given_up));
 }
 
 bool HasUrgentProof(const NodeState& node) {
