@@ -22,7 +22,15 @@ std::string Describe(const controller::Outlook& outlook) {
                         step.due.time_since_epoch() / 1ms,
                         model::kObstacleNames.at(static_cast<size_t>(step.obstacle)));
   }
-  return text;
+  for (const model::PodStep& step : outlook.pod_steps) {
+    text += fmt::format("; for a pod, {} at {} ({})",
+                        model::kStepNames.at(static_cast<size_t>(step.step)),
+                        step.due.time_since_epoch() / 1ms,
+                        model::kObstacleNames.at(static_cast<size_t>(step.obstacle)));
+  }
+  const controller::Tally& tally = outlook.membership.tally;
+  return text + fmt::format("; overdue {}, silent {}, waiting {}, unattended {}", outlook.overdue,
+                            tally.silent, tally.waiting, tally.unattended);
 }
 
 // A removal's time is read from the wall clock, which is coarser than the monotonic one.
