@@ -60,7 +60,8 @@ Instant OrdinaryVerdictDue(const NodeState& node, const ClusterState& cluster) {
 bool HasVerdictOfItsOwn(const NodeState& node, const ClusterState& cluster) {
   if (node.object()->ready() == kube::ConditionStatus::kAbsent) return false;
   // After a shield, the built-in controller would wait its whole grace period again.
-  return node.pool().has_own_grace || node.liveness().shielded_at() ||
+  // An urgent fence does not wait for its next sweep either.
+  return node.pool().has_own_grace || node.liveness().shielded_at() || HasUrgentProof(node) ||
          VerdictDue(node, cluster) < OrdinaryVerdictDue(node, cluster);
 }
 
