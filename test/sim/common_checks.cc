@@ -33,12 +33,13 @@ std::string Describe(const controller::Outlook& outlook) {
                             tally.silent, tally.waiting, tally.unattended);
 }
 
-// A removal's time is read from the wall clock, which is coarser than the monotonic one.
+// The times of a removal and of a first shield are read from the wall clock, which is coarser than
+// the monotonic one.
 template <typename Steps>
 void Align(Steps& fresh, const Steps& stored) {
   for (size_t i = 0; i < std::min(fresh.size(), stored.size()); ++i) {
-    if (fresh[i].step == model::Step::kRemovePods && fresh[i].due <= After(stored[i].due, 1s) &&
-        stored[i].due <= After(fresh[i].due, 1s))
+    if ((fresh[i].step == model::Step::kRemovePods || fresh[i].step == model::Step::kShield) &&
+        fresh[i].due <= After(stored[i].due, 1s) && stored[i].due <= After(fresh[i].due, 1s))
       fresh[i].due = stored[i].due;
   }
 }
