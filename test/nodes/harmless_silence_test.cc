@@ -140,9 +140,10 @@ TEST_F(SlowHarmlessTest, OurMarkIsUndoneIfTheKubeletLeavesIt) {
 
   const Instant ready = Await(victim_, "Ready=True");
   EXPECT_TRUE(Serves(opaque, victim_));
+  // The repair waits for two grace periods, and then for a heartbeat to show that the node lives.
   EXPECT_LE(Measured("back, from its node's recovery",
                      cluster_.pods().Await(pod, "Ready=True", kPodPatience) - ready),
-            ToSeconds(2 * EverydayCluster::kBriefGrace + 3s));
+            ToSeconds(2 * EverydayCluster::kBriefGrace + kHeartbeat + 3s));
   EXPECT_THAT(OurWrites(), Contains("patch pods/status " + pod).Times(2));
   opaque.AwaitAnswers(client_, {victim_.name()});
   AllowKubelet(cluster_.admin(), victim_);
