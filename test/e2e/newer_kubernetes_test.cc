@@ -60,7 +60,7 @@ TEST_F(NewerKubernetesTest, HonoursGtAndLtAndEvictsForNoUnknownOperator) {
 TEST_F(NewerKubernetesTest, ALifecycleConditionFencesNothing) {
   Controller& controller =
       StartController({PolicyFlag("fencing: {conditions: [Drained, PoweredOff]}")});
-  controller.AwaitLog("is ignored, as a running machine can have it");
+  controller.AwaitLog("A proof in the policy is ignored");
   const auto report = [&](const char* type) {
     const Json conditions = Json::array({{{"type", type}, {"status", "True"}}});
     admin.Patch(NodePath("worker") + "/status", {{"status", {{"conditions", conditions}}}});
