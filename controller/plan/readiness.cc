@@ -131,7 +131,9 @@ void PlanReadiness(const PodPlanner& pods, const kube::PodRef& pod) {
 
   // A returning kubelet restores its pods before its Node, so a restored pod gets a new grace
   // period.
-  const Instant restored = node.pods().has_kept(*pod) ? kLongAgo : node.pods().last_restored();
+  // An urgent proof needs only a missed heartbeat.
+  const Instant restored =
+      node.pods().has_kept(*pod) || HasUrgentProof(node) ? kLongAgo : node.pods().last_restored();
   const Instant due = MarksDue(node, pods.cluster);
   if (const Instant mark_at = std::max(due, After(restored, node.grace().period));
       node.is_unknown() && pods.planner.Reached(mark_at))

@@ -75,7 +75,11 @@ class Evidence final : public Checks {
     const Object& node = NodeOf(pod);
     const bool goes_with_verdict =
         settings_.companion() && facts_.WaitsOf(node).verdict != model::kForever;
-    Require("early-mark", goes_with_verdict || HasUrgentProof(node, HeardBy(node, request)), pod,
+    // After an urgent verdict, the node stays Unknown until its kubelet posts a status.
+    const Instant heard =
+        IsUnknown(node) ? truth_.LastHeard(node, truth_.ReadinessSince(node) - kNewsTakes) : kNever;
+    Require("early-mark",
+            goes_with_verdict || HasUrgentProof(node, std::min(heard, HeardBy(node, request))), pod,
             "was marked within its node's grace period, and that was no withdrawal");
     if (!IsUnknown(node) && truth_.ReadinessSince(node) < facts_.KnownBy(request))
       CheckEarlyVerdict(node, request);
