@@ -46,7 +46,7 @@ class ServingPods final : public Checks {
     const Object& node = NodeOf(pod);
     if (leader == nullptr || !IsReady(node)) return kNever;
     const Instant since = std::max({truth_.ReadinessSince(node), truth_.StoredAt(pod),
-                                    facts_.Of(node.name).suspect.until(), facts_.LedSince()});
+                                    facts_.Of(node.name).suspect.until(), facts_.LedSince(), leader->started()});
     return After(since, 2 * facts_.PoolOf(node).grace_period + 10s + kSlack);
   }
 
