@@ -203,8 +203,11 @@ std::string InvisibleCause(std::string_view text) {
 }  // namespace
 
 absl::StatusOr<YAML::Node> ParseYaml(const std::string& text, YamlSurplus surplus) {
-  // To yaml-cpp such a file is one line, so a comment at its top would leave it empty.
-  if (absl::StrContains(text, '\r') && !absl::StrContains(text, '\n'))
+  // To yaml-cpp a CR ends no line, so a comment would swallow what follows. UTF-16 has a NUL there.
+  const auto is_bare_cr = [](char c, char next) {
+    return c == '\r' && next != '\n' && next != '\r' && next != '\0';
+  };
+  if (std::ranges::adjacent_find(text, is_bare_cr) != text.end())
     return InvalidArgument("its lines end in CR alone; save it with LF or CRLF");
   try {
     CheckLimits(text, surplus);

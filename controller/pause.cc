@@ -38,8 +38,10 @@ void PauseState::Read(const kube::StringMap& annotations, const Subject& subject
   }
   const std::string words = until_ ? "until " + FormatTime(*until_) : "with no expiry";
   if (was_active && !active()) {
-    journal.Record(
-        {.kind = Fact::Kind::kPauseEnded, .node = subject.node, .reason = "it was removed"});
+    journal.Record({.kind = Fact::Kind::kPauseEnded,
+                    .node = subject.node,
+                    .reason = "it was removed",
+                    .details = {{"of", NameOf(subject)}}});
   } else if (pause_ && active() && !was_active && !subject.found) {
     journal.Record(
         {.kind = Fact::Kind::kPauseStarted,
@@ -57,7 +59,10 @@ void PauseState::Expire(const Subject& subject, const Now& now, Journal& journal
   if (NextWake(now) > now.instant) return;
   expired_ = true;
   if (pause_)
-    journal.Record({.kind = Fact::Kind::kPauseEnded, .node = subject.node, .reason = "it expired"});
+    journal.Record({.kind = Fact::Kind::kPauseEnded,
+                    .node = subject.node,
+                    .reason = "it expired",
+                    .details = {{"of", NameOf(subject)}}});
 }
 
 void PauseState::RemoveIfExpired(MapEdit& annotations) const {

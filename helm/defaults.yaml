@@ -10,7 +10,6 @@ alone:
   replicas: 2
   # The pod network and kube-proxy may be waiting for this controller to lift a taint.
   hostNetwork: true
-  apiServer: {host: $(NODE_IP)}
   controlPlaneOnly: true
   # Some providers allow the system classes only in kube-system, so the other modes have none.
   priorityClassName: system-cluster-critical

@@ -81,7 +81,7 @@ hostNetwork:
 
 # A direct address, for when the `kubernetes` Service does not work yet. The API server's
 # certificate must name the host. $(NODE_IP) stands for the address of the pod's node, and is the
-# default in mode `alone`. With "", the Service is used.
+# default in mode `alone` with `controlPlaneOnly`. With "", the Service is used.
 apiServer:
   host:
   port: 6443

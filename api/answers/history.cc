@@ -1,5 +1,7 @@
 #include "api/answers/history.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <string_view>
@@ -28,7 +30,7 @@ constexpr auto kShown = std::to_array<Shown>({
     {Entry::NODE_REBOOTED, Transition::REBOOTED, "Rebooted"},
     {Entry::MACHINE_REPLACED, Transition::REPLACED, "Replaced by another machine"},
     {Entry::NETWORK_GAP, Transition::NETWORK_GAP, "A gap in the network or the kubelet"},
-    {Entry::MACHINE_LOST, Transition::MACHINE_LOST, "Its machine stopped answering"},
+    {Entry::MACHINE_LOST, Transition::MACHINE_LOST, "Its machine was lost"},
     {Entry::PROBE_IGNORED, Transition::LOSS_REFUTED, "Heard while its machine seemed lost"},
     {Entry::PODS_WITHDRAWN, Transition::TYPE_UNSPECIFIED, "Pods were withdrawn"},
     {Entry::PODS_KEPT, Transition::PODS_KEPT, "Pods were kept"},
@@ -46,8 +48,14 @@ Transition TransitionOf(const Entry& entry) {
   std::string& words = *transition.mutable_description();
   words = std::string(rehearsed ? "Only in the dry run: " : "").append(shown->words);
   if (!entry.taint().empty()) words += " " + entry.taint();
-  // An entry that sums up several nodes has only the first one's reason.
-  if (entry.node_count() == 1 && !entry.reason().empty()) words += " (" + entry.reason() + ")";
+  // An entry that sums up several nodes has only the first one's time and reason.
+  if (entry.node_count() > 1) {
+    words += fmt::format(" (one of {} nodes, within {} from then)", entry.node_count(),
+                         FormatAge(timeline::FromMessage(entry.last_time()) -
+                                   timeline::FromMessage(entry.event_time())));
+  } else if (!entry.reason().empty()) {
+    words += " (" + entry.reason() + ")";
+  }
   return transition;
 }
 

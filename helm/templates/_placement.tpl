@@ -14,6 +14,9 @@ tolerations:
   - {operator: Exists, effect: NoSchedule, key: node-lifecycle-controller/shielded}
   - {operator: Exists, effect: NoSchedule, key: node-lifecycle-controller/recovering}
   - {operator: Exists, effect: NoExecute, key: node.kubernetes.io/not-ready, tolerationSeconds: 60}
+  {{- if .Values.controlPlaneOnly }}
+  - {operator: Exists, effect: NoSchedule, key: node-role.kubernetes.io/control-plane}
+  {{- end }}
   {{- else }}
   # Only this controller lifts the taints of a node that is new, uncordoned or well again, so none
   # of them may keep it from starting.

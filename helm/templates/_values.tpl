@@ -4,6 +4,10 @@
 {{- include "nlc.dropEmpty" .Values -}}
 {{- include "nlc.fill" (list .Values (get $defaults (toString .Values.mode) | default dict)) -}}
 {{- include "nlc.fill" (list .Values $defaults.everyMode) -}}
+{{- /* Only a control-plane node has an API server of its own. */ -}}
+{{- if and (eq (toString .Values.mode) "alone") .Values.controlPlaneOnly -}}
+{{- include "nlc.fill" (list .Values.apiServer (dict "host" "$(NODE_IP)")) -}}
+{{- end -}}
 {{- range list
   (list "dryRun" .Values.dryRun "mode")
   (list "profile" .Values.profile "mode")

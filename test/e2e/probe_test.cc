@@ -260,7 +260,7 @@ TEST_F(ProbeTest, ADryRunCountsItselfAsTwoAndWritesNothing) {
                     {{"step", "mark_unknown"}, {"result", "rehearsed"}});
   dry.AwaitLog("Would withdraw a pod pod=default/web-0");
   ExpectShown(dry, {"nodes"}, "A dry run exchanges no findings, and counts its own as two.");
-  ExpectShown(dry, {"explain", "node-0"}, "Dry run: would");
+  ExpectShown(dry, {"explain", "node-0"}, "Only in the dry run: Pods were withdrawn");
   EXPECT_EQ(dry.Terminate(), 0);
   EXPECT_THAT(dry.Log(), testing::Not(HasSubstr("pod=default/db-0")));
   EXPECT_EQ(cluster.Writes(kReplicaB).size(), 0);

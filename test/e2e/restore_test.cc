@@ -57,12 +57,17 @@ TEST_F(RestoreTest, IsNoticedByTheElectionUnderARunningApiServer) {
   const Json renewed = admin.Get(election)["spec"]["renewTime"];
   WaitFor("a renewal", [&] { return admin.Get(election)["spec"]["renewTime"] != renewed; });
   cluster.RestoreEtcdAlone();
-  ExpectItForgotten(replica);
-  EXPECT_GT(replica.Scrape().Value("node_lifecycle_outages_total", {{"cause", "store_went_back"}}),
-            0);
+  EXPECT_TRUE(Eventually(
+      [&] {
+        return replica.Scrape().Value("node_lifecycle_outages_total",
+                                      {{"cause", "store_went_back"}}) > 0;
+      },
+      kNoticedWithin));
 
+  // Until it restarts, the API server may replay the lost pod to a watch, from its own cache.
   cluster.KillApiServer();
   cluster.StartApiServer();
+  ExpectItForgotten(replica);
 }
 
 }  // namespace

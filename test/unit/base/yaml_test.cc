@@ -90,6 +90,7 @@ TEST(YamlTest, RefusesWithTheLineAndTheCause) {
       {std::string(4096, '\0'), "NUL bytes"},
       {"\uFEFF\uFEFF# comment\na: 1", "two byte order marks"},
       {"# comment\ra: 1\r", "CR alone"},
+      {"# comment\ra: 1\r\n", "CR alone"},
   };
   for (const auto& [text, expected] : cases) {
     EXPECT_THAT(Message(ParseYaml(text).status()), HasSubstr(expected)) << text.substr(0, 40);
