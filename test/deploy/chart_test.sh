@@ -423,6 +423,16 @@ test_chart_takes_the_examples_of_the_manual() {
     'spot database batch edge'
 }
 
+test_an_emptied_selector_does_not_come_to_match_every_node() {
+  expect_refusal 'policy: {pools: [{name: a, selector: {matchLabels: }}]}' selector
+}
+
+test_a_replica_on_a_worker_does_not_dial_its_own_node() {
+  render '{mode: alone, controlPlaneOnly: false}'
+  expect_equal 'its API server' '' \
+    "$(query Deployment '.spec.template.spec.containers[0].env[] | select(.name == "KUBERNETES_SERVICE_HOST")')"
+}
+
 test_chart_refuses_the_policies_that_the_program_does() {
   local named pools
   while read -r named pools; do
