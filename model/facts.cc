@@ -25,6 +25,7 @@ log::Fields FieldsOf(const Fact& fact) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(readability-function-size): a table, as a switch so that it lacks no kind.
 FactRule RuleOf(Fact::Kind kind) {
   using enum Fact::Kind;
   using enum log::Level;

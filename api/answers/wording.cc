@@ -213,27 +213,20 @@ std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
     case Obstacle::kOrdinaryGrace:
       return "The verdict was early, so this waits until the grace period is over.";
     case Obstacle::kPassesCheck:
-      return "The machine answers, so a pod is kept for as long as it passes its own readiness "
-             "check.";
+      return "The machine answers, so a pod is kept while it passes its own readiness check.";
     case Obstacle::kBeingChecked:
       return "The first readiness check is awaited. A pod that passes it is kept.";
     case Obstacle::kMachineAnswers:
       return "The machine answers, so it is not off.";
     case Obstacle::kNotInterchangeable:
-      return fmt::format(
-          "A pod that is not interchangeable may be a primary, so it stays in its "
-          "Services until the grace period is over. The annotation {} changes that.",
-          kube::kWithdrawAnnotation);
+      return "It may be a primary, so it waits for the grace period, unless it has the annotation " +
+             std::string(kube::kWithdrawAnnotation) + "=true.";
     case Obstacle::kHalfOfWorkload:
-      return "Half of a workload stays in its Services until the machine has been lost for longer "
-             "than a pause lasts.";
+      return "Half of a workload stays in its Services until the loss is longer than a pause.";
     case Obstacle::kPatientPool:
-      return fmt::format(
-          "In pool {}, probes withdraw no pod. Its probes.withdrawAfter changes that.",
-          Quoted(node.pool->name));
+      return "In the node's pool, probes withdraw no pod. Its probes.withdrawAfter changes that.";
     case Obstacle::kPersistentVolume:
-      return "Removing a pod could pull its persistent volume from a running process. Only a fence "
-             "moves it.";
+      return "Removing a pod could pull its volume from a running process. Only a fence moves it.";
   }
   return "";
 }

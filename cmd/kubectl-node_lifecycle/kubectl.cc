@@ -34,9 +34,10 @@ Kubectl::Kubectl(const nlctl::Invocation& invocation)
 absl::Status Kubectl::Connect() const {
   // The user's kuberc may say which credential plugins may run, so this first call obeys it.
   const auto version = Run({"get", "--raw=/version", "--output="}, /*keeps_errors=*/false);
-  if (!version.ok())
+  if (!version.ok()) {
     return absl::UnavailableError(
         fmt::format("cannot reach the cluster: {}", Message(version.status())));
+  }
   // Its defaults for flags would change what the later calls do and print.
   setenv("KUBERC", "off", /*replace=*/1);
   return absl::OkStatus();
