@@ -195,9 +195,10 @@ void Controller::Forget(Entry& entry) {
   journal_.Record({Fact::Kind::kNodeDeleted, entry.node.object()});
   cluster_.api.RemoveNode(entry.node.grace());
   entry.node.OnDeleted();
-  if (entry.published != nullptr)
+  if (entry.published != nullptr) {
     nodes_.removed.push_back(
         {.snapshot = std::exchange(entry.published, nullptr), .deleted = true});
+  }
 }
 
 void Controller::Hear(const NodeState& node) {

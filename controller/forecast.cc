@@ -180,10 +180,11 @@ void Forecast::PassTime(Instant until) {
   losses_found_at_ = kNever;
   for (const auto& [name, fate] : future_.nodes) {
     const NodeState& node = core_.nodes().entries.at(*name).node;
-    if (node.machine().finding == model::Finding::kAnswers)
+    if (node.machine().finding == model::Finding::kAnswers) {
       core_.probes().OnProbe(*node.object(), {.finding = model::Finding::kLost,
                                               .since = now().instant - 1s,
                                               .last_failed_try = now().instant - 1s});
+    }
   }
 }
 

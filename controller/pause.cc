@@ -58,11 +58,12 @@ void PauseState::Read(const kube::StringMap& annotations, const Subject& subject
 void PauseState::Expire(const Subject& subject, const Now& now, Journal& journal) {
   if (NextWake(now) > now.instant) return;
   expired_ = true;
-  if (pause_)
+  if (pause_) {
     journal.Record({.kind = Fact::Kind::kPauseEnded,
                     .node = subject.node,
                     .reason = "it expired",
                     .details = {{"of", NameOf(subject)}}});
+  }
 }
 
 void PauseState::RemoveIfExpired(MapEdit& annotations) const {

@@ -219,7 +219,8 @@ std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
     case Obstacle::kMachineAnswers:
       return "The machine answers, so it is not off.";
     case Obstacle::kNotInterchangeable:
-      return "It may be a primary, so it waits for the grace period, unless it has the annotation " +
+      return "It may be a primary, so it waits for the grace period, unless it has the "
+             "annotation " +
              std::string(kube::kWithdrawAnnotation) + "=true.";
     case Obstacle::kHalfOfWorkload:
       return "Half of a workload stays in its Services until the loss is longer than a pause.";

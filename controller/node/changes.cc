@@ -141,9 +141,10 @@ void RecordPodChange(const kube::Change<kube::Pod>& change, const NodeState& nod
   // The leader records its own removals. It fails a pod first, which a silent kubelet cannot have.
   if (IsEnding(*before) && before->finished && (after == nullptr || after->removed) &&
       node.is_unknown() && !cluster.leading() && !cluster.settings.dry_run &&
-      (node.pool().remove_stuck_pods || node.pool().fencing.urgent))
+      (node.pool().remove_stuck_pods || node.pool().fencing.urgent)) {
     journal.Record(
         {Kind::kPodRemoved, node.object(), before, "its kubelet is silent", Actor::kOtherReplica});
+  }
   if (after == nullptr || after->ready == before->ready ||
       !(after->marked_by_us || after->returned))
     return;

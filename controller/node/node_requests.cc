@@ -39,9 +39,10 @@ void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outco
 
   if (outcome.result == Outcome::Result::kDryRun && work.has_turn) {
     attempts_.Open({Task::Kind::kTurn}).OnOutcome(action, outcome, now, limits);
-    if (work.step == Step::kFence)
+    if (work.step == Step::kFence) {
       journal.Record(
           {Fact::Kind::kFenced, object_, nullptr, ReasonToFence(*this), Actor::kThisReplica});
+    }
   }
   if (!outcome.done()) return;
 

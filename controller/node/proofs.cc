@@ -103,9 +103,10 @@ void Proofs::OnTime(const kube::Node& node, model::NodeGrace grace, Instant now,
     const bool vetoed = connected || (proof.contradicted && machine.may_run);
     proof.is_void = vetoed && (connected || machine.answers) &&
                     evidence.Reached(After(proof.since, grace.veto_lasts()), now);
-    if (!proof.is_void && !evidence.power.has_fresh_proof())
+    if (!proof.is_void && !evidence.power.has_fresh_proof()) {
       evidence.power = {vetoed ? State::kVetoed : State::kOff, proof.found, proof.name,
                         proof.since};
+    }
   }
 }
 

@@ -68,9 +68,10 @@ std::string_view MessageOf(const ApiStatus& status) {
 Failure ReadFailure(const HttpHead& head, std::string_view body) {
   const std::optional<ApiStatus> status =
       head.content_type.starts_with(kProtobuf) ? StatusFromProtobuf(body) : StatusFromJson(body);
-  if (status)
+  if (status) {
     return {StatusOfCode(head.code, MessageOf(*status)), RefusalOf(head.code, *status),
             /*by_api_server=*/true};
+  }
   const absl::Status plain = StatusOfCode(head.code, body);
   // A load balancer's own 404 must not pass for "this node has no Lease".
   if (absl::IsNotFound(plain)) return {absl::UnavailableError(plain.message())};

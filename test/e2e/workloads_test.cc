@@ -129,9 +129,10 @@ TEST_F(WorkloadsTest, AreForecastAsTheBuiltInControllerWouldEvictThemBesideAComp
   const auto stays = [&](const Flags& more) {
     const Json forecast = AskJson(leader, WithDefaults({"forecast", "live-2"}, more));
     std::map<std::string, double> seconds;
-    for (const Json& each : forecast["workloads"])
+    for (const Json& each : forecast["workloads"]) {
       seconds[each["workload"]["name"]] =
           SecondsOf(each["evicted"]) - SecondsOf(forecast["verdicts"]);
+    }
     return seconds;
   };
   const auto plain_and_safe = [](double plain, double safe) {

@@ -151,9 +151,10 @@ std::span<const Truth::Version> Safety::RecentViews(const Object& pod, const Req
       wire_log.RecentRead(Kind::kNode, pod.node, request, longest);
   Require(check, read.has_value(), request, "it had no recent view of {}", pod.node);
   const Instant ended = wire_log.OutageEnded(request.began, OutagesJudgedBy(longest, wire_log));
-  if (read->began < ended)
+  if (read->began < ended) {
     Fail(check, request,
          fmt::format("its view was from before an outage ended at {}", Clock(ended)));
+  }
   return truth_.During(Kind::kNode, pod.node, read->began, request.began);
 }
 

@@ -137,15 +137,17 @@ class Evictions final : public Checks {
   Instant RemovalDue(const Object& pod, const Object& node) const {
     const model::Pool pool = facts_.PoolOf(node);
     Instant due = kNever;
-    if (pool.remove_stuck_pods && IsSafeToRunTwice(pod))
+    if (pool.remove_stuck_pods && IsSafeToRunTwice(pod)) {
       due = std::max(
           {kStart + (*pod.deleted - kWallStart), facts_.GraceEnds(node), StopsAnswering(node)});
+    }
     const Stretch& proven = facts_.Of(node.name).proven;
     if (pool.fencing.urgent && IsFenced(node) && proven.on() &&
         proven.began() > truth_.LastHeard(node, now()) &&
-        !ToleratesForEver(pod, kube::kOutOfServiceTaint))
+        !ToleratesForEver(pod, kube::kOutOfServiceTaint)) {
       due = std::min(due, std::max({truth_.StoredAt(node), truth_.StoredAt(pod),
                                     truth_.LastHeard(node, now()) + 12500ms}));
+    }
     return due;
   }
 };
