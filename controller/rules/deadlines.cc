@@ -73,12 +73,10 @@ Instant MissedAt(const NodeState& node, const ClusterState& cluster) {
 Instant OrdinaryGraceEnds(const NodeState& node, const ClusterState& cluster) {
   if (node.object()->grounds != kube::Grounds::kMachineLost || HasUrgentProof(node))
     return kLongAgo;
-  // A replica that started after the verdict knows only that the silence began before it.
-  const Instant silent_since =
-      node.liveness().silent_since_verdict()
-          ? std::min(SilentSince(node, cluster), node.readiness().unknown_since())
-          : SilentSince(node, cluster);
-  return cluster.api.For(node.grace()).past.SilentFor(silent_since, node.grace().period);
+  // A replica that started after the verdict counts from its start, as the kubelet may have renewed
+  // its Lease in between without posting a status.
+  return cluster.api.For(node.grace())
+      .past.SilentFor(SilentSince(node, cluster), node.grace().period);
 }
 
 Instant MarksDue(const NodeState& node, const ClusterState& cluster) {
