@@ -43,11 +43,11 @@ Serving KeepingOf(const kube::Pod& pod, const NodeState& node, const ClusterStat
 }
 
 Serving ReturnOf(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
-  // A check that passes shows that the pod runs, even while the probe of its machine is distrusted.
-  // But the pod could then not be kept.
-  const bool reachable =
-      node.machine().answers ||
-      (node.machine().finding == Finding::kPathAtFault && !AreMarksDue(node, cluster));
+  // A check that passes shows that the pod runs, even if the probe of its machine is distrusted or
+  // has never had an answer. Once marks are due, though, such a pod would be marked again at once.
+  const Finding finding = node.machine().finding;
+  const bool unknown = finding == Finding::kPathAtFault || finding == Finding::kNeverAnswered;
+  const bool reachable = node.machine().answers || (unknown && !AreMarksDue(node, cluster));
   return reachable && MayBeReturned(pod, node, cluster) ? ByItsChecks(pod, node, cluster)
                                                         : Serving::kCannotShow;
 }
