@@ -60,10 +60,6 @@ void Controller::SetLeading(bool leading) {
   journal_.Record({.kind = Fact::Kind::kTookLead,
                    .reason = *cluster_.settings.identity,
                    .actor = Actor::kThisReplica});
-  // A new leader renews the previous leader's shields at once.
-  for (Entry* entry : nodes_.All()) {
-    if (entry->node.liveness().shielded_at()) nodes_.Touch(*entry);
-  }
   if (!announces_nodes()) return;
   for (const Entry* entry : nodes_.All()) nodes_.to_announce.push_back(entry->node.object());
 }

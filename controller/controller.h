@@ -96,6 +96,7 @@ class Controller {
     uint64_t clock_steps = 0;
     Duration shortest_grace_period{};
     Hold::State hold = Hold::State::kOff;
+    bool leading = false;  // so a new leader renews the previous leader's shields at once
     bool paused = false;
     bool evictions_paused = false;
     bool control_loaded = false;

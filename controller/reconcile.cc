@@ -92,6 +92,7 @@ void Controller::ReplanAllIfInputsChanged() {
       .clock_steps = clock_steps_,
       .shortest_grace_period = cluster_.api.common().grace.period,
       .hold = cluster_.hold.state(),
+      .leading = cluster_.leading(),
       .paused = cluster_.control.pause().stops_everything(),
       .evictions_paused = cluster_.control.pause().stops_evictions(),
       .control_loaded = cluster_.control.loaded(),
