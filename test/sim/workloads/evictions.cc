@@ -142,7 +142,9 @@ class Evictions final : public Checks {
           {kStart + (*pod.deleted - kWallStart), facts_.GraceEnds(node), StopsAnswering(node)});
     }
     const Stretch& proven = facts_.Of(node.name).proven;
-    if (pool.fencing.urgent && IsFenced(node) && proven.on() &&
+    // A proxy that answers in the machine's place vetoes the proof.
+    const bool proxied = facts_.overall().proxied.AtAnyTimeSince(proven.began());
+    if (pool.fencing.urgent && IsFenced(node) && !proxied && proven.on() &&
         proven.began() > truth_.LastHeard(node, now()) &&
         !ToleratesForEver(pod, kube::kOutOfServiceTaint)) {
       due = std::min(due, std::max({truth_.StoredAt(node), truth_.StoredAt(pod),

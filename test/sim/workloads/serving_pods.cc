@@ -45,8 +45,9 @@ class ServingPods final : public Checks {
   Instant RepairDue(const Object& pod, const Process* leader) const {
     const Object& node = NodeOf(pod);
     if (leader == nullptr || !IsReady(node)) return kNever;
-    const Instant since = std::max({truth_.ReadinessSince(node), truth_.StoredAt(pod),
-                                    facts_.Of(node.name).suspect.until(), facts_.LedSince(), leader->started()});
+    const Instant since =
+        std::max({truth_.ReadinessSince(node), truth_.StoredAt(pod),
+                  facts_.Of(node.name).suspect.until(), facts_.LedSince(), leader->started()});
     return After(since, 2 * facts_.PoolOf(node).grace_period + 10s + kSlack);
   }
 
