@@ -29,6 +29,7 @@ nlc_library(nlc_controller
     node/node_evidence.cc
     node/node_requests.cc
     node/node_state.cc
+    node/pod_network.cc
     node/pods.cc
     node/proofs.cc
     node/readiness.cc
@@ -36,6 +37,7 @@ nlc_library(nlc_controller
     plan/built_in.cc
     plan/evictions.cc
     plan/plan.cc
+    plan/pod_network.cc
     plan/pods.cc
     plan/readiness.cc
     plan/removal.cc

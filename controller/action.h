@@ -66,13 +66,20 @@ struct EditNode {
   bool adds_failure_taint = false;
   bool adds_fence = false;
 };
+// Sets the PodNetworkDown condition, or removes it.
+struct MarkPodNetwork {
+  kube::NodeRef node;
+  bool down = false;
+};
 // Moves the Lease's renewTime on by a microsecond.
 struct ShieldLease {
   kube::LeaseRef lease;
 };
 struct MarkPod {
+  enum class Cause : uint8_t { kSilence, kMachineLost, kFailedCheck };  // the last two withdraw it
+
   kube::PodRef pod;
-  bool withdraws = false;
+  Cause cause = Cause::kSilence;
 };
 struct RepairPod {
   kube::PodRef pod;
@@ -123,7 +130,7 @@ struct PublishFindings {
 using Request =
     std::variant<ReadLease, ReadNode, ReadPod, MarkUnknown, EditNode, MarkPod, RepairPod, TargetPod,
                  DeletePod, EvictPod, FailPod, RemovePod, CreateControl, EditControl, TrialWrite,
-                 PublishFindings, ShieldLease, AskPermission>;
+                 PublishFindings, ShieldLease, AskPermission, MarkPodNetwork>;
 
 inline bool IsRead(const Request& request) {
   return std::holds_alternative<ReadLease>(request) || std::holds_alternative<ReadNode>(request) ||
@@ -136,6 +143,7 @@ struct Task {
     kReadLease,  // before a verdict
     kVerdict,
     kShield,
+    kPodNetwork,
     kEdit,
     kTurn,      // only remembers that a dry run has had its turn; the request is a kEdit's
     kReadNode,  // before any write to a pod

@@ -139,7 +139,10 @@ void Controller::OnNodeOutcome(const Action& action, const ForNode& work, const 
   if (outcome.done() && !prepares) ++stats.applied[work.step];
   if (work.token)
     cluster_.zones.OnOutcome(*work.token, std::get<EditNode>(action.request), outcome);
-  if (nodes_.Find(*work.node) != nullptr)
+  // A request from before the Node's deletion says nothing about its orphans.
+  const Entry* entry = nodes_.Find(*work.node, NodeTable::Include::kThoseWithOrphans);
+  if (entry != nullptr && entry->node.attempts()[work.task].in_flight() &&
+      (entry->node.exists() || action.began >= entry->node.changed_at()))
     nodes_.Touch(work.node->name).node.OnOutcome(action, work, outcome, cluster_, journal_);
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "controller/rules/deadlines.h"
 #include "controller/rules/edit.h"
 #include "kube/objects/names.h"
 
@@ -81,7 +82,8 @@ void Controller::SetPolicy(const model::Policy& policy) {
     if (pool.grace_period == 0s) pool.grace_period = settings.grace_period;
     if (pool.startup_grace_period == 0s) pool.startup_grace_period = settings.startup_grace_period;
     pool.haste = HasteOf(pool, settings, beside_built_in);
-    if (pool.eviction == model::EvictionMode::kEvict) cluster_.caches.NeedConsistentPods();
+    if (pool.eviction == model::EvictionMode::kEvict || pool.pod_network_down_after)
+      cluster_.caches.NeedConsistentPods();
     pools_.push_back(std::make_shared<const model::Pool>(std::move(pool)));
   }
   cluster_.policy_missing = false;
@@ -97,6 +99,7 @@ void Controller::OnNode(const kube::Change<kube::Node>& change) {
   const auto& [before, after, watched] = change;
   Entry& entry = nodes_.Touch((after != nullptr ? after : before)->name);
   NodeState& node = entry.node;
+  if (node.leaves_orphans()) node.OnDeleted();  // it has been made again
   if (after != nullptr && (before == nullptr || before->labels != after->labels))
     Place(node, *after);
   if (cluster_.settings.probe_nodes) probes().OnNode(change, node);
@@ -189,8 +192,14 @@ void Controller::Place(NodeState& node, const kube::Node& object) {
 void Controller::Forget(Entry& entry) {
   if (announces_nodes()) journal_.Record({Fact::Kind::kNodeUnregistered, entry.node.object()});
   journal_.Record({Fact::Kind::kNodeDeleted, entry.node.object()});
+  const Instant orphaned_at = OrphanedAt(entry.node, cluster_);
   cluster_.api.RemoveNode(entry.node.grace());
-  entry.node.OnDeleted();
+  if (orphaned_at == kNever) {
+    entry.node.OnDeleted();
+  } else {
+    // Outages are followed for the flag's grace period even when no node has it.
+    entry.node.OnDeletedWhileLost(orphaned_at, pools_.back(), cluster_.now.instant);
+  }
   if (entry.published != nullptr) {
     nodes_.removed.push_back(
         {.snapshot = std::exchange(entry.published, nullptr), .deleted = true});

@@ -107,7 +107,10 @@ bool Forecast::Act(Priority priority) {
   if (!action) return false;
   std::visit(Overloaded{[&](const MarkUnknown& verdict) { Apply(verdict); },
                         [&](const EditNode& write) { Apply(write); },
-                        [&](const MarkPod& mark) { SetReady(mark.pod, false, mark.withdraws); },
+                        [&](const MarkPod& mark) {
+                          SetReady(mark.pod, false, mark.cause != MarkPod::Cause::kSilence);
+                        },
+                        [&](const MarkPodNetwork& mark) { Apply(mark); },
                         [&](const RepairPod& repair) { SetReady(repair.pod, true, false); },
                         // A deletion can take two writes. Here the first is enough.
                         [&](const TargetPod& write) { Evict(write.pod); },
@@ -182,8 +185,8 @@ void Forecast::PassTime(Instant until) {
     const NodeState& node = core_.nodes().entries.at(*name).node;
     if (node.machine().finding == model::Finding::kAnswers) {
       core_.probes().OnProbe(*node.object(), {.finding = model::Finding::kLost,
-                                              .since = now().instant - 1s,
-                                              .last_failed_try = now().instant - 1s});
+                                              .since = now().instant,
+                                              .last_failed_try = now().instant});
     }
   }
 }
@@ -208,6 +211,13 @@ void Forecast::Apply(const EditNode& write) {
     if (write.adds_fence) fate->fenced = now().instant;
   }
   core_.OnNode({write.node, kube::NodeRef(std::move(after)), /*watched=*/true});
+}
+
+void Forecast::Apply(const MarkPodNetwork& mark) {
+  kube::Node after = *mark.node;
+  ConditionOf(after, kube::kPodNetworkDown).status =
+      mark.down ? kube::ConditionStatus::kTrue : kube::ConditionStatus::kFalse;
+  core_.OnNode({mark.node, kube::NodeRef(std::move(after)), /*watched=*/true});
 }
 
 void Forecast::SetReady(const kube::PodRef& pod, bool ready, bool withdrawn) {

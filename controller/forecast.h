@@ -37,6 +37,7 @@ class Forecast {
 
   void Apply(const MarkUnknown& verdict);
   void Apply(const EditNode& write);
+  void Apply(const MarkPodNetwork& mark);
   void SetReady(const kube::PodRef& pod, bool ready, bool withdrawn);
   void Evict(const kube::PodRef& pod);
   model::Future::Node* FateOf(const kube::Node& node);

@@ -6,6 +6,14 @@
 #include "base/strings.h"
 
 namespace nlc::controller {
+namespace {
+
+bool Includes(NodeTable::Include include, const NodeState& node) {
+  return node.exists() ||
+         (include == NodeTable::Include::kThoseWithOrphans && node.leaves_orphans());
+}
+
+}  // namespace
 
 NodeTable::Entry& NodeTable::Touch(std::string_view name) {
   auto it = entries.find(ToAbsl(name));
@@ -18,17 +26,17 @@ void NodeTable::Touch(Entry& entry) {
   if (!std::exchange(entry.needs_plan, true)) to_plan.push_back(entry.node.name());
 }
 
-const NodeTable::Entry* NodeTable::Find(const kube::Node& object) const {
+const NodeTable::Entry* NodeTable::Find(const kube::Node& object, Include include) const {
   const auto it = entries.find(object.name);
-  const bool found = it != entries.end() && it->second.node.exists() &&
+  const bool found = it != entries.end() && Includes(include, it->second.node) &&
                      it->second.node.object()->uid == object.uid;
   return found ? &it->second : nullptr;
 }
 
-std::vector<NodeTable::Entry*> NodeTable::All() {
+std::vector<NodeTable::Entry*> NodeTable::All(Include include) {
   std::vector<std::pair<std::string_view, Entry*>> by_name;
   for (auto& [name, entry] : entries) {
-    if (entry.node.exists()) by_name.emplace_back(name, &entry);
+    if (Includes(include, entry.node)) by_name.emplace_back(name, &entry);
   }
   std::ranges::sort(by_name);
   std::vector<Entry*> all(by_name.size());

@@ -3,6 +3,7 @@
 #ifndef NLC_CONTROLLER_NODE_TABLE_H_
 #define NLC_CONTROLLER_NODE_TABLE_H_
 
+#include <cstdint>
 #include <deque>
 #include <string>
 #include <string_view>
@@ -24,13 +25,15 @@ struct NodeTable {
     bool needs_publishing = false;
   };
 
+  enum class Include : uint8_t { kExisting, kThoseWithOrphans /* too */ };
+
   // The entry, which is added if need be and marked for planning.
   Entry& Touch(std::string_view name);
   void Touch(Entry& entry);
   // Null unless that very Node exists, and not a namesake.
-  const Entry* Find(const kube::Node& object) const;
+  const Entry* Find(const kube::Node& object, Include include = Include::kExisting) const;
   // The nodes that exist, in order of name, so that a run can be repeated.
-  std::vector<Entry*> All();
+  std::vector<Entry*> All(Include include = Include::kExisting);
 
   absl::node_hash_map<std::string, Entry> entries;
   std::deque<Symbol> to_plan;

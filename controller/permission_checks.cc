@@ -20,8 +20,9 @@ using Nodes = std::vector<const NodeState*>;
 bool Concerns(Permission permission, const NodeState& node) {
   if (permission == Permission::kNodeLeases) return node.lease() != nullptr;
   const model::Pool& pool = node.pool();
-  return permission != Permission::kPodDeletion || pool.evict_after || pool.remove_stuck_pods ||
-         pool.fencing.urgent || node.evacuation().active();
+  return permission != Permission::kPodDeletion || pool.evict_after ||
+         pool.pod_network_down_after || pool.remove_stuck_pods || pool.fencing.urgent ||
+         node.evacuation().active();
 }
 
 // Namespaces take turns: a provider may guard the pods of its own DaemonSets, which are on every

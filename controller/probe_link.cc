@@ -10,7 +10,7 @@ std::vector<model::Endpoint> ProbeLink::PodsToTry(const kube::Node& node, size_t
   if (entry == nullptr) return endpoints;
   // The port of a readiness probe is the likeliest to be open to us.
   const auto rank = [](const kube::Pod& pod) {
-    return !pod.containers_ready ? 2 : static_cast<int>(!pod.checkable);
+    return !pod.containers_ready ? 2 : static_cast<int>(!pod.has_check);
   };
   for (const int wanted : {0, 1, 2}) {
     for (const auto& [pod, bound_at] : entry->node.pods().list()) {
@@ -23,12 +23,43 @@ std::vector<model::Endpoint> ProbeLink::PodsToTry(const kube::Node& node, size_t
   return endpoints;
 }
 
+kube::PodRef ProbeLink::Latest(const kube::Pod& pod) const {
+  const auto entry = nodes_.entries.find(*pod.node);
+  const kube::PodRef latest =
+      entry != nodes_.entries.end() ? entry->second.node.pods().Latest(pod) : nullptr;
+  return HasPeer(latest) ? latest : nullptr;
+}
+
+kube::PodRef ProbeLink::PodOn(const kube::Node& node, size_t turn) const {
+  const NodeTable::Entry* entry = nodes_.Find(node);
+  if (entry == nullptr) return nullptr;
+  const model::PodList& pods = entry->node.pods().list();
+  for (size_t i = 0; i < pods.size(); ++i) {
+    const kube::PodRef& pod = pods[(turn + i) % pods.size()].pod;
+    if (!pod->host_network && HasPeer(pod)) return pod;
+  }
+  return nullptr;
+}
+
+kube::PodRef ProbeLink::PeerOf(const kube::Pod& pod, size_t turn) const {
+  return cluster_.neighbours.PeerOf(pod, cluster_.settings.site, turn, cluster_.now.instant);
+}
+
+bool ProbeLink::HasPeer(const kube::PodRef& pod) const {
+  return pod != nullptr && cluster_.neighbours.CanTry(*pod, cluster_.now.instant) &&
+         PeerOf(*pod, 0) != nullptr;
+}
+
 void ProbeLink::OnProbe(const kube::Node& node, const model::ProbeState& probe) {
   if (nodes_.Find(node) != nullptr) nodes_.Touch(node.name).node.OnProbe(probe);
 }
 
+void ProbeLink::OnPodProbe(const kube::Node& node, const model::PodProbeState& probe) {
+  if (nodes_.Find(node) != nullptr) nodes_.Touch(node.name).node.OnPodProbe(probe);
+}
+
 void ProbeLink::OnCheck(const kube::Pod& pod, model::CheckResult result) {
-  nodes_.Touch(pod.node).node.OnCheck(pod.uid(), result);
+  nodes_.Touch(pod.node).node.OnCheck(pod.uid(), result, cluster_.now.instant);
 }
 
 void ProbeLink::OnFindings(const kube::Change<kube::ConfigMap>& change) {

@@ -39,7 +39,7 @@ void Controller::ReplanNext() {
 Plan Controller::Replan(Entry& entry) {
   NodeState& node = entry.node;
   if (node.exists()) node.OnTime(cluster_, journal_);
-  Plan plan = node.exists() ? PlanNode(node, cluster_) : Plan();
+  Plan plan = node.exists() || node.leaves_orphans() ? PlanNode(node, cluster_) : Plan();
 
   // The plan was made while those attempts were still there.
   if (node.ForgetAttemptsBut(std::move(plan.retried))) nodes_.Touch(entry);
@@ -102,7 +102,7 @@ void Controller::ReplanAllIfInputsChanged() {
       .share_is_silent = probes && cluster_.zones.share_is_silent(),
       .too_many_to_withdraw = probes && cluster_.zones.too_many_to_withdraw()};
   if (inputs == std::exchange(shared_inputs_, inputs)) return;
-  for (Entry* entry : nodes_.All()) nodes_.Touch(*entry);
+  for (Entry* entry : nodes_.All(NodeTable::Include::kThoseWithOrphans)) nodes_.Touch(*entry);
 }
 
 Instant Controller::NextRollCall() const {

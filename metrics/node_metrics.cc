@@ -152,6 +152,7 @@ void NodeMetrics::AddTotals(Families& out) const {
   std::map<std::string_view, int> by_pool = {{"", 0}};
   int fenced = 0;
   int recovering = 0;
+  int pod_network_down = 0;
   int paused = 0;
   Instant oldest_pause = now_;
   int pods_left_unready = 0;
@@ -162,6 +163,7 @@ void NodeMetrics::AddTotals(Families& out) const {
     const kube::Taint* fence = node.FindTaint(kube::kOutOfServiceTaint, kube::kNoExecute);
     if (fence != nullptr && *fence->value == kube::kFenceValue) ++fenced;
     if (node.FindTaint(kube::kRecoveringTaint, kube::kNoSchedule) != nullptr) ++recovering;
+    if (node.StatusOf(kube::kPodNetworkDown) == kube::ConditionStatus::kTrue) ++pod_network_down;
     if (const auto& pause = snapshot->pause) {
       ++paused;
       oldest_pause = std::min(oldest_pause, pause->since);
@@ -175,6 +177,8 @@ void NodeMetrics::AddTotals(Families& out) const {
   for (const auto& [pool, count] : by_pool) out.Add(count, {{"pool", pool}});
   out.Gauge("node_lifecycle_fenced_nodes", "Nodes with our out-of-service taint.").Add(fenced);
   out.Gauge("node_lifecycle_recovering_nodes", "Nodes in their recovery delay.").Add(recovering);
+  out.Gauge("node_lifecycle_pod_network_down_nodes", "Nodes with the PodNetworkDown condition.")
+      .Add(pod_network_down);
   out.Gauge("node_lifecycle_paused_nodes", "Nodes with a pause of their own.").Add(paused);
   out.Gauge("node_lifecycle_oldest_node_pause_age_seconds", "The age of the oldest such pause.")
       .Add(SecondsBetween(oldest_pause, now_));

@@ -15,6 +15,11 @@ bool IsAdmissionsDefault(const kube::Toleration& toleration) {
          toleration.seconds == kDefaultToleration.count();
 }
 
+// A pod on the host's network is not affected, and a DaemonSet's pod has no other node to go to.
+bool LeavesBrokenPodNetwork(const kube::Pod& pod) {
+  return pod.interchangeable && !pod.host_network && !pod.of_daemon_set && !pod.finished;
+}
+
 Instant ToleratedFrom(Instant from, const kube::Taint& taint, const BoundPod& bound,
                       const Countdown& countdown) {
   const Instant start = std::max(from, bound.bound_at);
@@ -31,6 +36,7 @@ Instant ToleratedFrom(Instant from, const kube::Taint& taint, const BoundPod& bo
 }  // namespace
 
 Instant ToleratedUntil(const BoundPod& bound, const Countdown& countdown) {
+  if (countdown.is_for_pod_network() && !LeavesBrokenPodNetwork(*bound.pod)) return kNever;
   const Instant until = ToleratedFrom(countdown.since, countdown.taint, bound, countdown);
   if (countdown.swapped_at == kLongAgo) return until;
   // Time under a taint that the pod tolerates for longer does not use up its time under this one.

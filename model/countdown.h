@@ -1,4 +1,4 @@
-// When a node's NoExecute taints evict each of its pods.
+// When a node's taints evict each of its pods.
 
 #ifndef NLC_MODEL_COUNTDOWN_H_
 #define NLC_MODEL_COUNTDOWN_H_
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "kube/objects/names.h"
 #include "kube/objects/objects.h"
 #include "model/outage_history.h"
 
@@ -17,8 +18,11 @@ struct BoundPod {
   Instant bound_at;
 };
 
-// A NoExecute taint that evicts, unless something holds it back.
+// A taint that evicts, unless something holds it back: a NoExecute taint, or that of a pod network
+// that is down, where the pool asks.
 struct Countdown {
+  bool is_for_pod_network() const { return *taint.effect == kube::kNoSchedule; }
+
   kube::Taint taint;
   Instant since;
   Instant swapped_at = kLongAgo;  // when this failure taint took the place of the other

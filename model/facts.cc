@@ -111,6 +111,15 @@ FactRule RuleOf(Fact::Kind kind) {
       return {.log = {kWarning, "A request to evacuate is void"},
               .event = {kUs, kNormal, "EvacuationVoid",
                         "The request to evacuate it is removed, as {reason}."}};
+    case kPodNetworkDown:
+      return {.log = {kWarning, "A node's pod network is down"},
+              .event = {kUs, kWarn, "PodNetworkDown",
+                        "The node answers and its pods do not, while their peers on other nodes "
+                        "do. No new pod is scheduled on it."}};
+    case kPodNetworkRestored:
+      return {.log = {kInfo, "A node's pod network no longer counts as down"},
+              .event = {kUs, kNormal, "PodNetworkRestored",
+                        "The pod network no longer counts as down, as {reason}."}};
     case kPodWithdrawn:
       return {.event = {kUs, kWarn, "Withdrawn", "Taken out of its Services, as {reason}."},
               .entry = {"PODS_WITHDRAWN", kOnlyInTrouble}};

@@ -51,9 +51,10 @@ struct Pool {
   Duration startup_grace_period{};
   Duration recovery_delay{};
   EvictionMode eviction = EvictionMode::kDelete;
-  std::optional<Duration> max_eviction_wait;  // for kEvict: after this long, delete
-  std::optional<Duration> evict_after;        // for a pod that chose no time of its own
-  bool remove_stuck_pods = false;             // that are safe to run twice
+  std::optional<Duration> max_eviction_wait;       // for kEvict: after this long, delete
+  std::optional<Duration> evict_after;             // for a pod that chose no time of its own
+  std::optional<Duration> pod_network_down_after;  // then its interchangeable pods are evicted
+  bool remove_stuck_pods = false;                  // that are safe to run twice
   Fencing fencing;
   ProbeTimes probes;
   // The controller fills these in.

@@ -40,9 +40,6 @@ inline constexpr auto kFindingNames = std::to_array<std::string_view>(
 
 using FindingCounts = EnumArray<Finding, int, kFindingNames.size()>;
 
-// A connection that has heard nothing for this long is silent: two keep-alives went unanswered.
-inline constexpr Duration kSilentAfter = 2500ms;
-
 struct ProbeState {
   Finding finding = Finding::kNotYetTried;
   Instant since = kLongAgo;  // for a loss, when the first try that went unanswered began
@@ -50,8 +47,25 @@ struct ProbeState {
   // When the oldest connection that is not silent was opened. The machine has run since then.
   Instant connected_since = kNever;
   Instant last_failed_try = kLongAgo;  // when it began; only for a machine that does not answer
+  Instant port_closed_at = kLongAgo;   // when the kubelet's port last went from open to refusing
 
   bool operator==(const ProbeState&) const = default;
+};
+
+// What a replica sees of a node's pod network.
+enum class PodsFinding : uint8_t {
+  kUnknown,
+  kAnswer,
+  // For kPodNetworkDownAfter, the pod that answered last has been silent, and so has every other
+  // pod that was tried, while the machine and pods of that workload on other nodes answered.
+  kSilent,
+};
+
+struct PodProbeState {
+  PodsFinding finding = PodsFinding::kUnknown;
+  Instant silent_since = kNever;  // only with kSilent
+
+  bool operator==(const PodProbeState&) const = default;
 };
 
 struct Report {
@@ -60,6 +74,7 @@ struct Report {
   bool lost = false;  // otherwise the machine answers
   // Identifies the node's last heartbeat. The next heartbeat makes the report stale.
   int64_t heartbeat = 0;
+  PodsFinding pods = PodsFinding::kUnknown;
 
   bool operator==(const Report&) const = default;
 };
@@ -82,7 +97,13 @@ struct CheckOrder {
   std::vector<kube::PodRef> pods;
 };
 
-enum class CheckResult : uint8_t { kPending, kPassing, kFailing, kCannotCheck };
+enum class CheckResult : uint8_t {
+  kPending,
+  kPassing,
+  kFailing,
+  kFailingAlone,  // up to its threshold, while a pod of its workload on another node passes
+  kCannotCheck,
+};
 
 struct ProbeStats {
   uint64_t tries = 0;

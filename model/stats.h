@@ -26,12 +26,13 @@ enum class Step : uint8_t {
   kUndoWithdrawal,
   kMarkPodsFirst,  // before a companion's verdict; the built-in controller marks none after it
   kShield,
-  kRemovePods,  // that are terminating, without waiting for their kubelet
+  kRemovePods,  // without waiting for their kubelet
+  kMarkPodNetwork,
 };
 inline constexpr auto kStepNames = std::to_array<std::string_view>(
     {"mark_unknown", "update_node", "taint", "fence", "unfence", "end_recovery", "mark_pods",
      "evict_pods", "repair_pods", "withdraw_pods", "undo_withdrawal", "mark_pods_first", "shield",
-     "remove_pods"});
+     "remove_pods", "mark_pod_network"});
 
 // What holds a step back, or has put it off. Not leading and dry-run are facts about a replica,
 // and are in ReplicaSnapshot instead.
@@ -43,7 +44,7 @@ enum class Obstacle : uint8_t {
   kHold,
   kClusterPause,
   kNodePause,
-  kResumePacing,  // put off until `due`, so that the end of a pause releases no burst
+  kResumePacing,  // put off until `due`, so that a zone evicts one node at a time
   kPolicyMissing,
   kPolicyNever,  // the pool never evicts for this taint
   kAllZonesDown,

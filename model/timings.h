@@ -23,7 +23,16 @@ inline constexpr Duration kRollCallInterval = 100ms;
 // For the other replicas to say that a machine which we have lost answers them.
 inline constexpr Duration kObjectionWithin = 1s;
 // What a forecast allows probes, from a power loss to two replicas having lost the machine.
-inline constexpr Duration kLossFoundWithin = 4s;
+inline constexpr Duration kLossFoundWithin = 1500ms;
+// When many machines are lost at once, withdrawals wait this long, as a switch may only be
+// blinking.
+inline constexpr Duration kWideLossAfter = 4s;
+// A network plugin restarts in less than this.
+inline constexpr Duration kPodNetworkDownAfter = 10s;
+// Each heartbeat makes the replicas' reports stale, and they have this long to renew them.
+inline constexpr Duration kReportsRenewedWithin = 3s;
+// A pod network counts as down for this long while no replica can tell, as when no pod is left.
+inline constexpr Duration kPodNetworkDoubtLasts = 10min;
 // A blind replica rests for a second between tries that take a second.
 inline constexpr Duration kBlindTryEndsWithin = 3s;
 inline constexpr Duration kFindingsInterval = 100ms;

@@ -101,7 +101,7 @@ kube::Selector ReadSelector(const YamlField& field) {
 }
 
 void ReadEviction(const YamlField& field, Pool& pool) {
-  field.ExpectKeys({"mode", "maxWait", "after", "removeStuckPods"});
+  field.ExpectKeys({"mode", "maxWait", "after", "podNetworkDownAfter", "removeStuckPods"});
   if (field["mode"].present())
     pool.eviction = static_cast<EvictionMode>(ReadChoice(field["mode"], kModeNames));
   pool.max_eviction_wait = ReadDuration(field["maxWait"], 1s);
@@ -110,6 +110,7 @@ void ReadEviction(const YamlField& field, Pool& pool) {
   pool.evict_after = ReadDuration(field["after"], 0s);
   if (pool.evict_after && pool.eviction == EvictionMode::kNever)
     field["after"].Refuse("does not apply with mode: Never");
+  pool.pod_network_down_after = ReadDuration(field["podNetworkDownAfter"], 0s);
   pool.remove_stuck_pods = field["removeStuckPods"].Flag();
 }
 

@@ -2,6 +2,7 @@ nlc_library(nlc_probes
   SOURCES
     addresses.cc
     checker.cc
+    pod_probe.cc
     probe.cc
     prober.cc
   PUBLIC nlc_model)

@@ -14,15 +14,17 @@ Checker::Check::Check(Checker& checker, Watched& watched, kube::ReadinessCheck w
     : spec(std::move(what)),
       due(checker.scheduler_.Now()),
       timer(checker.scheduler_, [this, &checker, &watched] {
-        connection != nullptr ? checker.End(watched, *this, /*passed=*/false)
+        connection != nullptr ? std::exchange(on_done, {})(/*passed=*/false)
                               : checker.Begin(watched, *this);
       }) {
   timer.ArmAt(due);
 }
 
-Checker::Checker(Scheduler& scheduler, Network& network, bool allow_loopback, OnResult on_result)
+Checker::Checker(Scheduler& scheduler, Network& network, PodFinder& pods, bool allow_loopback,
+                 OnResult on_result)
     : scheduler_(scheduler),
       network_(network),
+      finder_(pods),
       allow_loopback_(allow_loopback),
       on_result_(std::move(on_result)) {}
 
@@ -31,9 +33,10 @@ void Checker::Start(const kube::PodRef& pod, std::vector<kube::ReadinessCheck> c
   const std::string uid(pod->uid());
   Stop(uid);
   const std::optional<IpAddress> address = Connectable(pod->address(), allow_loopback_);
+  // Pod::checkable tells the controller whether the checks that remain speak for the whole pod.
+  std::erase_if(checks, [](const kube::ReadinessCheck& check) { return check.port == 0; });
   const auto can_make = [&](const kube::ReadinessCheck& check) {
-    return check.kind != kube::ReadinessCheck::Kind::kExec && check.port != 0 &&
-           (check.host.empty() || check.host == pod->address());
+    return check.host.empty() || check.host == pod->address();
   };
   if (!address || checks.empty() || checks.size() > kMostChecks ||
       !std::ranges::all_of(checks, can_make))
@@ -41,6 +44,7 @@ void Checker::Start(const kube::PodRef& pod, std::vector<kube::ReadinessCheck> c
   Watched& watched = pods_[uid];
   watched.pod = pod;
   watched.address = *address;
+  watched.started = scheduler_.Now();
   for (kube::ReadinessCheck& check : checks)
     watched.checks.emplace_back(*this, watched, std::move(check));
 }
@@ -54,14 +58,13 @@ void Checker::Stop(const std::string& uid) {
 
 void Checker::Begin(Watched& watched, Check& check) {
   const Instant now = scheduler_.Now();
-  if (in_flight_ < kMostInFlight && budget_.TryTake(now)) {
-    ++in_flight_;
-    ++checks_made_;
+  if (now < check.due && !HasRoomToSpare())
+    return check.timer.ArmAt(std::min(check.due, now + scheduler_.Jitter(500ms, 1)));
+  if (in_flight_ < kMostInFlight && budget_.ReadyAt() <= now) {
+    check.began = now;
     check.due = now + check.spec.period;
-    check.connection =
-        network_.Check(watched.address, check.spec,
-                       [this, &watched, &check](bool passed) { End(watched, check, passed); });
-    return check.timer.ArmIn(std::min(check.spec.timeout, kLongestTimeout));
+    return Send(check, watched.address,
+                [this, &watched, &check](bool passed) { OnOutcome(watched, check, passed); });
   }
   if (now < check.due + kMostLate) return check.timer.ArmIn(scheduler_.Jitter(100ms, 1));
   const kube::PodRef pod = watched.pod;
@@ -73,31 +76,66 @@ void Checker::Begin(Watched& watched, Check& check) {
   on_result_(*pod, CheckResult::kCannotCheck);
 }
 
-void Checker::End(Watched& watched, Check& check, bool passed) {
-  --in_flight_;
-  check.connection.reset();
-  // A pod on a machine that has just come back may need a moment, and must not wait a period.
-  if (passed && check.result != CheckResult::kFailing) check.quick_checks = 0;
-  if (check.quick_checks > 0) {
-    --check.quick_checks;
-    check.due += 1s - check.spec.period;
-  }
-  check.due = std::max(check.due, scheduler_.Now());
-  check.timer.ArmAt(check.due);
+void Checker::Send(Check& check, const IpAddress& address, std::function<void(bool)> on_done) {
+  budget_.Take(scheduler_.Now());
+  ++in_flight_;
+  ++checks_made_;
+  check.on_done = [this, &check, then = std::move(on_done)](bool passed) {
+    --in_flight_;
+    check.connection.reset();
+    then(passed);
+  };
+  check.connection = network_.Check(
+      address, check.spec, [&check](bool passed) { std::exchange(check.on_done, {})(passed); });
+  check.timer.ArmIn(std::min(check.spec.timeout, kLongestTimeout));
+}
 
+void Checker::OnOutcome(Watched& watched, Check& check, bool passed) {
   // The first outcome stands by itself: a pod that has never passed may be behind a NetworkPolicy.
   const CheckResult outcome = passed ? CheckResult::kPassing : CheckResult::kFailing;
-  check.run = outcome == check.result ? 0 : check.run + 1;
   const int threshold = passed ? check.spec.success_threshold : check.spec.failure_threshold;
-  if (check.run == 0 || (check.result != CheckResult::kPending && check.run < threshold)) return;
-  check.result = outcome;
-  check.run = 0;
+  check.failures = passed ? 0 : check.failures + 1;
+  check.run = outcome == check.result ? 0 : check.run + 1;
+  if (check.result == CheckResult::kPending || check.run >= threshold) {
+    check.result = outcome;
+    check.run = 0;
+  }
+
+  // If a peer fails the same check, the fault may be ours, or the whole workload's.
+  const bool asks_peer = check.failures >= check.spec.failure_threshold &&
+                         watched.pod->interchangeable && HasRoomToSpare() &&
+                         finder_.Latest(*watched.pod) != nullptr;
+  const kube::PodRef peer = asks_peer ? finder_.PeerOf(*watched.pod, watched.peer_turn++) : nullptr;
+  const std::optional<IpAddress> address =
+      Connectable(peer != nullptr ? peer->address() : "", allow_loopback_);
+  if (!address) return End(watched, check, /*peer_passes=*/false);
+  Send(check, *address,
+       [this, &watched, &check](bool peer_passes) { End(watched, check, peer_passes); });
+}
+
+void Checker::End(Watched& watched, Check& check, bool peer_passes) {
+  check.peer_passes = peer_passes;
+  // Only an interchangeable pod is withdrawn and returned. Any other keeps the time that its own
+  // period gives it to fail.
+  const Instant now = scheduler_.Now();
+  const bool unsettled = now < watched.started + kUnsettledFor;
+  const bool failing = check.result == CheckResult::kFailing;
+  const bool hurries = watched.pod->interchangeable ? unsettled || failing || check.failures > 0
+                                                    : unsettled && failing;
+  check.due = std::max(check.due, now);
+  check.timer.ArmAt(hurries ? std::min(check.due, check.began + 1s) : check.due);
 
   const auto any = [&](CheckResult result) {
     return std::ranges::find(watched.checks, result, &Check::result) != watched.checks.end();
   };
-  if (any(CheckResult::kFailing)) return on_result_(*watched.pod, CheckResult::kFailing);
-  if (!any(CheckResult::kPending)) on_result_(*watched.pod, CheckResult::kPassing);
+  CheckResult result = any(CheckResult::kPending) ? CheckResult::kPending : CheckResult::kPassing;
+  if (any(CheckResult::kFailing)) result = CheckResult::kFailing;
+  if (std::ranges::any_of(watched.checks, &Check::peer_passes)) result = CheckResult::kFailingAlone;
+  if (result != std::exchange(watched.result, result)) on_result_(*watched.pod, result);
+}
+
+bool Checker::HasRoomToSpare() const {
+  return in_flight_ < kMostInFlight / 2 && budget_.HalfFullAt() <= scheduler_.Now();
 }
 
 }  // namespace nlc::probes

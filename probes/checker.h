@@ -1,4 +1,8 @@
-// Makes pods' own readiness checks in place of a silent kubelet. It runs on the event loop.
+// Makes pods' own readiness checks in place of a kubelet that is in doubt. It runs on the event
+// loop.
+//
+// Each check is made once in its own period. Where a second counts, it is also made every second,
+// but only with room to spare, so that haste never crowds out the checks that keep pods.
 
 #ifndef NLC_PROBES_CHECKER_H_
 #define NLC_PROBES_CHECKER_H_
@@ -15,6 +19,7 @@
 #include "base/token_bucket.h"
 #include "model/probes.h"
 #include "probes/network.h"
+#include "probes/pod_finder.h"
 
 namespace nlc::probes {
 
@@ -27,10 +32,11 @@ class Checker {
   // A check that cannot begin within this of its time is given up, so that overload keeps no pod.
   static constexpr Duration kMostLate = 3s;
   static constexpr Duration kLongestTimeout = 30s;
-  // A check that fails from the start is repeated every second, so many times at most.
-  static constexpr int kQuickChecks = 10;
+  // For this long from its start, a pod is expected to change, as in a shutdown or a boot.
+  static constexpr Duration kUnsettledFor = 1min;
 
-  Checker(Scheduler& scheduler, Network& network, bool allow_loopback, OnResult on_result);
+  Checker(Scheduler& scheduler, Network& network, PodFinder& pods, bool allow_loopback,
+          OnResult on_result);
 
   // The pod passes once each check has, and for as long as none reaches its failure threshold.
   void Start(const kube::PodRef& pod, std::vector<kube::ReadinessCheck> checks);
@@ -47,23 +53,33 @@ class Checker {
 
     const kube::ReadinessCheck spec;
     model::CheckResult result = model::CheckResult::kPending;
-    int run = 0;                      // of outcomes in a row that contradict the result
-    int quick_checks = kQuickChecks;  // that are left
-    Instant due;
+    int run = 0;               // of outcomes in a row that contradict the result
+    int failures = 0;          // in a row
+    bool peer_passes = false;  // it was asked after the last failure
+    Instant began;
+    Instant due;  // by its period
     std::unique_ptr<Connection> connection;
-    Timer timer;  // for the next check, or the timeout of this one
+    std::function<void(bool passed)> on_done;  // of the connection
+    Timer timer;                               // for the next check, or the timeout of this one
   };
   struct Watched {
     kube::PodRef pod;
     IpAddress address;
+    Instant started;
     std::list<Check> checks;
+    model::CheckResult result = model::CheckResult::kPending;
+    size_t peer_turn = 0;
   };
 
   void Begin(Watched& watched, Check& check);
-  void End(Watched& watched, Check& check, bool passed);
+  void Send(Check& check, const IpAddress& address, std::function<void(bool passed)> on_done);
+  void OnOutcome(Watched& watched, Check& check, bool passed);
+  void End(Watched& watched, Check& check, bool peer_passes);
+  bool HasRoomToSpare() const;
 
   Scheduler& scheduler_;
   Network& network_;
+  PodFinder& finder_;
   const bool allow_loopback_;
   const OnResult on_result_;
   std::map<std::string, Watched> pods_;  // by uid

@@ -19,6 +19,11 @@ namespace nlc::probes {
 // shows that the machine did not reboot.
 inline constexpr Duration kKeepAliveInterval = 1s;
 inline constexpr int kKeepAliveTries = 127;
+// A connection that has heard nothing for this long is late. The kernel's timer may take up to
+// 80 ms of the margin.
+inline constexpr Duration kLateAfter = kKeepAliveInterval + 100ms;
+// It is silent once two keep-alives have gone unanswered.
+inline constexpr Duration kSilentAfter = 2500ms;
 
 // Destroying a Connection closes the socket, and its callback is not called again.
 class Connection {
@@ -35,8 +40,9 @@ class Network {
     kRefused,
     kCouldNotTry,  // for a reason of our own, such as a lack of descriptors
     // After kOpened.
-    kSilent,   // for model::kSilentAfter, but it is still open
-    kResumed,  // after kSilent, a keep-alive has been answered
+    kLate,     // see kLateAfter
+    kSilent,   // after kLate; it is still open
+    kResumed,  // after either, a keep-alive has been answered
     kClosed,   // by the other end
     kTimedOut,
   };
@@ -56,6 +62,11 @@ class Network {
   // How many connections may be kept open.
   virtual size_t capacity() const = 0;
 };
+
+// A refusal shows that the other end's kernel runs, as well as an open connection does.
+inline bool IsAnswer(Network::Event event) {
+  return event == Network::Event::kOpened || event == Network::Event::kRefused;
+}
 
 }  // namespace nlc::probes
 

@@ -1,5 +1,6 @@
 #include "probes/probe.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/backoff.h"
@@ -18,6 +19,11 @@ constexpr Duration kFreshLoss = 6min;
 constexpr Duration kSlowPollInterval = 5s;
 // A kubelet that is exiting closes its connections before its listening socket.
 constexpr Duration kExitTakes = 100ms;
+constexpr int kQuickTries = 2;
+constexpr Duration kQuickTryTakes = 100ms;
+// For how long keep-alives must have been prompt: on a new connection, and after one that was late.
+constexpr Duration kPromptAfterOpening = 3s;
+constexpr Duration kPromptAfterLateness = 30s;
 
 }  // namespace
 
@@ -60,7 +66,7 @@ void Probe::Begin() {
   if (reach_ >= Reach::kPods)
     round_->pods = owner_.TryPods(*this, [this](Event event) { OnPodEvent(event); });
   if (reach_ >= Reach::kWitnesses) round_->witnesses = owner_.AskWitnesses(*this);
-  timer_.ArmIn(kTryTakes);
+  timer_.ArmIn(quick_tries_ > 0 ? kQuickTryTakes : kTryTakes);
 }
 
 void Probe::OnNodeEvent(Event event) {
@@ -68,9 +74,12 @@ void Probe::OnNodeEvent(Event event) {
     case Event::kOpened:
       if (std::exchange(hung_up_, false)) reopenings_.Take(scheduler_.Now());
       line_.opened = scheduler_.Now();
+      port_was_open_ = true;
+      prompt_from_ = std::max(prompt_from_, scheduler_.Now() + kPromptAfterOpening);
       return OnConnected();
     case Event::kRefused:
       hung_up_ = false;
+      if (std::exchange(port_was_open_, false)) port_closed_at_ = scheduler_.Now();
       Rest(kPollInterval, Reach::kNode);
       return Find(Finding::kAnswers);
     case Event::kCouldNotTry:
@@ -78,9 +87,16 @@ void Probe::OnNodeEvent(Event event) {
       return;
     case Event::kClosed:
       return OnHangUp();
+    case Event::kLate:
+      if (std::exchange(prompt_from_, scheduler_.Now() + kPromptAfterLateness) > scheduler_.Now())
+        return;
+      quick_tries_ = kQuickTries;
+      [[fallthrough]];
     case Event::kSilent:
+      line_.silent = event == Event::kSilent;
       if (silent_line_.connection == nullptr) silent_line_ = std::exchange(line_, {});
-      return Doubt();
+      // Most late keep-alives are lost packets, for which no witness need be troubled.
+      return Doubt(event == Event::kLate ? Reach::kPods : Reach::kWitnesses);
     case Event::kTimedOut:
       return Doubt();
     case Event::kResumed:
@@ -90,10 +106,14 @@ void Probe::OnNodeEvent(Event event) {
 
 // A connection that resumes replaces any newer one, as it shows that the machine did not reboot.
 void Probe::OnSilentLineEvent(Event event) {
-  Line line = std::exchange(silent_line_, {});
-  if (event != Event::kResumed) return;
-  line_ = std::move(line);
-  OnConnected();
+  if (event == Event::kResumed) {
+    line_ = std::exchange(silent_line_, {});
+    line_.silent = false;
+    return OnConnected();
+  }
+  silent_line_.silent = true;
+  if (event != Event::kSilent) silent_line_ = {};
+  Publish(state_);
 }
 
 void Probe::OnConnected() {
@@ -106,7 +126,7 @@ void Probe::OnConnected() {
 // The try of the node itself goes on, as it may yet give a connection to keep.
 void Probe::OnPodEvent(Event event) {
   round_->could_not_try |= event == Event::kCouldNotTry;
-  if (event != Event::kOpened && event != Event::kRefused) return;
+  if (!IsAnswer(event)) return;
   round_->pod_answered = true;
   round_->pods.clear();
   Find(Finding::kAnswers);
@@ -124,6 +144,9 @@ void Probe::OnHangUp() {
 
 void Probe::OnSilence() {
   const Round round = std::move(*round_);
+  const bool was_quick = quick_tries_ > 0;
+  if (was_quick) --quick_tries_;
+  const bool witnessed = round.witnesses != nullptr && round.witnesses->answered;
   if (round.pod_answered) {
     Rest(kPollInterval, Reach::kPods);
   } else if (round.could_not_try) {
@@ -136,27 +159,27 @@ void Probe::OnSilence() {
   } else if (state_.finding == Finding::kLost) {
     Rest(scheduler_.Now() < state_.since + kFreshLoss ? 0s : kSlowPollInterval, Reach::kPods);
     Find(Finding::kLost, round.began);
-  } else if (round.witnesses != nullptr && !round.witnesses->answered) {
+  } else if (round.witnesses != nullptr && !witnessed && !was_quick) {
     was_blind_ = true;
     Rest(kPollInterval, Reach::kWitnesses);
     Find(Finding::kBlind);
-  } else if (round.witnesses == nullptr || std::exchange(was_blind_, false)) {
+  } else if (!witnessed || std::exchange(was_blind_, false)) {
     // Try again. A loss needs a witness that answers, and after a blind spell the network may have
     // come back for the witnesses a moment before this machine.
     Doubt();
   } else {
     Rest(0s, Reach::kPods);
-    state_ = {.finding = Finding::kLost, .since = round.began, .last_failed_try = round.began};
-    owner_.OnChange(*this);
+    silent_line_.silent = true;
+    Publish({.finding = Finding::kLost, .since = round.began, .last_failed_try = round.began});
   }
 }
 
-void Probe::Doubt() {
+void Probe::Doubt(Reach reach) {
   hurried_ = true;
-  Rest(0s, Reach::kWitnesses);
-  state_.in_doubt = true;
-  state_.connected_since = kNever;
-  owner_.OnChange(*this);
+  Rest(0s, reach);
+  model::ProbeState state = state_;
+  state.in_doubt = true;
+  Publish(state);
 }
 
 void Probe::Rest(Duration pause, Reach next) {
@@ -168,15 +191,20 @@ void Probe::Rest(Duration pause, Reach next) {
 }
 
 void Probe::Find(Finding finding, Instant failed_try) {
+  quick_tries_ = 0;
   if (finding == Finding::kAnswers) {
     ever_answered_ = true;
     was_blind_ = false;
   }
-  const model::ProbeState state{
-      .finding = finding,
-      .since = finding == state_.finding ? state_.since : scheduler_.Now(),
-      .connected_since = line_.opened,
-      .last_failed_try = failed_try};
+  Publish({.finding = finding,
+           .since = finding == state_.finding ? state_.since : scheduler_.Now(),
+           .last_failed_try = failed_try});
+}
+
+void Probe::Publish(model::ProbeState state) {
+  state.connected_since =
+      std::min(line_.opened, silent_line_.silent ? kNever : silent_line_.opened);
+  state.port_closed_at = port_closed_at_;
   if (state != std::exchange(state_, state)) owner_.OnChange(*this);
 }
 

@@ -2,6 +2,10 @@
 // polls while there can be none, and makes a fresh try when either goes unanswered. A connection
 // that falls silent is kept, as its resuming shows that the machine ran all along.
 //
+// Where answers have been prompt, one late keep-alive starts two quick tries, and a loss is found
+// in about a second. A path that loses packets or is slow would make that a false alarm, so after
+// any late keep-alive it takes two unanswered ones and a try of ordinary length.
+//
 //   not yet tried ── an answer ──▶ answers ── silence ──▶ in doubt ── witnesses answer ──▶ lost
 //         │                           ▲                      └── they do not ──▶ blind ──┘ │
 //         └──▶ never answered ────────┴───────────────────── an answer ──────────────────────┘
@@ -71,6 +75,7 @@ class Probe {
     std::unique_ptr<Connection> connection;
     uint64_t number = 0;
     Instant opened = kNever;
+    bool silent = false;
   };
 
   struct Round {
@@ -89,10 +94,11 @@ class Probe {
   void OnPodEvent(Network::Event event);
   void OnHangUp();
   void OnSilence();
-  void Doubt();
+  void Doubt(Reach reach = Reach::kWitnesses);
   // Ends whatever is under way, and tries again after a pause.
   void Rest(Duration pause, Reach next);
   void Find(model::Finding finding, Instant failed_try = kLongAgo);
+  void Publish(model::ProbeState state);
 
   Scheduler& scheduler_;
   Owner& owner_;
@@ -105,7 +111,11 @@ class Probe {
   bool was_blind_ = false;
   bool hung_up_ = false;  // and has not refused since
   bool hurried_ = false;  // the next try comes out of the urgent budget
-  int silences_ = 0;      // of a machine that has never answered
+  bool port_was_open_ = false;
+  int quick_tries_ = 0;             // that are left
+  Instant prompt_from_ = kLongAgo;  // from then on, a late keep-alive starts quick tries
+  Instant port_closed_at_ = kLongAgo;
+  int silences_ = 0;  // of a machine that has never answered
   TokenBucket reopenings_{/*per_second=*/1.0 / 3600, /*burst=*/3};
   uint64_t lines_ = 0;
   Line line_;

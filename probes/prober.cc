@@ -15,18 +15,18 @@ using Event = Network::Event;
 
 constexpr size_t kMostWitnesses = 3;
 // When a zone fails, its machines share witnesses that were tried up to this much before them.
-constexpr Duration kWitnessesSharedFor = 200ms;
+constexpr Duration kWitnessesSharedFor = 50ms;
 // IANA has never assigned it.
 constexpr uint16_t kUnusedPort = 4;
 constexpr Duration kPathTestInterval = 1min;
 
-bool IsAnswer(Event event) { return event == Event::kOpened || event == Event::kRefused; }
-
 }  // namespace
 
-Prober::Prober(Scheduler& scheduler, Network& network, Options options, Hooks hooks)
+Prober::Prober(Scheduler& scheduler, Network& network, PodFinder& pods, Options options,
+               Hooks hooks)
     : scheduler_(scheduler),
       network_(network),
+      pods_(pods),
       options_(std::move(options)),
       hooks_(std::move(hooks)),
       path_timer_(scheduler,
@@ -41,6 +41,8 @@ void Prober::Follow(const model::ProbeOrder& order) {
     if (!order.deleted && before.address == node.address &&
         before.kubelet_port == node.kubelet_port)
       return known->second.set_order(order);
+    pod_probes_.erase(node.name);
+    hooks_.on_pods_change(node, {});
     probes_.erase(known);
   }
   if (!order.deleted) Admit(order);
@@ -68,7 +70,11 @@ void Prober::Admit(const model::ProbeOrder& order) {
     finding = Finding::kNoRoom;
   } else {
     Probe::Owner& owner = *this;
-    probes_.try_emplace(node.name, scheduler_, owner, order, *address);
+    const Probe& probe =
+        probes_.try_emplace(node.name, scheduler_, owner, order, *address).first->second;
+    // A replica reaches the pods of its own node even when no other node can.
+    if (PodProbe::Owner& pod_owner = *this; node.name != options_.own_node)
+      pod_probes_.try_emplace(node.name, scheduler_, pod_owner, pods_, probe);
     if (!path_timer_.armed()) path_timer_.ArmIn(0s);
   }
   hooks_.on_change(node, {.finding = finding, .since = scheduler_.Now()});
@@ -96,6 +102,12 @@ std::vector<std::unique_ptr<Connection>> Prober::TryPods(
       tries.push_back(Try(*address, pod.port != 0 ? pod.port : kUnusedPort, on_event));
   }
   return tries;
+}
+
+std::unique_ptr<Connection> Prober::TryPod(const kube::Pod& pod,
+                                           std::function<void(Event)> on_event) {
+  const std::optional<IpAddress> address = Connectable(pod.address(), options_.allow_loopback);
+  return address && path_ == Path::kDirect ? Try(*address, pod.port, std::move(on_event)) : nullptr;
 }
 
 std::shared_ptr<const Witnesses> Prober::AskWitnesses(const Probe& probe) {
@@ -148,6 +160,10 @@ void Prober::OnChange(const Probe& probe) {
   const Finding instead = path_ == Path::kProxied ? Finding::kProxy : Finding::kNotYetTried;
   hooks_.on_change(*probe.order().node,
                    path_ == Path::kDirect ? probe.state() : model::ProbeState{.finding = instead});
+}
+
+void Prober::OnChange(const kube::Node& node, const model::PodProbeState& state) {
+  hooks_.on_pods_change(node, state);
 }
 
 // Tries an unused port, on each node in turn, to find a proxy that answers for the nodes.

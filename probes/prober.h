@@ -15,11 +15,12 @@
 #include "base/token_bucket.h"
 #include "model/probes.h"
 #include "probes/network.h"
+#include "probes/pod_probe.h"
 #include "probes/probe.h"
 
 namespace nlc::probes {
 
-class Prober final : private Probe::Owner {
+class Prober final : private Probe::Owner, private PodProbe::Owner {
  public:
   struct Options {
     std::string own_node;  // it answers even when this replica is cut off, so it is no witness
@@ -27,11 +28,12 @@ class Prober final : private Probe::Owner {
   };
   struct Hooks {
     std::function<void(const kube::Node&, const model::ProbeState&)> on_change;
+    std::function<void(const kube::Node&, const model::PodProbeState&)> on_pods_change;
     // Up to so many of a node's pods, those likeliest to answer first.
     std::function<std::vector<model::Endpoint>(const kube::Node&, size_t most)> pods_of;
   };
 
-  Prober(Scheduler& scheduler, Network& network, Options options, Hooks hooks);
+  Prober(Scheduler& scheduler, Network& network, PodFinder& pods, Options options, Hooks hooks);
 
   // Begins, changes or ends the probe of a node.
   void Follow(const model::ProbeOrder& order);
@@ -50,6 +52,9 @@ class Prober final : private Probe::Owner {
       const Probe& probe, const std::function<void(Network::Event)>& on_event) override;
   std::shared_ptr<const Witnesses> AskWitnesses(const Probe& probe) override;
   void OnChange(const Probe& probe) override;
+  std::unique_ptr<Connection> TryPod(const kube::Pod& pod,
+                                     std::function<void(Network::Event)> on_event) override;
+  void OnChange(const kube::Node& node, const model::PodProbeState& state) override;
 
   void Admit(const model::ProbeOrder& order);
   std::vector<const Probe*> ChooseWitnesses(const Probe& suspect);
@@ -58,9 +63,11 @@ class Prober final : private Probe::Owner {
 
   Scheduler& scheduler_;
   Network& network_;
+  PodFinder& pods_;
   const Options options_;
   const Hooks hooks_;
   std::map<std::string, Probe> probes_;
+  std::map<std::string, PodProbe> pod_probes_;
   std::map<std::string, model::ProbeOrder> without_room_;
 
   // Machines in doubt have a budget of their own, so that routine tries cannot delay theirs.

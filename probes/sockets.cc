@@ -15,7 +15,6 @@
 #include "base/listener.h"
 #include "base/shedding.h"
 #include "base/unique_fd.h"
-#include "model/probes.h"
 #include "probes/http_check.h"
 
 namespace nlc::probes {
@@ -27,7 +26,7 @@ constexpr size_t kMostConnections = 20'000;
 // The process's own descriptors have the lowest numbers, so they count against the ceiling.
 constexpr int kOpenAtRest = 32;
 
-// While a connection is silent, between looks at whether it has resumed.
+// While a connection is late or silent, between looks at whether it has resumed.
 constexpr Duration kLookInterval = 200ms;
 // The looks at all connections fall on this grid, so that thousands cost few wake-ups.
 using LookGrid = std::chrono::duration<int64_t, std::deci>;
@@ -90,7 +89,7 @@ class Socket final : public Connection {
     open_ = true;
     if (half_closes_) shutdown(socket_.get(), SHUT_WR);
     if (watch_) watch_->Want({.read = true});
-    LookIn(model::kSilentAfter);
+    LookIn(kLateAfter);
     Tell(Event::kOpened);
   }
 
@@ -119,10 +118,12 @@ class Socket final : public Connection {
     tcp_info info{};
     socklen_t size = sizeof info;
     getsockopt(socket_.get(), IPPROTO_TCP, TCP_INFO, &info, &size);
-    const Duration left = model::kSilentAfter - std::chrono::milliseconds(info.tcpi_last_ack_recv);
-    const bool silent = left <= 0s;
-    LookIn(silent ? kLookInterval : left);
-    if (silent != std::exchange(silent_, silent)) Tell(silent ? Event::kSilent : Event::kResumed);
+    const Duration idle = std::chrono::milliseconds(info.tcpi_last_ack_recv);
+    Event health = Event::kResumed;
+    if (idle >= kLateAfter) health = Event::kLate;
+    if (idle >= kSilentAfter && health_ != Event::kResumed) health = Event::kSilent;
+    LookIn(health == Event::kResumed ? kLateAfter - idle : kLookInterval);
+    if (health != std::exchange(health_, health)) Tell(health);
   }
 
   void LookIn(Duration delay) { timer_.ArmAt(std::chrono::ceil<LookGrid>(loop_.Now() + delay)); }
@@ -140,7 +141,7 @@ class Socket final : public Connection {
   Timer timer_;  // for the next look, or to tell of a failure to begin
   int error_ = 0;
   bool open_ = false;
-  bool silent_ = false;
+  Event health_ = Event::kResumed;  // the last of kLate, kSilent and kResumed
 };
 
 class SocketNetwork final : public Network {
@@ -158,10 +159,12 @@ class SocketNetwork final : public Network {
                                     std::function<void(bool)> on_done) override {
     if (check.kind != kube::ReadinessCheck::Kind::kTcp)
       return http_.Start(address, check, std::move(on_done));
-    return std::make_unique<Socket>(loop_, ceiling_, address, check.port, /*half_closes=*/true,
-                                    [done = std::move(on_done)](Event event) {
-                                      if (event != Event::kOpened) done(event == Event::kClosed);
-                                    });
+    return std::make_unique<Socket>(
+        loop_, ceiling_, address, check.port, /*half_closes=*/true,
+        [done = std::move(on_done)](Event event) {
+          if (event != Event::kOpened && event != Event::kLate && event != Event::kResumed)
+            done(event == Event::kClosed);
+        });
   }
 
   // The other half is for fresh tries, readiness checks and the clients of gRPC.

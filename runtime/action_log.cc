@@ -31,6 +31,10 @@ Wording WordingOf(const controller::Request& request) {
           [](const EditNode&) {
             return Wording{"Could not update a node", "Updated a node", "Would update a node"};
           },
+          [](const MarkPodNetwork& mark) {
+            return Wording{"Could not write a node's PodNetworkDown condition", "",
+                           mark.down ? "Would mark a node's pod network as down" : ""};
+          },
           [](const ShieldLease& shield) {
             // Only the first shield of a silence is logged.
             return Wording{
@@ -42,7 +46,7 @@ Wording WordingOf(const controller::Request& request) {
             return Wording{"Could not tell the other replicas what probes see"};
           },
           [](const MarkPod& mark) {
-            if (mark.withdraws)
+            if (mark.cause != MarkPod::Cause::kSilence)
               return Wording{"Could not withdraw a pod", "Withdrew a pod", "Would withdraw a pod"};
             return Wording{"Could not mark a pod", "Marked a pod unready",
                            "Would mark a pod unready"};

@@ -66,6 +66,7 @@ absl::Status Informers::Absorb(const controller::Request& request, std::string_v
                  [&](const ReadNode& r) { return node(r.node); },
                  [&](const MarkUnknown& r) { return node(r.node); },
                  [&](const EditNode& r) { return node(r.node); },
+                 [&](const MarkPodNetwork& r) { return node(r.node); },
                  [&](const ReadPod& r) { return pod(r.pod); },
                  [&](const MarkPod& r) { return pod(r.pod); },
                  [&](const RepairPod& r) { return pod(r.pod); },

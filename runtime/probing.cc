@@ -27,14 +27,18 @@ Probing::Probing(Scheduler& scheduler, probes::Network& network, kube::Client& c
       client_(client),
       core_(core),
       prober_(
-          scheduler, network, options,
+          scheduler, network, *this, options,
           {.on_change =
                [this](const kube::Node& node, const model::ProbeState& state) {
                  core_.Inform().probes().OnProbe(node, state);
                },
+           .on_pods_change =
+               [this](const kube::Node& node, const model::PodProbeState& state) {
+                 core_.Inform().probes().OnPodProbe(node, state);
+               },
            .pods_of = [this](const kube::Node& node,
                              size_t most) { return core_.Get().probes().PodsToTry(node, most); }}),
-      checker_(scheduler, network, options.allow_loopback,
+      checker_(scheduler, network, *this, options.allow_loopback,
                [this](const kube::Pod& pod, CheckResult result) {
                  core_.Inform().probes().OnCheck(pod, result);
                }),

@@ -16,7 +16,7 @@
 
 namespace nlc::runtime {
 
-class Probing {
+class Probing final : private probes::PodFinder {
  public:
   static constexpr size_t kMostPods = 5000;  // that are checked at a time
   static constexpr size_t kMostReads = 4;
@@ -30,6 +30,14 @@ class Probing {
   model::ProbeStats stats() const;
 
  private:
+  kube::PodRef Latest(const kube::Pod& pod) override { return core_.Get().probes().Latest(pod); }
+  kube::PodRef OnNode(const kube::Node& node, size_t turn) override {
+    return core_.Get().probes().PodOn(node, turn);
+  }
+  kube::PodRef PeerOf(const kube::Pod& pod, size_t turn) override {
+    return core_.Get().probes().PeerOf(pod, turn);
+  }
+
   void Follow(const model::CheckOrder& order);
   void ReadNext();
   void OnRead(const kube::PodRef& pod, const kube::Response& response);

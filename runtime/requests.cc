@@ -84,6 +84,22 @@ kube::Request UnknownConditions(const kube::Node& node, kube::Grounds grounds, W
                   {"status", {{"$setElementOrder/conditions", order}, {"conditions", changes}}}});
 }
 
+kube::Request PodNetworkCondition(const kube::Node& node, bool down, WallTime now) {
+  Json condition = {{"type", kube::kPodNetworkDown}, {"$patch", "delete"}};
+  if (down) {
+    condition = {
+        {"type", kube::kPodNetworkDown},
+        {"status", "True"},
+        {"reason", "PodsUnreachable"},
+        {"message", "The node answers and its pods do not, while their peers on other nodes do."},
+        {"lastHeartbeatTime", FormatTime(now)},
+        {"lastTransitionTime", FormatTime(now)}};
+  }
+  return Patched(OfNode(node, "status"), kube::kStrategicMergePatch,
+                 {{"metadata", Guard(node.identity())},
+                  {"status", {{"conditions", Json::array({condition})}}}});
+}
+
 kube::Request NodePatch(const kube::Node& node, const controller::Edit& edit) {
   Json patch = {{"metadata", Guard(node.identity())}};
   AddEdit(patch["metadata"], "labels", edit.labels);
@@ -113,6 +129,15 @@ kube::Request SetPodReady(const kube::Pod& pod, bool ready, std::string_view rea
                                {"reason", reason.empty() ? Json() : Json(reason)},
                                {"message", message.empty() ? Json() : Json(message)},
                                {"lastTransitionTime", FormatTime(now)}});
+}
+
+kube::Request Mark(const kube::Pod& pod, controller::MarkPod::Cause cause, WallTime now) {
+  constexpr EnumArray<controller::MarkPod::Cause, std::pair<std::string_view, std::string_view>, 3>
+      kWords = {{{{kube::kPodMarkReason, "The pod's node stopped sending heartbeats."},
+                  {kube::kWithdrawalReason, "The machine of the pod's node stopped answering."},
+                  {kube::kFailedCheckReason,
+                   "The pod fails its readiness check, and its kubelet is silent."}}}};
+  return SetPodReady(pod, /*ready=*/false, kWords[cause].first, kWords[cause].second, now);
 }
 
 kube::Request DisruptionTarget(const kube::Pod& pod, WallTime now) {
@@ -230,13 +255,8 @@ kube::Request RequestFor(const controller::Request& request, const Home& home, W
                  [](const ReadPod& r) { return OfPod(*r.pod); },
                  [&](const MarkUnknown& r) { return UnknownConditions(*r.node, r.grounds, now); },
                  [](const EditNode& r) { return NodePatch(*r.node, r.edit); },
-                 [&](const MarkPod& r) {
-                   return r.withdraws
-                              ? SetPodReady(*r.pod, /*ready=*/false, kube::kWithdrawalReason,
-                                            "The machine of the pod's node stopped answering.", now)
-                              : SetPodReady(*r.pod, /*ready=*/false, kube::kPodMarkReason,
-                                            "The pod's node stopped sending heartbeats.", now);
-                 },
+                 [&](const MarkPodNetwork& r) { return PodNetworkCondition(*r.node, r.down, now); },
+                 [&](const MarkPod& r) { return Mark(*r.pod, r.cause, now); },
                  [&](const RepairPod& r) {
                    return SetPodReady(*r.pod, /*ready=*/true, r.returns ? kube::kReturnReason : "",
                                       "", now);

@@ -28,6 +28,7 @@ constexpr v1::Action::Type ToApi(model::Step value) {
     case kMarkPodsFirst:  return v1::Action::MARK_PODS_FIRST;
     case kShield:         return v1::Action::SHIELD;
     case kRemovePods:     return v1::Action::REMOVE_PODS;
+    case kMarkPodNetwork: return v1::Action::MARK_POD_NETWORK;
   }
   return {};
 }

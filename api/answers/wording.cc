@@ -155,8 +155,10 @@ std::string DescribeStep(const PendingStep& step, const NodeSnapshot& node) {
     case Step::kUndoWithdrawal:
       return fmt::format("Mark {} ready again", Count(step.pods, "pod"));
     case Step::kWithdrawPods:
-      return fmt::format("Withdraw {} from {} Services, as the machine is lost",
-                         Count(step.pods, "pod"), step.pods == 1 ? "its" : "their");
+      return fmt::format("Withdraw {} from {} Services", Count(step.pods, "pod"),
+                         step.pods == 1 ? "its" : "their");
+    case Step::kMarkPodNetwork:
+      return "Mark its pod network as down, as it answers and its pods do not";
   }
   return "";
 }
@@ -180,7 +182,7 @@ std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
     case Obstacle::kNodePause:
       return DescribeNodePause(node);
     case Obstacle::kResumePacing:
-      return "Evictions piled up during a pause or before a restart, and go one node at a time.";
+      return "After a pause or a restart, or for a pod network, a zone evicts one node at a time.";
     case Obstacle::kPolicyMissing:
       return DescribePolicy(cluster);
     case Obstacle::kPolicyNever:
@@ -331,6 +333,11 @@ std::string DescribePool(const model::Pool& pool) {
     rules.push_back(
         fmt::format("a pod that chose no time of its own stays for {} after the NoExecute taint",
                     FormatAge(*pool.evict_after)));
+  }
+  if (pool.pod_network_down_after) {
+    rules.push_back(
+        fmt::format("interchangeable pods leave a node whose pod network has been down for {}",
+                    FormatAge(*pool.pod_network_down_after)));
   }
   if (pool.remove_stuck_pods)
     rules.emplace_back("a terminating pod that is safe to run twice is removed from a silent node");

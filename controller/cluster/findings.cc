@@ -21,6 +21,10 @@ using ByNode = std::map<std::string, std::vector<model::Report>, std::less<>>;
 // answered.
 constexpr EnumArray<OwnReport::Kind, size_t, 3> kRoom = {{64 << 10, 48 << 10, 16 << 10}};
 
+// The first word of a line about a machine that answers.
+constexpr EnumArray<model::PodsFinding, std::string_view, 3> kAnswerWords = {
+    {"answers", "pods-answer", "pods-silent"}};
+
 // A line that makes no sense is skipped.
 void ReadReports(std::string_view text, ByNode& by_node) {
   const std::vector<absl::string_view> lines = absl::StrSplit(ToAbsl(text), '\n');
@@ -28,10 +32,11 @@ void ReadReports(std::string_view text, ByNode& by_node) {
   model::Report report{.replica = ToStd(lines[0]), .site = ToStd(lines[1])};
   for (const absl::string_view line : std::span(lines).subspan(2)) {
     const std::vector<absl::string_view> words = absl::StrSplit(line, ' ');
-    if (words.size() != 3 || (words[0] != "lost" && words[0] != "answers") ||
-        !absl::SimpleAtoi(words[2], &report.heartbeat))
-      continue;
+    if (words.size() != 3 || !absl::SimpleAtoi(words[2], &report.heartbeat)) continue;
+    const auto* const answer = std::ranges::find(kAnswerWords, ToStd(words[0]));
     report.lost = words[0] == "lost";
+    if (!report.lost && answer == kAnswerWords.end()) continue;
+    report.pods = static_cast<model::PodsFinding>(report.lost ? 0 : answer - kAnswerWords.begin());
     by_node[std::string(words[1])].push_back(report);
   }
 }
@@ -112,8 +117,8 @@ std::optional<std::string> Findings::Text() const {
   for (const OwnReport::Kind kind : {kObjection, kLoss, kRemark}) {
     for (const auto& [node, report] : own_reports_) {
       if (report.kind != kind || size > kRoom[kind]) continue;
-      lines[node] =
-          fmt::format("{} {} {}\n", report.lost ? "lost" : "answers", node, report.heartbeat);
+      lines[node] = fmt::format("{} {} {}\n", report.lost ? "lost" : kAnswerWords[report.pods],
+                                node, report.heartbeat);
       size += lines[node].size();
     }
   }

@@ -5,6 +5,7 @@
 //   NODE THAT IT RUNS ON
 //   lost worker-1 3534451200123456
 //   answers worker-7 3534451207654321
+//   pods-silent worker-8 3534451203141592
 //
 // The number identifies the node's last heartbeat. The next heartbeat makes the line stale, so the
 // reports of a dead replica expire by themselves.
@@ -32,13 +33,14 @@ struct OwnReport {
   // In the order in which they are given room.
   enum class Kind : uint8_t {
     kObjection,  // the machine answers, though another replica has lost it
-    kLoss,       // of a node whose pods may yet be withdrawn
+    kLoss,       // of a node whose pods may yet be withdrawn, or about a pod network
     kRemark,     // only for `explain`
   };
 
   Kind kind;
   bool lost = false;
   int64_t heartbeat = 0;
+  model::PodsFinding pods = model::PodsFinding::kUnknown;
 
   bool operator==(const OwnReport&) const = default;
 };

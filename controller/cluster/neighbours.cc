@@ -1,5 +1,7 @@
 #include "controller/cluster/neighbours.h"
 
+#include <algorithm>
+#include <functional>
 #include <optional>
 
 #include "base/address.h"
@@ -10,6 +12,11 @@ namespace {
 // A pod on the host's network has its node's address by right.
 std::string_view OwnAddress(const kube::PodRef& pod) {
   return pod != nullptr && !pod->host_network ? pod->address() : "";
+}
+
+bool MayBePeer(const kube::Pod* pod) {
+  return pod != nullptr && pod->has_check && pod->ready == kube::ConditionStatus::kTrue &&
+         !pod->terminating && !pod->workload.empty() && !pod->address().empty();
 }
 
 }  // namespace
@@ -30,11 +37,41 @@ void Neighbours::OnNode(const kube::Change<kube::Node>& change, Instant now) {
 void Neighbours::OnPod(const kube::Change<kube::Pod>& change, Instant now) {
   const auto& [before, after, watched] = change;
   MoveAddress(OwnAddress(before), OwnAddress(after), now);
+  ListPeer(change);
   if (before != nullptr && after != nullptr && before->workload == after->workload &&
       CountsOf(before.get()) == CountsOf(after.get()))
     return;
   Count(before.get(), -1);
   Count(after.get(), +1);
+}
+
+void Neighbours::ListPeer(const kube::Change<kube::Pod>& change) {
+  if (MayBePeer(change.before.get())) {
+    std::vector<kube::PodRef>& peers = peers_[change.before->workload];
+    std::erase(peers, change.before);
+    if (peers.empty()) peers_.erase(change.before->workload);
+  }
+  if (MayBePeer(change.after.get())) peers_[change.after->workload].push_back(change.after);
+}
+
+bool Neighbours::CanTry(const kube::Pod& pod, Instant now) const {
+  return MayBePeer(&pod) && !WasShared(pod.address(), now);
+}
+
+// No NetworkPolicy stands between a node and its own pods, so a peer on a replica's `site` answers
+// that replica even when every other pod of the workload is closed to it.
+kube::PodRef Neighbours::PeerOf(const kube::Pod& pod, const Symbol& site, size_t turn,
+                                Instant now) const {
+  const auto found = peers_.find(pod.workload);
+  if (found == peers_.end()) return nullptr;
+  const std::vector<kube::PodRef>& peers = found->second;
+  // Each pod begins elsewhere, so that no one peer takes the tries for all.
+  const size_t first = std::hash<std::string_view>()(pod.uid()) % peers.size() + turn;
+  for (size_t i = 0; i < peers.size(); ++i) {
+    const kube::PodRef& peer = peers[(first + i) % peers.size()];
+    if (peer->node != pod.node && peer->node != site && CanTry(*peer, now)) return peer;
+  }
+  return nullptr;
 }
 
 Neighbours::Counts Neighbours::CountsOf(const kube::Pod* pod) {

@@ -1,5 +1,6 @@
 // What a node's plan must know of other nodes and their pods: how many ready and withdrawn pods
-// each workload has, and which addresses are or were in use twice. It is kept only with probes.
+// each workload has, which of them can be tried, and which addresses are or were in use twice. It
+// is kept only with probes.
 
 #ifndef NLC_CONTROLLER_CLUSTER_NEIGHBOURS_H_
 #define NLC_CONTROLLER_CLUSTER_NEIGHBOURS_H_
@@ -41,6 +42,11 @@ class Neighbours {
 
   // What would stay ready without this pod, once the marks under way have landed.
   Left LeftWithout(const kube::Pod& pod) const;
+  // Whether the pod is ready, and has a readiness check and an address of its own.
+  bool CanTry(const kube::Pod& pod, Instant now) const;
+  // Such a pod of the same workload, on neither the pod's node nor `site`, or null. Each `turn`
+  // gives another.
+  kube::PodRef PeerOf(const kube::Pod& pod, const Symbol& site, size_t turn, Instant now) const;
   // Whether another Node or Pod has the address of a node, or has had it since `since`.
   bool WasShared(std::string_view address, Instant since) const;
   // The same for a pod, which is bound to that node.
@@ -56,10 +62,12 @@ class Neighbours {
 
   static Counts CountsOf(const kube::Pod* pod);
   void Count(const kube::Pod* pod, int sign);
+  void ListPeer(const kube::Change<kube::Pod>& change);
   void MoveAddress(std::string_view from, std::string_view to, Instant now);
   void Affect(size_t key);
 
   absl::flat_hash_map<Symbol, Counts> workloads_;
+  absl::flat_hash_map<Symbol, std::vector<kube::PodRef>> peers_;             // by workload
   absl::flat_hash_map<Symbol, std::set<std::string, std::less<>>> marking_;  // uids, by workload
   // By key. A collision only makes an address seem shared, which is the safe side.
   absl::flat_hash_map<size_t, int> holders_;

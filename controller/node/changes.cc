@@ -76,6 +76,18 @@ void RecordReadiness(const kube::Change<kube::Node>& change, const NodeState& no
   journal.Record(std::move(fact));
 }
 
+void RecordPodNetwork(const kube::Change<kube::Node>& change, const NodeState& node,
+                      Journal& journal) {
+  const auto is_down = [](const kube::NodeRef& object) {
+    return object->StatusOf(kube::kPodNetworkDown) == ConditionStatus::kTrue;
+  };
+  if (is_down(change.before) == is_down(change.after)) return;
+  if (is_down(change.after)) return journal.Record({Kind::kPodNetworkDown, change.after});
+  const bool works = node.evidence().pod_network.state == PodNetworkEvidence::State::kWorks;
+  journal.Record({Kind::kPodNetworkRestored, change.after, nullptr,
+                  works ? "its pods answer again" : "no probe shows that any more"});
+}
+
 // Of others' taints, only those that evict are facts.
 void RecordTaint(const kube::Taint& taint, bool added, const kube::NodeRef& after,
                  const NodeState& node, const ClusterState& cluster, Journal& journal) {
@@ -113,7 +125,9 @@ void RecordEviction(const kube::PodRef& before, const kube::Pod& last, const Nod
   const bool evacuates = eviction && eviction->cause->evacuates && actor != Actor::kBuiltIn;
   journal.Record({Kind::kPodEvicted, node.object(), before,
                   evacuates ? "the node is to be evacuated" : "not tolerated any longer", actor,
-                  eviction && !evacuates ? *eviction->cause->taint.key + ":NoExecute" : ""});
+                  eviction && !evacuates ? fmt::format("{}:{}", *eviction->cause->taint.key,
+                                                       *eviction->cause->taint.effect)
+                                         : ""});
 }
 
 }  // namespace
@@ -123,6 +137,7 @@ void RecordNodeChange(const kube::Change<kube::Node>& change, const NodeState& n
   const auto& [before, after, watched] = change;
   RecordNewMachine(change, node, journal);
   RecordReadiness(change, node, cluster, journal);
+  RecordPodNetwork(change, node, journal);
   for (const kube::Taint& taint : after->taints) {
     if (before->FindTaint(taint.key, taint.effect) == nullptr)
       RecordTaint(taint, /*added=*/true, after, node, cluster, journal);
@@ -150,6 +165,7 @@ void RecordPodChange(const kube::Change<kube::Pod>& change, const NodeState& nod
     return;
   Fact fact{Kind::kPodMarked, node.object(), before, "its node's verdict is due"};
   if (after->withdrawn) fact = {Kind::kPodWithdrawn, node.object(), before, "its machine is lost"};
+  if (after->failed_check) fact.reason = "it fails its readiness check";
   if (after->returned) fact = {Kind::kPodReturned, node.object(), before, "it is shown to run"};
   const Attempt& attempt = node.attempts()[{Task::Kind::kPodReadiness, before}];
   fact.actor = ActorOf(attempt.has_written(), /*built_ins_job=*/false, cluster);

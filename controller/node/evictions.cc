@@ -14,6 +14,7 @@ namespace {
 struct RanOut {
   bool any = false;
   bool held = false;
+  bool for_pod_network = false;  // which has taken no turn of the zone, as a NoExecute taint has
   bool before_start = false;
   bool before_start_for_our_taint = false;
 };
@@ -29,6 +30,7 @@ RanOut Survey(const std::vector<model::Countdown>& countdowns, const model::PodL
     const bool before_start = eviction->tolerated_until <= conditions.loaded_at;
     ran_out.any = true;
     ran_out.held |= eviction->cause->held;
+    ran_out.for_pod_network |= eviction->cause->is_for_pod_network();
     ran_out.before_start |= before_start;
     ran_out.before_start_for_our_taint |= before_start && IsOurs(eviction->cause->taint);
   }
@@ -44,7 +46,8 @@ void Evictions::OnCountdowns(std::vector<model::Countdown> countdowns, const mod
     backlog_ = Backlog::kNone;
     release_at_ = kLongAgo;
   } else if (conditions.paused || is_queued() ||
-             (backlog_ == Backlog::kNone && ran_out.before_start && !conditions.fenced)) {
+             (backlog_ == Backlog::kNone && (ran_out.before_start || ran_out.for_pod_network) &&
+              !conditions.fenced)) {
     // What is overdue at start-up may be the rest of a pause's backlog. A fenced node's pods are
     // gone already, so there is no burst to avoid.
     backlog_ = Backlog::kQueued;

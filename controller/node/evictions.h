@@ -3,6 +3,7 @@
 //   kNone ── held by the hold or an outage ──▶ kHeld ── no longer ──────────────────▶ kReleased
 //     └───── paused, or due before we started ──▶ kQueued ── its zone releases it ──────▲
 //
+// Evictions for a pod network that is down always queue.
 // Every state returns to kNone when no pod's time has run out.
 
 #ifndef NLC_CONTROLLER_NODE_EVICTIONS_H_

@@ -36,6 +36,27 @@ struct MachineEvidence {
   Instant lost_unopposed_from = kNever;  // to this replica, once the others could have objected
   Instant connected_since = kNever;
   Instant awaits_try_after = kNever;  // the node was heard then, and has not been tried since
+  Instant port_closed_at = kNever;    // the kubelet's, which has given no sign of life since
+
+  Instant alive_at = kLongAgo;  // the kubelet's last sign of life
+};
+
+struct PodNetworkEvidence {
+  enum class State : uint8_t {
+    kUnknown,
+    kWorks,
+    kDown,
+    kForgotten,  // the Node has the condition, and for a long time nothing has confirmed it
+  };
+
+  State state = State::kUnknown;
+  model::PodsFinding finding = model::PodsFinding::kUnknown;  // this replica's, as far as it counts
+  Instant marked_since = kNever;                              // the Node has had the condition
+};
+
+struct CheckEvidence {
+  model::CheckResult result = model::CheckResult::kPending;
+  Instant since = kNever;
 };
 
 struct PowerEvidence {
@@ -59,9 +80,9 @@ struct Evidence {
   bool is_off() const { return power.state == PowerEvidence::State::kOff; }
   bool is_vetoed() const { return power.state == PowerEvidence::State::kVetoed; }
   bool carries_proof() const { return power.state != PowerEvidence::State::kUnproven; }
-  model::CheckResult CheckOf(const kube::Pod& pod) const {
+  CheckEvidence CheckOf(const kube::Pod& pod) const {
     const auto check = checks.find(pod.uid());
-    return check != checks.end() ? check->second : model::CheckResult::kPending;
+    return check != checks.end() ? check->second : CheckEvidence();
   }
   // Whether `when` has come. If not, the evidence is weighed again then.
   bool Reached(Instant when, Instant now) {
@@ -71,8 +92,9 @@ struct Evidence {
 
   MachineEvidence machine;
   PowerEvidence power;
-  std::map<std::string, model::CheckResult, std::less<>> checks;  // by the pod's uid
-  Instant changes_at = kNever;                                    // by time alone
+  PodNetworkEvidence pod_network;
+  std::map<std::string, CheckEvidence, std::less<>> checks;  // by the pod's uid
+  Instant changes_at = kNever;                               // by time alone
 };
 
 }  // namespace nlc::controller

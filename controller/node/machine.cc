@@ -59,13 +59,15 @@ void Machine::OnTime(const Context& context, model::NodeGrace grace, Instant now
       .lost_unopposed_from =
           context.answers_another ? kNever : After(reported_at_, model::kObjectionWithin),
       .connected_since = connected_since,
-      .awaits_try_after = std::min(AwaitsTryAfter(), NextTryForPods(context, now))};
+      .awaits_try_after = std::min(AwaitsTryAfter(), NextTryForPods(context, now)),
+      .port_closed_at = IsHeardAfter(probe_.port_closed_at) ? kNever : probe_.port_closed_at,
+      .alive_at = alive_at_};
 }
 
 // A machine that has paused or rebooted is heard before a try finds it, so only a try that began
 // after the heartbeat can show that our path is at fault.
 void Machine::UpdateTrust(model::NodeGrace grace, Instant now, Evidence& evidence) {
-  if (probe_.finding == Finding::kLost && probe_.since <= alive_at_ &&
+  if (probe_.finding == Finding::kLost && IsHeardAfter(probe_.since) &&
       probe_.last_failed_try >= alive_at_) {
     state_ = State::kDistrusted;
     refuted_at_ = alive_at_;
@@ -73,6 +75,11 @@ void Machine::UpdateTrust(model::NodeGrace grace, Instant now, Evidence& evidenc
              evidence.Reached(After(probe_.since, grace.distrust_lasts()), now)) {
     state_ = State::kTrusted;
   }
+}
+
+// A heartbeat that was on its way at `when` can arrive a moment later.
+bool Machine::IsHeardAfter(Instant when) const {
+  return After(when, model::kWatchSkew) <= alive_at_;
 }
 
 bool Machine::MayRun(Instant now, Evidence& evidence) const {

@@ -26,8 +26,8 @@ class Machine {
     bool our_loss_is_reported = false;
     bool counts_twice = false;  // in a dry run or a forecast, which has no reports
 
-    bool address_is_shared = false;  // or has been since that heartbeat
-    bool has_withdrawn_pods = false;
+    bool address_is_shared = false;   // or has been since that heartbeat
+    bool has_withdrawn_pods = false;  // for its loss
   };
 
   void OnProbe(const model::ProbeState& probe) { probe_ = probe; }
@@ -41,6 +41,7 @@ class Machine {
   enum class State : uint8_t { kTrusted, kLost, kDistrusted };
 
   void UpdateTrust(model::NodeGrace grace, Instant now, Evidence& evidence);
+  bool IsHeardAfter(Instant when) const;
   bool MayRun(Instant now, Evidence& evidence) const;
   Instant AwaitsTryAfter() const;
   model::Finding TrustedFinding() const;

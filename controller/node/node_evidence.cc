@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <vector>
 
 #include "controller/node/node_state.h"
 #include "controller/rules/deadlines.h"
@@ -11,28 +12,55 @@
 namespace nlc::controller {
 namespace {
 
-Machine::Context ContextOf(const NodeState& node, const ClusterState& cluster) {
-  const Settings& settings = cluster.settings;
-  Machine::Context context{.address_is_shared = cluster.neighbours.WasShared(
-                               node.object()->address, node.liveness().last_heard()),
-                           .has_withdrawn_pods = node.pods().any_withdrawn()};
-  if (!settings.exchanges_findings()) {
-    context.counts_twice = context.our_loss_is_reported = true;
-    return context;
-  }
-  std::set<std::string_view> sites;
+// The reports that have been made since the node's last heartbeat.
+std::vector<model::Report> FreshReports(const NodeState& node, const ClusterState& cluster) {
+  std::vector<model::Report> reports;
+  if (!cluster.settings.exchanges_findings()) return reports;
   for (const model::Report& report : cluster.findings.About(node.name())) {
-    if (report.heartbeat != node.heartbeat_id()) continue;
-    if (report.replica == settings.identity) {
-      context.our_loss_is_reported = report.lost;
-    } else if (!report.lost) {
-      context.answers_another = true;
-    } else if (report.site != settings.site) {
-      sites.insert(report.site);
-    }
+    if (report.heartbeat == node.heartbeat_id()) reports.push_back(report);
   }
-  context.sites_that_lost_it = static_cast<int>(sites.size());
+  return reports;
+}
+
+// On how many nodes, other than this replica's, a replica says so.
+template <typename Predicate>
+int OtherSites(const std::vector<model::Report>& reports, const Settings& settings,
+               Predicate says) {
+  std::set<std::string_view> sites;
+  for (const model::Report& report : reports) {
+    if (report.replica != settings.identity && report.site != settings.site && says(report))
+      sites.insert(report.site);
+  }
+  return static_cast<int>(sites.size());
+}
+
+Machine::Context MachineContext(const std::vector<model::Report>& reports, const NodeState& node,
+                                const ClusterState& cluster) {
+  const Settings& settings = cluster.settings;
+  Machine::Context context{.sites_that_lost_it = OtherSites(
+                               reports, settings, [](const auto& said) { return said.lost; }),
+                           .our_loss_is_reported = !settings.exchanges_findings(),
+                           .counts_twice = !settings.exchanges_findings(),
+                           .address_is_shared = cluster.neighbours.WasShared(
+                               node.object()->address, node.liveness().last_heard()),
+                           .has_withdrawn_pods = node.pods().any_withdrawn_for_loss()};
+  for (const model::Report& report : reports) {
+    if (report.replica == settings.identity) context.our_loss_is_reported = report.lost;
+    if (report.replica != settings.identity) context.answers_another |= !report.lost;
+  }
   return context;
+}
+
+PodNetwork::Context PodNetworkContext(const std::vector<model::Report>& reports,
+                                      const NodeState& node, const ClusterState& cluster) {
+  using enum model::PodsFinding;
+  const Settings& settings = cluster.settings;
+  return {.sites_that_lost_it =
+              OtherSites(reports, settings, [](const auto& said) { return said.pods == kSilent; }),
+          .answers_another = OtherSites(reports, settings,
+                                        [](const auto& said) { return said.pods == kAnswer; }) > 0,
+          .counts_twice = !settings.exchanges_findings(),
+          .kubelet_in_doubt = KubeletInDoubtFrom(node, cluster) <= cluster.now.instant};
 }
 
 }  // namespace
@@ -46,9 +74,10 @@ int64_t NodeState::heartbeat_id() const {
          (ready != nullptr ? ticks(ready->last_heartbeat) : 0);
 }
 
-void NodeState::OnCheck(std::string_view uid, model::CheckResult result) {
+void NodeState::OnCheck(std::string_view uid, model::CheckResult result, Instant now) {
   evidence_.checks.erase(std::string(uid));
-  if (result != model::CheckResult::kPending) evidence_.checks.emplace(uid, result);
+  if (result != model::CheckResult::kPending)
+    evidence_.checks.emplace(uid, CheckEvidence{result, now});
 }
 
 void NodeState::OnSignOfLife(Instant now) {
@@ -65,7 +94,9 @@ void NodeState::UpdateEvidence(const ClusterState& cluster, Journal& journal) {
 
 void NodeState::UpdateMachine(const ClusterState& cluster, Journal& journal) {
   const MachineEvidence before = machine();
-  machine_.OnTime(ContextOf(*this, cluster), grace(), cluster.now.instant, evidence_);
+  const std::vector<model::Report> reports = FreshReports(*this, cluster);
+  machine_.OnTime(MachineContext(reports, *this, cluster), grace(), cluster.now.instant, evidence_);
+  pod_network_.OnTime(*object_, PodNetworkContext(reports, *this, cluster), cluster.now, evidence_);
   if (machine().has_been_lost && !before.has_been_lost) {
     journal.Record({.kind = Fact::Kind::kMachineLost,
                     .node = object_,

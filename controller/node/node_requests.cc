@@ -26,6 +26,14 @@ bool NodeState::HasBegunToEvict(const kube::PodRef& pod) const {
 void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outcome& outcome,
                           const ClusterState& cluster, Journal& journal) {
   const Instant now = cluster.now.instant;
+  // For orphans, the read that confirms is the one that finds no Node.
+  if (leaves_orphans() && std::holds_alternative<ReadNode>(action.request)) {
+    if (outcome.done()) return OnDeleted();
+    if (outcome.result == Outcome::Result::kGone) {
+      node_read_ = {action.began, now};
+      return attempts_.Forget(work.task);
+    }
+  }
   const model::FlagGrace flag = cluster.settings.grace();
   Attempt::Limits limits{flag.longest_retry(), flag.longest_retry_after()};
   if (work.step == Step::kMarkUnknown) {

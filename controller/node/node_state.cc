@@ -107,10 +107,26 @@ void NodeState::OnDeleted() {
   *this = std::move(namesake);
 }
 
+void NodeState::OnDeletedWhileLost(Instant orphaned_at, std::shared_ptr<const model::Pool> pool,
+                                   Instant now) {
+  kube::NodeRef object = object_;
+  Pauses pause = pause_;
+  OnDeleted();
+  object_ = std::move(object);
+  pause_ = std::move(pause);
+  placement_.pool = std::move(pool);
+  changed_at_ = now;
+  orphaned_at_ = orphaned_at;
+}
+
 bool NodeState::OnLease(const kube::Change<kube::Lease>& change, const ClusterState& cluster,
                         Journal& journal) {
   const Instant now = cluster.now.instant;
   lease_ = change.after;
+  // A kubelet goes on renewing its Lease after its Node has been deleted, and makes it again.
+  if (leaves_orphans() && lease_ != nullptr &&
+      (change.before == nullptr || change.before->renew_time != lease_->renew_time))
+    OnDeleted();
   if (!exists() || lease_ == nullptr) return false;
   if (!cluster.caches.leases_loaded()) {
     liveness_.OnFirstSight(*object_, lease_.get(), now);
@@ -181,7 +197,8 @@ void NodeState::OnTime(const ClusterState& cluster, Journal& journal) {
   UpdateEvidence(cluster, journal);
   if (!cluster.caches.pods_loaded()) return;
   pods_.ReportLeftUnready(PodsRestoredBy(*this) <= now, name_, journal);
-  if (!taints_.clocks().empty() || evacuation_.active() || !evictions_.countdowns().empty())
+  if (!taints_.clocks().empty() || evacuation_.active() || !evictions_.countdowns().empty() ||
+      evidence_.pod_network.marked_since != kNever)
     UpdateEvictions(cluster, journal);
 }
 

@@ -19,6 +19,7 @@
 #include "controller/node/evidence.h"
 #include "controller/node/liveness.h"
 #include "controller/node/machine.h"
+#include "controller/node/pod_network.h"
 #include "controller/node/pods.h"
 #include "controller/node/proofs.h"
 #include "controller/node/readiness.h"
@@ -50,7 +51,12 @@ class NodeState {
   void OnPolicyChanged(const Now& now);
   News OnNode(const kube::Change<kube::Node>& change, const ClusterState& cluster,
               Journal& journal);
+  // Forgets the Node.
   void OnDeleted();
+  // The same, but its machine was lost, so its pods are orphans from `orphaned_at` on, unless the
+  // node is heard or made again. Until then the state keeps enough of the Node for their removal.
+  void OnDeletedWhileLost(Instant orphaned_at, std::shared_ptr<const model::Pool> pool,
+                          Instant now);
   // Returns whether the node was heard.
   bool OnLease(const kube::Change<kube::Lease>& change, const ClusterState& cluster,
                Journal& journal);
@@ -64,8 +70,9 @@ class NodeState {
 
   // Evidence, in node_evidence.cc.
   void OnProbe(const model::ProbeState& probe) { machine_.OnProbe(probe); }
+  void OnPodProbe(const model::PodProbeState& probe) { pod_network_.OnProbe(probe); }
   // kPending forgets the pod's result.
-  void OnCheck(std::string_view uid, model::CheckResult result);
+  void OnCheck(std::string_view uid, model::CheckResult result, Instant now);
 
   // Requests, in node_requests.cc.
   void OnSent(const Action& action, const ForNode& work, Journal& journal);
@@ -79,9 +86,11 @@ class NodeState {
   const Symbol& name() const { return name_; }
   const kube::LeaseRef& lease() const { return lease_; }
   const Pods& pods() const { return pods_; }
-  bool exists() const { return object_ != nullptr; }
+  bool exists() const { return object_ != nullptr && !leaves_orphans(); }
+  bool leaves_orphans() const { return orphaned_at_ != kNever; }
+  Instant orphaned_at() const { return orphaned_at_; }
 
-  // The rest needs a node that exists.
+  // The rest needs a node that exists, or that leaves orphans.
   const kube::NodeRef& object() const { return object_; }
   Instant changed_at() const { return changed_at_; }
   bool is_unknown() const { return readiness_.unknown_since() != kNever; }
@@ -124,9 +133,11 @@ class NodeState {
 
   kube::NodeRef object_;
   Instant changed_at_;
+  Instant orphaned_at_ = kNever;
   Placement placement_;
   Liveness liveness_;
   Machine machine_;
+  PodNetwork pod_network_;
   Proofs proofs_;
   Evidence evidence_;
   Readiness readiness_;

@@ -51,10 +51,15 @@ void Pods::ReportLeftUnready(bool due, std::string_view node, Journal& journal) 
   }
 }
 
-bool Pods::any_withdrawn() const {
+bool Pods::any_withdrawn_for_loss() const {
   return any_marked() && std::ranges::any_of(list(), [](const model::BoundPod& bound) {
-           return bound.pod->withdrawn && !bound.pod->terminating;
+           return bound.pod->withdrawn && !bound.pod->failed_check && !bound.pod->terminating;
          });
+}
+
+kube::PodRef Pods::Latest(const kube::Pod& pod) const {
+  const auto place = PlaceOf(*list_, pod);
+  return place != list_->end() && place->pod->uid() == pod.uid() ? place->pod : nullptr;
 }
 
 const model::BoundPod& Pods::Find(const kube::Pod& pod) const {

@@ -48,8 +48,10 @@ class Pods {
   // For a snapshot. The shared list never changes, as Edit copies it first.
   std::shared_ptr<const model::PodList> Share() const { return list_; }
   const model::BoundPod& Find(const kube::Pod& pod) const;
+  // Null if the pod is gone.
+  kube::PodRef Latest(const kube::Pod& pod) const;
   bool any_marked() const { return marked_ > 0; }
-  bool any_withdrawn() const;
+  bool any_withdrawn_for_loss() const;
 
  private:
   // The pod's place in the list, which is copied first if it is shared.

@@ -26,11 +26,10 @@ bool IsKept(const kube::Pod& pod, const NodeState& node, const ClusterState& clu
          (!node.machine().answers || may_serve(ReturnOf(pod, node, cluster)));
 }
 
-bool AsksBudget(Planner& planner, const kube::Pod& pod, const Attempt& asking, Instant wait_ends) {
+bool AsksBudget(Planner& planner, const kube::Pod& pod, bool by_policy, const Attempt& asking,
+                Instant wait_ends) {
   const NodeState& node = planner.node;
-  if (IsFenced(*node.object()) ||
-      (node.pool().eviction != model::EvictionMode::kEvict && !IsKept(pod, node, planner.cluster)))
-    return false;
+  if (IsFenced(*node.object()) || (!by_policy && !IsKept(pod, node, planner.cluster))) return false;
   // Even after maxWait, ask the budget once before deleting, unless five tries have all failed.
   constexpr int kErrorsForAnAnswer = 5;
   const bool asked = asking.refused_by_budget() || asking.tries() >= kErrorsForAnAnswer;
@@ -51,6 +50,7 @@ void ProposeEviction(const PodPlanner& pods, const Task& task, const Eviction& e
   std::string reason = eviction.cause->evacuates ? "its node is to be evacuated"
                                                  : fmt::format("it does not tolerate {} any longer",
                                                                Describe(eviction.cause->taint));
+  if (eviction.cause->is_for_pod_network()) reason = "its node's pod network is down";
   if (task.kind == Task::Kind::kDeletion && !pod->taint_eviction_target) {
     write = TargetPod{pod};
   } else if (task.kind == Task::Kind::kDeletion) {
@@ -92,7 +92,9 @@ void PlanEviction(const PodPlanner& pods, const model::BoundPod& bound) {
   // maxWait runs from the end of the toleration, whatever has put the eviction off since.
   const std::optional<Duration> max_wait = node.pool().max_eviction_wait;
   const Instant wait_ends = max_wait ? After(eviction->tolerated_until, *max_wait) : kNever;
-  const bool asks = AsksBudget(planner, *pod, asking, wait_ends);
+  const bool by_policy =
+      node.pool().eviction == model::EvictionMode::kEvict || eviction->cause->is_for_pod_network();
+  const bool asks = AsksBudget(planner, *pod, by_policy, asking, wait_ends);
 
   Obstacle obstacle = Obstacle::kNone;
   if (eviction->cause->held) {
@@ -100,8 +102,7 @@ void PlanEviction(const PodPlanner& pods, const model::BoundPod& bound) {
   } else if (!due && eviction->due > eviction->tolerated_until) {
     obstacle = eviction->due == node.evictions().release_at() ? Obstacle::kResumePacing
                                                               : Obstacle::kFreshGrace;
-  } else if (asks && node.pool().eviction == model::EvictionMode::kEvict &&
-             !cluster.caches.pods_consistent()) {
+  } else if (asks && by_policy && !cluster.caches.pods_consistent()) {
     obstacle = Obstacle::kLoading;
   }
   if (obstacle == Obstacle::kNone && asks && IsBlocked(planner, *eviction, asking)) {

@@ -50,12 +50,17 @@ void PlanStanding(Planner& planner) {
 
 Plan PlanNode(const NodeState& node, const ClusterState& cluster) {
   Planner planner{node, cluster};
+  if (node.leaves_orphans()) {
+    PlanOrphans(planner);
+    return std::move(planner.plan);
+  }
   planner.Reached(node.pause().NextWake(cluster.now));
   planner.Reached(MarksDue(node, cluster));
   planner.Reached(node.evidence().changes_at);
   PlanStanding(planner);
   PlanBuiltIn(planner);
   PlanVerdict(planner);
+  PlanPodNetwork(planner);
   PlanTaints(planner);
   PlanPods(planner);
   if (cluster.settings.probe_nodes) PlanProbes(planner);

@@ -94,9 +94,12 @@ inline Obstacle OrFailure(Obstacle obstacle, const Attempt& attempt) {
 // The parts of PlanNode, each in a file of its own.
 void PlanBuiltIn(Planner& planner);
 void PlanVerdict(Planner& planner);
+void PlanPodNetwork(Planner& planner);
 void PlanTaints(Planner& planner);
 void PlanPods(Planner& planner);
 void PlanProbes(Planner& planner);
+// All that is planned for a Node that has been deleted.
+void PlanOrphans(Planner& planner);
 
 }  // namespace nlc::controller
 

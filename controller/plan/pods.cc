@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "controller/rules/serving.h"
 #include "controller/rules/steps.h"
 
 namespace nlc::controller {
@@ -19,7 +20,7 @@ void PlanPods(Planner& planner) {
   const bool never_evicts = node.pool().eviction == model::EvictionMode::kNever;
   if (!node.is_unknown() && !planner.plan.outlook.overdue &&
       (node.readiness().is_ready() || !never_evicts) && node.evictions().countdowns().empty() &&
-      !node.pods().any_marked())
+      !node.pods().any_marked() && !HasSuspects(node, planner.cluster))
     return;
 
   planner.Want({Task::Kind::kReadNode});

@@ -47,7 +47,16 @@ bool IsVerdictWaiting(const PodPlanner& pods) {
          ObstacleTo(Step::kMarkUnknown, pods.node, pods.cluster) == Obstacle::kNone;
 }
 
-// While only probes say that the machine is dead, a wrong mark must cost little: it must set off no
+// When a pod whose machine answers is withdrawn for its own check.
+Instant FailedCheckDue(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
+  const CheckEvidence check = node.evidence().CheckOf(pod);
+  if (check.result != model::CheckResult::kFailingAlone || !IsSuspect(pod, node, cluster))
+    return kNever;
+  return After(std::max(check.since, KubeletInDoubtFrom(node, cluster)),
+               node.pool().haste.withdraw_after);
+}
+
+// While only probes say that the pod is dead, a wrong mark must cost little: it must set off no
 // failover, and leave the workload able to serve. Returns whether the pod waits for `marks_due`.
 bool PlanWithdrawal(const PodPlanner& pods, const kube::PodRef& pod, Instant marks_due) {
   const NodeState& node = pods.node;
@@ -58,7 +67,9 @@ bool PlanWithdrawal(const PodPlanner& pods, const kube::PodRef& pod, Instant mar
   const model::Haste& haste = node.pool().haste;
   if (haste.withdraw_after == model::kForever) return waits(Obstacle::kPatientPool);
   if (!pod->interchangeable) return waits(Obstacle::kNotInterchangeable);
-  const Instant due = WithdrawalDue(node, pods.cluster);
+  const bool lost = node.machine().is_lost();
+  const Instant due =
+      lost ? WithdrawalDue(node, pods.cluster) : FailedCheckDue(*pod, node, pods.cluster);
   if (due == kNever) return false;
 
   const Neighbours::Left left = pods.cluster.neighbours.LeftWithout(*pod);
@@ -70,14 +81,20 @@ bool PlanWithdrawal(const PodPlanner& pods, const kube::PodRef& pod, Instant mar
     Spare(pods, *pod, Step::kWithdrawPods, long_lost, Obstacle::kHalfOfWorkload);
     return false;
   }
-  pods.planner.Reached(MissedAt(node, pods.cluster));  // which ends the wait in a wide loss
+  if (!lost) {
+    PlanWrite(pods, pod, MarkPod{pod, MarkPod::Cause::kFailedCheck}, Step::kWithdrawPods, due,
+              "its kubelet is silent, and it fails a readiness check that its peers pass");
+    return false;
+  }
+  pods.planner.Reached(After(node.machine().lost_since, model::kWideLossAfter));
   std::string_view reason = "its machine is lost, and it has missed a heartbeat";
   if (node.machine().lost_to_two_since != kNever) {
     reason = pods.cluster.settings.dry_run
                  ? "its machine is lost, to a dry run that counts as two replicas"
                  : "its machine is lost to two replicas";
   }
-  PlanWrite(pods, pod, MarkPod{pod, /*withdraws=*/true}, Step::kWithdrawPods, due, reason);
+  PlanWrite(pods, pod, MarkPod{pod, MarkPod::Cause::kMachineLost}, Step::kWithdrawPods, due,
+            reason);
   return false;
 }
 
@@ -93,8 +110,8 @@ void ForeseeMark(const PodPlanner& pods, const kube::Pod& pod, Instant due) {
 std::string_view ReasonToReturn(const kube::Pod& pod, const NodeState& node,
                                 const ClusterState& cluster) {
   if (ReturnOf(pod, node, cluster) == Serving::kShown) return "it passes its readiness check";
-  if (!pod.withdrawn || !node.machine().outlived_loss || !MayBeReturned(pod, node, cluster) ||
-      AreMarksDue(node, cluster))
+  if (!pod.withdrawn || pod.failed_check || !node.machine().outlived_loss ||
+      !MayBeReturned(pod, node, cluster) || AreMarksDue(node, cluster))
     return "";
   return node.machine().answers ? "its machine answers again, and has not rebooted"
                                 : "only the path to its machine is at fault";
@@ -144,7 +161,9 @@ void PlanReadiness(const PodPlanner& pods, const kube::PodRef& pod) {
     return PlanWrite(pods, pod, MarkPod{pod}, Step::kMarkPodsFirst, pods.outlook.deadline,
                      "its node's verdict is due");
   }
-  if (node.machine().is_lost() && PlanWithdrawal(pods, pod, due)) return;
+  const bool seems_dead =
+      node.machine().is_lost() || FailedCheckDue(*pod, node, pods.cluster) != kNever;
+  if (seems_dead && PlanWithdrawal(pods, pod, due)) return;
   if (pods.outlook.overdue && due != kLongAgo) ForeseeMark(pods, *pod, due);
 }
 

@@ -1,4 +1,4 @@
-// Which terminating pods are removed without the kubelet, which would normally confirm their end.
+// Which pods are removed without the kubelet, which would normally confirm their end.
 
 #include <algorithm>
 #include <string>
@@ -41,7 +41,26 @@ Obstacle ObstacleToStuckPod(const kube::Pod& pod, const NodeState& node) {
   return node.machine().may_run ? Obstacle::kMachineAnswers : Obstacle::kNone;
 }
 
+// A Job waits for a terminal phase, and its finalizer keeps the pod until then.
+void Remove(const PodPlanner& pods, const kube::PodRef& pod, Instant due, std::string_view reason) {
+  pods.PlanWrite(pod->finished ? Request(RemovePod{pod}) : FailPod{pod}, Step::kRemovePods,
+                 {Task::Kind::kRemoval, pod}, due, reason);
+}
+
 }  // namespace
+
+// The pod garbage collector would remove the same pods, 40 to 80 s after the deletion.
+void PlanOrphans(Planner& planner) {
+  const NodeState& node = planner.node;
+  if (ObstacleToHaste(node, planner.cluster) != Obstacle::kNone) return;
+  planner.Want({Task::Kind::kReadNode});
+  uint32_t index = 0;
+  for (const auto& [pod, bound_at] : node.pods().list()) {
+    const PodPlanner pods{planner, index++};
+    if (bound_at <= node.changed_at() && !(pod->finished && pod->removed))
+      Remove(pods, pod, node.orphaned_at(), "its Node was deleted while its machine was lost");
+  }
+}
 
 void PlanRemoval(const PodPlanner& pods, const model::BoundPod& bound) {
   const kube::PodRef& pod = bound.pod;
@@ -52,12 +71,8 @@ void PlanRemoval(const PodPlanner& pods, const model::BoundPod& bound) {
   const Instant due = std::min(fenced, spared == Obstacle::kNone ? stuck : kNever);
   if (due == kNever && stuck != kNever) pods.Note(Step::kRemovePods, kNever, spared);
   if (due == kNever) return;
-
-  // A Job waits for a terminal phase, and its finalizer keeps the pod until then.
-  pods.PlanWrite(
-      pod->finished ? Request(RemovePod{pod}) : FailPod{pod}, Step::kRemovePods,
-      {Task::Kind::kRemoval, pod}, due,
-      due == fenced ? "its node is fenced" : "its node is silent, and it is safe to run twice");
+  Remove(pods, pod, due,
+         due == fenced ? "its node is fenced" : "its node is silent, and it is safe to run twice");
 }
 
 }  // namespace nlc::controller

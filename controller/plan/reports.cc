@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "controller/plan/plan.h"
+#include "controller/rules/deadlines.h"
 #include "controller/rules/serving.h"
 
 namespace nlc::controller {
@@ -16,13 +17,20 @@ std::optional<OwnReport> ReportOn(const NodeState& node, const ClusterState& clu
   if (node.machine().finding == model::Finding::kLost)
     return OwnReport{AreMarksDue(node, cluster) ? kRemark : kLoss, /*lost=*/true, heartbeat};
   if (!node.machine().answers) return std::nullopt;
+  // Pods that answer are news only while the Node has the condition.
+  const PodNetworkEvidence& network = node.evidence().pod_network;
+  const bool is_news =
+      network.finding == model::PodsFinding::kSilent || network.marked_since != kNever;
+  const model::PodsFinding pods = is_news ? network.finding : model::PodsFinding::kUnknown;
   const bool objects = std::ranges::any_of(cluster.findings.About(node.name()),
                                            [&](const model::Report& report) {
                                              return report.lost && report.heartbeat == heartbeat;
                                            }) &&
                        !AreMarksDue(node, cluster);
-  if (!objects && !overdue) return std::nullopt;
-  return OwnReport{objects ? kObjection : kRemark, /*lost=*/false, heartbeat};
+  if (objects) return OwnReport{kObjection, /*lost=*/false, heartbeat, pods};
+  if (pods != model::PodsFinding::kUnknown)
+    return OwnReport{kLoss, /*lost=*/false, heartbeat, pods};
+  return overdue ? std::optional(OwnReport{kRemark, /*lost=*/false, heartbeat}) : std::nullopt;
 }
 
 }  // namespace
@@ -37,12 +45,13 @@ void PlanProbes(Planner& planner) {
     outlook.report = ReportOn(node, cluster, outlook.overdue);
   outlook.ties.depends_on.push_back(Neighbours::KeyOfAddress(node.object()->address));
   const bool silent = outlook.overdue || node.is_unknown();
-  if (!silent && !node.pods().any_marked()) return;
+  const bool in_doubt = planner.Reached(KubeletInDoubtFrom(node, cluster));
+  if (!silent && !in_doubt && !node.pods().any_marked()) return;
   // Every replica checks, and well before the verdict, so that whichever leads then has results.
   for (const auto& [pod, bound_at] : node.pods().list()) {
-    if (pod->checkable) outlook.ties.depends_on.push_back(Neighbours::KeyOfAddress(pod->address()));
+    if (pod->has_check) outlook.ties.depends_on.push_back(Neighbours::KeyOfAddress(pod->address()));
     if ((!silent || KeepingOf(*pod, node, cluster) == Serving::kCannotShow) &&
-        ReturnOf(*pod, node, cluster) == Serving::kCannotShow)
+        ReturnOf(*pod, node, cluster) == Serving::kCannotShow && !IsSuspect(*pod, node, cluster))
       continue;
     outlook.to_check.push_back(pod);
   }

@@ -49,6 +49,13 @@ std::vector<model::Countdown> CountdownsOf(const NodeState& node, const ClusterS
     if (stay) run(std::move(clock));
   }
   if (node.evacuation().active() && !cluster.zones.all_down()) run(EvacuationOf(node));
+  if (const PodNetworkEvidence& network = node.evidence().pod_network;
+      node.pool().pod_network_down_after && network.marked_since != kNever &&
+      network.state == PodNetworkEvidence::State::kDown) {
+    run({.taint = {.key = kube::kPodNetworkDownTaint, .effect = kube::kNoSchedule},
+         .since = network.marked_since,
+         .default_stay = node.pool().pod_network_down_after});
+  }
   return countdowns;
 }
 

@@ -27,6 +27,10 @@ Instant LostUnopposedFrom(const NodeState& node, const ClusterState& cluster) {
   return from != kNever ? std::max(from, MissedAt(node, cluster)) : kNever;
 }
 
+Instant LossConfirmedAt(const NodeState& node, const ClusterState& cluster) {
+  return std::min(node.machine().lost_to_two_since, LostUnopposedFrom(node, cluster));
+}
+
 Instant EarlyVerdictDue(const NodeState& node, const ClusterState& cluster) {
   const model::Haste& haste = node.pool().haste;
   const Instant lost = LostUnopposedFrom(node, cluster);
@@ -85,9 +89,21 @@ Instant MarksDue(const NodeState& node, const ClusterState& cluster) {
 }
 
 Instant WithdrawalDue(const NodeState& node, const ClusterState& cluster) {
+  return std::max(LossConfirmedAt(node, cluster),
+                  After(node.machine().lost_since, node.pool().haste.withdraw_after));
+}
+
+// A kubelet that cannot renew its Lease may still restore a pod, and must not be fought.
+Instant KubeletInDoubtFrom(const NodeState& node, const ClusterState& cluster) {
   const MachineEvidence& machine = node.machine();
-  return std::max(std::min(machine.lost_to_two_since, LostUnopposedFrom(node, cluster)),
-                  After(machine.lost_since, node.pool().haste.withdraw_after));
+  return std::min(
+      machine.port_closed_at,
+      std::max(MissedAt(node, cluster), After(machine.alive_at, model::MissedAfter(PaceOf(node)))));
+}
+
+Instant OrphanedAt(const NodeState& node, const ClusterState& cluster) {
+  return std::max({LossConfirmedAt(node, cluster), MissedAt(node, cluster), cluster.now.instant,
+                   After(node.machine().lost_since, node.pool().haste.verdict_after)});
 }
 
 Instant OverdueAt(const NodeState& node, const ClusterState& cluster) {

@@ -24,7 +24,14 @@ Instant MissedAt(const NodeState& node, const ClusterState& cluster);
 Instant OrdinaryGraceEnds(const NodeState& node, const ClusterState& cluster);
 // From when its pods are marked, and not only withdrawn, given a verdict.
 Instant MarksDue(const NodeState& node, const ClusterState& cluster);
+// For the loss of the machine.
 Instant WithdrawalDue(const NodeState& node, const ClusterState& cluster);
+// From when the kubelet may no longer be minding its pods: its port has closed, or it has missed a
+// heartbeat.
+Instant KubeletInDoubtFrom(const NodeState& node, const ClusterState& cluster);
+// If the Node were deleted now: when its loss has outlasted a pause, so that its pods may be
+// removed.
+Instant OrphanedAt(const NodeState& node, const ClusterState& cluster);
 
 // On one clock for all pools, so that a slow pool cannot put off the hold.
 Instant OverdueAt(const NodeState& node, const ClusterState& cluster);

@@ -95,6 +95,11 @@ bool IsOurFence(const kube::Taint& taint) {
          *taint.effect == kube::kNoExecute;
 }
 
+bool IsOurs(const kube::Taint& taint) {
+  return IsFailureTaint(taint) || IsOurFence(taint) ||
+         (*taint.key == kube::kPodNetworkDownTaint && *taint.effect == kube::kNoSchedule);
+}
+
 bool IsFenced(const kube::Node& node) {
   return node.ready() != ConditionStatus::kTrue &&
          node.FindTaint(kube::kOutOfServiceTaint, kube::kNoExecute) != nullptr;
@@ -118,6 +123,8 @@ Edit EditFor(const kube::Node& node, const TaintOrders& orders, WallTime now) {
   if (orders.follow_conditions) FollowConditions(node, now, taints, edit.labels);
   SetTaint(taints, kube::kRecoveringTaint, kube::kNoSchedule, orders.recovering, now);
   SetTaint(taints, kube::kShieldedTaint, kube::kNoSchedule, orders.shielded, now);
+  SetTaint(taints, kube::kPodNetworkDownTaint, kube::kNoSchedule,
+           node.StatusOf(kube::kPodNetworkDown) == ConditionStatus::kTrue, now);
   const std::optional<WallTime> swapped_from =
       orders.follow_conditions ? SetFailureTaint(node, orders, now, taints) : std::nullopt;
   if (orders.remove_fence) std::erase_if(taints, IsOurFence);

@@ -24,7 +24,7 @@ bool IsOurFence(const kube::Taint& taint);
 bool IsFenced(const kube::Node& node);
 
 // Whether an eviction for this taint follows from a decision of ours.
-inline bool IsOurs(const kube::Taint& taint) { return IsFailureTaint(taint) || IsOurFence(taint); }
+bool IsOurs(const kube::Taint& taint);
 
 // The taint's timeAdded, or after a swap that of the taint that it replaced.
 std::optional<WallTime> FirstAdded(const kube::Node& node, const kube::Taint& taint);

@@ -13,11 +13,17 @@ bool IsSaidToBeOff(const NodeState& node) {
   return node.evidence().carries_proof() || node.object()->HasTaintKey(kube::kOutOfServiceTaint);
 }
 
+bool HasOwnCheck(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
+  return cluster.settings.probe_nodes && pod.has_check &&
+         !cluster.neighbours.WasShared(pod, *node.object(), node.liveness().last_heard());
+}
+
 Serving ByItsChecks(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
-  if (!cluster.settings.probe_nodes || !pod.checkable || !pod.readiness_gates_pass ||
-      cluster.neighbours.WasShared(pod, *node.object(), node.liveness().last_heard()))
+  // Checks that cover only some of a pod's containers can undo a withdrawal that they caused.
+  const bool suffice = pod.checkable || (pod.failed_check && !AreMarksDue(node, cluster));
+  if (!suffice || !HasOwnCheck(pod, node, cluster) || !pod.readiness_gates_pass)
     return Serving::kCannotShow;
-  const model::CheckResult result = node.evidence().CheckOf(pod);
+  const model::CheckResult result = node.evidence().CheckOf(pod).result;
   if (result == model::CheckResult::kPending) return Serving::kUndecided;
   return result == model::CheckResult::kPassing ? Serving::kShown : Serving::kFailing;
 }
@@ -50,6 +56,17 @@ Serving ReturnOf(const kube::Pod& pod, const NodeState& node, const ClusterState
   const bool reachable = node.machine().answers || (unknown && !AreMarksDue(node, cluster));
   return reachable && MayBeReturned(pod, node, cluster) ? ByItsChecks(pod, node, cluster)
                                                         : Serving::kCannotShow;
+}
+
+bool HasSuspects(const NodeState& node, const ClusterState& cluster) {
+  return node.machine().finding == Finding::kAnswers && !node.machine().is_lost() &&
+         KubeletInDoubtFrom(node, cluster) <= cluster.now.instant && !AreMarksDue(node, cluster);
+}
+
+bool IsSuspect(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
+  return pod.interchangeable && pod.ready == kube::ConditionStatus::kTrue && !pod.terminating &&
+         node.pool().haste.withdraw_after != model::kForever && HasSuspects(node, cluster) &&
+         HasOwnCheck(pod, node, cluster) && ObstacleToHaste(node, cluster) == Obstacle::kNone;
 }
 
 // A primary that has been marked may have a successor by now, so only its kubelet restores it.

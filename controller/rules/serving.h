@@ -23,6 +23,11 @@ Serving KeepingOf(const kube::Pod& pod, const NodeState& node, const ClusterStat
 // For a pod that only our mark keeps unready, which is returned once it is shown to serve.
 Serving ReturnOf(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster);
 
+// Whether the kubelet is in doubt while the machine answers, so that a pod which fails its checks
+// may be withdrawn; and whether this pod is one that could be.
+bool HasSuspects(const NodeState& node, const ClusterState& cluster);
+bool IsSuspect(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster);
+
 // Whether the pod may be returned once it is shown to run.
 bool MayBeReturned(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster);
 // Whether the pods of the node must be marked now, unless they are kept.

@@ -4,6 +4,7 @@
 
 #include "controller/rules/deadlines.h"
 #include "controller/rules/edit.h"
+#include "controller/rules/serving.h"
 
 namespace nlc::controller {
 namespace {
@@ -61,15 +62,16 @@ Obstacle ObstacleOf(Guard guard, const NodeState& node, const ClusterState& clus
     case kHold:
       return when(cluster.hold.holding(), Obstacle::kHold);
     case kHoldQuestion:
-      return when(cluster.settings.hold && !cluster.hold.engaged() && !HasUrgentProof(node) &&
+      return when(cluster.settings.hold && !cluster.hold.engaged() && node.exists() &&
+                      !HasUrgentProof(node) &&
                       MissedHeartbeatAt(node, cluster) > cluster.hold_question.settled_since(),
                   Obstacle::kHoldInQuestion);
     case kHoldsShare:
       return when(cluster.zones.share_is_silent(), Obstacle::kManyLost);
     case kManyLost:
-      return when(
-          cluster.zones.too_many_to_withdraw() && MissedAt(node, cluster) > cluster.now.instant,
-          Obstacle::kManyLost);
+      return when(cluster.zones.too_many_to_withdraw() && node.machine().is_lost() &&
+                      After(node.machine().lost_since, model::kWideLossAfter) > cluster.now.instant,
+                  Obstacle::kManyLost);
     case kOrdinaryGrace:
       // The built-in controller, whose taints a companion's forecast adds, does not wait.
       return when(!cluster.settings.companion() && !node.pool().evict_after &&
@@ -159,7 +161,8 @@ bool IsStillWanted(Step step, Instant began, const NodeState& node, const Cluste
         });
   }
   if (step == Step::kMarkPods && !node.is_unknown()) return false;
-  if (step == Step::kWithdrawPods && !node.machine().is_lost()) return false;
+  if (step == Step::kWithdrawPods && !node.machine().is_lost() && !HasSuspects(node, cluster))
+    return false;
   if (step == Step::kUndoWithdrawal && node.machine().is_lost()) return false;
   const Confirmation needed = RuleOf(step).confirmation;
   const bool refuted = (needed == Confirmation::kLeaseIsSilent || needed == Confirmation::kBoth) &&

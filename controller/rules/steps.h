@@ -25,7 +25,7 @@ enum Guard : uint16_t {
   kHold = 1U << 2U,
   kHoldQuestion = 1U << 3U,   // until enough workers have been heard to rule a hold out
   kHoldsShare = 1U << 4U,     // the hold's share of the workers is silent, however few
-  kManyLost = 1U << 5U,       // over a tenth are lost, and this node missed no heartbeat yet
+  kManyLost = 1U << 5U,       // over a tenth are lost, and this loss is not yet kWideLossAfter old
   kOrdinaryGrace = 1U << 6U,  // after an early verdict
   kVeto = 1U << 7U,           // the machine answers, though a proof says that it is off
   kAnyPause = 1U << 8U,       // any pause, even of evictions alone
@@ -89,6 +89,7 @@ constexpr StepRule RuleOf(Step step) {
     case kMarkPodsFirst:  return {kPodReadiness, kBoth,           kAnyDoubt,                   kNobody,          kOurs,            kPodStatus};
     case kShield:         return {kVerdicts,     kNone,           kNothing,                    kNobody,          kOurs,            kLeases};
     case kRemovePods:     return {kEvictions,    kBoth,           kCaution,                    kOurs,            kOurs,            kPodStatus | kDeletion};
+    case kMarkPodNetwork: return {kNodes,        kNone,           kHaste,                      kOurs,            kOurs,            kStatus};
   }
   // clang-format on
   return {};

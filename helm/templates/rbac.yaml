@@ -29,12 +29,9 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [delete]
-  {{- if eq .Values.mode "alone" }}
-  # With or without a policy: a pod that was kept in its Services counts for its disruption budget.
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
-  {{- end }}
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]

@@ -251,8 +251,8 @@ ReadinessGates ReadPodSpec(std::string_view bytes, Pod& pod) {
   const auto add_container = [&](const Container& container) {
     const uint16_t checked_port = container.check ? container.check->port : 0;
     if (pod.port == 0) pod.port = container.first_port;
-    if (checked_port != 0 && !pod.checkable) pod.port = checked_port;
-    pod.checkable |= checked_port != 0;
+    if (checked_port != 0 && !pod.has_check) pod.port = checked_port;
+    pod.has_check |= checked_port != 0;
     has_unchecked |= checked_port == 0;
   };
   const auto read_container = [&](std::string_view field) { add_container(ReadContainer(field)); };
@@ -280,7 +280,7 @@ ReadinessGates ReadPodSpec(std::string_view bytes, Pod& pod) {
          Field<Wire::kReadinessGatesFieldNumber>(AppendTo(gates, read_gate)));
   pod.tolerations = Interned<std::vector<Toleration>>(tolerations);
   pod.host_network = host_network;
-  pod.checkable &= !has_unchecked;
+  pod.checkable = pod.has_check && !has_unchecked;
   return gates;
 }
 
@@ -300,7 +300,8 @@ std::string_view ReadPodStatus(std::string_view bytes, ReadinessGates unmet, Pod
     if (condition.type == kReady) {
       pod.ready = condition.status;
       const bool unready = pod.ready == ConditionStatus::kFalse;
-      pod.withdrawn = unready && condition.reason == kWithdrawalReason;
+      pod.failed_check = unready && condition.reason == kFailedCheckReason;
+      pod.withdrawn = pod.failed_check || (unready && condition.reason == kWithdrawalReason);
       pod.returned = is_true && condition.reason == kReturnReason;
       pod.marked_by_us = pod.withdrawn || (unready && condition.reason == kPodMarkReason);
     } else if (condition.type == kContainersReady) {
@@ -400,6 +401,7 @@ void Read(const Parts& parts, Pod& pod) {
   pod.workload = OwnerOf(meta);
   pod.is_static = meta.owner_kind == "Node";
   pod.interchangeable = IsInterchangeable(meta);
+  pod.of_daemon_set = meta.owner_kind == "DaemonSet";
   pod.name_space = meta.identity.name_space;
   pod.generation = static_cast<uint32_t>(meta.generation);
   pod.bound = meta.created;

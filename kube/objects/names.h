@@ -71,8 +71,9 @@ inline constexpr std::string_view kOurPrefix = "node-lifecycle-controller/";
 
 // The reason of the Ready=False that we put on a pod.
 inline constexpr std::string_view kPodMarkReason = "NodeUnreachable";
-// The same before the verdict, when the pod is withdrawn.
+// The same before the verdict, when the pod is withdrawn: with its machine, or by itself.
 inline constexpr std::string_view kWithdrawalReason = "MachineLost";
+inline constexpr std::string_view kFailedCheckReason = "ReadinessCheckFails";
 // The reason of the Ready=True with which we return a pod, so that it is not taken for its
 // kubelet's.
 inline constexpr std::string_view kReturnReason = "WithdrawalUndone";
@@ -86,6 +87,10 @@ inline constexpr std::array<std::string_view, 3> kVerdictMessages = {
 inline constexpr std::string_view kFindingsAnnotation = "node-lifecycle-controller/findings-";
 // A NoSchedule taint that lasts for a pool's recovery delay.
 inline constexpr std::string_view kRecoveringTaint = "node-lifecycle-controller/recovering";
+// A Node's condition, and the NoSchedule taint that follows it. Both are there only while it holds.
+inline constexpr std::string_view kPodNetworkDown = "PodNetworkDown";
+inline constexpr std::string_view kPodNetworkDownTaint =
+    "node-lifecycle-controller/pod-network-down";
 // The value that tells our out-of-service taint from an administrator's.
 inline constexpr std::string_view kFenceValue = "node-lifecycle-controller";
 // On a Node after a swap: "<timeAdded of the first failure taint>/<timeAdded of the present one>".

@@ -184,10 +184,13 @@ struct Pod : PodText {
   ConditionStatus ready = ConditionStatus::kAbsent;
   bool marked_by_us : 1 = false;  // Ready is False with a reason of ours
   bool withdrawn : 1 = false;     // with that of a withdrawal
+  bool failed_check : 1 = false;  // and not for the loss of its machine
   bool returned : 1 = false;      // Ready is True by our write, and not by its kubelet's
-  bool checkable : 1 = false;     // each container has a readiness probe that uses the network
+  bool has_check : 1 = false;     // a container has a readiness probe that uses the network
+  bool checkable : 1 = false;     // each container has
   // Nobody takes its turning unready for a signal, as a database's operator does of a primary's.
   bool interchangeable : 1 = false;
+  bool of_daemon_set : 1 = false;
   bool has_persistent_volume : 1 = false;
   bool host_network : 1 = false;
   bool is_static : 1 = false;  // its kubelet made it, from a file

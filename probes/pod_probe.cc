@@ -1,0 +1,104 @@
+#include "probes/pod_probe.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "kube/objects/names.h"
+#include "model/timings.h"
+
+namespace nlc::probes {
+namespace {
+
+using model::PodsFinding;
+
+constexpr size_t kPeersAtOnce = 3;
+// Between rounds, from a pod's first silence until the pod network counts as down.
+constexpr Duration kShortInterval = 1500ms;
+// Rounds begin on this grid, so that thousands of nodes cost few wake-ups.
+using RoundGrid = std::chrono::duration<int64_t, std::ratio<1, 2>>;
+
+}  // namespace
+
+PodProbe::PodProbe(Scheduler& scheduler, Owner& owner, PodFinder& pods, const Probe& machine)
+    : scheduler_(scheduler),
+      owner_(owner),
+      pods_(pods),
+      machine_(machine),
+      timer_(scheduler, [this] { OnTimer(); }) {
+  timer_.ArmIn(scheduler.Jitter(kInterval, 1) - kInterval);
+}
+
+void PodProbe::OnTimer() {
+  if (phase_ == Phase::kTrying) return OnSilence();
+  if (phase_ == Phase::kBooked) return Begin();
+  phase_ = Phase::kBooked;
+  timer_.ArmAt(owner_.Book(reached_is_silent_ ? 2 + kPeersAtOnce : 1, /*urgent=*/false));
+}
+
+void PodProbe::Begin() {
+  const kube::Node& node = *machine_.order().node;
+  // A machine that has been away since the last round may have rebooted, and its pods with it.
+  const model::ProbeState& machine = machine_.state();
+  const bool answers = machine.finding == model::Finding::kAnswers;
+  if (!answers || machine.since > began_) reached_ = nullptr;
+  began_ = scheduler_.Now();
+  if (!answers) return Rest(kInterval, {});
+
+  if (reached_ != nullptr) reached_ = pods_.Latest(*reached_);
+  if (reached_ == nullptr) {
+    silent_since_ = kNever;
+    // The condition says that replicas have reached pods here, and outlasts both.
+    reached_is_silent_ = node.StatusOf(kube::kPodNetworkDown) == kube::ConditionStatus::kTrue;
+    if (reached_is_silent_) reached_ = pods_.OnNode(node, turn_);
+  }
+  phase_ = Phase::kTrying;
+  peer_answered_ = could_not_try_ = false;
+  timer_.ArmIn(kTryTakes);
+  Try(reached_);
+  if (reached_ != nullptr && !reached_is_silent_) return;
+
+  if (const kube::PodRef other = pods_.OnNode(node, ++turn_); other != reached_) Try(other);
+  std::vector<kube::PodRef> peers;
+  for (size_t i = 0; reached_ != nullptr && i < kPeersAtOnce; ++i) {
+    const kube::PodRef peer = pods_.PeerOf(*reached_, turn_ * kPeersAtOnce + i);
+    if (peer == nullptr || std::ranges::count(peers, peer) > 0) continue;
+    peers.push_back(peer);
+    tries_.push_back(owner_.TryPod(*peer, [this, place = tries_.size()](Network::Event event) {
+      peer_answered_ |= IsAnswer(event);
+      tries_[place].reset();  // a server with one thread would wait on an open connection
+    }));
+  }
+}
+
+void PodProbe::Try(const kube::PodRef& pod) {
+  if (pod == nullptr) return;
+  tries_.push_back(owner_.TryPod(*pod, [this, pod](Network::Event event) {
+    could_not_try_ |= event == Network::Event::kCouldNotTry;
+    if (!IsAnswer(event)) return;
+    reached_ = pod;
+    reached_is_silent_ = false;
+    silent_since_ = kNever;
+    Rest(kInterval, {.finding = PodsFinding::kAnswer});
+  }));
+}
+
+void PodProbe::OnSilence() {
+  const bool asked_peers = std::exchange(reached_is_silent_, reached_ != nullptr);
+  if (reached_ == nullptr || could_not_try_ || (asked_peers && !peer_answered_)) {
+    silent_since_ = kNever;
+    return Rest(kInterval, {});
+  }
+  silent_since_ = std::min(silent_since_, began_);
+  if (scheduler_.Now() < silent_since_ + model::kPodNetworkDownAfter)
+    return Rest(kShortInterval, {});
+  Rest(kInterval, {PodsFinding::kSilent, silent_since_});
+}
+
+void PodProbe::Rest(Duration interval, model::PodProbeState state) {
+  phase_ = Phase::kResting;
+  tries_.clear();
+  timer_.ArmAt(std::chrono::floor<RoundGrid>(began_ + interval));
+  if (state != std::exchange(state_, state)) owner_.OnChange(*machine_.order().node, state);
+}
+
+}  // namespace nlc::probes

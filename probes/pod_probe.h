@@ -1,0 +1,70 @@
+// What this replica sees of one node's pod network. Every few seconds it opens and closes one
+// connection to the readiness port of one pod, as a load balancer would, and stays with a pod that
+// answers. When that pod falls silent, it also tries the node's other pods in turn, and pods of the
+// same workload on other nodes. A NetworkPolicy, a workload that fails everywhere and a fault at
+// this replica silence those peers too, and so show nothing.
+
+#ifndef NLC_PROBES_POD_PROBE_H_
+#define NLC_PROBES_POD_PROBE_H_
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/scheduler.h"
+#include "model/probes.h"
+#include "probes/network.h"
+#include "probes/pod_finder.h"
+#include "probes/probe.h"
+
+namespace nlc::probes {
+
+class PodProbe {
+ public:
+  class Owner {
+   public:
+    virtual ~Owner() = default;
+    virtual Instant Book(int tries, bool urgent) = 0;
+    // Null if the pod's address is forbidden, or if a proxy may answer in its place.
+    virtual std::unique_ptr<Connection> TryPod(const kube::Pod& pod,
+                                               std::function<void(Network::Event)> on_event) = 0;
+    virtual void OnChange(const kube::Node& node, const model::PodProbeState& state) = 0;
+  };
+
+  // With kPodNetworkDownAfter, this bounds how long a broken pod network goes unnoticed.
+  static constexpr Duration kInterval = 8s;
+
+  // `machine` is the probe of the same node, and must outlive this one.
+  PodProbe(Scheduler& scheduler, Owner& owner, PodFinder& pods, const Probe& machine);
+
+ private:
+  enum class Phase : uint8_t { kResting, kBooked, kTrying };
+
+  void OnTimer();
+  void Begin();
+  void Try(const kube::PodRef& pod);
+  void OnSilence();
+  void Rest(Duration interval, model::PodProbeState state);
+
+  Scheduler& scheduler_;
+  Owner& owner_;
+  PodFinder& pods_;
+  const Probe& machine_;
+  model::PodProbeState state_;
+  Phase phase_ = Phase::kResting;
+  kube::PodRef reached_;  // the pod that answered last
+  bool reached_is_silent_ = false;
+  Instant silent_since_ = kNever;  // without a break, while its peers answered
+  size_t turn_ = 0;
+  // Of the present round of tries.
+  Instant began_;
+  bool peer_answered_ = false;
+  bool could_not_try_ = false;
+  std::vector<std::unique_ptr<Connection>> tries_;
+  Timer timer_;  // ends the phase
+};
+
+}  // namespace nlc::probes
+
+#endif  // NLC_PROBES_POD_PROBE_H_
