@@ -212,6 +212,9 @@ bool Ledger::Settle(absl::FunctionRef<bool(const Symbol& node)> is_troubled, boo
   }
 
   for (v1::Incident& incident : *timeline_.mutable_incidents()) {
+    // So that what is stored does not depend on the order of a hash table.
+    auto& troubled = *incident.mutable_troubled_node_indexes();
+    if (changed) std::sort(troubled.begin(), troubled.end());
     if (incident.has_end_time() || incident.holding() || open.contains(&incident)) continue;
     *incident.mutable_end_time() = incident.update_time();
     // Close the counts that a replica opened before a restart, and that nobody has closed since.
