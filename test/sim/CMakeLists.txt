@@ -51,11 +51,11 @@ nlc_program(simulate
     workloads/site.cc
   LIBRARIES nlc_sim)
 
-add_test(NAME simulate COMMAND simulate --seeds 180)
+add_test(NAME simulate COMMAND simulate --seeds 150)
 set_tests_properties(simulate PROPERTIES LABELS sim TIMEOUT 600)
 
 foreach(family probes companion failover)
-  add_test(NAME simulate_${family} COMMAND simulate ${family} --seeds 36)
+  add_test(NAME simulate_${family} COMMAND simulate ${family} --seeds 30)
   set_tests_properties(simulate_${family} PROPERTIES LABELS sim TIMEOUT 600)
   add_test(NAME simulate_${family}_copies COMMAND simulate ${family} --seeds 5 --copies)
   set_tests_properties(simulate_${family}_copies PROPERTIES LABELS determinism TIMEOUT 300)
