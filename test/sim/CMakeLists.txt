@@ -10,6 +10,7 @@ nlc_library(nlc_sim
     machines.cc
     network.cc
     object.cc
+    orphan_collector.cc
     process.cc
     sockets.cc
     store.cc
@@ -43,10 +44,14 @@ nlc_program(simulate
     workloads/dead_pods.cc
     workloads/evictions.cc
     workloads/evidence.cc
+    workloads/failing_pods.cc
     workloads/fences.cc
     workloads/incidents.cc
     workloads/life.cc
     workloads/machine_incidents.cc
+    workloads/orphans.cc
+    workloads/pod_incidents.cc
+    workloads/pod_networks.cc
     workloads/serving_pods.cc
     workloads/site.cc
   LIBRARIES nlc_sim)

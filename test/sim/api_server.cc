@@ -71,8 +71,12 @@ void MergeCondition(const Json& patch, Condition& condition) {
 // Conditions merge by type and only through the status subresource. Taints are replaced whole.
 void Merge(const Json& body, bool is_status, Object& object) {
   if (is_status) {
-    for (const Json& condition : Field(Field(body, "status"), "conditions"))
-      MergeCondition(condition, object.ConditionOf(TextOf(condition.at("type"))));
+    for (const Json& condition : Field(Field(body, "status"), "conditions")) {
+      const std::string type = TextOf(condition.at("type"));
+      MergeCondition(condition, object.ConditionOf(type));
+      if (Field(condition, "$patch") == "delete")
+        std::erase_if(object.conditions, [&](const Condition& it) { return it.type == type; });
+    }
     if (const Json& phase = Field(Field(body, "status"), "phase"); phase.is_string())
       object.phase = TextOf(phase);
     return;

@@ -36,7 +36,8 @@ BuiltIn::BuiltIn(World& world, Store& store, const Faults& faults, Options optio
       store_(store),
       faults_(faults),
       options_(options),
-      evictions_(world, store, faults, options.hasty) {
+      evictions_(world, store, faults, options.hasty),
+      orphans_(world, store, faults, options.hasty) {
   store.AddListener(
       [this](const Change& change, const Author& author) { OnStored(change, author); });
   world.In(0s, [this] { KeepSweeping(); });

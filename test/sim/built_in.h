@@ -12,6 +12,7 @@
 
 #include "test/sim/built_in_evictions.h"
 #include "test/sim/faults.h"
+#include "test/sim/orphan_collector.h"
 #include "test/sim/store.h"
 
 namespace nlc::sim {
@@ -64,6 +65,7 @@ class BuiltIn {
   const Faults& faults_;
   const Options options_;
   BuiltInEvictions evictions_;
+  OrphanCollector orphans_;
   std::map<std::string, Memory> memories_;  // by node
   std::map<std::string, Zone> zones_;
   bool all_zones_down_ = false;

@@ -33,6 +33,7 @@ inline constexpr auto kChecks = std::to_array<CheckRow>({
     {"unconfirmed-mark", {0, 0, 30, 10}},
     {"unconfirmed-withdrawal", {0, 60, 30, 30}},
     {"unconfirmed-removal", {0, 0, 0, 30}},
+    {"unconfirmed-orphan", {0, 0, 0, 0}},
     {"stale-view", {90, 80, 30, 90}},
     {"stale-write", {90, 90, 40, 80}},
     // Nothing too soon.
@@ -49,6 +50,7 @@ inline constexpr auto kChecks = std::to_array<CheckRow>({
     // Only what is ours.
     {"namesake", {90, 90, 60, 90}},
     {"foreign-taint", {100, 100, 60, 90}},
+    {"foreign-condition", {0, 0, 0, 0}},
     {"wrong-taint", {70, 80, 5, 70}},
     {"wrong-shield", {0, 0, 60, 10}},
     {"repair", {1, 40, 10, 20}},
@@ -90,9 +92,27 @@ inline constexpr auto kChecks = std::to_array<CheckRow>({
     {"late-verdict", {0, 90, 90, 90}},
     {"late-early-verdict", {0, 40, 4, 20}},
     {"late-withdrawal", {0, 30, 10, 20}},
+    {"late-prompt-withdrawal", {0, 0, 0, 0}},
+    {"late-wide-withdrawal", {0, 0, 0, 0}},
     {"late-second-half", {0, 8, 4, 4}},
     {"false-return", {0, 1, 0, 0}},
+    // Pods that fail while their machine answers.
+    {"kubelet-overruled", {0, 0, 0, 0}},
+    {"false-failure", {0, 0, 0, 0}},
+    {"shared-failure", {0, 0, 0, 0}},
+    {"late-after-hang", {0, 0, 0, 0}},
+    {"late-after-shutdown", {0, 0, 0, 0}},
+    // Pod networks.
+    {"false-pod-network", {0, 0, 0, 0}},
+    {"late-pod-network", {0, 0, 0, 0}},
+    {"pod-network-stays", {0, 0, 0, 0}},
+    {"false-pod-network-eviction", {0, 0, 0, 0}},
+    {"late-pod-network-eviction", {0, 0, 0, 0}},
+    // The pods of a deleted Node.
+    {"false-orphan", {0, 0, 0, 0}},
+    {"late-orphan", {0, 0, 0, 0}},
     // Pods that serve.
+    {"harmless", {0, 0, 0, 0}},
     {"serving-pod-marked", {0, 40, 0, 10}},
     {"withdrawn-again", {0, 10, 5, 4}},
     {"flapping", {0, 90, 60, 80}},

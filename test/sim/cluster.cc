@@ -19,6 +19,14 @@ Object ReadyPod(const std::string& name, const std::string& node,
   return pod;
 }
 
+Object NewNode(const std::string& name, Strings labels, const Machine& machine) {
+  return {.kind = Kind::kNode,
+          .name = name,
+          .labels = std::move(labels),
+          .address = machine.address,
+          .taints = {{.key = std::string(kube::kNotReadyTaint), .effect = "NoSchedule"}}};
+}
+
 }  // namespace
 
 std::vector<Toleration> DefaultTolerations(int64_t seconds) {
@@ -35,21 +43,14 @@ Cluster::Cluster(const Options& options)
       network_(world_, store_, server_, faults_, options.longest_latency) {
   store_.AddListener([this](const Change& change, const Author& author) {
     const Object& pod = change.subject();
-    const Condition* ready = pod.FindCondition(kube::kReady);
-    if (author.request != nullptr && ready != nullptr && ready->reason == kube::kWithdrawalReason)
-      kubelet(pod.node).OnWithdrawal(pod.name);
+    if (author.request != nullptr && IsWithdrawn(pod)) kubelet(pod.node).OnWithdrawal(pod.name);
   });
 }
 
 void Cluster::AddNode(const std::string& name, const NodeSpec& spec) {
   RemoveNode(name);
   machines_.Put(name, Machine{.address = spec.address});
-  store_.Put({.kind = Kind::kNode,
-              .name = name,
-              .labels = spec.labels,
-              .address = machines_.machine(name).address,
-              .taints = {{.key = std::string(kube::kNotReadyTaint), .effect = "NoSchedule"}}},
-             {kByOperator});
+  store_.Put(NewNode(name, spec.labels, machines_.machine(name)), {kByOperator});
   all_kubelets_.push_back(
       std::make_unique<Kubelet>(world_, stores_, faults_, machines_, name, spec.kubelet));
   kubelets_[name] = all_kubelets_.back().get();
@@ -65,8 +66,26 @@ void Cluster::AddLeftoverNode(const std::string& name, Strings labels) {
 
 void Cluster::RemoveNode(const std::string& name) {
   if (kubelets_.contains(name)) kubelet(name).Stop();
+  unregistered_.erase(name);
   store_.Remove(Kind::kNode, name, {kByOperator});
   store_.Remove(Kind::kLease, name, {kByOperator});
+}
+
+void Cluster::Unregister(const std::string& node, bool keeps_lease) {
+  const ObjectRef stored = store_.Find(Kind::kNode, node);
+  if (stored == nullptr) return;
+  unregistered_[node] = stored->labels;
+  store_.Remove(Kind::kNode, node, {kByOperator});
+  if (!keeps_lease) store_.Remove(Kind::kLease, node, {kByOperator});
+}
+
+// As the operator, whose writes the twins share.
+void Cluster::Register(const std::string& node) {
+  auto labels = unregistered_.extract(node);
+  if (labels.empty()) return;
+  Object object = NewNode(node, std::move(labels.mapped()), machines_.machine(node));
+  object.SetCondition(kube::kReady, "True", "", world_.wall());
+  store_.Put(std::move(object), {kByOperator});
 }
 
 void Cluster::PowerOff(const std::string& node) {
@@ -92,6 +111,7 @@ void Cluster::PowerOn(const std::string& node) {
   world_.In(3s, [this, node, run = machines_.machine(node).run] {
     if (machines_.machine(node).run != run) return;
     machines_.EditMachine(node, [](Machine& machine) { machine.listens = true; });
+    Register(node);
     kubelet(node).Reboot();
   });
 }
@@ -127,6 +147,7 @@ void Cluster::CrashKubelet(const std::string& node) {
 
 void Cluster::StartKubelet(const std::string& node) {
   machines_.EditMachine(node, [](Machine& machine) { machine.listens = true; });
+  Register(node);
   kubelet(node).Start();
 }
 

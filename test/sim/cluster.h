@@ -79,6 +79,9 @@ class Cluster {
   void AddLeftoverNode(const std::string& name, Strings labels);
   // With its Lease and its kubelet. Its pods stay.
   void RemoveNode(const std::string& name);
+  // Deletes the Node and leaves the machine as it is. The kubelet makes the Node again when it next
+  // starts. The garbage collector normally takes the Lease too.
+  void Unregister(const std::string& node, bool keeps_lease);
   Kubelet& kubelet(const std::string& node) { return *kubelets_.at(node); }
 
   // Replicas that run on the node die with it.
@@ -143,6 +146,7 @@ class Cluster {
   void Say(std::string text) { world_.Note(Line::Kind::kScript, "*", std::move(text)); }
 
  private:
+  void Register(const std::string& node);
   void OnFaultEnded(Fault fault);
   void ThawReplicasOn(const std::string& node);
   void KeepLagging();
@@ -159,6 +163,7 @@ class Cluster {
   std::vector<Store*> stores_ = {&store_};  // and then those of the twins
   std::optional<absl::StatusOr<model::Policy>> policy_;
   std::map<std::string, Duration> clock_errors_;
+  std::map<std::string, Strings> unregistered_;  // the labels of each such node
 
   // Those that have gone are kept, as the world's queue may still refer to them.
   std::vector<std::unique_ptr<Kubelet>> all_kubelets_;

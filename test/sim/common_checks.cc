@@ -74,7 +74,7 @@ void CommonChecks::CheckPlans(Process& process) {
   controller::Controller copy = process.core();
   while (!copy.Reconcile()) continue;
   for (const auto& [name, entry] : copy.nodes().entries) {
-    if (!entry.node.exists()) continue;
+    if (!entry.node.exists() && !entry.node.leaves_orphans()) continue;
     // Where our clock is wrong we go by the server's Date, which is cut to whole seconds.
     const controller::Now& now = copy.cluster().now;
     const Instant expiry = entry.node.pause().NextWake(now);
@@ -82,7 +82,7 @@ void CommonChecks::CheckPlans(Process& process) {
       continue;
     controller::NodeState node = entry.node;
     controller::Journal unheard;
-    node.OnTime(copy.cluster(), unheard);
+    if (node.exists()) node.OnTime(copy.cluster(), unheard);
     controller::Outlook fresh = PlanNode(node, copy.cluster()).outlook;
     Align(fresh.steps, entry.outlook.steps);
     Align(fresh.pod_steps, entry.outlook.pod_steps);

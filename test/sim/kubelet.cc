@@ -82,7 +82,9 @@ void Kubelet::Beat() {
   owes_beat_ = machines_.machine(node_).freeze != Freeze::kNone;
   if (owes_beat_) return;
   const bool can_write = CanWrite();
-  if (can_write && stores_.front()->Find(Kind::kNode, node_) != nullptr) {
+  // Without its Node it goes on renewing its Lease, for as long as there is one.
+  if (can_write && (stores_.front()->Find(Kind::kNode, node_) != nullptr ||
+                    stores_.front()->Find(Kind::kLease, node_) != nullptr)) {
     const bool status_is_due = !options_.has_lease || beats_++ % options_.status_every == 0;
     for (Store* store : stores_) {
       if (options_.has_lease) RenewLease(*store);
@@ -144,9 +146,8 @@ void Kubelet::SyncReadiness(Store& store, const Object& pod) {
   const std::string_view status = serves && pod.GatesAreTrue() ? "True" : "False";
   const Condition& ready = *pod.FindCondition(kube::kReady);
   if (pod.StatusOf(kube::kContainersReady) == containers) {
-    const bool unnoticed =
-        ready.reason == kube::kWithdrawalReason &&
-        world_.now() < withdrawn_at_[pod.name] + options_.undoes_withdrawal_after;
+    const bool unnoticed = IsWithdrawn(pod) && world_.now() < withdrawn_at_[pod.name] +
+                                                                  options_.undoes_withdrawal_after;
     // It knows of the status that it wrote itself, for a gate.
     const bool overlooked = status == "True" && ready.reason != kGatesNotReady &&
                             !store.is_twin() && (!options_.restores_pods || unnoticed);

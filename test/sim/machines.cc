@@ -42,6 +42,11 @@ void Machines::SetProxied(bool proxied) {
   Changed();
 }
 
+void Machines::SetLossPercent(int percent) {
+  loss_percent_ = percent;
+  Changed();
+}
+
 bool Machines::Serves(const Container& container) const {
   const Machine& host = machine(container.node);
   return container.healthy && host.runs_programs() && host.containers_start <= world_.now();
@@ -77,16 +82,30 @@ Machines::Reply Machines::ReplyTo(const Place& from, const std::string& address,
     if (port == kKubeletPort && host.firewalled) return Reply::kNothing;
     return port == kKubeletPort && host.listens ? Reply::kAcceptance : Reply::kRefusal;
   }
-  const Container& target = container(pod);
-  if (target.isolated || host.containers_start > world_.now()) return Reply::kNothing;
+  return ReplyOfPod(from, container(pod), port);
+}
+
+Machines::Reply Machines::ReplyOfPod(const Place& from, const Container& target,
+                                     uint16_t port) const {
+  const Machine& host = machine(target.node);
+  if (host.containers_start > world_.now()) return Reply::kNothing;
+  if (from.node != target.node) {
+    const auto own = machines_.find(from.node);
+    if (host.pod_network_down || (own != machines_.end() && own->second.pod_network_down) ||
+        target.isolation == Isolation::kDrops)
+      return Reply::kNothing;
+    if (target.isolation == Isolation::kRejects) return Reply::kRefusal;
+  }
   const bool listens = port == kPodPort ? target.healthy || target.redirects
                                         : port == kSidecarPort && target.has_sidecar;
   return listens ? Reply::kAcceptance : Reply::kRefusal;
 }
 
 bool Machines::ProgramReacts(const Place& from, const std::string& address, uint16_t port) const {
-  return ReplyTo(from, address, port) == Reply::kAcceptance &&
-         (proxied_ || machine(holders_.at(address).node).runs_programs());
+  if (proxied_) return true;
+  if (ReplyTo(from, address, port) != Reply::kAcceptance) return false;
+  const auto& [node, pod] = holders_.at(address);
+  return machine(node).runs_programs() && (pod.empty() || !container(pod).slow);
 }
 
 bool Machines::PageIsGood(const std::string& address, uint16_t port) const {

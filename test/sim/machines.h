@@ -40,15 +40,21 @@ struct Machine {
   Freeze freeze = Freeze::kNone;
   bool listens = true;      // its kubelet does, even while frozen
   bool firewalled = false;  // packets for the kubelet's port are dropped
-  int run = 0;              // a connection that was opened under another number is dead
+  // Its pods and those of other nodes do not reach each other. A replica counts as a pod.
+  bool pod_network_down = false;
+  int run = 0;  // a connection that was opened under another number is dead
   Instant containers_start = kLongAgo;
 };
+
+// What a NetworkPolicy does with packets from replicas on other nodes.
+enum class Isolation : uint8_t { kNone, kDrops, kRejects };
 
 struct Container {
   std::string node;
   std::string address;
   bool healthy = true;
-  bool isolated = false;  // by a NetworkPolicy that keeps the replicas out
+  Isolation isolation = Isolation::kNone;
+  bool slow = false;  // it serves, but answers no replica's check in time
   // Its readiness page redirects to another. While it is unhealthy its port stays open, and only
   // that other page fails.
   bool redirects = false;
@@ -76,11 +82,15 @@ class Machines {
   void SetDropped(std::string_view from, std::string_view to, bool dropped);
   // A proxy accepts each of the replicas' connections, whatever it is for.
   void SetProxied(bool proxied);
+  // Of all packets between replicas and machines.
+  void SetLossPercent(int percent);
   void AddListener(std::function<void()> on_change) { listeners_.push_back(std::move(on_change)); }
 
   const Machine& machine(const std::string& node) const { return machines_.at(node); }
   const Container& container(const std::string& pod) const { return containers_.at(pod); }
   bool proxied() const { return proxied_; }
+  int loss_percent() const { return loss_percent_; }
+  // As its kubelet sees it.
   bool Serves(const Container& container) const;
   bool ReachesApi(std::string_view node) const;
   bool Carries(const Place& from, std::string_view node) const;
@@ -100,6 +110,7 @@ class Machines {
     std::string pod;  // empty for the machine itself
   };
 
+  Reply ReplyOfPod(const Place& from, const Container& target, uint16_t port) const;
   bool Drops(std::initializer_list<std::string_view> senders,
              std::initializer_list<std::string_view> receivers) const;
   std::string NewAddress();
@@ -111,6 +122,7 @@ class Machines {
   std::map<std::string, Holder> holders_;  // by address
   std::set<std::pair<std::string, std::string>> dropped_;
   bool proxied_ = false;
+  int loss_percent_ = 0;
   int addresses_ = 0;
   std::vector<std::function<void()>> listeners_;
 };

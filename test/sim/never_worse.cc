@@ -6,14 +6,6 @@
 
 namespace nlc::sim {
 
-bool IsInterchangeable(const Object& pod) {
-  const auto choice = pod.annotations.find("node-lifecycle-controller/withdraw");
-  if (choice != pod.annotations.end()) return choice->second == "true";
-  return !pod.workload.empty() &&
-         (pod.owner_kind == "ReplicaSet" || pod.owner_kind == "ReplicationController" ||
-          pod.owner_kind == "DaemonSet");
-}
-
 NeverWorse::NeverWorse(Cluster& cluster, const Truth& truth, Coverage& coverage,
                        bool has_plain_zones)
     : cluster_(cluster), truth_(truth), coverage_(coverage) {
@@ -55,6 +47,14 @@ Instant NeverWorse::LastPossiblyOut(const Object& pod) const {
   return fate.out_since != kNever ? cluster_.world().now() : fate.back_at;
 }
 
+// The garbage collector would remove such a pod a minute later. `false-orphan` judges these.
+bool NeverWorse::IsOrphanOfLostMachine(const Object& pod, const Author& author) const {
+  if (author.request == nullptr) return false;
+  const Instant began = author.request->began;
+  return truth_.WasMissing(pod.node, began - 15s, began) &&
+         truth_.MayHaveSeemedLost(pod.node, truth_.CreatedAt(pod));
+}
+
 void NeverWorse::OnControllersWrite(const Change& change, const Author& author) {
   const Object& pod = *change.before;
   // A restore takes each store back to its own past, in which other pods may have been there.
@@ -64,7 +64,9 @@ void NeverWorse::OnControllersWrite(const Change& change, const Author& author) 
   };
   if (pod.deleted) return;
   if (change.after == nullptr || change.after->deleted) {
-    if (coverage_.Excuses("deleted-sooner", is_beyond_compare())) return;
+    if (coverage_.Excuses("deleted-sooner",
+                          is_beyond_compare() || IsOrphanOfLostMachine(pod, author)))
+      return;
     coverage_.Require("deleted-sooner", hasty_.at(pod.name).deleted,
                       "{} deleted pod {}, which the built-in controller alone could not have yet",
                       author.name, pod.name);

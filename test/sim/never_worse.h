@@ -18,9 +18,6 @@
 
 namespace nlc::sim {
 
-// By its annotation, or else by the kind of its owner.
-bool IsInterchangeable(const Object& pod);
-
 class NeverWorse {
  public:
   // Call it before the cluster has a node. The model of the brake knows only small zones whose
@@ -50,6 +47,7 @@ class NeverWorse {
 
   static void Record(const Change& change, Fates& fates);
   bool Covers(const Object& pod, const model::Policy* policy) const;
+  bool IsOrphanOfLostMachine(const Object& pod, const Author& author) const;
   void OnControllersWrite(const Change& change, const Author& author);
 
   Cluster& cluster_;

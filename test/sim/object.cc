@@ -22,6 +22,9 @@ void DescribeConditions(const Object& before, const Object& after, std::string& 
     text += fmt::format(" {}={}", now.type, now.status);
     if (!now.reason.empty()) text += fmt::format(" ({})", now.reason);
   }
+  for (const Condition& was : before.conditions) {
+    if (after.FindCondition(was.type) == nullptr) text += fmt::format(" {}-", was.type);
+  }
 }
 
 void DescribeMissing(char sign, const Object& these, const Object& those, std::string& text) {
@@ -115,6 +118,17 @@ bool Object::GatesAreTrue() const {
 std::optional<WallTime> Object::heartbeat() const {
   const Condition* ready = FindCondition(kube::kReady);
   return ready != nullptr ? ready->last_heartbeat : renewed;
+}
+
+bool IsWithdrawn(const Object& pod) {
+  const Condition* ready = pod.FindCondition(kube::kReady);
+  return IsWithdrawnForItsCheck(pod) ||
+         (ready != nullptr && ready->reason == kube::kWithdrawalReason);
+}
+
+bool IsWithdrawnForItsCheck(const Object& pod) {
+  const Condition* ready = pod.FindCondition(kube::kReady);
+  return ready != nullptr && ready->reason == kube::kFailedCheckReason;
 }
 
 bool IsFailureTaint(const Taint& taint) {

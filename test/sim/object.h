@@ -131,6 +131,9 @@ struct Object {
 
 using ObjectRef = std::shared_ptr<const Object>;
 
+// With its machine, or for its own check.
+bool IsWithdrawn(const Object& pod);
+bool IsWithdrawnForItsCheck(const Object& pod);
 bool IsFailureTaint(const Taint& taint);
 std::string ZoneOf(const Object& node);
 // kNever if the pod tolerates it for ever.

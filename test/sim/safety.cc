@@ -51,6 +51,9 @@ void Safety::OnStored(const Change& change, const Request& request) {
   if (request.kind == Kind::kLease) return CheckShield(*change.before, *change.after, request);
   if (request.kind == Kind::kPod) return CheckPodWrite(*change.before, change.after.get(), request);
   if (request.kind != Kind::kNode) return;
+  if (change.before->StatusOf(kube::kPodNetworkDown) !=
+      change.after->StatusOf(kube::kPodNetworkDown))
+    return CheckPodNetwork(*change.before, *change.after, request);
   if (request.subresource == "status") return CheckVerdict(*change.before, request);
   CheckTaints(*change.before, *change.after, request);
 }

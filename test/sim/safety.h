@@ -68,6 +68,7 @@ class Safety final : private Wiretap {
 
   // In safety_nodes.cc: Nodes and their Leases.
   void CheckVerdict(const Object& node, const Request& request);
+  void CheckPodNetwork(const Object& before, const Object& after, const Request& request);
   void CheckShield(const Object& before, const Object& after, const Request& request);
   void CheckFence(const Object& node, const Request& request);
   void CheckTaints(const Object& before, const Object& after, const Request& request);
@@ -82,6 +83,7 @@ class Safety final : private Wiretap {
   void CheckRestoration(const Object& pod, const Object& after, const Request& request);
   void CheckEviction(const Object& pod, const Request& request);
   void CheckRemoval(const Object& pod, const Request& request);
+  void CheckOrphan(const Object& pod, const Request& request);
   // The versions of a pod's node from the replica's last consistent view until the write began.
   std::span<const Truth::Version> RecentViews(const Object& pod, const Request& request,
                                               Check check);
@@ -91,6 +93,8 @@ class Safety final : private Wiretap {
   // When this taint asks for the pod's eviction, or kNever.
   Instant TaintEvictsAt(const Object& pod, const Object& node, const Taint& taint,
                         const Request& request);
+  // The same for a pod network that is down.
+  Instant PodNetworkEvictsAt(const Object& pod, const Object& node, const Request& request);
   // The same, after the wait for a budget and the grace period that follows an outage.
   Instant EvictionAllowedAt(const Object& node, Instant due, bool is_ours, const Request& request);
   Duration LongestGraceOf(const std::string& node, const Request& request) const;

@@ -17,6 +17,12 @@ std::vector<Taint> ForeignTaints(const Object& node) {
   return taints;
 }
 
+std::vector<Condition> OtherConditions(const Object& node) {
+  std::vector<Condition> conditions = node.conditions;
+  std::erase_if(conditions, [](const Condition& it) { return it.type == kube::kPodNetworkDown; });
+  return conditions;
+}
+
 }  // namespace
 
 void Safety::CheckVerdict(const Object& node, const Request& request) {
@@ -30,6 +36,16 @@ void Safety::CheckVerdict(const Object& node, const Request& request) {
   Require("pause", !IsPaused(&node, request.began), request, "the node was paused");
   CheckClusterPause(Stops::kEverything, request);
   CheckHold(node.name, request, /*waits_for_question=*/false);
+}
+
+// The checks in workloads/ judge whether the pod network was down.
+void Safety::CheckPodNetwork(const Object& before, const Object& after, const Request& request) {
+  Require("foreign-condition", OtherConditions(before) == OtherConditions(after), request,
+          "it changed another condition than PodNetworkDown");
+  if (after.FindCondition(kube::kPodNetworkDown) == nullptr) return;
+  Require("pause", !IsPaused(&before, request.began), request, "the node was paused");
+  CheckClusterPause(Stops::kEverything, request);
+  CheckHold(before.name, request, /*waits_for_question=*/false);
 }
 
 // The built-in controller must hear it, and must still hear the kubelet's next renewal.

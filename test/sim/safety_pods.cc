@@ -79,6 +79,7 @@ void Safety::CheckEviction(const Object& pod, const Request& request) {
       }
       ours = std::min(ours, EvictionAllowedAt(*node, truth_.EvacuationDue(*version, *node),
                                               /*is_ours=*/true, request));
+      ours = std::min(ours, PodNetworkEvictsAt(*version, *node, request));
     }
   }
   const Instant due = std::min(ours, foreign);
@@ -102,6 +103,13 @@ Instant Safety::TaintEvictsAt(const Object& pod, const Object& node, const Taint
                   ran_out_before_start ? wire_log.started() + pool.grace_period : kLongAgo);
 }
 
+Instant Safety::PodNetworkEvictsAt(const Object& pod, const Object& node, const Request& request) {
+  if (request.subresource != "eviction") return kNever;
+  const model::Pool pool = truth_.PoolOf(node, request.policy.get());
+  return EvictionAllowedAt(node, truth_.PodNetworkEvictionDue(pod, node, pool), /*is_ours=*/true,
+                           request);
+}
+
 Instant Safety::EvictionAllowedAt(const Object& node, Instant due, bool is_ours,
                                   const Request& request) {
   if (due == kNever) return kNever;
@@ -123,12 +131,24 @@ Instant Safety::EvictionAllowedAt(const Object& node, Instant due, bool is_ours,
 
 // The checks in workloads/ judge whether its pool and its owner allow it.
 void Safety::CheckRemoval(const Object& pod, const Request& request) {
+  const std::optional<WireLog::Read> read = WireLogOf(request).RecentRead(
+      Kind::kNode, pod.node, request, LongestGraceOf(pod.node, request));
+  if (read && !read->found) return CheckOrphan(pod, request);
   const Object& node = *UnpausedViews(pod, Stops::kEvictions, request, "stale-view").front();
   const Duration silence = std::ranges::any_of(node.taints, IsOurFence)
                                ? LeastSilence(node, request, /*probes_count=*/false)
                                : truth_.GraceOf(node, request.policy.get());
   CheckSilence(node, silence, request, {"unconfirmed-removal", "early-removal"});
   CheckHold(pod.node, request, /*waits_for_question=*/true);
+}
+
+// A consistent read has found no Node. The checks in workloads/ judge whether its machine was lost.
+void Safety::CheckOrphan(const Object& pod, const Request& request) {
+  RecentViews(pod, request, "stale-view");
+  const std::optional<WireLog::Read> read = WireLogOf(request).RecentRead(
+      Kind::kLease, pod.node, request, LongestGraceOf(pod.node, request));
+  Require("unconfirmed-orphan", read.has_value(), request, "it had no recent read of the Lease");
+  CheckClusterPause(Stops::kEvictions, request);
 }
 
 std::vector<const Object*> Safety::UnpausedViews(const Object& pod, Stops stops,

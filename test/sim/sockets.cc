@@ -5,13 +5,14 @@
 #include <string>
 #include <utility>
 
-#include "model/probes.h"
-
 namespace nlc::sim {
 namespace {
 
 constexpr Duration kRoundTrip = 2ms;
 constexpr Duration kRetransmission = 1s;
+// Real sockets ask the kernel about a connection only on this grid, and at every other point of it
+// while the connection is late.
+using LookGrid = std::chrono::duration<int64_t, std::deci>;
 
 }  // namespace
 
@@ -28,7 +29,7 @@ struct Sockets::Socket {
   Instant opened;
   bool ended = false;
   bool keeping_alive = false;
-  bool silent = false;
+  bool late = false;
 };
 
 class Sockets::Handle final : public probes::Connection {
@@ -73,7 +74,7 @@ std::unique_ptr<probes::Connection> Sockets::Check(const IpAddress& address,
 
 void Sockets::Knock(const SocketRef& socket) {
   if (!socket->on_event) return;
-  const Machines::Reply reply = machines_.ReplyTo(place_, socket->address, socket->port);
+  const Machines::Reply reply = ReplyTo(*socket);
   if (reply == Machines::Reply::kNothing)
     return world_.In(kRetransmission, [this, socket] { Knock(socket); });
   if (reply == Machines::Reply::kRefusal) return Tell(socket, Event::kRefused);
@@ -85,6 +86,7 @@ void Sockets::Knock(const SocketRef& socket) {
     socket->run = machines_.machine(socket->node).run;
     socket->opened = world_.now();
     open_.push_back(socket);
+    if (machines_.loss_percent() > 0) AwaitKeepAlive(socket);
   }
   Tell(socket, Event::kOpened);
 }
@@ -109,32 +111,50 @@ void Sockets::OnMachinesChanged() {
         machine.containers_start <= world_.now() && machines_.Carries(socket->node, place_)) {
       socket->ended = true;
       world_.In(kRoundTrip, [this, socket] { Tell(socket, Event::kClosed); });
-    } else if (!std::exchange(socket->keeping_alive, true)) {
-      const Duration idle = (world_.now() - socket->opened) % probes::kKeepAliveInterval;
-      world_.In(probes::kKeepAliveInterval - idle, [this, socket] { KeepAlive(socket, 0); });
+    } else {
+      AwaitKeepAlive(socket);
     }
   }
 }
 
+void Sockets::AwaitKeepAlive(const SocketRef& socket) {
+  if (std::exchange(socket->keeping_alive, true)) return;
+  const Duration idle = (world_.now() - socket->opened) % probes::kKeepAliveInterval;
+  world_.In(probes::kKeepAliveInterval - idle, [this, socket] { KeepAlive(socket, 0); });
+}
+
 void Sockets::KeepAlive(const SocketRef& socket, int unanswered) {
+  using probes::kKeepAliveInterval;
   if (!socket->on_event || socket->ended) return;
   const bool times_out = unanswered == probes::kKeepAliveTries;
-  if (!times_out &&
-      machines_.ReplyTo(place_, socket->address, socket->port) == Machines::Reply::kNothing) {
-    if (unanswered == 1) {
-      world_.In(model::kSilentAfter - 2 * probes::kKeepAliveInterval, [this, socket] {
-        socket->silent = true;
-        if (!socket->ended) Tell(socket, Event::kSilent);
-      });
-    }
-    return world_.In(probes::kKeepAliveInterval,
+  if (!times_out && ReplyTo(*socket) == Machines::Reply::kNothing) {
+    socket->late = true;
+    if (unanswered == 0) TellAtLook(socket, probes::kLateAfter - kKeepAliveInterval, Event::kLate);
+    if (unanswered == 1)
+      TellAtLook(socket, probes::kSilentAfter - 2 * kKeepAliveInterval, Event::kSilent);
+    return world_.In(kKeepAliveInterval,
                      [this, socket, unanswered] { KeepAlive(socket, unanswered + 1); });
   }
   socket->keeping_alive = false;
   socket->ended = times_out || machines_.NodeAt(socket->address) != socket->node ||
                   machines_.machine(socket->node).run != socket->run;
   if (socket->ended) return Tell(socket, times_out ? Event::kTimedOut : Event::kClosed);
-  if (std::exchange(socket->silent, false)) Tell(socket, Event::kResumed);
+  if (std::exchange(socket->late, false)) TellAtLook(socket, LookGrid(1), Event::kResumed);
+  if (machines_.loss_percent() > 0) AwaitKeepAlive(socket);
+}
+
+// The packet may be lost, and so may the answer.
+Machines::Reply Sockets::ReplyTo(const Socket& socket) {
+  const int loss = machines_.loss_percent();
+  if (loss > 0 && (world_.random().Percent(loss) || world_.random().Percent(loss)))
+    return Machines::Reply::kNothing;
+  return machines_.ReplyTo(place_, socket.address, socket.port);
+}
+
+void Sockets::TellAtLook(const SocketRef& socket, Duration delay, Event event) {
+  world_.At(std::chrono::ceil<LookGrid>(world_.now() + delay), [this, socket, event] {
+    if (!socket->ended) Tell(socket, event);
+  });
 }
 
 void Sockets::Tell(const SocketRef& socket, Event event) {

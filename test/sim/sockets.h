@@ -38,7 +38,10 @@ class Sockets final : public probes::Network {
   void Knock(const SocketRef& socket);
   void AwaitReaction(const SocketRef& socket);
   void OnMachinesChanged();
+  void AwaitKeepAlive(const SocketRef& socket);
   void KeepAlive(const SocketRef& socket, int unanswered);
+  Machines::Reply ReplyTo(const Socket& socket);
+  void TellAtLook(const SocketRef& socket, Duration delay, Event event);
   void Tell(const SocketRef& socket, Event event);
 
   World& world_;

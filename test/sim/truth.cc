@@ -22,8 +22,12 @@ bool IsForeign(const Taint& taint) {
   return !taint.key.starts_with("node.kubernetes.io/") && !taint.key.starts_with(kube::kOurPrefix);
 }
 
-bool IsWithdrawn(const Object& pod) {
-  return pod.FindCondition(kube::kReady)->reason == kube::kWithdrawalReason;
+bool IsInterchangeable(const Object& pod) {
+  const auto choice = pod.annotations.find("node-lifecycle-controller/withdraw");
+  if (choice != pod.annotations.end()) return choice->second == "true";
+  return !pod.workload.empty() &&
+         (pod.owner_kind == "ReplicaSet" || pod.owner_kind == "ReplicationController" ||
+          pod.owner_kind == "DaemonSet");
 }
 
 bool HasOurMark(const Object& pod) {
@@ -115,6 +119,16 @@ std::span<const Truth::Version> Truth::During(Kind kind, const std::string& name
     return std::ranges::upper_bound(it->second, time, {}, &Version::since);
   };
   return {after(std::min(After(from, -1ns), to)) - 1, after(to)};
+}
+
+const Object& Truth::LastVersionOf(const std::string& node) const {
+  const std::vector<Version>& history = histories_.at({Kind::kNode, node});
+  return *(history.back().object != nullptr ? history.back() : history.end()[-2]).object;
+}
+
+bool Truth::WasMissing(const std::string& node, Instant from, Instant to) const {
+  return std::ranges::any_of(During(Kind::kNode, node, from, to),
+                             [](const Version& version) { return version.object == nullptr; });
 }
 
 Instant Truth::StoredAt(const Object& object) const {
@@ -241,6 +255,16 @@ Instant Truth::EvacuationDue(const Object& pod, const Object& node) const {
     if (then == &node) break;
   }
   return std::max(since, CreatedAt(pod));
+}
+
+Instant Truth::PodNetworkEvictionDue(const Object& pod, const Object& node,
+                                     const model::Pool& pool) const {
+  if (!pool.pod_network_down_after || !IsInterchangeable(pod) || pod.owner_kind == "DaemonSet" ||
+      node.StatusOf(kube::kPodNetworkDown) != "True")
+    return kNever;
+  // From when the write of the condition began.
+  const Instant since = ProofSince(node, std::string(kube::kPodNetworkDown));
+  return During(Kind::kNode, node.name, since, since).back().begun + *pool.pod_network_down_after;
 }
 
 model::Pool Truth::PoolOf(const Object& node, const model::Policy* policy) const {

@@ -41,7 +41,8 @@ enum class Stops : uint8_t { kEverything, kEvictions };
 
 // Whether it is neither Kubernetes's nor ours.
 bool IsForeign(const Taint& taint);
-bool IsWithdrawn(const Object& pod);
+// By its annotation, or else by the kind of its owner.
+bool IsInterchangeable(const Object& pod);
 // Whether it is unready by a withdrawal, or by our mark after a verdict.
 bool HasOurMark(const Object& pod);
 bool IsOurFence(const Taint& taint);
@@ -77,6 +78,10 @@ class Truth {
   // The versions that were current at some time from `from` to `to`, oldest first.
   std::span<const Version> During(Kind kind, const std::string& name, Instant from,
                                   Instant to) const;
+  // The Node as it is, or as it was when it was deleted.
+  const Object& LastVersionOf(const std::string& node) const;
+  // Whether there was no such Node at some time from `from` to `to`.
+  bool WasMissing(const std::string& node, Instant from, Instant to) const;
   Instant StoredAt(const Object& object) const;
   Instant CreatedAt(const Object& object) const;
 
@@ -101,6 +106,9 @@ class Truth {
                       const model::Pool& pool) const;
   // The same for an operator's order, which holds only in the failure during which it was given.
   Instant EvacuationDue(const Object& pod, const Object& node) const;
+  // The same for the condition PodNetworkDown. A DaemonSet's pod has no other node to go to.
+  Instant PodNetworkEvictionDue(const Object& pod, const Object& node,
+                                const model::Pool& pool) const;
 
   // With both grace periods filled in. There may be no policy.
   model::Pool PoolOf(const Object& node, const model::Policy* policy) const;

@@ -18,7 +18,7 @@ void WireLog::OnAnswered(const Request& request, const Answer& answer, Instant n
     last_success_ = now;
   }
   if (succeeded || answer.code == 404)
-    NoteRead(request, answer, {request.began, now, requests_begun});
+    NoteRead(request, answer, {request.began, now, requests_begun, succeeded});
   if (kube::IsWrite(request.verb)) NoteWrite(request, answer, now);
   if (request.kind == Kind::kElection && answer.is_json && succeeded)
     deposed_ = answer.objects.front()->holder != request.replica;

@@ -20,6 +20,7 @@ class WireLog {
     Instant began;
     Instant answered;
     uint64_t requests_begun;  // when it was answered
+    bool found;
   };
 
   WireLog(Instant started, Duration grace_period)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <optional>
 #include <span>
 #include <sstream>
@@ -217,9 +218,9 @@ void Script::AddServer(const std::string& name, const Words& details) {
   const auto is = [&](std::string_view word) { return std::ranges::count(details, word) > 0; };
   sim::ServerSpec spec{.container = {.node = details.at(0),
                                      .address = AddressOf(WordAfter(details, "at")),
-                                     .isolated = is("isolated"),
                                      .redirects = is("redirects")},
                        .workload = name.substr(0, name.find_first_of("0123456789"))};
+  if (is("isolated")) spec.container.isolation = sim::Isolation::kDrops;
   if (is("exec")) spec.probe = sim::ReadinessProbe::kExec;
   if (is("unchecked")) spec.probe = sim::ReadinessProbe::kNone;
   if (is("http") || is("redirects")) spec.probe = sim::ReadinessProbe::kHttp;
@@ -259,6 +260,21 @@ bool Script::DriveMachine(const std::string& verb, const std::string& name, cons
     machines.EditMachine(name, [&](sim::Machine& it) { it.firewalled = details.at(0) == "on"; });
   } else if (verb == "break" || verb == "repair") {
     machines.EditContainer(name, [&](sim::Container& it) { it.healthy = verb == "repair"; });
+  } else if (verb == "pod-network") {
+    machines.EditMachine(name,
+                         [&](sim::Machine& it) { it.pod_network_down = details.at(0) == "down"; });
+  } else if (verb == "slow") {
+    machines.EditContainer(name, [&](sim::Container& it) { it.slow = details.at(0) == "on"; });
+  } else if (verb == "isolate") {
+    using enum sim::Isolation;
+    const std::map<std::string, sim::Isolation> ways = {
+        {"off", kNone}, {"drop", kDrops}, {"reject", kRejects}};
+    machines.EditContainer(name,
+                           [&](sim::Container& it) { it.isolation = ways.at(details.at(0)); });
+  } else if (verb == "packet-loss") {
+    machines.SetLossPercent(std::stoi(name));
+  } else if (verb == "unregister") {
+    cluster_.Unregister(name, /*keeps_lease=*/!details.empty() && details[0] == "keeps-lease");
   } else if (verb == "cut" || verb == "drop" || verb == "join") {
     for (const std::string& other : Names(details.at(0))) {
       machines.SetDropped(name, other, verb != "join");

@@ -42,12 +42,36 @@ bool Checks::IsLoneFailure(const Object& node) const {
 
 bool Checks::CanBeChecked(const Object& pod) const {
   return (pod.probe == ReadinessProbe::kTcp || pod.probe == ReadinessProbe::kHttp) &&
-         pod.sidecar != Sidecar::kUnchecked && !cluster_.machines().container(pod.name).isolated;
+         pod.sidecar != Sidecar::kUnchecked;
 }
 
 bool Checks::HasServed(const Object& pod, const Request& request) const {
-  return CanBeChecked(pod) && !pod.deleted &&
-         facts_.OfPod(pod).serving.EverSince(HeardBy(NodeOf(pod), request));
+  const PodFacts& facts = facts_.OfPod(pod);
+  const Instant heard = HeardBy(NodeOf(pod), request);
+  return CanBeChecked(pod) && !pod.deleted && facts.serving.EverSince(heard) &&
+         facts.paths.at(facts_.SenderOf(request).name()).passes.EverSince(heard);
+}
+
+bool Checks::HasHalfElsewhere(const Object& pod, Instant since) const {
+  int well = 0;
+  int all = 0;
+  for (const auto& [name, other] : store_.All(Kind::kPod)) {
+    if (pod.workload.empty() || other->workload != pod.workload) continue;
+    ++all;
+    well += IsReady(*other) && !other->deleted && truth_.StoredAt(*other) < since &&
+                    !facts_.Of(other->node).suspect.AtAnyTimeSince(since)
+                ? 1
+                : 0;
+  }
+  return well > 0 && well * 2 >= all;
+}
+
+bool Checks::WasPlainlyWell(const Object& pod, Instant since) const {
+  const PodFacts& facts = facts_.OfPod(pod);
+  const auto passes = [&](const auto& path) { return path.second.passes.EverSince(since); };
+  return IsReady(pod) && !pod.deleted && facts.serving.EverSince(since) &&
+         !facts.shares_address.AtAnyTimeSince(since) && std::ranges::all_of(facts.paths, passes) &&
+         truth_.StoredAt(pod) < since;
 }
 
 bool Checks::CouldBeKept(const Object& pod, const Request& request) const {

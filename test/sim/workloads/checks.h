@@ -63,7 +63,15 @@ class Checks {
   bool CouldBeKept(const Object& pod, const Request& request) const;
   // Whether no silence as long as its grace period can be the reason for the request.
   bool IsWithinGrace(const Object& node, const Request& request) const;
-  const Object& NodeOf(const Object& pod) const { return *store_.Find(Kind::kNode, pod.node); }
+  const Object& NodeOf(const Object& pod) const { return facts_.NodeNamed(pod.node); }
+  // Whether the sender of the request may have read that the pod's Node is gone.
+  bool MayBeOrphan(const Object& pod, const Request& request) const {
+    return truth_.WasMissing(pod.node, ReadBy(request), request.began);
+  }
+  // The read before a write may be a second old.
+  Instant ReadBy(const Request& request) const {
+    return request.began - (facts_.overall().api_trouble.on() ? 15s : 1s) - kNewsTakes;
+  }
   // The last heartbeat of the node that the sender of the request must have known of.
   Instant HeardBy(const Object& node, const Request& request) const {
     return truth_.LastHeard(node, facts_.KnownBy(request));
@@ -72,6 +80,10 @@ class Checks {
   bool HasUrgentProof(const Object& node, Instant heard) const;
   // Whether neither another node nor the API server has had trouble while this one was silent.
   bool IsLoneFailure(const Object& node) const;
+  // Whether half of its workload's pods have been ready since then, on nodes that are well.
+  bool HasHalfElsewhere(const Object& pod, Instant since) const;
+  // Whether the pod has been ready since then, and every replica could have seen it serve.
+  bool WasPlainlyWell(const Object& pod, Instant since) const;
   bool HasMissedAHeartbeat(const Object& node, const Request& request) const;
   Instant now() const { return facts_.now(); }
 
@@ -88,6 +100,12 @@ class Checks {
 std::unique_ptr<Checks> CheckEvidence(const Scene& scene);
 // How long a dead pod stays ready, and its node too.
 std::unique_ptr<Checks> CheckDeadPods(const Scene& scene);
+// When a pod is withdrawn for its own check, while its machine answers.
+std::unique_ptr<Checks> CheckFailingPods(const Scene& scene);
+// When a pod network counts as down, and its pods leave.
+std::unique_ptr<Checks> CheckPodNetworks(const Scene& scene);
+// When the pods of a deleted Node are removed.
+std::unique_ptr<Checks> CheckOrphans(const Scene& scene);
 // How long a pod that serves is out of its Services.
 std::unique_ptr<Checks> CheckServingPods(const Scene& scene);
 // When a node is tainted or fenced.

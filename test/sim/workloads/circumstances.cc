@@ -22,9 +22,18 @@ Circumstances::Circumstances(Cluster& cluster, Truth& truth, const model::Policy
       policy_(policy),
       grace_(cluster.flags().controller.grace_period) {
   cluster.machines().AddListener([this] { changed_ = true; });
-  cluster.store().AddListener([this](const Change& change, const Author&) {
-    changed_ |= change.subject().kind != Kind::kLease && change.subject().kind != Kind::kElection;
-  });
+  cluster.store().AddListener([this](const Change& change, const Author&) { OnStored(change); });
+}
+
+void Circumstances::OnStored(const Change& change) {
+  const Object& object = change.subject();
+  changed_ |= object.kind != Kind::kLease && object.kind != Kind::kElection;
+  if (object.kind == Kind::kNode) {
+    if (change.after != nullptr) last_versions_[object.name] = change.after;
+    nodes_[object.name].deleted.Set(change.after == nullptr, now());
+  } else if (object.kind == Kind::kPod && change.after == nullptr) {
+    for (auto& [replica, path] : pods_[object.uid].paths) path.reacts.Set(false, now());
+  }
 }
 
 void Circumstances::Sample() {
@@ -33,11 +42,12 @@ void Circumstances::Sample() {
   overall_.api_trouble.Set(now() <= After(truth_.LastTrouble(), 2 * grace_), now());
   overall_.leaderless.Set(leader() == nullptr, now());
   overall_.proxied.Set(cluster_.machines().proxied(), now());
+  overall_.lossy.Set(cluster_.machines().loss_percent() > 0, now());
   if (overall_.leaderless.on()) truth_.disturbances().leader_lost = now();
   // Most samples follow no change, and these facts cost most of a sample's time.
   const bool changed = std::exchange(changed_, false) || now() <= all_started_ + kSampleInterval;
   if (changed) SampleAddressesAndPods();
-  for (const auto& [name, node] : cluster_.store().All(Kind::kNode)) {
+  for (const auto& [name, node] : last_versions_) {
     if (changed) {
       SamplePaths(*node);
       SampleOrders(*node);
@@ -57,11 +67,29 @@ void Circumstances::SampleAddressesAndPods() {
   for (const Kind kind : {Kind::kNode, Kind::kPod}) {
     for (const auto& [name, object] : cluster_.store().All(kind)) ++holders_[object->address];
   }
+  for (const auto& [name, pod] : cluster_.store().All(Kind::kPod)) SamplePod(*pod);
+}
+
+void Circumstances::SamplePod(const Object& pod) {
   const Machines& machines = cluster_.machines();
-  for (const auto& [name, pod] : cluster_.store().All(Kind::kPod)) {
-    PodFacts& facts = pods_[pod->uid];
-    facts.serving.Set(machines.Serves(machines.container(name)) && pod->GatesAreTrue(), now());
-    facts.shares_address.Set(holders_[pod->address] > 1, now());
+  const Container& container = machines.container(pod.name);
+  PodFacts& facts = pods_[pod.uid];
+  facts.node = pod.node;
+  facts.workload = pod.workload;
+  facts.hidden.Set(container.isolation != Isolation::kNone || container.slow, now());
+  facts.serving.Set(machines.Serves(container) && pod.GatesAreTrue(), now());
+  facts.shares_address.Set(holders_[pod.address] > 1, now());
+  if (!cluster_.flags().controller.probe_nodes) return;
+  for (const auto& [replica, from] : places_) {
+    const bool first_reacts = machines.ProgramReacts(from, pod.address, kPodPort);
+    const bool reacts = first_reacts || (container.has_sidecar &&
+                                         machines.ProgramReacts(from, pod.address, kSidecarPort));
+    bool passes = pod.probe < ReadinessProbe::kTcp ? reacts : first_reacts;
+    if (passes && pod.probe == ReadinessProbe::kHttp)
+      passes = machines.PageIsGood(pod.address, kPodPort);
+    PodPath& path = facts.paths[replica];
+    path.reacts.Set(reacts, now());
+    path.passes.Set(passes, now());
   }
 }
 
@@ -107,6 +135,7 @@ void Circumstances::SamplePaths(const Object& node) {
   const Machines& machines = cluster_.machines();
   NodeFacts& facts = nodes_[node.name];
   facts.shares_address.Set(holders_[node.address] > 1, now());
+  facts.pod_network_down.Set(machines.machine(node.name).pod_network_down, now());
   all_started_ = std::max(all_started_, machines.machine(node.name).containers_start);
   for (const auto& [replica, from] : places_) {
     Path& path = facts.paths[replica];
@@ -223,9 +252,7 @@ Instant Circumstances::FreeToEvictSince(const Object& node) const {
 bool Circumstances::WasInPlainView(const std::string& node, Instant from) const {
   // A probe that was wrong counts again after a grace period, and a proxy is looked for each
   // minute.
-  const Duration doubt_lasts =
-      std::max<Duration>(PoolOf(*cluster_.store().Find(Kind::kNode, node)).grace_period, 1min) +
-      15s;
+  const Duration doubt_lasts = std::max<Duration>(PoolOf(NodeNamed(node)).grace_period, 1min) + 15s;
   return !Of(node).obscure.AtAnyTimeSince(from - doubt_lasts) &&
          !overall_.proxied.AtAnyTimeSince(from - doubt_lasts) &&
          !overall_.api_trouble.AtAnyTimeSince(from);

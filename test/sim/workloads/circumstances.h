@@ -47,6 +47,8 @@ struct NodeFacts {
   Stretch off;
   Stretch gone;        // off or paused
   Stretch past_grace;  // it has been silent for long enough to get an ordinary verdict
+  Stretch deleted;     // its Node is
+  Stretch pod_network_down;
   Stretch shares_address;
   Stretch listening;  // on its kubelet's port
   Stretch mute;       // its kubelet sends no heartbeats
@@ -60,8 +62,18 @@ struct NodeFacts {
   Instant lied_about = kLongAgo;
 };
 
+// What a replica would find, if it made a readiness check on a pod.
+struct PodPath {
+  Stretch reacts;  // a program does, on some port
+  Stretch passes;  // each of the pod's own checks that use the network
+};
+
 struct PodFacts {
-  Stretch serving;  // its container does, and its readiness gates are True
+  std::string node;
+  std::string workload;
+  std::map<std::string, PodPath> paths;  // from each replica, by name
+  Stretch hidden;                        // by a NetworkPolicy, or by being slow
+  Stretch serving;                       // its container does, and its readiness gates are True
   Stretch shares_address;
 };
 
@@ -70,6 +82,7 @@ struct ClusterFacts {
       api_trouble;  // with the API server, or a frozen replica, until the replicas have got over it
   Stretch leaderless;  // no replica that runs holds the election's Lease
   Stretch proxied;
+  Stretch lossy;         // packets are lost at random
   Stretch mass_silence;  // the hold's share of the workers may seem silent
   Stretch held;          // so a hold is possible
 };
@@ -92,6 +105,10 @@ class Circumstances {
   Instant now() const { return cluster_.world().now(); }
   const NodeFacts& Of(const std::string& node) const { return nodes_.at(node); }
   const PodFacts& OfPod(const Object& pod) const { return pods_.at(pod.uid); }
+  // By uid, with those that are gone.
+  const std::map<std::string, PodFacts>& pods() const { return pods_; }
+  // As it is, or as it was when it was deleted.
+  const Object& NodeNamed(const std::string& name) const { return truth_.LastVersionOf(name); }
   const ClusterFacts& overall() const { return overall_; }
   model::Pool PoolOf(const Object& node) const { return truth_.PoolOf(node, &policy_); }
   Waits WaitsOf(const Object& node) const;
@@ -115,7 +132,9 @@ class Circumstances {
   bool IsOnlySuspect(const std::string& node, Instant since) const;
 
  private:
+  void OnStored(const Change& change);
   void SampleAddressesAndPods();
+  void SamplePod(const Object& pod);
   void SampleNode(const Object& node);
   void SamplePaths(const Object& node);
   void SampleOrders(const Object& node);
@@ -128,6 +147,7 @@ class Circumstances {
   const model::Policy& policy_;
   const Duration grace_;
   std::map<std::string, NodeFacts> nodes_;
+  Store::Objects last_versions_;          // of every Node that there has been
   std::map<std::string, PodFacts> pods_;  // by uid
   std::map<std::string, Place> places_;   // by replica
   std::map<std::string, int> holders_;    // by address

@@ -28,7 +28,7 @@ class Companion final : public Checks {
 
   void OnOurWrite(const Change& change, const Request& request) override {
     const Object& object = change.subject();
-    if (object.kind == Kind::kLease) CheckShield(*store_.Find(Kind::kNode, object.name), request);
+    if (object.kind == Kind::kLease) CheckShield(facts_.NodeNamed(object.name), request);
     if (object.kind != Kind::kNode) return;
     Require("fight", FailureTaintsOf(*change.before) == FailureTaintsOf(object), object,
             "had a taint of the built-in controller changed by us");

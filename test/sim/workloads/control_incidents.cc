@@ -49,6 +49,21 @@ void Incidents::TroubleApi(const std::string& /*node*/, Duration length) {
   Later(injection.length, [] {});
 }
 
+// One replica or all of them get no CPU, several times in a row.
+void Incidents::Stall(const std::string& /*node*/, Duration /*length*/) {
+  const std::string replica = random_.Percent(50) ? random_.Pick(site_.replicas()) : "";
+  Duration delay = 0s;
+  for (int i = random_.Between(1, 4); i > 0; --i) {
+    const Duration stall = random_.Between(150ms, 3s);
+    // Off the samples' grid, so that a stall can begin in the midst of a try.
+    cluster_.world().In(delay + random_.Between(0s, 500ms), [this, stall, replica] {
+      cluster_.Inject({Fault::kProcessPaused, stall, replica});
+    });
+    delay += stall + random_.Between(1s, 3s);
+  }
+  Later(delay, [] {});
+}
+
 // Up to three times, by one or two replicas that do not exist.
 void Incidents::Lie(const std::string& node, Duration /*length*/) {
   for (int i = random_.Between(1, 3); i > 0; --i) {
@@ -64,12 +79,12 @@ void Incidents::Lie(const std::string& node, Duration /*length*/) {
 // Whether or not the machine is off.
 void Incidents::Prove(const std::string& node, Duration length) {
   if (facts_.Of(node).proven.on()) return;
-  cluster_.Edit(Kind::kNode, node, [](Object& edited) {
+  EditNode(node, [](Object& edited) {
     if (!edited.HasTaint(kShutdownTaint, kube::kNoSchedule))
       edited.taints.push_back({kShutdownTaint, "", "NoSchedule"});
   });
   Later(length, [this, node] {
-    cluster_.Edit(Kind::kNode, node, [](Object& edited) {
+    EditNode(node, [](Object& edited) {
       std::erase_if(edited.taints, [](const Taint& taint) { return taint.key == kShutdownTaint; });
     });
   });
@@ -100,7 +115,7 @@ void Incidents::RefuseEvictions(const std::string& /*node*/, Duration length) {
 
 // Whether or not the node has failed. The operator never takes it back.
 void Incidents::Evacuate(const std::string& node, Duration /*length*/) {
-  cluster_.Edit(Kind::kNode, node, [](Object& edited) {
+  EditNode(node, [](Object& edited) {
     edited.annotations.emplace(kube::kEvacuateAnnotation, "it is not coming back");
   });
 }
@@ -131,7 +146,7 @@ void Incidents::AnnotateNodeOrCluster(const std::string& node, std::string_view 
   const auto set = [this, node, key, of_cluster = random_.Percent(40)](bool on) {
     if (of_cluster)
       return cluster_.AnnotateControl(key, on ? std::optional("maintenance") : std::nullopt);
-    cluster_.Edit(Kind::kNode, node, [&](Object& edited) {
+    EditNode(node, [&](Object& edited) {
       edited.annotations.erase(std::string(key));
       if (on) edited.annotations.emplace(key, "maintenance");
     });

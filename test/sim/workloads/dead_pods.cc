@@ -83,7 +83,8 @@ class DeadPods final : public Checks {
     const Instant went = facts.off.began();
     const Process* leader = facts_.leader();
     if (!facts.off.on() || facts.gone.began() != went || facts.mute.began() != went ||
-        leader == nullptr || !facts_.WasInPlainView(node.name, went))
+        facts.deleted.AtAnyTimeSince(went - 5s) || leader == nullptr ||
+        !facts_.WasInPlainView(node.name, went))
       return false;
     return Watches(*leader, node) &&
            std::ranges::all_of(store_.All(Kind::kNode), [&](const auto& entry) {
@@ -99,8 +100,10 @@ class DeadPods final : public Checks {
            std::ranges::any_of(
                store_.All(Kind::kNode),
                [&](const auto& entry) {
+                 const Instant went = facts_.Of(node.name).off.began();
+                 const NodeFacts& other = facts_.Of(entry.first);
                  const bool survives =
-                     facts_.Of(node.name).off.began() > facts_.Of(entry.first).gone.until();
+                     went > other.gone.until() && went - 5s > other.deleted.until();
                  const bool is_asked_first = ZoneOf(*entry.second) != ZoneOf(node) ||
                                              facts_.IsOnlySuspect(node.name, now());
                  return survives && is_asked_first && entry.first != replica.place().node;
@@ -114,10 +117,15 @@ class DeadPods final : public Checks {
     for (const auto& process : cluster_.processes()) {
       if (Watches(*process, node)) places.insert(process->place().node);
     }
-    const bool is_quick = places.size() >= 2 && facts_.IsOnlySuspect(node.name, went);
+    const bool is_alone = facts_.IsOnlySuspect(node.name, went);
+    const bool is_prompt = WasPrompt(facts_.Of(node.name));
     const Circumstances::Waits waits = facts_.WaitsOf(node);
-    const Instant lost = went + 5s;
+    const Instant lost = went + (is_prompt ? 2500ms : 5s);
     const Instant missed = went + 17s;
+    const Instant confirmed = places.size() < 2 ? missed : lost + (is_alone ? 0s : 3500ms);
+    Check bound = "late-withdrawal";
+    if (is_prompt && places.size() >= 2)
+      bound = is_alone ? Check("late-prompt-withdrawal") : Check("late-wide-withdrawal");
 
     Instant pods_written = kLongAgo;
     for (const ObjectRef& pod : store_.PodsOn(node.name)) {
@@ -125,9 +133,9 @@ class DeadPods final : public Checks {
       if (!IsReady(*pod) || pod->deleted) continue;
       had_a_ready_pod_[node.name] = now();
       if (waits.withdrawal == model::kForever || !IsInterchangeable(*pod)) continue;
-      const Instant due = std::max({After(lost, waits.withdrawal), is_quick ? lost : missed, free});
+      const Instant due = std::max({After(lost, waits.withdrawal), confirmed, free});
       if (HasHalfElsewhere(*pod, went)) {
-        RequireBy(due, "late-withdrawal", *pod, "unready");
+        RequireBy(due, bound, *pod, "unready");
       } else {
         RequireBy(std::max({due, After(lost, waits.second_half), After(SpareSince(*pod), kSlack)}),
                   "late-second-half", *pod, "unready");
@@ -143,19 +151,15 @@ class DeadPods final : public Checks {
               "late-early-verdict", node, "Unknown");
   }
 
-  // Whether half of its workload's pods have been ready since then, on nodes that are well.
-  bool HasHalfElsewhere(const Object& pod, Instant since) const {
-    int well = 0;
-    int all = 0;
-    for (const auto& [name, other] : store_.All(Kind::kPod)) {
-      if (pod.workload.empty() || other->workload != pod.workload) continue;
-      ++all;
-      well += IsReady(*other) && !other->deleted && truth_.StoredAt(*other) < since &&
-                      !facts_.Of(other->node).suspect.AtAnyTimeSince(since)
-                  ? 1
-                  : 0;
-    }
-    return well > 0 && well * 2 >= all;
+  // Whether no replica's connection to the machine had been new or late shortly before it went.
+  bool WasPrompt(const NodeFacts& node) const {
+    const Instant went = node.off.began();
+    const auto was_prompt = [&](const auto& path) {
+      return path.second.port_is_silent.previous_end() < went - 35s;
+    };
+    return node.listening.until() == went && node.listening.began() < went - 5s &&
+           node.deleted.until() < went - 5s && !facts_.overall().lossy.AtAnyTimeSince(went - 35s) &&
+           std::ranges::all_of(node.paths, was_prompt);
   }
 
   // Since when another pod of its workload has been ready.

@@ -33,7 +33,7 @@ class Evictions final : public Checks {
   using Checks::Checks;
 
   void OnOurWrite(const Change& change, const Request& request) override {
-    if (request.kind != Kind::kPod) return;
+    if (request.kind != Kind::kPod || MayBeOrphan(*change.before, request)) return;
     const Object& pod = *change.before;
     const bool removes = change.after == nullptr || change.after->phase != pod.phase;
     if (!removes && change.after->deleted == pod.deleted) return;
@@ -55,11 +55,6 @@ class Evictions final : public Checks {
   }
 
  private:
-  // The read before a write may be a second old.
-  Instant ReadBy(const Request& request) const {
-    return request.began - (facts_.overall().api_trouble.on() ? 15s : 1s) - kNewsTakes;
-  }
-
   std::span<const Truth::Version> ViewsOf(const Object& pod, const Request& request) const {
     return truth_.During(Kind::kNode, pod.node, ReadBy(request), now());
   }
@@ -80,7 +75,7 @@ class Evictions final : public Checks {
     const Instant heard = truth_.LastHeard(node, ReadBy(request));
     const bool is_off = pool.fencing.urgent && !ToleratesForEver(pod, kube::kOutOfServiceTaint) &&
                         std::ranges::any_of(ViewsOf(pod, request), [&](const auto& view) {
-                          return IsFenced(*view.object);
+                          return view.object != nullptr && IsFenced(*view.object);
                         });
     const bool is_stuck = pool.remove_stuck_pods && IsSafeToRunTwice(pod) &&
                           pod.deleted <= cluster_.world().wall() &&

@@ -90,18 +90,32 @@ class Evidence final : public Checks {
     const Duration wait = facts_.WaitsOf(node).withdrawal;
     Require("unwanted-withdrawal", wait != model::kForever && IsInterchangeable(pod), pod,
             "was withdrawn, but it is not interchangeable, or its pool asks for no withdrawal");
-    const bool missed = HasMissedAHeartbeat(node, request);
-    const bool lost_to_leader = missed && !AnswersAReplica(node, request) &&
-                                HasBeenDarkFor(wait, PathOfSender(node, request), node, request);
-    Require("false-withdrawal", lost_to_leader || IsLostToTwoPlaces(node, wait, request), pod,
-            "was withdrawn, but its machine was not lost to two places, or to an unopposed leader");
-    if (!missed) {
-      Require("mass-withdrawal", !IsLostWithItsZone(node, request), pod,
-              "was withdrawn before a missed heartbeat, while another machine was lost too");
-    }
+    if (!IsWithdrawnForItsCheck(pod)) CheckLoss(pod, wait, request);
     Require("mass-haste", !IsPlainlyMassFailure(request), pod,
             "was withdrawn, while the hold's share of the workers was off");
     CheckWhatIsLeft(pod, request, others_known);
+  }
+
+  void CheckLoss(const Object& pod, Duration wait, const Request& request) const {
+    const Object& node = NodeOf(pod);
+    const bool lost_to_leader = HasMissedAHeartbeat(node, request) &&
+                                !AnswersAReplica(node, request) &&
+                                HasBeenDarkFor(wait, PathOfSender(node, request), node, request);
+    Require("false-withdrawal", lost_to_leader || IsLostToTwoPlaces(node, wait, request), pod,
+            "was withdrawn, but its machine was not lost to two places, or to an unopposed leader");
+    if (!IsLostWithItsZone(node, request)) return;
+    // Keep-alives are not in step, so one machine can be found lost before any other is late.
+    const Instant went = facts_.Of(node.name).off.began();
+    const bool is_first = request.began < went + 2700ms && !IsAnotherWithdrawnSince(went, node);
+    Require("mass-withdrawal", is_first || request.began >= went + 4s, pod,
+            "was withdrawn within 4s of its loss, while another machine was lost too");
+  }
+
+  bool IsAnotherWithdrawnSince(Instant since, const Object& node) const {
+    return std::ranges::any_of(store_.All(Kind::kPod), [&](const auto& entry) {
+      const Object& pod = *entry.second;
+      return pod.node != node.name && IsWithdrawn(pod) && truth_.StoredAt(pod) > since;
+    });
   }
 
   // And to one of them for that long.
@@ -163,6 +177,7 @@ class Evidence final : public Checks {
     const Instant from = heard - facts_.PoolOf(node).grace_period - 75s;
     const NodeFacts& facts = facts_.Of(node.name);
     return process.running() && process.started() < heard && facts.lied_about < from &&
+           !facts.deleted.AtAnyTimeSince(heard - 1s) &&
            !facts.paths.at(process.name()).port_is_silent.AtAnyTimeSince(from) &&
            !facts_.overall().api_trouble.on() && !facts_.overall().proxied.AtAnyTimeSince(from);
   }
@@ -171,9 +186,6 @@ class Evidence final : public Checks {
   bool IsLostWithItsZone(const Object& node, const Request& request) const {
     if (!facts_.Of(node.name).off.on()) return false;
     const Instant went = facts_.Of(node.name).off.began();
-    // A closed port is tried every second, so that loss can be known before any other is suspected.
-    if (request.began < went + 4s && !facts_.Of(node.name).listening.AtAnyTimeSince(went - 250ms))
-      return false;
     bool has_company = false;
     bool has_witness = false;
     for (const auto& [name, other] : store_.All(Kind::kNode)) {
@@ -210,6 +222,7 @@ class Evidence final : public Checks {
     const Stretch& off = facts_.Of(node).off;
     return off.EverSince(by) && facts_.Of(node).gone.began() == off.began() &&
            facts_.WasInPlainView(node, off.began()) &&
+           !facts_.Of(node).deleted.AtAnyTimeSince(off.began() - 5s) &&
            facts_.SenderOf(request).started() < off.began() - 5s;
   }
 

@@ -16,12 +16,35 @@ Incidents::Incidents(Cluster& cluster, Site& site, Circumstances& facts, Family 
       &Self::FreezeKubelet, &Self::CutFromApi, &Self::CutEveryKubelet, &Self::LosePowerWithProof,
       &Self::PauseMachine,  &Self::Hang};
   if (cluster.flags().controller.probe_nodes) {
-    incidents_.insert(
-        incidents_.end(),
-        {&Self::CutFromReplicas, &Self::CutFromReplicas, &Self::Reboot, &Self::Reboot,
-         &Self::PauseMachine, &Self::PauseMachine, &Self::PauseAndDie, &Self::RollBlips,
-         &Self::BreakPodUnseen, &Self::BreakPodUnseen, &Self::RestartDuringVeto,
-         &Self::LoseMostMachines, &Self::ReuseNodesAddress, &Self::ReusePodsAddress});
+    incidents_.insert(incidents_.end(), {&Self::CutFromReplicas,
+                                         &Self::CutFromReplicas,
+                                         &Self::Reboot,
+                                         &Self::Reboot,
+                                         &Self::PauseMachine,
+                                         &Self::PauseMachine,
+                                         &Self::PauseAndDie,
+                                         &Self::RollBlips,
+                                         &Self::BreakPodUnseen,
+                                         &Self::BreakPodUnseen,
+                                         &Self::RestartDuringVeto,
+                                         &Self::LoseMostMachines,
+                                         &Self::ReuseNodesAddress,
+                                         &Self::ReusePodsAddress,
+                                         &Self::Hang,
+                                         &Self::ShutDown,
+                                         &Self::ShutDown,
+                                         &Self::Vanish,
+                                         &Self::Vanish,
+                                         &Self::BreakPodNetwork,
+                                         &Self::BreakPodNetwork,
+                                         &Self::BreakPodNetwork,
+                                         &Self::HideWorkloadUnseen,
+                                         &Self::HideWorkloadUnseen});
+    for (const Incident incident :
+         {&Self::RestartKubelet, &Self::RestartNetworkPlugin, &Self::BreakEveryPodNetwork,
+          &Self::Isolate, &Self::TroubleWorkload, &Self::Stall, &Self::DeleteNode}) {
+      if (random_.Percent(25)) complications_.push_back(incident);
+    }
     for (const Incident incident :
          {&Self::CutAnyTwo, &Self::CutAnyTwo, &Self::Firewall, &Self::Lie, &Self::Proxy}) {
       if (random_.Percent(50)) complications_.push_back(incident);
@@ -56,6 +79,26 @@ void Incidents::BeginRound() {
     const Incident incident = random_.Pick(random_.Percent(30) ? incidents_ : complications_);
     plan(incident, random_.Between(0s, random_.Percent(60) ? 20s : 100s));
   }
+}
+
+void Incidents::BeginHarmlessRound() {
+  using Self = Incidents;
+  static constexpr Duration kApart = 30s;
+  constexpr int kIncidents = 3;
+  if (random_.Percent(60)) LosePackets("", kIncidents * kApart);
+  for (int i = 0; i < kIncidents; ++i) {
+    const auto incident =
+        random_.OneOf<Incident>({&Self::RestartNetworkPlugin, &Self::BreakEveryPodNetwork,
+                                 &Self::Isolate, &Self::TroubleWorkload, &Self::Stall});
+    const std::string node = random_.Pick(site_.nodes());
+    Later(i * kApart, [this, incident, node] { (this->*incident)(node, kApart - 5s); });
+    // A network plugin has restarted by then.
+    Later(i * kApart + random_.Between(12s, 25s), [this, node] { RestartKubelet(node, 0s); });
+  }
+}
+
+void Incidents::EditNode(const std::string& node, const std::function<void(Object&)>& edit) {
+  cluster_.store().Edit(Kind::kNode, node, {kByOperator}, edit);
 }
 
 void Incidents::OnTime() {

@@ -23,6 +23,8 @@ class Incidents {
   Incidents(Cluster& cluster, Site& site, Circumstances& facts, Family family);
 
   void BeginRound();
+  // One whose incidents come one at a time, while packets are lost, and call for no write at all.
+  void BeginHarmlessRound();
   // Does what is due. Nothing happens but in here, so that a sample can follow each incident.
   void OnTime();
   bool round_is_over() const { return planned_.empty(); }
@@ -41,6 +43,10 @@ class Incidents {
   void PauseAndDie(const std::string& node, Duration length);
   void RollBlips(const std::string& node, Duration length);
   void Hang(const std::string& node, Duration length);
+  void ShutDown(const std::string& node, Duration length);
+  void Vanish(const std::string& node, Duration length);
+  void DeleteNode(const std::string& node, Duration length);
+  void RestartKubelet(const std::string& node, Duration length);
   void CrashKubelet(const std::string& node, Duration length);
   void FreezeKubelet(const std::string& node, Duration length);
   void BreakPod(const std::string& node, Duration length);
@@ -55,11 +61,21 @@ class Incidents {
   void CutEveryKubelet(const std::string& node, Duration length);
   void Firewall(const std::string& node, Duration length);
   void Proxy(const std::string& node, Duration length);
+  void LosePackets(const std::string& node, Duration length);
+
+  // In pod_incidents.cc: workloads, and the network between pods.
+  void BreakPodNetwork(const std::string& node, Duration length);
+  void RestartNetworkPlugin(const std::string& node, Duration length);
+  void BreakEveryPodNetwork(const std::string& node, Duration length);
+  void Isolate(const std::string& node, Duration length);
+  void TroubleWorkload(const std::string& node, Duration length);
+  void HideWorkloadUnseen(const std::string& node, Duration length);
 
   // In control_incidents.cc: replicas, and those who write to the API server.
   void ChangeLeader(const std::string& node, Duration length);
   void StopEveryReplica(const std::string& node, Duration length);
   void TroubleApi(const std::string& node, Duration length);
+  void Stall(const std::string& node, Duration length);
   void Lie(const std::string& node, Duration length);
   void Prove(const std::string& node, Duration length);
   void RestartDuringVeto(const std::string& node, Duration length);
@@ -73,6 +89,8 @@ class Incidents {
   void Cut(const std::string& one, const std::string& other, Duration length);
   void FreezeMachine(const std::string& node, Freeze how, Duration length);
   void CloseGate(const Object& pod, Duration length);
+  // Unless the Node has been deleted.
+  void EditNode(const std::string& node, const std::function<void(Object&)>& edit);
   void Mend(const std::string& node);
   void AnnotateNodeOrCluster(const std::string& node, std::string_view key, Duration length);
   void ProvokeRaces();
@@ -84,8 +102,9 @@ class Incidents {
   Random& random_;
   Site& site_;
   Circumstances& facts_;
-  std::vector<Incident> incidents_;      // those of this seed
-  std::vector<Incident> complications_;  // the same
+  std::vector<Incident> incidents_;                // those of this seed
+  std::vector<Incident> complications_;            // the same
+  std::map<std::string, int> pod_network_faults_;  // by node: how many overlap
   std::multimap<Instant, std::function<void()>> planned_;
 };
 

@@ -28,8 +28,8 @@ class Life {
         incidents_(cluster, site_, facts_, family) {
     common_.upstream().set_policy(&site_.policy());
     const Scene scene{cluster, common_.truth(), facts_, common_.upstream(), coverage};
-    for (const auto make :
-         {CheckEvidence, CheckDeadPods, CheckServingPods, CheckFences, CheckEvictions})
+    for (const auto make : {CheckEvidence, CheckDeadPods, CheckFailingPods, CheckPodNetworks,
+                            CheckOrphans, CheckServingPods, CheckFences, CheckEvictions})
       checks_.push_back(make(scene));
     if (cluster.flags().controller.companion()) checks_.push_back(CheckCompanion(scene));
     cluster.store().AddListener(
@@ -42,6 +42,8 @@ class Life {
     facts_.Sample();
     // Until the pace of every kubelet is known.
     Pass(70s);
+    if (cluster_.flags().controller.probe_nodes && cluster_.world().random().Percent(20))
+      PassHarmlessRound();
     for (int round = 0; round < kRounds; ++round) {
       incidents_.BeginRound();
       Pass(30s);
@@ -66,7 +68,18 @@ class Life {
     }
   }
 
+  void PassHarmlessRound() {
+    is_harmless_ = true;
+    incidents_.BeginHarmlessRound();
+    while (!incidents_.round_is_over()) Pass(1s);
+    Pass(15s);
+    is_harmless_ = false;
+  }
+
   void OnStored(const Change& change, const Author& author) {
+    if (is_harmless_ && author.request != nullptr &&
+        !coverage_.Judge("harmless", change.subject().kind > Kind::kPod))
+      throw Violation("harmless", DescribeChange(change.before.get(), change.after.get()));
     for (const auto& checks : checks_) {
       if (author.request != nullptr) checks->OnOurWrite(change, *author.request);
       if (author.name == kByBuiltIn) checks->OnBuiltInsWrite(change);
@@ -79,7 +92,7 @@ class Life {
 
   // Nothing of ours is left on a node, and nothing more is written.
   void Rest() {
-    while (facts_.overall().api_trouble.on() || facts_.overall().held.on() || IsAPodStillMarked())
+    while (facts_.overall().api_trouble.on() || facts_.overall().held.on() || IsStillMarked())
       Pass(1s);
     Pass(10s);
     at_rest_ = true;
@@ -92,10 +105,14 @@ class Life {
     }
   }
 
-  // The check `mark-stays` bounds the wait for this.
-  bool IsAPodStillMarked() const {
-    return std::ranges::any_of(cluster_.store().All(Kind::kPod),
-                               [](const auto& entry) { return HasOurMark(*entry.second); });
+  // The checks `mark-stays` and `pod-network-stays` bound the wait for this.
+  bool IsStillMarked() const {
+    const auto is_marked = [](const auto& pod) { return HasOurMark(*pod.second); };
+    const auto has_condition = [](const auto& node) {
+      return node.second->FindCondition(kube::kPodNetworkDown) != nullptr;
+    };
+    return std::ranges::any_of(cluster_.store().All(Kind::kPod), is_marked) ||
+           std::ranges::any_of(cluster_.store().All(Kind::kNode), has_condition);
   }
 
   Cluster& cluster_;
@@ -106,6 +123,7 @@ class Life {
   Incidents incidents_;
   std::vector<std::unique_ptr<Checks>> checks_;
   int samples_ = 0;
+  bool is_harmless_ = false;
   bool at_rest_ = false;
 };
 

@@ -25,9 +25,7 @@ void Incidents::LosePowerWithProof(const std::string& node, Duration length) {
 }
 
 void Incidents::LoseZone(const std::string& node, Duration length) {
-  const auto zone_of = [this](const std::string& name) {
-    return ZoneOf(*cluster_.store().Find(Kind::kNode, name));
-  };
+  const auto zone_of = [this](const std::string& name) { return ZoneOf(facts_.NodeNamed(name)); };
   for (const std::string& other : site_.nodes()) {
     if (zone_of(other) == zone_of(node)) LosePower(other, length);
   }
@@ -73,6 +71,40 @@ void Incidents::Hang(const std::string& node, Duration length) {
   FreezeMachine(node, Freeze::kHung, length);
 }
 
+// Without a drain: the kubelet stops first, then the containers, and the kernel last.
+void Incidents::ShutDown(const std::string& node, Duration length) {
+  if (!machines_.machine(node).runs_programs()) return;
+  Say(node + " shuts down");
+  cluster_.CrashKubelet(node);
+  const Duration stopping = random_.Between(0s, 3s);
+  const Duration lingering = random_.Between(1s, 30s);
+  for (const ObjectRef& pod : cluster_.store().PodsOn(node)) {
+    const auto set_healthy = [this, name = pod->name](bool healthy) {
+      machines_.EditContainer(name, [&](Container& container) { container.healthy = healthy; });
+    };
+    Later(stopping, [set_healthy] { set_healthy(false); });
+    Later(stopping + lingering, [set_healthy] { set_healthy(true); });
+  }
+  Later(stopping + lingering, [this, node, length] { LosePower(node, length); });
+}
+
+// A spot machine is taken, and the cloud deletes its Node. Another machine gets the name later.
+void Incidents::Vanish(const std::string& node, Duration length) {
+  const Duration delay = random_.Between(0s, random_.Percent(70) ? 15s : 60s);
+  LosePower(node, delay + length);
+  Later(delay, [this, node, length] { DeleteNode(node, length); });
+}
+
+// Whether or not its machine runs. A kubelet that restarts makes it again, sometimes at once.
+void Incidents::DeleteNode(const std::string& node, Duration length) {
+  cluster_.Unregister(node, /*keeps_lease=*/random_.Percent(40));
+  Later(random_.Percent(25) ? random_.Between(0s, 3s) : length, [this, node] { Mend(node); });
+}
+
+void Incidents::RestartKubelet(const std::string& node, Duration /*length*/) {
+  CrashKubelet(node, random_.Between(1ms, 2s));
+}
+
 void Incidents::FreezeMachine(const std::string& node, Freeze how, Duration length) {
   if (!machines_.machine(node).runs_programs()) return;
   Say(node + (how == Freeze::kHung ? " hangs" : " is paused"));
@@ -107,7 +139,7 @@ void Incidents::Mend(const std::string& node) {
     Later(10s, [this] { site_.StartReplicas(); });
   } else if (machine.containers_start > cluster_.world().now() || !machine.runs_programs()) {
     Later(5s, [this, node] { Mend(node); });
-  } else if (!cluster_.kubelet(node).running()) {
+  } else if (!cluster_.kubelet(node).running() || facts_.Of(node).deleted.on()) {
     Say(fmt::format("the kubelet of {} starts", node));
     cluster_.StartKubelet(node);
   }
@@ -156,8 +188,7 @@ void Incidents::ReuseNodesAddress(const std::string& node, Duration length) {
     const Machine machine = machines_.machine(node);
     if (machine.on || machines_.NodeAt(machine.address) != node) return;
     const std::string heir = "heir-of-" + node;
-    cluster_.AddNode(heir, {.labels = cluster_.store().Find(Kind::kNode, node)->labels,
-                            .address = machine.address});
+    cluster_.AddNode(heir, {.labels = facts_.NodeNamed(node).labels, .address = machine.address});
     Later(length, [this, node, heir] {
       cluster_.PowerOff(heir);
       cluster_.RemoveNode(heir);
@@ -226,6 +257,15 @@ void Incidents::Firewall(const std::string& node, Duration length) {
   };
   set(true);
   Later(length, [set] { set(false); });
+}
+
+void Incidents::LosePackets(const std::string& /*node*/, Duration length) {
+  const auto set = [this](int percent) {
+    Say(fmt::format("{}% of the packets are lost", percent));
+    machines_.SetLossPercent(percent);
+  };
+  set(5);
+  Later(length, [set] { set(0); });
 }
 
 void Incidents::Proxy(const std::string& /*node*/, Duration length) {

@@ -32,7 +32,9 @@ class ServingPods final : public Checks {
 
   void OnTime() override {
     for (const auto& [name, pod] : store_.All(Kind::kPod)) {
-      if (!HasOurMark(*pod) || pod->deleted || !facts_.OfPod(*pod).serving.on()) continue;
+      if (!HasOurMark(*pod) || pod->deleted || !facts_.OfPod(*pod).serving.on() ||
+          facts_.Of(pod->node).deleted.on())
+        continue;
       const Process* leader = facts_.leader();
       RequireBy(RepairDue(*pod, leader), "mark-stays", *pod, "rid of our mark");
       if (IsWithdrawn(*pod))
@@ -65,10 +67,15 @@ class ServingPods final : public Checks {
     if (node.proven.AtAnyTimeSince(withdrawn) ||
         (settings_.companion() && (past_grace || IsUnknown(NodeOf(pod)))))
       return kNever;
-    const Path& path = node.paths.at(leader->name());
-    const Instant shown = std::min({CanBeChecked(pod) ? path.is_dark.until() : kNever,
-                                    past_grace ? kNever : OldConnectionAnswers(pod, *leader),
-                                    HeartbeatRefutesTheLoss(pod, *leader)});
+    const Stretch& passes = facts_.OfPod(pod).paths.at(leader->name()).passes;
+    // Checks that cover only some of its containers can undo what they caused.
+    const bool check_suffices = CanBeChecked(pod) || (IsWithdrawnForItsCheck(pod) && !past_grace);
+    Instant shown =
+        check_suffices && passes.on() ? std::max(passes.began(), node.deleted.until()) : kNever;
+    if (!IsWithdrawnForItsCheck(pod) && !node.deleted.AtAnyTimeSince(withdrawn - 10s)) {
+      shown = std::min({shown, past_grace ? kNever : OldConnectionAnswers(pod, *leader),
+                        HeartbeatRefutesTheLoss(pod, *leader)});
+    }
     return After(std::max({shown, withdrawn, facts_.OfPod(pod).serving.began(), facts_.LedSince(),
                            leader->started() + kSlack}),
                  2s + kNewsTakes);
@@ -126,7 +133,10 @@ class ServingPods final : public Checks {
     const Instant before = std::exchange(entry->second, now());
     const NodeFacts& facts = facts_.Of(pod.node);
     const bool same_fault = std::ranges::all_of(facts.paths, [&](const auto& path) {
-      return path.second.port_is_silent.changed() < before &&
+      const Stretch& passes = facts_.OfPod(pod).paths.at(path.first).passes;
+      return (!IsWithdrawnForItsCheck(pod) ||
+              std::max(passes.changed(), facts.mute.changed()) < before) &&
+             facts.deleted.changed() < before && path.second.port_is_silent.changed() < before &&
              path.second.is_dark.changed() < before;
     });
     // A leader whose own path is sound returns the pods, and the next leader's may not be.

@@ -23,7 +23,7 @@ std::string Describe(const std::string& name, const ServerSpec& spec) {
                      spec.container.redirects ? " that redirects" : "",
                      kSidecars.at(static_cast<size_t>(spec.sidecar)),
                      kVolumes.at(static_cast<size_t>(spec.volume)),
-                     spec.container.isolated ? ", and is isolated" : "");
+                     spec.container.isolation != Isolation::kNone ? ", and is isolated" : "");
 }
 
 }  // namespace
@@ -51,6 +51,12 @@ void Site::Build() {
     cluster_.world().In(random_.Between(0s, 5s), [this, grace = settings.built_in_grace_period] {
       cluster_.StartBuiltIn({.grace_period = grace});
     });
+  } else {
+    orphans_.emplace(cluster_.world(), cluster_.store(), cluster_.faults(), /*hasty=*/false);
+  }
+  for (const char* workload : {"web", "api", "db", "pg", ""}) {
+    if (random_.Percent(10))
+      isolation_at_first_[workload] = random_.OneOf({Isolation::kDrops, Isolation::kRejects});
   }
   if (cluster_.flags().has_policy_file) {
     for (const char* name : {"x", "y"}) AddPool(name);
@@ -87,6 +93,14 @@ void Site::StartReplicas() {
   }
 }
 
+void Site::Isolate(const std::string& workload, Isolation isolation) {
+  for (auto& [name, spec] : pods_) {
+    if (!workload.empty() && spec.workload != workload) continue;
+    spec.container.isolation = isolation;
+    cluster_.machines().EditContainer(name, [&](Container& it) { it.isolation = isolation; });
+  }
+}
+
 void Site::AddPool(const std::string& name) {
   model::Pool& pool = policy_.pools.emplace_back(model::Pool{.name = name});
   pool.selector.requirements.push_back({.key = "pool", .values = {name}});
@@ -108,12 +122,16 @@ void Site::AddProbeTimes(model::Pool& pool) {
   if (random_.Percent(20)) withdraw_after = random_.OneOf<Duration>({0s, 8s, model::kForever});
   if (random_.Percent(cluster_.flags().controller.companion() ? 50 : 20))
     verdict_after = random_.OneOf<Duration>({12s, 12s, 20s, model::kForever});
+  if (pool.eviction != model::EvictionMode::kNever && random_.Percent(60))
+    pool.pod_network_down_after = random_.OneOf<Duration>({0s, 20s});
   const auto format = [](std::optional<Duration> time) -> std::string {
     if (!time) return "unset";
     return *time == model::kForever ? "never" : FormatDuration(*time);
   };
-  cluster_.Say(fmt::format("pool {}: withdrawal after {}, verdict after {}", pool.name,
-                           format(withdraw_after), format(verdict_after)));
+  cluster_.Say(fmt::format(
+      "pool {}: withdrawal after {}, verdict after {}, eviction after a pod network is down {}",
+      pool.name, format(withdraw_after), format(verdict_after),
+      format(pool.pod_network_down_after)));
 }
 
 void Site::AddControls(model::Pool& pool) {
@@ -143,7 +161,7 @@ void Site::AddNode(int zones) {
 
 void Site::AddPod(const std::string& node) {
   using enum ReadinessProbe;
-  ServerSpec spec{.container = {.node = node, .isolated = random_.Percent(10)}};
+  ServerSpec spec{.container = {.node = node}};
   // An operator owns those of pg, and promotes another when the primary turns unready.
   std::tie(spec.workload, spec.owner_kind) =
       random_.OneOf<std::pair<const char*, const char*>>({{"web", "ReplicaSet"},
@@ -155,6 +173,7 @@ void Site::AddPod(const std::string& node) {
                                                           {"db", "StatefulSet"},
                                                           {"pg", "Cluster"},
                                                           {"", ""}});
+  spec.container.isolation = isolation_at_first_[spec.workload];
   if (random_.Percent(15))
     spec.annotations.emplace(kube::kWithdrawAnnotation, random_.OneOf({"true", "false"}));
   spec.probe = random_.OneOf({kTcp, kTcp, kHttp, kHttp, kExec, kNone});

@@ -4,6 +4,7 @@
 #define NLC_TEST_SIM_WORKLOADS_SITE_H_
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "test/sim/cluster.h"
 #include "test/sim/family.h"
 #include "test/sim/never_worse.h"
+#include "test/sim/orphan_collector.h"
 
 namespace nlc::sim {
 
@@ -26,6 +28,8 @@ class Site {
   void ReplacePods();
   // Those that do not run, if their machines have power.
   void StartReplicas();
+  // For the present and future pods of a workload, or of all if it is empty.
+  void Isolate(const std::string& workload, Isolation isolation);
 
   const model::Policy& policy() const { return policy_; }
   const std::vector<std::string>& nodes() const { return nodes_; }
@@ -43,6 +47,8 @@ class Site {
   Random& random_;
   const Family family_;
   model::Policy policy_;
+  std::optional<OrphanCollector> orphans_;  // unless it is part of the built-in controller's model
+  std::map<std::string, Isolation> isolation_at_first_;  // by workload
   std::vector<std::string> nodes_;
   std::vector<std::string> replicas_;
   std::map<std::string, ServerSpec> pods_;
