@@ -75,6 +75,13 @@ groups:
         annotations:
           summary: Most nodes in zone "{{ $labels.zone }}" are not Ready.
 
+      - alert: NodeLifecyclePodNetworkDown
+        expr: |
+          max by (namespace, job) (node_lifecycle_pod_network_down_nodes{job="node-lifecycle-controller"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The pods of {{ $value }} Ready nodes cannot be reached, and still get traffic.
+
       - alert: NodeLifecyclePodsLeftUnready
         expr: |
           max by (namespace, job) (node_lifecycle_pods_left_unready{job="node-lifecycle-controller"}) > 0

@@ -164,6 +164,22 @@ tests:
             exp_annotations:
               summary: Most nodes in zone "east" are not Ready.
 
+  - name: a broken pod network alerts at once, until it is mended
+    interval: 1m
+    input_series:
+      - series: node_lifecycle_pod_network_down_nodes{job="node-lifecycle-controller", instance="a"}
+        values: 0 2 0
+      - series: node_lifecycle_pod_network_down_nodes{job="node-lifecycle-controller", instance="b"}
+        values: 0 2 0
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: NodeLifecyclePodNetworkDown
+        exp_alerts:
+          - exp_labels: {severity: warning, job: node-lifecycle-controller}
+            exp_annotations:
+              summary: The pods of 2 Ready nodes cannot be reached, and still get traffic.
+      - {eval_time: 2m, alertname: NodeLifecyclePodNetworkDown, exp_alerts: []}
+
   - name: unready pods are not counted twice
     interval: 1m
     input_series:

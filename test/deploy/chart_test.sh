@@ -408,7 +408,7 @@ test_good_policy_reaches_the_program() {
           matchExpressions: [{key: a, operator: NotIn, values: [b]}, {key: c, operator: Exists}]
         startupGracePeriod: 0.5h
         recoveryDelay: 0s
-        eviction: {mode: Evict, maxWait: 10m, after: 0s, removeStuckPods: true}
+        eviction: {mode: Evict, maxWait: 10m, after: 0s, podNetworkDownAfter: 2m, removeStuckPods: true}
         fencing: {taints: [node.cloudprovider.kubernetes.io/shutdown], conditions: [PoweredOff], urgent: true}
       - {name: rest, selector: {}, eviction: {mode: Never}}'
   query ConfigMap '.data["policy.yaml"]' >"$scratch/policy.yaml"

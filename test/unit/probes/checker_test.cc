@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "test/unit/probes/fake_network.h"
+#include "test/unit/probes/fake_pods.h"
 
 namespace nlc::probes {
 namespace {
@@ -22,7 +23,7 @@ class CheckerTest : public testing::Test {
   using enum FakeNetwork::State;
 
   static ReadinessCheck Usual() {
-    return {.kind = ReadinessCheck::Kind::kTcp, .port = 20000, .period = 2s};
+    return {.kind = ReadinessCheck::Kind::kTcp, .port = kPodPort, .period = 2s};
   }
 
   void Start(int machine, std::vector<ReadinessCheck> checks, const std::string& address = "") {
@@ -38,8 +39,9 @@ class CheckerTest : public testing::Test {
   }
 
   FakeNetwork net_;
+  FakePods pods_;
   std::map<std::string, CheckResult> results_;
-  Checker checker_{net_.clock, net_, /*allow_loopback=*/false,
+  Checker checker_{net_.clock, net_, pods_, /*allow_loopback=*/false,
                    [this](const kube::Pod& pod, CheckResult result) {
                      results_[std::string(pod.uid())] = result;
                    }};
@@ -52,10 +54,10 @@ TEST_F(CheckerTest, FollowsThePodsPeriodAndThresholds) {
   EXPECT_EQ(After(1s), CheckResult::kPassing);
   net_.Set(1, kRefuses);
   EXPECT_EQ(After(4s), CheckResult::kPassing) << "two failures of three";
-  EXPECT_EQ(After(2s), CheckResult::kFailing);
+  EXPECT_EQ(After(1500ms), CheckResult::kFailing);
   net_.Set(1, kListens);
-  EXPECT_EQ(After(2s), CheckResult::kFailing) << "one success of two";
-  EXPECT_EQ(After(2s), CheckResult::kPassing);
+  EXPECT_EQ(After(1s), CheckResult::kFailing) << "one success of two";
+  EXPECT_EQ(After(1s), CheckResult::kPassing);
   EXPECT_EQ(net_.tries.size(), 6U);
 }
 
@@ -88,8 +90,50 @@ TEST_F(CheckerTest, APodThatFailsAtFirstDoesNotWaitAWholePeriodToPass) {
   EXPECT_EQ(After(2500ms), CheckResult::kFailing);
   net_.Set(1, kListens);
   EXPECT_EQ(After(1s), CheckResult::kPassing);
+  net_.Pass(Checker::kUnsettledFor);
+  net_.tries.clear();
+  net_.Pass(2min);
+  EXPECT_EQ(net_.TriesOf(2, slow.port), 2) << "then its period holds";
+}
+
+TEST_F(CheckerTest, AnInterchangeablePodIsTriedEverySecondAndComparedWithAPeer) {
+  ReadinessCheck slow = Usual();
+  slow.period = 10s;
+  pods_.Add(2, "b");
+  checker_.Start(pods_.Add(1, "a"), {slow});
+  EXPECT_EQ(After(2500ms), CheckResult::kPassing);
+  net_.Set(1, kRefuses);
+  EXPECT_EQ(After(2s), CheckResult::kPassing) << "two failures of three";
+  EXPECT_EQ(net_.TriesOf(2, kPodPort), 0);
+  EXPECT_EQ(After(1s), CheckResult::kFailingAlone);
+  net_.Set(2, kRefuses);
+  EXPECT_EQ(After(1s), CheckResult::kFailing) << "its peer fails too";
+  net_.Pass(5min);
+  net_.Set(1, kListens);
+  EXPECT_EQ(After(1100ms), CheckResult::kPassing);
+  net_.tries.clear();
   net_.Pass(1min);
-  EXPECT_EQ(net_.TriesOf(2, slow.port), Checker::kQuickChecks + 1) << "then its period holds";
+  EXPECT_EQ(net_.tries.size(), 6U) << "once it has settled, its period holds";
+}
+
+TEST_F(CheckerTest, AFirstFailureIsNotEnoughToFailAlone) {
+  pods_.Add(2, "b");
+  net_.Set(1, kRefuses);
+  checker_.Start(pods_.Add(1, "a"), {Usual()});
+  EXPECT_EQ(After(1500ms), CheckResult::kFailing);
+  EXPECT_EQ(After(1s), CheckResult::kFailingAlone);
+}
+
+TEST_F(CheckerTest, HasteCrowdsOutNoPod) {
+  ReadinessCheck slow = Usual();
+  slow.period = 10s;
+  for (int machine = 1; machine <= 2000; ++machine) {
+    if (machine % 10 == 0) net_.Set(machine, kSilent);
+    checker_.Start(pods_.Add(machine, "a"), {slow});
+  }
+  EXPECT_EQ(After(30s), CheckResult::kPassing);
+  EXPECT_GT(net_.tries.size(), 3U * 2000) << "some checks were hurried";
+  EXPECT_EQ(checker_.pods_given_up(), 0U);
 }
 
 TEST_F(CheckerTest, EveryContainerMustPass) {
@@ -103,7 +147,7 @@ TEST_F(CheckerTest, MakesNoCheckThatIsNotOfThePodsOwnAddress) {
   ReadinessCheck elsewhere = Usual();
   elsewhere.host = AddressOf(9);
   Start(1, {elsewhere});
-  Start(2, {Usual(), {.kind = ReadinessCheck::Kind::kExec}});
+  Start(2, {{.kind = ReadinessCheck::Kind::kExec}});
   Start(3, {{.kind = ReadinessCheck::Kind::kHttp, .port = 0}});
   Start(4, {});
   Start(5, std::vector(17, Usual()));

@@ -15,7 +15,6 @@
 #include <utility>
 #include <vector>
 
-#include "model/probes.h"
 #include "probes/network.h"
 #include "test/unit/base/manual_scheduler.h"
 
@@ -53,6 +52,9 @@ class FakeNetwork final : public Network {
     states_[machine] = state;
     for (Line* line : lines_) line->OnChange(machine, state);
   }
+
+  // New tries succeed, while an open connection still waits for its next keep-alive.
+  void Heal(int machine) { states_[machine] = State::kListens; }
 
   void Pass(Duration time) {
     const Instant end = clock.Now() + time;
@@ -95,16 +97,20 @@ class FakeNetwork final : public Network {
     void OnChange(int machine, State state) {
       if (machine != machine_ || !open_ || (state == State::kListens && !silent_)) return;
       next_ = Event::kClosed;
-      if (state == State::kSilent) next_ = Event::kSilent;
+      if (state == State::kSilent) next_ = Event::kLate;
       if (state == State::kListens) next_ = Event::kResumed;
       const Duration until_keep_alive = silent_ ? kKeepAliveInterval : 0s;
-      timer_.ArmIn(state == State::kSilent ? model::kSilentAfter : until_keep_alive);
+      timer_.ArmIn(state == State::kSilent ? kLateAfter : until_keep_alive);
     }
 
    private:
     void Deliver() {
       const Event event = next_;
-      silent_ = event == Event::kSilent;
+      silent_ = event == Event::kLate || event == Event::kSilent;
+      if (event == Event::kLate) {
+        next_ = Event::kSilent;
+        timer_.ArmIn(kSilentAfter - kLateAfter);
+      }
       open_ = event == Event::kOpened || event == Event::kResumed || silent_;
       if (network_.states_[machine_] == State::kHangsUp) OnChange(machine_, State::kHangsUp);
       const auto on_event = on_event_;  // it may destroy this

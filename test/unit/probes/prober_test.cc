@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "test/unit/probes/fake_network.h"
+#include "test/unit/probes/fake_pods.h"
 
 namespace nlc::probes {
 namespace {
@@ -50,10 +51,13 @@ class ProberTest : public testing::Test {
   std::map<int, model::ProbeState> states_;
   std::set<int> ever_lost_;
   std::vector<model::Endpoint> pods_;
+  FakePods no_pods_;
   Prober prober_{net_.clock,
                  net_,
+                 no_pods_,
                  {.own_node = "99"},
                  {.on_change = std::bind_front(&ProberTest::OnChange, this),
+                  .on_pods_change = [](const kube::Node&, const model::PodProbeState&) {},
                   .pods_of = [this](const kube::Node&, size_t) { return pods_; }}};
 };
 
@@ -65,14 +69,58 @@ TEST_F(ProberTest, AtRestEachKubeletGetsOneConnection) {
   EXPECT_EQ(net_.open(), 5U);
 }
 
-TEST_F(ProberTest, FindsAPowerLossInSecondsAndSeesTheReturn) {
+TEST_F(ProberTest, FindsAPowerLossInAboutASecondAndSeesTheReturn) {
   Add(1, 3);
   net_.Set(1, State::kSilent);
-  net_.Pass(4100ms);
+  net_.Pass(1310ms);
   EXPECT_EQ(ever_lost_, std::set{1});
   net_.Set(1, State::kRefuses);
   net_.Pass(1100ms);
   EXPECT_EQ(findings_[1], Finding::kAnswers);
+}
+
+TEST_F(ProberTest, OneLostKeepAliveTroublesNoWitnessAndEndsNoVeto) {
+  Add(1, 3);
+  const Instant opened = states_[1].connected_since;
+  net_.tries.clear();
+  net_.Set(1, State::kSilent);
+  net_.Pass(kLateAfter - 1ms);
+  net_.Heal(1);
+  net_.Pass(100ms);
+  EXPECT_EQ(net_.TriesOf(1), 1);
+  EXPECT_EQ(net_.TriesOf(2) + net_.TriesOf(3), 0);
+  EXPECT_EQ(states_[1].connected_since, opened);
+  EXPECT_TRUE(ever_lost_.empty());
+}
+
+TEST_F(ProberTest, APathThatWasLateGetsMorePatienceForAWhile) {
+  Add(1, 3);
+  const auto is_lost_in_a_blink = [&] {
+    ever_lost_.clear();
+    net_.Set(1, State::kSilent);
+    net_.Pass(1400ms);
+    net_.Set(1, State::kListens);
+    net_.Pass(10s);
+    return !ever_lost_.empty();
+  };
+  EXPECT_TRUE(is_lost_in_a_blink());
+  for (int blink = 0; blink < 5; ++blink) EXPECT_FALSE(is_lost_in_a_blink()) << blink;
+  net_.Pass(30s);
+  EXPECT_TRUE(is_lost_in_a_blink());
+  net_.Set(1, State::kSilent);
+  net_.Pass(3600ms);
+  EXPECT_EQ(findings_[1], Finding::kLost) << "a death is still found";
+}
+
+TEST_F(ProberTest, APortThatWasNeverOpenHasNotClosed) {
+  net_.Set(2, State::kRefuses);
+  Add(1, 2);
+  const Instant crash = net_.clock.Now();
+  net_.Set(1, State::kRefuses);
+  net_.Pass(1min);
+  EXPECT_GT(states_[1].port_closed_at, crash);
+  EXPECT_LT(states_[1].port_closed_at, crash + 200ms);
+  EXPECT_EQ(states_[2].port_closed_at, kLongAgo);
 }
 
 TEST_F(ProberTest, OnlyAMachineThatRanThroughALossHasAConnectionFromBeforeIt) {
@@ -162,7 +210,7 @@ TEST_F(ProberTest, AWholeZoneIsLostOnTheWordOfAFewWitnessesInAnother) {
   int witnesses = 0;
   for (int machine = 200; machine < 210; ++machine) witnesses += net_.TriesOf(machine);
   EXPECT_GE(witnesses, 1);
-  EXPECT_LE(witnesses, 6);
+  EXPECT_LE(witnesses, 15);
 }
 
 TEST_F(ProberTest, AKubeletThatHangsUpGetsAConnectionAnHour) {

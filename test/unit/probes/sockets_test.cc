@@ -111,9 +111,10 @@ TEST_P(SocketsTest, AConnectionOutlastsASilence) {
   const harness::Socket peer = listener.Accept(30s).value();  // NOLINT(*-optional-access)
   peer.SetDeaf(true);
   Run();
+  Run();
   peer.SetDeaf(false);
   Run();
-  EXPECT_THAT(events_, ElementsAre(kOpened, kSilent, kResumed));
+  EXPECT_THAT(events_, ElementsAre(kOpened, kLate, kSilent, kResumed));
 }
 
 TEST_P(SocketsTest, AnErrorOfRoutingIsNeitherAnAnswerNorALackOfRoom) {
