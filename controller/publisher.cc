@@ -11,7 +11,7 @@ std::optional<model::MachineSnapshot> MachineOf(const NodeState& node,
   if (!cluster.settings.probe_nodes) return std::nullopt;
   model::MachineSnapshot machine{.finding = node.machine().finding};
   for (const model::Report& said : cluster.findings.About(node.name())) {
-    if (said.replica != cluster.settings.identity && said.heartbeat == node.heartbeat_id())
+    if (said.replica != cluster.settings.identity && node.IsFresh(said))
       machine.others.push_back(said);
   }
   return machine;

@@ -37,10 +37,11 @@ void PodProbe::OnTimer() {
 
 void PodProbe::Begin() {
   const kube::Node& node = *machine_.order().node;
-  // A machine that has been away since the last round may have rebooted, and its pods with it.
+  // A machine that has been away since the last round, or whose kubelet has, may have rebooted. Its
+  // pods then answer only some time after its node is heard.
   const model::ProbeState& machine = machine_.state();
   const bool answers = machine.finding == model::Finding::kAnswers;
-  if (!answers || machine.since > began_) reached_ = nullptr;
+  if (!answers || std::max(machine.since, machine.port_closed_at) > began_) reached_ = nullptr;
   began_ = scheduler_.Now();
   if (!answers) return Rest(kInterval, {});
 

@@ -17,7 +17,7 @@ std::vector<model::Report> FreshReports(const NodeState& node, const ClusterStat
   std::vector<model::Report> reports;
   if (!cluster.settings.exchanges_findings()) return reports;
   for (const model::Report& report : cluster.findings.About(node.name())) {
-    if (report.heartbeat == node.heartbeat_id()) reports.push_back(report);
+    if (node.IsFresh(report)) reports.push_back(report);
   }
   return reports;
 }
@@ -72,6 +72,11 @@ int64_t NodeState::heartbeat_id() const {
   const kube::NodeCondition* ready = object_->FindCondition(kube::kReady);
   return (lease_ != nullptr ? ticks(lease_->renew_time) : 0) +
          (ready != nullptr ? ticks(ready->last_heartbeat) : 0);
+}
+
+// The deletion of a Lease is no heartbeat. It follows that of its Node, but can be seen first.
+bool NodeState::IsFresh(const model::Report& report) const {
+  return report.heartbeat == heartbeat_id() || report.heartbeat == id_with_deleted_lease_;
 }
 
 void NodeState::OnCheck(std::string_view uid, model::CheckResult result, Instant now) {

@@ -122,6 +122,7 @@ void NodeState::OnDeletedWhileLost(Instant orphaned_at, std::shared_ptr<const mo
 bool NodeState::OnLease(const kube::Change<kube::Lease>& change, const ClusterState& cluster,
                         Journal& journal) {
   const Instant now = cluster.now.instant;
+  if (exists() && change.after == nullptr) id_with_deleted_lease_ = heartbeat_id();
   lease_ = change.after;
   // A kubelet goes on renewing its Lease after its Node has been deleted, and makes it again.
   if (leaves_orphans() && lease_ != nullptr &&
@@ -140,6 +141,7 @@ bool NodeState::OnLease(const kube::Change<kube::Lease>& change, const ClusterSt
 }
 
 void NodeState::OnHeard(const kube::Lease* lease, const Now& now, Journal& journal) {
+  id_with_deleted_lease_.reset();
   proofs_.OnHeartbeat(lease, now);
   comparison_.OnHeard(name_, journal);
   OnSignOfLife(now.instant);

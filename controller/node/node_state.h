@@ -100,6 +100,8 @@ class NodeState {
   const Liveness& liveness() const { return liveness_; }
   // Every replica that has heard the same heartbeats has the same number.
   int64_t heartbeat_id() const;
+  // Whether the report was made since the node's last heartbeat.
+  bool IsFresh(const model::Report& report) const;
   const Evidence& evidence() const { return evidence_; }
   const MachineEvidence& machine() const { return evidence_.machine; }
   const Readiness& readiness() const { return readiness_; }
@@ -134,6 +136,7 @@ class NodeState {
   kube::NodeRef object_;
   Instant changed_at_;
   Instant orphaned_at_ = kNever;
+  std::optional<int64_t> id_with_deleted_lease_;  // until the next heartbeat
   Placement placement_;
   Liveness liveness_;
   Machine machine_;

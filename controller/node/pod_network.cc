@@ -30,8 +30,8 @@ void PodNetwork::OnTime(const kube::Node& node, const Context& context, const No
   const int sites = context.sites_that_lost_it + (finding == PodsFinding::kSilent ? 1 : 0);
   const bool confirmed =
       sites >= (context.counts_twice ? 1 : 2) && runs && finding != PodsFinding::kAnswer;
-  down_until_ =
-      confirmed ? kNever : std::min(down_until_, After(now.instant, model::kReportsRenewedWithin));
+  const Duration lingers = finding == PodsFinding::kAnswer ? 0s : model::kReportsRenewedWithin;
+  down_until_ = confirmed ? kNever : std::min(down_until_, After(now.instant, lingers));
 
   State state = State::kUnknown;
   if (!evidence.Reached(down_until_, now.instant)) {

@@ -259,7 +259,9 @@ Instant Truth::EvacuationDue(const Object& pod, const Object& node) const {
 
 Instant Truth::PodNetworkEvictionDue(const Object& pod, const Object& node,
                                      const model::Pool& pool) const {
-  if (!pool.pod_network_down_after || !IsInterchangeable(pod) || pod.owner_kind == "DaemonSet" ||
+  const Taint taint{std::string(kube::kPodNetworkDownTaint), "", "NoSchedule"};
+  if (!pool.pod_network_down_after || ToleratedUntil(pod, taint, kStart) == kNever ||
+      !IsInterchangeable(pod) || pod.owner_kind == "DaemonSet" ||
       node.StatusOf(kube::kPodNetworkDown) != "True")
     return kNever;
   // From when the write of the condition began.

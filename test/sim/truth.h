@@ -106,7 +106,8 @@ class Truth {
                       const model::Pool& pool) const;
   // The same for an operator's order, which holds only in the failure during which it was given.
   Instant EvacuationDue(const Object& pod, const Object& node) const;
-  // The same for the condition PodNetworkDown. A DaemonSet's pod has no other node to go to.
+  // The same for the condition PodNetworkDown. A DaemonSet's pod, or one that tolerates the taint,
+  // would come back to the node.
   Instant PodNetworkEvictionDue(const Object& pod, const Object& node,
                                 const model::Pool& pool) const;
 

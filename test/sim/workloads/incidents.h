@@ -45,6 +45,7 @@ class Incidents {
   void Hang(const std::string& node, Duration length);
   void ShutDown(const std::string& node, Duration length);
   void Vanish(const std::string& node, Duration length);
+  void PauseAndVanish(const std::string& node, Duration length);
   void DeleteNode(const std::string& node, Duration length);
   void RestartKubelet(const std::string& node, Duration length);
   void CrashKubelet(const std::string& node, Duration length);

@@ -95,6 +95,12 @@ void Incidents::Vanish(const std::string& node, Duration length) {
   Later(delay, [this, node, length] { DeleteNode(node, length); });
 }
 
+void Incidents::PauseAndVanish(const std::string& node, Duration length) {
+  const Duration pause = random_.Between(3s, 10s);
+  FreezeMachine(node, Freeze::kPaused, pause);
+  Later(random_.Between(0s, pause), [this, node, length] { DeleteNode(node, length); });
+}
+
 // Whether or not its machine runs. A kubelet that restarts makes it again, sometimes at once.
 void Incidents::DeleteNode(const std::string& node, Duration length) {
   cluster_.Unregister(node, /*keeps_lease=*/random_.Percent(40));

@@ -97,9 +97,11 @@ class ServingPods final : public Checks {
   Instant HeartbeatRefutesTheLoss(const Object& pod, const Process& leader) const {
     const Instant withdrawn = withdrawn_at_.at(pod.uid);
     const Instant heard = truth_.FirstHeard(pod.node, withdrawn);
+    const Path& path = facts_.Of(pod.node).paths.at(leader.name());
+    // A leader that has never reached the machine cannot tell its path from a reboot.
     const bool still_lost =
-        leader.started() <= withdrawn - 5s &&
-        facts_.Of(pod.node).paths.at(leader.name()).is_dark.EverSince(withdrawn - 2s) &&
+        leader.started() <= std::min(withdrawn - 5s, path.port_is_silent.began() - 1s) &&
+        path.is_dark.EverSince(withdrawn - 2s) &&
         !facts_.Of(pod.node).off.AtAnyTimeSince(withdrawn - 5s);
     return still_lost ? After(heard, 1s) : kNever;
   }
