@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kube/objects/names.h"
+
 namespace nlc::controller {
 
 std::vector<model::Endpoint> ProbeLink::PodsToTry(const kube::Node& node, size_t most) const {
@@ -34,11 +36,15 @@ kube::PodRef ProbeLink::PodOn(const kube::Node& node, size_t turn) const {
   const NodeTable::Entry* entry = nodes_.Find(node);
   if (entry == nullptr) return nullptr;
   const model::PodList& pods = entry->node.pods().list();
+  kube::PodRef peerless;
   for (size_t i = 0; i < pods.size(); ++i) {
     const kube::PodRef& pod = pods[(turn + i) % pods.size()].pod;
-    if (!pod->host_network && HasPeer(pod)) return pod;
+    if (pod->host_network || !cluster_.neighbours.CanTry(*pod, cluster_.now.instant)) continue;
+    if (PeerOf(*pod, 0) != nullptr) return pod;
+    if (peerless == nullptr) peerless = pod;
   }
-  return nullptr;
+  // It takes a peer to show that a pod network is down, but any pod shows that it works again.
+  return node.StatusOf(kube::kPodNetworkDown) == kube::ConditionStatus::kTrue ? peerless : nullptr;
 }
 
 kube::PodRef ProbeLink::PeerOf(const kube::Pod& pod, size_t turn) const {

@@ -101,20 +101,23 @@ void Checker::OnOutcome(Watched& watched, Check& check, bool passed) {
     check.run = 0;
   }
 
-  // If a peer fails the same check, the fault may be ours, or the whole workload's.
-  const bool asks_peer = check.failures >= check.spec.failure_threshold &&
+  // If a peer fails the same check, the fault may be ours, or the whole workload's. Such a fault
+  // can end between the two checks, so the peer must pass both before and after the last failure.
+  const bool asks_peer = !passed && check.failures + 1 >= check.spec.failure_threshold &&
                          watched.pod->interchangeable && HasRoomToSpare() &&
                          finder_.Latest(*watched.pod) != nullptr;
-  const kube::PodRef peer = asks_peer ? finder_.PeerOf(*watched.pod, watched.peer_turn++) : nullptr;
+  const kube::PodRef peer = asks_peer ? finder_.PeerOf(*watched.pod, watched.peer_turn) : nullptr;
   const std::optional<IpAddress> address =
       Connectable(peer != nullptr ? peer->address() : "", allow_loopback_);
   if (!address) return End(watched, check, /*peer_passes=*/false);
-  Send(check, *address,
-       [this, &watched, &check](bool peer_passes) { End(watched, check, peer_passes); });
+  Send(check, *address, [this, &watched, &check](bool peer_passes) {
+    if (!peer_passes) ++watched.peer_turn;
+    End(watched, check, peer_passes);
+  });
 }
 
 void Checker::End(Watched& watched, Check& check, bool peer_passes) {
-  check.peer_passes = peer_passes;
+  check.peer_passes = peer_passes ? check.peer_passes + 1 : 0;
   // Only an interchangeable pod is withdrawn and returned. Any other keeps the time that its own
   // period gives it to fail.
   const Instant now = scheduler_.Now();
@@ -130,7 +133,8 @@ void Checker::End(Watched& watched, Check& check, bool peer_passes) {
   };
   CheckResult result = any(CheckResult::kPending) ? CheckResult::kPending : CheckResult::kPassing;
   if (any(CheckResult::kFailing)) result = CheckResult::kFailing;
-  if (std::ranges::any_of(watched.checks, &Check::peer_passes)) result = CheckResult::kFailingAlone;
+  if (std::ranges::any_of(watched.checks, [](const Check& it) { return it.peer_passes >= 2; }))
+    result = CheckResult::kFailingAlone;
   if (result != std::exchange(watched.result, result)) on_result_(*watched.pod, result);
 }
 

@@ -53,9 +53,9 @@ class Checker {
 
     const kube::ReadinessCheck spec;
     model::CheckResult result = model::CheckResult::kPending;
-    int run = 0;               // of outcomes in a row that contradict the result
-    int failures = 0;          // in a row
-    bool peer_passes = false;  // it was asked after the last failure
+    int run = 0;          // of outcomes in a row that contradict the result
+    int failures = 0;     // in a row
+    int peer_passes = 0;  // in a row, each after a failure
     Instant began;
     Instant due;  // by its period
     std::unique_ptr<Connection> connection;

@@ -16,8 +16,9 @@ class PodFinder {
   virtual ~PodFinder() = default;
   // The latest version of the pod, or null if it is no longer such a pod.
   virtual kube::PodRef Latest(const kube::Pod& pod) = 0;
-  // OnNode gives no pod on the host's network. In these two, each `turn` gives another pod. They
-  // give null if there is none.
+  // OnNode gives no pod on the host's network. For a node with the PodNetworkDown condition, it
+  // falls back on a pod without a peer. In these two, each `turn` gives another pod. They give null
+  // if there is none.
   virtual kube::PodRef OnNode(const kube::Node& node, size_t turn) = 0;
   virtual kube::PodRef PeerOf(const kube::Pod& pod, size_t turn) = 0;
 };

@@ -36,7 +36,7 @@ struct MachineEvidence {
   Instant lost_unopposed_from = kNever;  // to this replica, once the others could have objected
   Instant connected_since = kNever;
   Instant awaits_try_after = kNever;  // the node was heard then, and has not been tried since
-  Instant port_closed_at = kNever;    // the kubelet's, which has given no sign of life since
+  Instant port_closed_at = kNever;    // the kubelet's, until it opens or the kubelet is heard
 
   Instant alive_at = kLongAgo;  // the kubelet's last sign of life
 };

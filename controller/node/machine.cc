@@ -46,6 +46,8 @@ void Machine::OnTime(const Context& context, model::NodeGrace grace, Instant now
   // If a lost machine's address has gone to another machine, so has the connection.
   const Instant connected_since =
       shared && state_ == State::kLost ? kNever : probe_.connected_since;
+  const bool kubelet_is_back =
+      IsHeardAfter(probe_.port_closed_at) || probe_.connected_since != kNever;
   evidence.machine = {
       .finding = finding,
       .answers = answers,
@@ -60,7 +62,7 @@ void Machine::OnTime(const Context& context, model::NodeGrace grace, Instant now
           context.answers_another ? kNever : After(reported_at_, model::kObjectionWithin),
       .connected_since = connected_since,
       .awaits_try_after = std::min(AwaitsTryAfter(), NextTryForPods(context, now)),
-      .port_closed_at = IsHeardAfter(probe_.port_closed_at) ? kNever : probe_.port_closed_at,
+      .port_closed_at = kubelet_is_back ? kNever : probe_.port_closed_at,
       .alive_at = alive_at_};
 }
 

@@ -50,7 +50,7 @@ Instant ShieldDue(ShieldReason reason, const NodeState& node, const ClusterState
     return inherited ? cluster.caches.judging_since() : *last + grace.shield_interval();
   }
   Instant heard = liveness.last_heard();
-  if (!liveness.ever_heard()) {
+  if (!liveness.ever_heard() && heard <= cluster.caches.judging_since()) {
     // The built-in controller's timer did not start again when this replica did. The Lease's
     // renewTime shows how long that timer has run. If it is in the future, shield at once.
     const std::optional<WallTime> stamp = node.lease()->renew_time;

@@ -259,8 +259,10 @@ bool Circumstances::WasInPlainView(const std::string& node, Instant from) const 
 }
 
 bool Circumstances::IsOnlySuspect(const std::string& node, Instant since) const {
-  return std::ranges::all_of(cluster_.store().All(Kind::kNode), [&](const auto& entry) {
-    return entry.first == node || !Of(entry.first).suspect.AtAnyTimeSince(since);
+  return std::ranges::all_of(last_versions_, [&](const auto& entry) {
+    const NodeFacts& other = Of(entry.first);
+    return entry.first == node || other.deleted.EverSince(since) ||
+           !other.suspect.AtAnyTimeSince(since);
   });
 }
 

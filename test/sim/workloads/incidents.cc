@@ -16,33 +16,15 @@ Incidents::Incidents(Cluster& cluster, Site& site, Circumstances& facts, Family 
       &Self::FreezeKubelet, &Self::CutFromApi, &Self::CutEveryKubelet, &Self::LosePowerWithProof,
       &Self::PauseMachine,  &Self::Hang};
   if (cluster.flags().controller.probe_nodes) {
-    incidents_.insert(incidents_.end(), {&Self::CutFromReplicas,
-                                         &Self::CutFromReplicas,
-                                         &Self::Reboot,
-                                         &Self::Reboot,
-                                         &Self::PauseMachine,
-                                         &Self::PauseMachine,
-                                         &Self::PauseAndDie,
-                                         &Self::RollBlips,
-                                         &Self::BreakPodUnseen,
-                                         &Self::BreakPodUnseen,
-                                         &Self::RestartDuringVeto,
-                                         &Self::LoseMostMachines,
-                                         &Self::ReuseNodesAddress,
-                                         &Self::ReusePodsAddress,
-                                         &Self::LoseZone,
-                                         &Self::BreakPodNetwork,
-                                         &Self::PauseAndVanish,
-                                         &Self::Hang,
-                                         &Self::ShutDown,
-                                         &Self::ShutDown,
-                                         &Self::Vanish,
-                                         &Self::Vanish,
-                                         &Self::BreakPodNetwork,
-                                         &Self::BreakPodNetwork,
-                                         &Self::BreakPodNetwork,
-                                         &Self::HideWorkloadUnseen,
-                                         &Self::HideWorkloadUnseen});
+    incidents_.insert(
+        incidents_.end(),
+        {&Self::PauseAndDie, &Self::RollBlips, &Self::RestartDuringVeto, &Self::LoseMostMachines,
+         &Self::ReuseNodesAddress, &Self::ReusePodsAddress, &Self::Hang, &Self::PauseAndVanish});
+    for (const Incident incident :
+         {&Self::CutFromReplicas, &Self::Reboot, &Self::PauseMachine, &Self::BreakPodUnseen,
+          &Self::LoseZone, &Self::ShutDown, &Self::Vanish, &Self::HideWorkloadUnseen})
+      incidents_.insert(incidents_.end(), 2, incident);
+    incidents_.insert(incidents_.end(), 5, &Self::BreakPodNetwork);
     for (const Incident incident :
          {&Self::RestartKubelet, &Self::RestartNetworkPlugin, &Self::BreakEveryPodNetwork,
           &Self::Isolate, &Self::TroubleWorkload, &Self::Stall, &Self::DeleteNode}) {

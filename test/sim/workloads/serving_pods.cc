@@ -134,13 +134,16 @@ class ServingPods final : public Checks {
     const auto [entry, is_first] = withdrawn_at_.try_emplace(pod.uid, now());
     const Instant before = std::exchange(entry->second, now());
     const NodeFacts& facts = facts_.Of(pod.node);
-    const bool same_fault = std::ranges::all_of(facts.paths, [&](const auto& path) {
-      const Stretch& passes = facts_.OfPod(pod).paths.at(path.first).passes;
-      return (!IsWithdrawnForItsCheck(pod) ||
-              std::max(passes.changed(), facts.mute.changed()) < before) &&
-             facts.deleted.changed() < before && path.second.port_is_silent.changed() < before &&
-             path.second.is_dark.changed() < before;
-    });
+    const bool for_check = IsWithdrawnForItsCheck(pod);
+    const bool same_cause = std::exchange(was_for_check_[pod.uid], for_check) == for_check;
+    const bool same_fault =
+        same_cause && std::ranges::all_of(facts.paths, [&](const auto& path) {
+          const Stretch& passes = facts_.OfPod(pod).paths.at(path.first).passes;
+          return (!for_check || std::max(passes.changed(), facts.mute.changed()) < before) &&
+                 facts.deleted.changed() < before &&
+                 path.second.port_is_silent.changed() < before &&
+                 path.second.is_dark.changed() < before;
+        });
     // A leader whose own path is sound returns the pods, and the next leader's may not be.
     const bool other_leader =
         returned_by_.contains(pod.uid) && returned_by_[pod.uid] != request.replica;
@@ -163,6 +166,7 @@ class ServingPods final : public Checks {
 
   std::map<std::string, Instant> withdrawn_at_;            // by uid
   std::map<std::string, std::vector<Instant>> turned_at_;  // the same
+  std::map<std::string, bool> was_for_check_;              // the same
   std::map<std::string, std::string> returned_by_;         // the same
 };
 
