@@ -31,14 +31,17 @@ class FailingPods final : public Checks {
     const Place& place = facts_.SenderOf(request).place();
     const Stretch& passes = facts_.OfPod(pod).paths.at(place.replica).passes;
     const Instant lately = facts_.KnownBy(request) - kResultLasts;
-    const bool fails_now = !passes.on() && passes.until() + kFailuresTake <= request.began + 10ms;
+    // A moment in which it would have passed can fall between two checks.
+    const bool unseen = passes.until() < After(passes.began(), kSlack);
+    const Instant fails_from = unseen ? passes.previous_end() : passes.until();
+    const bool fails_now = !passes.on() && After(fails_from, kFailuresTake) <= request.began + 10ms;
     const Instant failed_from = passes.previous_end();
     const bool failed_lately =
         passes.began() >= lately && After(failed_from, kFailuresTake) <= passes.began();
     Require("false-failure", fails_now || failed_lately, pod,
             "was withdrawn, but had not failed its check up to the threshold");
     Require("shared-failure",
-            fails_now ? HasPeerThatReacted(pod, place, std::max(lately, passes.until()), now())
+            fails_now ? HasPeerThatReacted(pod, place, std::max(lately, fails_from), now())
                       : HasPeerThatReacted(pod, place, failed_from, passes.began()),
             pod, "was withdrawn, but all of its peers had failed the same check");
   }
