@@ -99,11 +99,12 @@ void Controller::OnNode(const kube::Change<kube::Node>& change) {
   const auto& [before, after, watched] = change;
   Entry& entry = nodes_.Touch((after != nullptr ? after : before)->name);
   NodeState& node = entry.node;
-  if (node.leaves_orphans()) node.OnDeleted();  // it has been made again
+  if (node.leaves_orphans()) EndOrphans(node);  // it has been made again
   if (after != nullptr && (before == nullptr || before->labels != after->labels))
     Place(node, *after);
+  if (after == nullptr) Forget(entry);
   if (cluster_.settings.probe_nodes) probes().OnNode(change, node);
-  if (after == nullptr) return Forget(entry);
+  if (after == nullptr) return;
 
   if (before != nullptr) other_.OnNode(change, node, cluster_, journal_);
   if (before == nullptr && cluster_.leading() && announces_nodes())
@@ -204,6 +205,11 @@ void Controller::Forget(Entry& entry) {
     nodes_.removed.push_back(
         {.snapshot = std::exchange(entry.published, nullptr), .deleted = true});
   }
+}
+
+void Controller::EndOrphans(NodeState& node) {
+  orders_.probes.push_back({.node = node.object(), .deleted = true});
+  node.OnDeleted();
 }
 
 void Controller::Hear(const NodeState& node) {

@@ -113,6 +113,7 @@ class Controller {
   bool announces_nodes() const { return !cluster_.settings.leaves_steps_to_built_in(); }
   void Place(NodeState& node, const kube::Node& object);
   void Forget(Entry& entry);
+  void EndOrphans(NodeState& node);
   void Hear(const NodeState& node);
   void ReleaseBacklog(NodeState& node);
 

@@ -23,35 +23,35 @@ std::vector<model::Endpoint> ProbeLink::PodsToTry(const kube::Node& node, size_t
   return endpoints;
 }
 
-kube::PodRef ProbeLink::Latest(const kube::Pod& pod) const {
+kube::PodRef ProbeLink::Comparable(const kube::Pod& pod) const {
   const auto entry = nodes_.entries.find(*pod.node);
   const kube::PodRef latest =
       entry != nodes_.entries.end() ? entry->second.node.pods().Latest(pod) : nullptr;
-  return HasPeer(latest) ? latest : nullptr;
+  const bool comparable = latest != nullptr &&
+                          cluster_.neighbours.CanTry(*latest, cluster_.now.instant) &&
+                          PeerOf(*latest, 0) != nullptr;
+  return comparable ? latest : nullptr;
 }
 
-kube::PodRef ProbeLink::PodOn(const kube::Node& node, size_t turn) const {
+std::vector<kube::PodRef> ProbeLink::PodsOn(const kube::Node& node) const {
+  std::vector<kube::PodRef> pods;
   const NodeTable::Entry* entry = nodes_.Find(node);
-  if (entry == nullptr) return nullptr;
-  const model::PodList& pods = entry->node.pods().list();
-  for (size_t i = 0; i < pods.size(); ++i) {
-    const kube::PodRef& pod = pods[(turn + i) % pods.size()].pod;
-    if (!pod->host_network && HasPeer(pod)) return pod;
+  if (entry == nullptr) return pods;
+  for (const auto& [pod, bound_at] : entry->node.pods().list()) {
+    if (!pod->host_network && !pod->address().empty() &&
+        !cluster_.neighbours.WasShared(pod->address(), cluster_.now.instant))
+      pods.push_back(pod);
   }
-  return nullptr;
+  return pods;
 }
 
 kube::PodRef ProbeLink::PeerOf(const kube::Pod& pod, size_t turn) const {
   return cluster_.neighbours.PeerOf(pod, cluster_.settings.site, turn, cluster_.now.instant);
 }
 
-bool ProbeLink::HasPeer(const kube::PodRef& pod) const {
-  return pod != nullptr && cluster_.neighbours.CanTry(*pod, cluster_.now.instant) &&
-         PeerOf(*pod, 0) != nullptr;
-}
-
 void ProbeLink::OnProbe(const kube::Node& node, const model::ProbeState& probe) {
-  if (nodes_.Find(node) != nullptr) nodes_.Touch(node.name).node.OnProbe(probe);
+  if (nodes_.Find(node, NodeTable::Include::kThoseWithOrphans) != nullptr)
+    nodes_.Touch(node.name).node.OnProbe(probe);
 }
 
 void ProbeLink::OnPodProbe(const kube::Node& node, const model::PodProbeState& probe) {
@@ -70,6 +70,7 @@ void ProbeLink::OnNode(const kube::Change<kube::Node>& change, const NodeState& 
   const auto& [before, after, watched] = change;
   cluster_.neighbours.OnNode(change, cluster_.now.instant);
   TouchAffectedNeighbours();
+  if (node.leaves_orphans()) return;  // its machine may only be pausing, so the probe goes on
   orders_.probes.push_back({.node = after != nullptr ? after : before,
                             .zone = node.placement().zone,
                             .worker = node.placement().worker,

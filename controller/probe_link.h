@@ -29,8 +29,8 @@ class ProbeLink {
   Orders TakeOrders() { return std::exchange(orders_, {}); }
   std::vector<model::Endpoint> PodsToTry(const kube::Node& node, size_t most) const;
   // As probes::PodFinder has them.
-  kube::PodRef Latest(const kube::Pod& pod) const;
-  kube::PodRef PodOn(const kube::Node& node, size_t turn) const;
+  kube::PodRef Comparable(const kube::Pod& pod) const;
+  std::vector<kube::PodRef> PodsOn(const kube::Node& node) const;
   kube::PodRef PeerOf(const kube::Pod& pod, size_t turn) const;
   void OnProbe(const kube::Node& node, const model::ProbeState& probe);
   void OnPodProbe(const kube::Node& node, const model::PodProbeState& probe);
@@ -43,7 +43,6 @@ class ProbeLink {
   void OnPlan(const Symbol& node, const Outlook& before, const Outlook& after);
 
  private:
-  bool HasPeer(const kube::PodRef& pod) const;
   void TouchAffectedNeighbours();
 
   NodeTable& nodes_;

@@ -38,6 +38,8 @@ void Controller::ReplanNext() {
 
 Plan Controller::Replan(Entry& entry) {
   NodeState& node = entry.node;
+  if (node.leaves_orphans() && (node.orphaned_at() == kNever || node.pods().list().empty()))
+    EndOrphans(node);
   if (node.exists()) node.OnTime(cluster_, journal_);
   Plan plan = node.exists() || node.leaves_orphans() ? PlanNode(node, cluster_) : Plan();
 

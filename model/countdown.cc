@@ -55,7 +55,11 @@ std::optional<Eviction> PlanEviction(const BoundPod& bound,
     const Instant until = ToleratedUntil(bound, countdown);
     if (until == kNever) continue;
     const Instant due = std::max(countdown.outages.PutOff(until), countdown.not_before);
-    if (!first || std::tie(countdown.held, due) < std::tie(first->cause->held, first->due)) {
+    // A budget may refuse an eviction for a pod network for ever, which must hide no NoExecute
+    // taint.
+    if (!first ||
+        std::tuple(countdown.held, countdown.is_for_pod_network(), due) <
+            std::tuple(first->cause->held, first->cause->is_for_pod_network(), first->due)) {
       first = Eviction{&countdown, until, due};
     }
   }

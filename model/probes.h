@@ -101,7 +101,8 @@ enum class CheckResult : uint8_t {
   kPending,
   kPassing,
   kFailing,
-  kFailingAlone,  // up to its threshold, while a pod of its workload on another node passes
+  kFailingAlone,  // up to its threshold, while a pod of its workload on another node passes each
+                  // time
   kCannotCheck,
 };
 

@@ -92,36 +92,47 @@ void Checker::Send(Check& check, const IpAddress& address, std::function<void(bo
 
 void Checker::OnOutcome(Watched& watched, Check& check, bool passed) {
   // The first outcome stands by itself: a pod that has never passed may be behind a NetworkPolicy.
+  // Failures count a period apart, as the kubelet's would, so haste costs a kept pod no time.
   const CheckResult outcome = passed ? CheckResult::kPassing : CheckResult::kFailing;
   const int threshold = passed ? check.spec.success_threshold : check.spec.failure_threshold;
-  check.failures = passed ? 0 : check.failures + 1;
-  check.run = outcome == check.result ? 0 : check.run + 1;
+  if (passed || check.began >= check.next_failure_counts_from) {
+    check.next_failure_counts_from = passed ? kLongAgo : check.began + check.spec.period;
+    check.run = outcome == check.result ? 0 : check.run + 1;
+  }
   if (check.result == CheckResult::kPending || check.run >= threshold) {
     check.result = outcome;
     check.run = 0;
   }
-
-  // If a peer fails the same check, the fault may be ours, or the whole workload's.
-  const bool asks_peer = check.failures >= check.spec.failure_threshold &&
-                         watched.pod->interchangeable && HasRoomToSpare() &&
-                         finder_.Latest(*watched.pod) != nullptr;
-  const kube::PodRef peer = asks_peer ? finder_.PeerOf(*watched.pod, watched.peer_turn++) : nullptr;
-  const std::optional<IpAddress> address =
-      Connectable(peer != nullptr ? peer->address() : "", allow_loopback_);
-  if (!address) return End(watched, check, /*peer_passes=*/false);
-  Send(check, *address,
-       [this, &watched, &check](bool peer_passes) { End(watched, check, peer_passes); });
+  if (!passed && watched.pod->interchangeable && finder_.Comparable(*watched.pod) != nullptr)
+    return AskPeer(watched, check);
+  check.lone_failures = 0;
+  End(watched, check);
 }
 
-void Checker::End(Watched& watched, Check& check, bool peer_passes) {
-  check.peer_passes = peer_passes;
-  // Only an interchangeable pod is withdrawn and returned. Any other keeps the time that its own
-  // period gives it to fail.
+// If a peer fails the same check now and then, the fault may be ours, or the whole workload's.
+void Checker::AskPeer(Watched& watched, Check& check) {
+  const kube::PodRef peer = finder_.PeerOf(*watched.pod, watched.peer_turn);
+  const std::optional<IpAddress> address = Connectable(peer->address(), allow_loopback_);
+  if (!address || !HasRoomToSpare()) return End(watched, check);
+  Send(check, *address, [this, &watched, &check](bool peer_passes) {
+    check.lone_failures = peer_passes ? check.lone_failures + 1 : 0;
+    if (!peer_passes) ++watched.peer_turn;
+    if (check.fails_alone()) {
+      check.result = CheckResult::kFailing;
+      check.run = 0;
+    }
+    End(watched, check);
+  });
+}
+
+void Checker::End(Watched& watched, Check& check) {
+  // Only an interchangeable pod is withdrawn and returned. Any other is hurried only to its first
+  // pass.
   const Instant now = scheduler_.Now();
   const bool unsettled = now < watched.started + kUnsettledFor;
   const bool failing = check.result == CheckResult::kFailing;
-  const bool hurries = watched.pod->interchangeable ? unsettled || failing || check.failures > 0
-                                                    : unsettled && failing;
+  const bool hurries =
+      watched.pod->interchangeable ? unsettled || failing || check.run > 0 : unsettled && failing;
   check.due = std::max(check.due, now);
   check.timer.ArmAt(hurries ? std::min(check.due, check.began + 1s) : check.due);
 
@@ -130,7 +141,7 @@ void Checker::End(Watched& watched, Check& check, bool peer_passes) {
   };
   CheckResult result = any(CheckResult::kPending) ? CheckResult::kPending : CheckResult::kPassing;
   if (any(CheckResult::kFailing)) result = CheckResult::kFailing;
-  if (std::ranges::any_of(watched.checks, &Check::peer_passes)) result = CheckResult::kFailingAlone;
+  if (std::ranges::any_of(watched.checks, &Check::fails_alone)) result = CheckResult::kFailingAlone;
   if (result != std::exchange(watched.result, result)) on_result_(*watched.pod, result);
 }
 

@@ -51,11 +51,13 @@ class Checker {
   struct Check {
     Check(Checker& checker, Watched& watched, kube::ReadinessCheck what);
 
+    bool fails_alone() const { return lone_failures >= spec.failure_threshold; }
+
     const kube::ReadinessCheck spec;
     model::CheckResult result = model::CheckResult::kPending;
-    int run = 0;               // of outcomes in a row that contradict the result
-    int failures = 0;          // in a row
-    bool peer_passes = false;  // it was asked after the last failure
+    int run = 0;  // of outcomes in a row that contradict the result
+    Instant next_failure_counts_from = kLongAgo;
+    int lone_failures = 0;  // in a row, after each of which a peer passed
     Instant began;
     Instant due;  // by its period
     std::unique_ptr<Connection> connection;
@@ -74,7 +76,8 @@ class Checker {
   void Begin(Watched& watched, Check& check);
   void Send(Check& check, const IpAddress& address, std::function<void(bool passed)> on_done);
   void OnOutcome(Watched& watched, Check& check, bool passed);
-  void End(Watched& watched, Check& check, bool peer_passes);
+  void AskPeer(Watched& watched, Check& check);
+  void End(Watched& watched, Check& check);
   bool HasRoomToSpare() const;
 
   Scheduler& scheduler_;

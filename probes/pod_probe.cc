@@ -12,6 +12,12 @@ namespace {
 using model::PodsFinding;
 
 constexpr size_t kPeersAtOnce = 3;
+constexpr size_t kOthersAtOnce = 2;
+// A prime, so that turns come to every pod, and do not dwell in one namespace.
+constexpr size_t kStride = 257;
+// Where a NetworkPolicy denies every try, they become rare.
+constexpr int kMostFruitlessRounds = 15;
+constexpr Duration kLongInterval = 1min;
 // Between rounds, from a pod's first silence until the pod network counts as down.
 constexpr Duration kShortInterval = 1500ms;
 // Rounds begin on this grid, so that thousands of nodes cost few wake-ups.
@@ -32,7 +38,7 @@ void PodProbe::OnTimer() {
   if (phase_ == Phase::kTrying) return OnSilence();
   if (phase_ == Phase::kBooked) return Begin();
   phase_ = Phase::kBooked;
-  timer_.ArmAt(owner_.Book(reached_is_silent_ ? 2 + kPeersAtOnce : 1, /*urgent=*/false));
+  timer_.ArmAt(owner_.BookForPods(reached_is_silent_ ? 1 + kOthersAtOnce + kPeersAtOnce : 1));
 }
 
 void PodProbe::Begin() {
@@ -44,20 +50,38 @@ void PodProbe::Begin() {
   began_ = scheduler_.Now();
   if (!answers) return Rest(kInterval, {});
 
-  if (reached_ != nullptr) reached_ = pods_.Latest(*reached_);
-  if (reached_ == nullptr) {
-    silent_since_ = kNever;
-    // The condition says that replicas have reached pods here, and outlasts both.
-    reached_is_silent_ = node.StatusOf(kube::kPodNetworkDown) == kube::ConditionStatus::kTrue;
-    if (reached_is_silent_) reached_ = pods_.OnNode(node, turn_);
-  }
   phase_ = Phase::kTrying;
   peer_answered_ = could_not_try_ = false;
   timer_.ArmIn(kTryTakes);
-  Try(reached_);
-  if (reached_ != nullptr && !reached_is_silent_) return;
+  if (reached_ != nullptr) reached_ = pods_.Comparable(*reached_);
+  if (reached_ != nullptr && !reached_is_silent_) return Try(reached_);
 
-  if (const kube::PodRef other = pods_.OnNode(node, ++turn_); other != reached_) Try(other);
+  std::vector<kube::PodRef> pods = pods_.PodsOn(node);
+  ++turn_;
+  if (reached_ == nullptr) {
+    silent_since_ = kNever;
+    // The condition shows that replicas have reached pods here, even if those pods are gone.
+    reached_is_silent_ = node.StatusOf(kube::kPodNetworkDown) == kube::ConditionStatus::kTrue;
+    if (!reached_is_silent_) return Try(NextComparable(pods));
+    reached_ = NextComparable(pods);
+  }
+  Try(reached_);
+  TryPeers();
+  // Any other pod's answer refutes a break, even a refusal.
+  std::erase(pods, reached_);
+  for (size_t i = 0; i < std::min(kOthersAtOnce, pods.size()); ++i)
+    Try(pods[(turn_ * kOthersAtOnce + i) * kStride % pods.size()]);
+}
+
+kube::PodRef PodProbe::NextComparable(const std::vector<kube::PodRef>& pods) {
+  std::vector<kube::PodRef> comparable;
+  for (const kube::PodRef& pod : pods) {
+    if (pods_.Comparable(*pod) != nullptr) comparable.push_back(pod);
+  }
+  return comparable.empty() ? nullptr : comparable[turn_ * kStride % comparable.size()];
+}
+
+void PodProbe::TryPeers() {
   std::vector<kube::PodRef> peers;
   for (size_t i = 0; reached_ != nullptr && i < kPeersAtOnce; ++i) {
     const kube::PodRef peer = pods_.PeerOf(*reached_, turn_ * kPeersAtOnce + i);
@@ -78,6 +102,7 @@ void PodProbe::Try(const kube::PodRef& pod) {
     reached_ = pod;
     reached_is_silent_ = false;
     silent_since_ = kNever;
+    fruitless_rounds_ = 0;
     Rest(kInterval, {.finding = PodsFinding::kAnswer});
   }));
 }
@@ -86,8 +111,10 @@ void PodProbe::OnSilence() {
   const bool asked_peers = std::exchange(reached_is_silent_, reached_ != nullptr);
   if (reached_ == nullptr || could_not_try_ || (asked_peers && !peer_answered_)) {
     silent_since_ = kNever;
-    return Rest(kInterval, {});
+    fruitless_rounds_ = tries_.empty() ? 0 : fruitless_rounds_ + 1;
+    return Rest(fruitless_rounds_ > kMostFruitlessRounds ? kLongInterval : kInterval, {});
   }
+  fruitless_rounds_ = 0;
   silent_since_ = std::min(silent_since_, began_);
   if (scheduler_.Now() < silent_since_ + model::kPodNetworkDownAfter)
     return Rest(kShortInterval, {});

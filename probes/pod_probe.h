@@ -25,7 +25,8 @@ class PodProbe {
   class Owner {
    public:
     virtual ~Owner() = default;
-    virtual Instant Book(int tries, bool urgent) = 0;
+    // Books so many tries, and returns when they may begin.
+    virtual Instant BookForPods(int tries) = 0;
     // Null if the pod's address is forbidden, or if a proxy may answer in its place.
     virtual std::unique_ptr<Connection> TryPod(const kube::Pod& pod,
                                                std::function<void(Network::Event)> on_event) = 0;
@@ -43,7 +44,9 @@ class PodProbe {
 
   void OnTimer();
   void Begin();
+  kube::PodRef NextComparable(const std::vector<kube::PodRef>& pods);
   void Try(const kube::PodRef& pod);
+  void TryPeers();
   void OnSilence();
   void Rest(Duration interval, model::PodProbeState state);
 
@@ -57,6 +60,7 @@ class PodProbe {
   bool reached_is_silent_ = false;
   Instant silent_since_ = kNever;  // without a break, while its peers answered
   size_t turn_ = 0;
+  int fruitless_rounds_ = 0;  // in a row, in which no pod here or elsewhere answered
   // Of the present round of tries.
   Instant began_;
   bool peer_answered_ = false;

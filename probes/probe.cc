@@ -46,7 +46,16 @@ void Probe::TryAgain() {
   Rest(0s, state_.finding == Finding::kLost ? Reach::kPods : Reach::kNode);
 }
 
+void Probe::Suspect() {
+  if (phase_ != Phase::kConnected) return;
+  timer_.ArmIn(kLateAfter + kQuickTryTakes);
+  model::ProbeState state = state_;
+  state.in_doubt = true;
+  Publish(state);
+}
+
 void Probe::OnTimer() {
+  if (phase_ == Phase::kConnected) return Find(Finding::kAnswers);
   if (phase_ == Phase::kBooked) return Begin();
   if (phase_ == Phase::kTrying) return OnSilence();
   phase_ = Phase::kBooked;
@@ -170,6 +179,7 @@ void Probe::OnSilence() {
   } else {
     Rest(0s, Reach::kPods);
     silent_line_.silent = true;
+    for (const auto& [witness, connection] : round.witnesses->unanswered) owner_.Suspect(witness);
     Publish({.finding = Finding::kLost, .since = round.began, .last_failed_try = round.began});
   }
 }

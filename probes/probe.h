@@ -14,8 +14,9 @@
 #define NLC_PROBES_PROBE_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
-#include <optional>
+#include <string>
 #include <vector>
 
 #include "base/scheduler.h"
@@ -31,7 +32,7 @@ inline constexpr Duration kTryTakes = 1s;
 struct Witnesses {
   Instant began;
   bool answered = false;
-  std::vector<std::unique_ptr<Connection>> tries;
+  std::map<std::string, std::unique_ptr<Connection>> unanswered;  // by node
 };
 
 class Probe {
@@ -47,6 +48,7 @@ class Probe {
     virtual std::vector<std::unique_ptr<Connection>> TryPods(
         const Probe& probe, const std::function<void(Network::Event)>& on_event) = 0;
     virtual std::shared_ptr<const Witnesses> AskWitnesses(const Probe& probe) = 0;
+    virtual void Suspect(const std::string& node) = 0;
     virtual void OnChange(const Probe& probe) = 0;
   };
 
@@ -56,6 +58,9 @@ class Probe {
 
   // Tries a machine that does not answer now, whatever try was under way or planned.
   void TryAgain();
+  // The machine did not answer as a witness, so it is in doubt until its next keep-alive. That
+  // shows a wide loss as such when its first machine is found.
+  void Suspect();
 
   // The node's address and port must be the same.
   void set_order(model::ProbeOrder order) { order_ = std::move(order); }

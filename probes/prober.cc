@@ -13,7 +13,7 @@ namespace {
 using model::Finding;
 using Event = Network::Event;
 
-constexpr size_t kMostWitnesses = 3;
+constexpr size_t kMostWitnesses = 3;  // in the suspect's zone, and as many in others
 // When a zone fails, its machines share witnesses that were tried up to this much before them.
 constexpr Duration kWitnessesSharedFor = 50ms;
 // IANA has never assigned it.
@@ -80,8 +80,7 @@ void Prober::Admit(const model::ProbeOrder& order) {
   hooks_.on_change(node, {.finding = finding, .since = scheduler_.Now()});
 }
 
-Instant Prober::Book(int tries, bool urgent) {
-  TokenBucket& budget = urgent ? urgent_ : routine_;
+Instant Prober::Book(int tries, TokenBucket& budget) {
   const Instant from = std::max(budget.ReadyAt(), scheduler_.Now());
   for (int i = 0; i < tries; ++i) budget.Take(scheduler_.Now());
   return from;
@@ -107,7 +106,9 @@ std::vector<std::unique_ptr<Connection>> Prober::TryPods(
 std::unique_ptr<Connection> Prober::TryPod(const kube::Pod& pod,
                                            std::function<void(Event)> on_event) {
   const std::optional<IpAddress> address = Connectable(pod.address(), options_.allow_loopback);
-  return address && path_ == Path::kDirect ? Try(*address, pod.port, std::move(on_event)) : nullptr;
+  return address && path_ == Path::kDirect
+             ? Try(*address, pod.port != 0 ? pod.port : kUnusedPort, std::move(on_event))
+             : nullptr;
 }
 
 std::shared_ptr<const Witnesses> Prober::AskWitnesses(const Probe& probe) {
@@ -119,24 +120,29 @@ std::shared_ptr<const Witnesses> Prober::AskWitnesses(const Probe& probe) {
   auto witnesses = std::make_shared<Witnesses>(Witnesses{.began = now});
   latest = witnesses;
   for (const Probe* witness : ChooseWitnesses(probe)) {
-    witnesses->tries.push_back(
-        Try(witness->address(), witness->port(), [this, &asked = *witnesses](Event event) {
+    const std::string& name = witness->order().node->name;
+    witnesses->unanswered[name] =
+        Try(witness->address(), witness->port(), [this, &asked = *witnesses, name](Event event) {
           // A later answer is to a retransmitted SYN, and the suspect's try ended before its own.
-          if (!IsAnswer(event) || scheduler_.Now() >= asked.began + kTryTakes) return;
-          asked.answered = true;
-          asked.tries.clear();
-        }));
+          asked.answered |= IsAnswer(event) && scheduler_.Now() < asked.began + kTryTakes;
+          asked.unanswered.erase(name);
+        });
   }
   return witnesses;
 }
 
-// Prefers workers that answer, and among those the ones in other zones. Workers take turns, as each
-// try puts a line in a kubelet's log.
+void Prober::Suspect(const std::string& node) {
+  if (const auto probe = probes_.find(node); probe != probes_.end()) probe->second.Suspect();
+}
+
+// Prefers workers that answer. Those in other zones are the likeliest to answer again, and those in
+// the suspect's zone to show a wider loss. Workers take turns, as each try puts a line in a
+// kubelet's log.
 std::vector<const Probe*> Prober::ChooseWitnesses(const Probe& suspect) {
   std::array<std::vector<const Probe*>, 4> by_rank;
   auto next = probes_.upper_bound(last_witness_);
-  for (size_t left = probes_.size(); left > 0 && by_rank[0].size() < kMostWitnesses;
-       --left, ++next) {
+  for (size_t left = probes_.size();
+       left > 0 && by_rank[0].size() + by_rank[1].size() < 2 * kMostWitnesses; --left, ++next) {
     if (next == probes_.end()) next = probes_.begin();
     const auto& [name, probe] = *next;
     const model::ProbeState& state = probe.state();
@@ -151,7 +157,7 @@ std::vector<const Probe*> Prober::ChooseWitnesses(const Probe& suspect) {
   }
   std::vector<const Probe*> chosen;
   for (const auto& peers : by_rank) chosen.insert(chosen.end(), peers.begin(), peers.end());
-  chosen.resize(std::min(chosen.size(), kMostWitnesses));
+  chosen.resize(std::min(chosen.size(), 2 * kMostWitnesses));
   if (!chosen.empty()) last_witness_ = chosen.back()->order().node->name;
   return chosen;
 }

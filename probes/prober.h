@@ -45,17 +45,20 @@ class Prober final : private Probe::Owner, private PodProbe::Owner {
  private:
   enum class Path : uint8_t { kUntested, kDirect, kProxied };
 
-  Instant Book(int tries, bool urgent) override;
+  Instant Book(int tries, bool urgent) override { return Book(tries, urgent ? urgent_ : routine_); }
   std::unique_ptr<Connection> Try(const IpAddress& address, uint16_t port,
                                   std::function<void(Network::Event)> on_event) override;
   std::vector<std::unique_ptr<Connection>> TryPods(
       const Probe& probe, const std::function<void(Network::Event)>& on_event) override;
   std::shared_ptr<const Witnesses> AskWitnesses(const Probe& probe) override;
+  void Suspect(const std::string& node) override;
   void OnChange(const Probe& probe) override;
+  Instant BookForPods(int tries) override { return Book(tries, for_pods_); }
   std::unique_ptr<Connection> TryPod(const kube::Pod& pod,
                                      std::function<void(Network::Event)> on_event) override;
   void OnChange(const kube::Node& node, const model::PodProbeState& state) override;
 
+  Instant Book(int tries, TokenBucket& budget);
   void Admit(const model::ProbeOrder& order);
   std::vector<const Probe*> ChooseWitnesses(const Probe& suspect);
   void TestPath();
@@ -73,6 +76,7 @@ class Prober final : private Probe::Owner, private PodProbe::Owner {
   // Machines in doubt have a budget of their own, so that routine tries cannot delay theirs.
   TokenBucket urgent_{/*per_second=*/2000, /*burst=*/200};
   TokenBucket routine_{/*per_second=*/1000, /*burst=*/200};
+  TokenBucket for_pods_{/*per_second=*/1000, /*burst=*/500};
   uint64_t tries_ = 0;
 
   std::map<std::string, std::weak_ptr<Witnesses>> witnesses_by_zone_;  // of the suspect

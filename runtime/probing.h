@@ -30,9 +30,11 @@ class Probing final : private probes::PodFinder {
   model::ProbeStats stats() const;
 
  private:
-  kube::PodRef Latest(const kube::Pod& pod) override { return core_.Get().probes().Latest(pod); }
-  kube::PodRef OnNode(const kube::Node& node, size_t turn) override {
-    return core_.Get().probes().PodOn(node, turn);
+  kube::PodRef Comparable(const kube::Pod& pod) override {
+    return core_.Get().probes().Comparable(pod);
+  }
+  std::vector<kube::PodRef> PodsOn(const kube::Node& node) override {
+    return core_.Get().probes().PodsOn(node);
   }
   kube::PodRef PeerOf(const kube::Pod& pod, size_t turn) override {
     return core_.Get().probes().PeerOf(pod, turn);

@@ -52,8 +52,9 @@ void Machine::OnTime(const Context& context, model::NodeGrace grace, Instant now
       .may_run = !shared && (context.answers_another || MayRun(now, evidence)),
       .is_missing = lost || lost_to_two || (finding == Finding::kAnswers && probe_.in_doubt),
       .has_been_lost = state_ == State::kLost,
-      .outlived_loss = loss_began_ != kLongAgo && !lost && !lost_to_two &&
-                       (connected_since < loss_began_ || refuted_at_ >= loss_began_),
+      .outlived_loss =
+          loss_began_ != kLongAgo && !lost && !lost_to_two &&
+          ((connected_since < loss_began_ && !probe_.in_doubt) || refuted_at_ >= loss_began_),
       .lost_since = std::min(lost ? probe_.since : kNever, lost_to_two_since),
       .lost_to_two_since = lost_to_two_since,
       .lost_unopposed_from =

@@ -74,6 +74,11 @@ int64_t NodeState::heartbeat_id() const {
          (ready != nullptr ? ticks(ready->last_heartbeat) : 0);
 }
 
+void NodeState::OnProbe(const model::ProbeState& probe) {
+  machine_.OnProbe(probe);
+  if (probe.finding != model::Finding::kLost) orphaned_at_ = kNever;
+}
+
 void NodeState::OnCheck(std::string_view uid, model::CheckResult result, Instant now) {
   evidence_.checks.erase(std::string(uid));
   if (result != model::CheckResult::kPending)

@@ -28,7 +28,7 @@ void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outco
   const Instant now = cluster.now.instant;
   // For orphans, the read that confirms is the one that finds no Node.
   if (leaves_orphans() && std::holds_alternative<ReadNode>(action.request)) {
-    if (outcome.done()) return OnDeleted();
+    if (outcome.done()) orphaned_at_ = kNever;
     if (outcome.result == Outcome::Result::kGone) {
       node_read_ = {action.began, now};
       return attempts_.Forget(work.task);

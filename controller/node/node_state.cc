@@ -116,6 +116,7 @@ void NodeState::OnDeletedWhileLost(Instant orphaned_at, std::shared_ptr<const mo
   pause_ = std::move(pause);
   placement_.pool = std::move(pool);
   changed_at_ = now;
+  deleted_while_lost_ = true;
   orphaned_at_ = orphaned_at;
 }
 
@@ -123,10 +124,10 @@ bool NodeState::OnLease(const kube::Change<kube::Lease>& change, const ClusterSt
                         Journal& journal) {
   const Instant now = cluster.now.instant;
   lease_ = change.after;
-  // A kubelet goes on renewing its Lease after its Node has been deleted, and makes it again.
-  if (leaves_orphans() && lease_ != nullptr &&
+  // A kubelet goes on renewing its Lease until the garbage collector deletes that too.
+  if (lease_ != nullptr &&
       (change.before == nullptr || change.before->renew_time != lease_->renew_time))
-    OnDeleted();
+    orphaned_at_ = kNever;
   if (!exists() || lease_ == nullptr) return false;
   if (!cluster.caches.leases_loaded()) {
     liveness_.OnFirstSight(*object_, lease_.get(), now);

@@ -54,7 +54,7 @@ class NodeState {
   // Forgets the Node.
   void OnDeleted();
   // The same, but its machine was lost, so its pods are orphans from `orphaned_at` on, unless the
-  // node is heard or made again. Until then the state keeps enough of the Node for their removal.
+  // machine or its kubelet shows a sign of life. The state keeps enough of the Node to remove them.
   void OnDeletedWhileLost(Instant orphaned_at, std::shared_ptr<const model::Pool> pool,
                           Instant now);
   // Returns whether the node was heard.
@@ -69,7 +69,7 @@ class NodeState {
   void OnForecast(std::optional<Instant> heard_until);
 
   // Evidence, in node_evidence.cc.
-  void OnProbe(const model::ProbeState& probe) { machine_.OnProbe(probe); }
+  void OnProbe(const model::ProbeState& probe);
   void OnPodProbe(const model::PodProbeState& probe) { pod_network_.OnProbe(probe); }
   // kPending forgets the pod's result.
   void OnCheck(std::string_view uid, model::CheckResult result, Instant now);
@@ -87,8 +87,8 @@ class NodeState {
   const kube::LeaseRef& lease() const { return lease_; }
   const Pods& pods() const { return pods_; }
   bool exists() const { return object_ != nullptr && !leaves_orphans(); }
-  bool leaves_orphans() const { return orphaned_at_ != kNever; }
-  Instant orphaned_at() const { return orphaned_at_; }
+  bool leaves_orphans() const { return deleted_while_lost_; }
+  Instant orphaned_at() const { return orphaned_at_; }  // kNever after a sign of life
 
   // The rest needs a node that exists, or that leaves orphans.
   const kube::NodeRef& object() const { return object_; }
@@ -133,6 +133,7 @@ class NodeState {
 
   kube::NodeRef object_;
   Instant changed_at_;
+  bool deleted_while_lost_ = false;
   Instant orphaned_at_ = kNever;
   Placement placement_;
   Liveness liveness_;

@@ -27,10 +27,6 @@ Instant LostUnopposedFrom(const NodeState& node, const ClusterState& cluster) {
   return from != kNever ? std::max(from, MissedAt(node, cluster)) : kNever;
 }
 
-Instant LossConfirmedAt(const NodeState& node, const ClusterState& cluster) {
-  return std::min(node.machine().lost_to_two_since, LostUnopposedFrom(node, cluster));
-}
-
 Instant EarlyVerdictDue(const NodeState& node, const ClusterState& cluster) {
   const model::Haste& haste = node.pool().haste;
   const Instant lost = LostUnopposedFrom(node, cluster);
@@ -89,7 +85,7 @@ Instant MarksDue(const NodeState& node, const ClusterState& cluster) {
 }
 
 Instant WithdrawalDue(const NodeState& node, const ClusterState& cluster) {
-  return std::max(LossConfirmedAt(node, cluster),
+  return std::max(std::min(node.machine().lost_to_two_since, LostUnopposedFrom(node, cluster)),
                   After(node.machine().lost_since, node.pool().haste.withdraw_after));
 }
 
@@ -102,8 +98,14 @@ Instant KubeletInDoubtFrom(const NodeState& node, const ClusterState& cluster) {
 }
 
 Instant OrphanedAt(const NodeState& node, const ClusterState& cluster) {
-  return std::max({LossConfirmedAt(node, cluster), MissedAt(node, cluster), cluster.now.instant,
-                   After(node.machine().lost_since, node.pool().haste.verdict_after)});
+  // From now on only this replica's probe can refute the loss, so the others must have had their
+  // say.
+  const MachineEvidence& machine = node.machine();
+  if (machine.finding != model::Finding::kLost ||
+      std::min(machine.lost_to_two_since, machine.lost_unopposed_from) > cluster.now.instant)
+    return kNever;
+  return std::max({MissedAt(node, cluster), cluster.now.instant,
+                   After(machine.lost_since, node.pool().haste.verdict_after)});
 }
 
 Instant OverdueAt(const NodeState& node, const ClusterState& cluster) {

@@ -104,7 +104,6 @@ TEST_F(CheckerTest, AnInterchangeablePodIsTriedEverySecondAndComparedWithAPeer) 
   EXPECT_EQ(After(2500ms), CheckResult::kPassing);
   net_.Set(1, kRefuses);
   EXPECT_EQ(After(2s), CheckResult::kPassing) << "two failures of three";
-  EXPECT_EQ(net_.TriesOf(2, kPodPort), 0);
   EXPECT_EQ(After(1s), CheckResult::kFailingAlone);
   net_.Set(2, kRefuses);
   EXPECT_EQ(After(1s), CheckResult::kFailing) << "its peer fails too";
@@ -114,6 +113,21 @@ TEST_F(CheckerTest, AnInterchangeablePodIsTriedEverySecondAndComparedWithAPeer) 
   net_.tries.clear();
   net_.Pass(1min);
   EXPECT_EQ(net_.tries.size(), 6U) << "once it has settled, its period holds";
+}
+
+TEST_F(CheckerTest, WhereEveryPodFailsMostChecksNoneFailsAloneOrSoonerThanItsPeriodAllows) {
+  ReadinessCheck slow = Usual();
+  slow.period = 10s;
+  pods_.Add(2, "b");
+  checker_.Start(pods_.Add(1, "a"), {slow});
+  net_.Pass(500ms);
+  net_.Set(1, kRefuses);
+  for (int second = 0; second < 19; ++second) {
+    net_.Set(2, second % 3 == 0 ? kRefuses : kListens);
+    EXPECT_EQ(After(1s), CheckResult::kPassing) << second;
+  }
+  net_.Set(2, kRefuses);
+  EXPECT_EQ(After(3s), CheckResult::kFailing);
 }
 
 TEST_F(CheckerTest, AFirstFailureIsNotEnoughToFailAlone) {

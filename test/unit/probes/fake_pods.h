@@ -29,11 +29,14 @@ class FakePods final : public PodFinder {
   }
   void Remove(const kube::PodRef& pod) { std::erase(pods_, pod); }
 
-  kube::PodRef Latest(const kube::Pod& pod) override {
+  kube::PodRef Comparable(const kube::Pod& pod) override {
+    if (PeerOf(pod, 0) == nullptr) return nullptr;
     return InTurn(0, [&](const kube::Pod& other) { return other.uid() == pod.uid(); });
   }
-  kube::PodRef OnNode(const kube::Node& node, size_t turn) override {
-    return InTurn(turn, [&](const kube::Pod& pod) { return *pod.node == node.name; });
+  std::vector<kube::PodRef> PodsOn(const kube::Node& node) override {
+    std::vector<kube::PodRef> found = pods_;
+    std::erase_if(found, [&](const kube::PodRef& pod) { return *pod->node != node.name; });
+    return found;
   }
   kube::PodRef PeerOf(const kube::Pod& pod, size_t turn) override {
     return InTurn(turn, [&](const kube::Pod& other) {

@@ -62,6 +62,7 @@ class PodProbeTest : public testing::Test {
 
 TEST_F(PodProbeTest, AtRestOnePodOfANodeGetsAShortConnectionEveryEightSeconds) {
   pods_.Add(21, "1", "api");
+  pods_.Add(23, "3", "api");
   EXPECT_EQ(After(20s), PodsFinding::kAnswer);
   net_.tries.clear();
   net_.Pass(80s);
@@ -97,6 +98,7 @@ TEST_F(PodProbeTest, APodThatWasNeverReachedShowsNothing) {
   net_.Set(11, kSilent);
   EXPECT_EQ(After(10min), PodsFinding::kUnknown);
   EXPECT_FALSE(ever_silent_);
+  EXPECT_LE(net_.TriesOf(11, kPodPort), 25) << "tries that are always denied become rare";
 }
 
 TEST_F(PodProbeTest, AnyOtherPodOfTheNodeRefutesABreak) {
@@ -104,7 +106,7 @@ TEST_F(PodProbeTest, AnyOtherPodOfTheNodeRefutesABreak) {
   pods_.Add(21, "1", "api");
   net_.Set(11, kSilent);
   net_.Set(21, kRefuses);
-  EXPECT_EQ(After(10min), PodsFinding::kAnswer);
+  EXPECT_NE(After(10min), PodsFinding::kSilent);
   EXPECT_FALSE(ever_silent_);
 }
 

@@ -112,6 +112,17 @@ TEST_F(ProberTest, APathThatWasLateGetsMorePatienceForAWhile) {
   EXPECT_EQ(findings_[1], Finding::kLost) << "a death is still found";
 }
 
+TEST_F(ProberTest, AWitnessThatDoesNotAnswerIsInDoubtWhenTheFirstMachineIsLost) {
+  Add(1, 4);
+  net_.Set(1, State::kSilent);
+  net_.Pass(900ms);
+  net_.Set(2, State::kSilent);
+  net_.Pass(410ms);
+  EXPECT_EQ(ever_lost_, std::set{1});
+  EXPECT_TRUE(states_[2].in_doubt);
+  EXPECT_FALSE(states_[3].in_doubt);
+}
+
 TEST_F(ProberTest, APortThatWasNeverOpenHasNotClosed) {
   net_.Set(2, State::kRefuses);
   Add(1, 2);
