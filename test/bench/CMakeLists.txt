@@ -4,13 +4,13 @@ nlc_library(nlc_chart SOURCES chart.cc PUBLIC nlc_base)
 target_compile_options(nlc_chart PRIVATE -O0)
 
 nlc_program(bench_versus
-  SOURCES everything.cc stage.cc versus.cc
-  LIBRARIES nlc_chart nlc_harness nlohmann_json::nlohmann_json)
+  SOURCES everything.cc lost.cc pod_ports.cc stage.cc versus.cc
+  LIBRARIES nlc_chart nlc_harness absl::flags absl::flags_parse nlohmann_json::nlohmann_json)
 # It only waits for other programs.
 target_compile_options(bench_versus PRIVATE -O0)
 
 nlc_program(bench_failover
-  SOURCES failover.cc failover_faults.cc
+  SOURCES arena.cc failover.cc failover_faults.cc lanes.cc ordinary_faults.cc steady_caller.cc
   LIBRARIES nlc_chart nlc_nodes absl::flags absl::flags_parse)
 add_dependencies(bench_failover nlctl node-lifecycle-controller test_host)
 target_compile_options(bench_failover PRIVATE -O0)

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -20,18 +21,19 @@
 #include "absl/time/time.h"
 #include "test/bench/chart.h"
 #include "test/bench/failover_faults.h"
+#include "test/bench/lanes.h"
+#include "test/bench/ordinary_faults.h"
 #include "test/harness/error.h"
 #include "test/harness/files.h"
 #include "test/harness/wait.h"
 #include "test/nodes/sandbox.h"
 
 // scripts/bench describes them.
-ABSL_FLAG(std::vector<std::string>, faults,
-          std::vector<std::string>({"power", "crash", "partition", "proof", "healthy"}), "");
-ABSL_FLAG(std::vector<std::string>, contenders,
-          std::vector<std::string>({"upstream", "alone", "companion"}), "");
+ABSL_FLAG(std::vector<std::string>, faults, {}, "");
+ABSL_FLAG(std::vector<std::string>, contenders, {}, "");
 ABSL_FLAG(int, runs, 5, "");
-ABSL_FLAG(absl::Duration, healthy, absl::Hours(1), "");
+ABSL_FLAG(absl::Duration, healthy, absl::Minutes(10), "");
+ABSL_FLAG(int, loss, 5, "");
 ABSL_FLAG(int, load, static_cast<int>(std::thread::hardware_concurrency()), "");
 
 namespace nlc::bench {
@@ -43,15 +45,25 @@ constexpr int kMostRuns = 20;  // "crash" starts a host for each
 struct Fault {
   std::string_view name;
   std::string_view title;
-  std::vector<Figures> (*run)(const Trial&);
+  // One of these two is set.
+  std::vector<Figures> (*run_on_lanes)(Lanes&) = nullptr;
+  std::vector<Figures> (*run)(const Trial&) = nullptr;
 };
 
-constexpr std::array<Fault, 5> kFaults = {{
+constexpr std::array<Fault, 12> kFaults = {{
     {"power", "A node loses power", LosePower},
-    {"crash", "The kubelet of an only pod crashes", CrashTheKubeletOfAnOnlyPod},
-    {"partition", "Every worker loses the API server for two minutes", CutKubeletsFromTheApiServer},
-    {"proof", "A StatefulSet's node is proved off", ProveAStatefulSetsNodeOff},
-    {"healthy", "Healthy nodes under load, restarts and packet loss", HarassHealthyNodes},
+    {"rack", "Three of seven workers lose power", LoseARack},
+    {"hang", "A machine hangs", HangAMachine},
+    {"shutdown", "A machine shuts down undrained", ShutAMachineDown},
+    {"pause", "A machine pauses for 8 s", PauseAMachine},
+    {"connections", "A power loss under open connections", LosePowerUnderOpenConnections},
+    {"network", "A node's pod network is down", BreakAPodNetwork},
+    {"deleted", "A lost machine's Node is deleted", DeleteALostMachinesNode},
+    {"crash", "The kubelet of an only pod crashes", nullptr, CrashTheKubeletOfAnOnlyPod},
+    {"partition", "Every worker loses the API server for two minutes", nullptr,
+     CutKubeletsFromTheApiServer},
+    {"proof", "A StatefulSet's node is proved off", nullptr, ProveAStatefulSetsNodeOff},
+    {"healthy", "Healthy nodes under load, restarts and packet loss", nullptr, HarassHealthyNodes},
 }};
 
 struct Entrant {
@@ -67,6 +79,7 @@ constexpr std::array<Entrant, 3> kEntrants = {{{"upstream", Contender::kUpstream
 template <typename Choice, std::size_t Count>
 std::vector<Choice> Choose(const std::array<Choice, Count>& choices, std::string_view kind,
                            const std::vector<std::string>& names) {
+  if (names.empty()) return {choices.begin(), choices.end()};
   std::vector<Choice> chosen;
   for (const std::string& name : names) {
     const auto found = std::ranges::find(choices, name, &Choice::name);
@@ -101,19 +114,28 @@ CpuTicks ReadCpuTicks() {
   return ticks;
 }
 
-void Measure(const Fault& fault, const Entrant& entrant) {
+// `lanes` are those of the entrant's previous fault, if it had any.
+void Measure(const Fault& fault, const Entrant& entrant, std::optional<Lanes>& lanes) {
+  const Instant began = MonotonicNow();
   fmt::print("Measuring {}, {}.\n", fault.name, entrant.name);
   std::fflush(stdout);
+  const Trial trial = {.contender = entrant.contender,
+                       .runs = absl::GetFlag(FLAGS_runs),
+                       .healthy_for = absl::ToChronoSeconds(absl::GetFlag(FLAGS_healthy)),
+                       .busy_loops = absl::GetFlag(FLAGS_load),
+                       .loss_percent = absl::GetFlag(FLAGS_loss)};
+  if (fault.run != nullptr) {
+    lanes.reset();  // a sandbox has room for one cluster
+  } else if (!lanes) {
+    lanes.emplace(trial);
+  }
   const CpuTicks before = ReadCpuTicks();
-  const std::vector<Figures> runs =
-      fault.run({.contender = entrant.contender,
-                 .runs = absl::GetFlag(FLAGS_runs),
-                 .healthy_for = absl::ToChronoSeconds(absl::GetFlag(FLAGS_healthy)),
-                 .busy_loops = absl::GetFlag(FLAGS_load)});
+  const std::vector<Figures> runs = lanes ? fault.run_on_lanes(*lanes) : fault.run(trial);
   const CpuTicks after = ReadCpuTicks();
   const nlohmann::json result = {{"runs", runs},
                                  {"busy", (after.busy - before.busy) / (after.all - before.all)}};
   harness::WriteFile(ResultFile(fault, entrant), result.dump() + "\n");
+  fmt::print("That took {:.0f} s.\n", ToSeconds(MonotonicNow() - began));
 }
 
 // Of one figure, over all runs.
@@ -166,9 +188,12 @@ void RunChosen(const std::vector<char*>& arguments) {
   if (absl::GetFlag(FLAGS_healthy) < absl::Minutes(1))
     harness::Fail("--healthy must be 1m or more");
   if (absl::GetFlag(FLAGS_load) < 0) harness::Fail("--load cannot be negative");
+  if (const int loss = absl::GetFlag(FLAGS_loss); loss < 0 || loss > 99)
+    harness::Fail("--loss must be from 0 to 99");
   std::filesystem::create_directories(kFolder);
-  for (const Fault& fault : faults) {
-    for (const Entrant& entrant : entrants) Measure(fault, entrant);
+  for (const Entrant& entrant : entrants) {
+    std::optional<Lanes> lanes;
+    for (const Fault& fault : faults) Measure(fault, entrant, lanes);
   }
   Report();
 }

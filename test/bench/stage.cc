@@ -1,5 +1,7 @@
 #include "test/bench/stage.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <string_view>
 
@@ -37,7 +39,15 @@ std::vector<std::string> Stage::AddZone(const std::string& zone, size_t nodes) {
 std::vector<std::string> Stage::RunPods(const std::vector<std::string>& nodes, size_t per_node) {
   // No controller is running, and the heartbeats would take a third of the server's time.
   fleet_.Stop(nodes);
-  std::vector<std::string> pods = fleet_.RunPods(nodes, per_node);
+  std::vector<std::string> pods(nodes.size() * per_node);
+  ParallelFor(pods.size(), [&](size_t index) {
+    const std::string& node = nodes[index / per_node];
+    pods[index] = fmt::format("{}-pod-{}", node, index % per_node);
+    fleet_.RunPod({.name = pods[index],
+                   .node = node,
+                   .replica_set = fmt::format("shop-{}", index % nodes.size()),
+                   .readiness_port = pod_ports_.port()});
+  });
   fleet_.Revive(nodes);
   return pods;
 }
@@ -46,9 +56,11 @@ Flags Stage::CommonFlags() const {
   return {"--leader-elect=false", "--node-monitor-grace-period=" + FormatDuration(grace_)};
 }
 
-std::shared_ptr<Controller> Stage::StartOurs(const Flags& flags) {
-  return std::make_shared<Controller>(ControllerOptions{
-      .flags = WithDefaults(flags, WithDefaults({"--kubeconfig=" + Kubeconfig()}, CommonFlags()))});
+std::shared_ptr<Controller> Stage::StartOurs(const Flags& flags, const std::string& program) {
+  ControllerOptions options = {
+      .flags = WithDefaults(flags, WithDefaults({"--kubeconfig=" + Kubeconfig()}, CommonFlags()))};
+  if (!program.empty()) options.program = program;
+  return std::make_shared<Controller>(options);
 }
 
 void Stage::AwaitProbes(const Controller& controller) const {
@@ -62,9 +74,9 @@ void Stage::AwaitProbes(const Controller& controller) const {
   });
 }
 
-std::shared_ptr<Process> Stage::Start(Subject subject) {
-  if (subject == Subject::kOurs) return StartOurs();
-  if (subject == Subject::kOursProbing) return StartOurs(kProbingFlags);
+std::shared_ptr<Process> Stage::Start(Subject subject, const std::string& program) {
+  if (subject == Subject::kOurs) return StartOurs({}, program);
+  if (subject == Subject::kOursProbing) return StartOurs(kProbingFlags, program);
   Flags flags = {"--node-monitor-period=5s"};
   if (subject == Subject::kTunedPeer)
     flags = {"--node-monitor-period=1s", "--kube-api-qps=5000", "--kube-api-burst=5000"};

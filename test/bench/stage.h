@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "test/bench/pod_ports.h"
 #include "test/harness/control_plane.h"
 #include "test/harness/controller.h"
 #include "test/harness/fleet.h"
@@ -34,13 +35,16 @@ class Stage {
 
   // New nodes are admitted with a taint. This lifts it, so that every subject starts alike.
   std::vector<std::string> AddZone(const std::string& zone, size_t nodes);
+  // Each pod is of a ReplicaSet, which has one pod on each of many nodes. Its readiness port is
+  // open.
   std::vector<std::string> RunPods(const std::vector<std::string>& nodes, size_t per_node);
 
-  std::shared_ptr<Controller> StartOurs(const Flags& flags = {});
+  // `program` may be another build of ours.
+  std::shared_ptr<Controller> StartOurs(const Flags& flags = {}, const std::string& program = "");
   // Waits until it has a connection to every kubelet.
   void AwaitProbes(const Controller& controller) const;
   // Process has no virtual destructor, which a shared_ptr does not need.
-  std::shared_ptr<Process> Start(Subject subject);
+  std::shared_ptr<Process> Start(Subject subject, const std::string& program = "");
 
   // These are for nodes whose kubelets have been stopped.
   Instant Deadline(const std::string& node) { return fleet_[node].last_heartbeat().sent + grace_; }
@@ -53,6 +57,7 @@ class Stage {
 
   const ControlPlane& cluster() const { return cluster_; }
   Fleet& fleet() { return fleet_; }
+  const PodPorts& pod_ports() const { return pod_ports_; }
   const Observer& nodes() const { return nodes_; }
 
  private:
@@ -62,6 +67,7 @@ class Stage {
   const Duration grace_;
   ControlPlane cluster_{{.audit = false}};
   Fleet fleet_;
+  PodPorts pod_ports_;
   size_t node_count_ = 0;
   Observer nodes_{cluster_.admin().endpoint(), NodePath()};
 };

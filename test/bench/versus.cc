@@ -11,13 +11,20 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/flags/flag.h"
+#include "absl/flags/parse.h"
 #include "base/time.h"
 #include "test/bench/chart.h"
 #include "test/bench/everything.h"
+#include "test/bench/lost.h"
 #include "test/bench/stage.h"
 #include "test/harness/error.h"
 #include "test/harness/files.h"
 #include "test/harness/wait.h"
+
+// scripts/bench describes them.
+ABSL_FLAG(std::string, baseline, "", "");
+ABSL_FLAG(size_t, nodes, 1000, "");
 
 namespace nlc::harness {
 namespace {
@@ -43,13 +50,19 @@ struct Footprint {
   double loaded_seconds = 0;
   double peak_mebibytes = 0;
   double microseconds_per_heartbeat = 0;
+  // For each node, in a minute.
+  double packets_to_kubelet = 0;
+  double connections_to_pods = 0;
 };
 
-Footprint MeasureFootprint(Stage& stage, Subject subject, const std::string& marker) {
+Footprint MeasureFootprint(Stage& stage, Subject subject, const std::vector<std::string>& nodes,
+                           const std::string& program = "") {
+  constexpr Duration kMeasuredFor = 30s;
+  const std::string& marker = nodes.back();
   const Client& admin = stage.cluster().admin();
   admin.Patch(NodePath(marker), {{"spec", {{"unschedulable", true}}}});
   const Instant started = MonotonicNow();
-  const std::shared_ptr<Process> process = stage.Start(subject);
+  const std::shared_ptr<Process> process = stage.Start(subject, program);
   const Instant written =
       stage.nodes().Await(marker, "node.kubernetes.io/unschedulable:NoSchedule", kLongWait);
   // The peer writes only once it has read every pod. Ours does not wait for that.
@@ -62,16 +75,24 @@ Footprint MeasureFootprint(Stage& stage, Subject subject, const std::string& mar
   admin.Patch(NodePath(marker), {{"spec", {{"unschedulable", false}}}});
   SleepFor(kSettling);
 
+  const int64_t packets = stage.fleet().PacketsToKubelets();
+  const int64_t connections = stage.pod_ports().connections();
+  const auto for_each_node_and_minute = [&](int64_t count) {
+    return static_cast<double>(count * (1min / kMeasuredFor)) / static_cast<double>(nodes.size());
+  };
   const Duration cpu = process->CpuTime();
   const int64_t heartbeats = stage.fleet().heartbeats();
-  SleepFor(30s);
+  SleepFor(kMeasuredFor);
   stage.RequireVerdicts(0);
   return {
       .first_write_seconds = ToSeconds(written - started),
       .loaded_seconds = ToSeconds(loaded - started),
       .peak_mebibytes = PeakMebibytes(*process),
       .microseconds_per_heartbeat = 1e6 * ToSeconds(process->CpuTime() - cpu) /
-                                    static_cast<double>(stage.fleet().heartbeats() - heartbeats)};
+                                    static_cast<double>(stage.fleet().heartbeats() - heartbeats),
+      .packets_to_kubelet = for_each_node_and_minute(stage.fleet().PacketsToKubelets() - packets),
+      .connections_to_pods =
+          for_each_node_and_minute(stage.pod_ports().connections() - connections)};
 }
 
 void PrintFootprints(const Footprint& peer, const Footprint& ours) {
@@ -89,12 +110,25 @@ void AtRest(size_t node_count) {
   Stage stage(50s, 10s);
   const std::vector<std::string> nodes = stage.AddZone("a", node_count);
   stage.RunPods(nodes, kPodsPerNode);
-  const Footprint ours = MeasureFootprint(stage, Subject::kOurs, nodes.back());
-  const Footprint probing = MeasureFootprint(stage, Subject::kOursProbing, nodes.back());
-  const Footprint peer = MeasureFootprint(stage, Subject::kPeer, nodes.back());
+  const Footprint ours = MeasureFootprint(stage, Subject::kOurs, nodes);
+  const Footprint probing = MeasureFootprint(stage, Subject::kOursProbing, nodes);
+  const Footprint peer = MeasureFootprint(stage, Subject::kPeer, nodes);
   PrintFootprints(peer, ours);
-  PrintHeading("With probes on, and a connection open to every kubelet", "peer", "ours");
+  PrintHeading("With probes of every kubelet and pod network", "peer", "ours");
   PrintFootprints(peer, probing);
+  PrintLine(fmt::format(
+      "  A node gets {:.1f} packets to its kubelet and {:.1f} connections to its pods a minute.",
+      probing.packets_to_kubelet, probing.connections_to_pods));
+
+  const std::string baseline = absl::GetFlag(FLAGS_baseline);
+  if (baseline.empty()) return;
+  PrintHeading("Beside " + baseline, "baseline", "ours");
+  PrintFootprints(MeasureFootprint(stage, Subject::kOurs, nodes, baseline), ours);
+  PrintHeading("The same, with probes", "baseline", "ours");
+  const Footprint before = MeasureFootprint(stage, Subject::kOursProbing, nodes, baseline);
+  PrintFootprints(before, probing);
+  PrintRow("packets to a kubelet in a minute", before.packets_to_kubelet,
+           probing.packets_to_kubelet, 1);
 }
 
 // Times are in order, and in seconds from the first node's deadline.
@@ -169,10 +203,13 @@ void ZoneOutage(Subject rival, const std::string& chart_path) {
 }
 
 void Run(std::string_view workload) {
-  if (workload == "rest") return AtRest(1000);
+  // With fewer, a ReplicaSet would have two pods on a node.
+  if (absl::GetFlag(FLAGS_nodes) < 30) Fail("--nodes must be 30 or more");
+  if (workload == "rest") return AtRest(absl::GetFlag(FLAGS_nodes));
   if (workload == "large") return AtRest(5000);
   if (workload == "outage") return ZoneOutage(Subject::kTunedPeer, "build/outage.svg");
   if (workload == "untuned") return ZoneOutage(Subject::kPeer, "build/untuned.svg");
+  if (workload == "lost") return LoseAZoneOfProbedMachines();
   if (workload == "everything") return RunWithEverythingOn();
   Fail("unknown workload \"{}\"; see scripts/bench --help", workload);
 }
@@ -181,5 +218,7 @@ void Run(std::string_view workload) {
 }  // namespace nlc::harness
 
 int main(int argc, char** argv) {
-  return nlc::harness::RunInterruptibly([&] { nlc::harness::Run(argc == 2 ? argv[1] : ""); });
+  const std::vector<char*> words = absl::ParseCommandLine(argc, argv);
+  return nlc::harness::RunInterruptibly(
+      [&] { nlc::harness::Run(words.size() == 2 ? words[1] : ""); });
 }

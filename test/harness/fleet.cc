@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <numbers>
+#include <optional>
 #include <utility>
 
 #include "test/harness/error.h"
@@ -25,7 +26,7 @@ Fleet::~Fleet() {
 
 Kubelet& Fleet::Add(NodeSpec node) {
   if (options_.on_loopback) {
-    // Nothing accepts: the kernel opens a connection, and answers its keep-alives, by itself.
+    // Nothing need accept: the kernel opens a connection, and answers its keep-alives, by itself.
     node.address = UnusedLoopbackAddress();
     const MutexLock lock(mutex_);
     node.kubelet_port = listeners_.emplace_back(Socket::Listen(node.address)).port();
@@ -99,6 +100,17 @@ std::vector<std::string> Fleet::RunPods(const std::vector<std::string>& nodes, s
     RunPod(pod);
   });
   return names;
+}
+
+std::int64_t Fleet::PacketsToKubelets() {
+  const MutexLock lock(mutex_);
+  for (const Socket& listener : listeners_) {
+    while (std::optional<Socket> next = listener.Accept(0s))
+      connections_.push_back(*std::move(next));
+  }
+  std::int64_t packets = 0;
+  for (const Socket& connection : connections_) packets += connection.PacketsReceived();
+  return packets;
 }
 
 void Fleet::Work(const std::stop_token& stop) {

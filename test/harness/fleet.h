@@ -59,6 +59,8 @@ class Fleet {
 
   // How many periodic heartbeats the API server has stored.
   std::int64_t heartbeats() const { return heartbeats_; }
+  // How many packets have come on all connections to the kubelets' ports.
+  std::int64_t PacketsToKubelets();
 
  private:
   void Work(const std::stop_token& stop);
@@ -73,6 +75,7 @@ class Fleet {
   std::map<std::string, std::shared_ptr<Kubelet>> kubelets_ ABSL_GUARDED_BY(mutex_);
   std::multimap<Instant, std::weak_ptr<Kubelet>> schedule_ ABSL_GUARDED_BY(mutex_);
   std::vector<Socket> listeners_ ABSL_GUARDED_BY(mutex_);
+  std::vector<Socket> connections_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::jthread> threads_;
 };
 

@@ -130,6 +130,15 @@ Json PodManifest(const PodSpec& pod) {
   manifest["metadata"]["labels"].update(pod.labels);
   Json& spec = manifest["spec"];
   spec["nodeName"] = pod.node;
+  for (Json& container : spec["containers"])
+    container["readinessProbe"]["httpGet"]["port"] = pod.readiness_port;
+  if (!pod.replica_set.empty()) {
+    manifest["metadata"]["ownerReferences"].push_back({{"apiVersion", "apps/v1"},
+                                                       {"kind", "ReplicaSet"},
+                                                       {"name", pod.replica_set},
+                                                       {"uid", Uuid("owner", pod.replica_set)},
+                                                       {"controller", true}});
+  }
   for (const Toleration& toleration : pod.tolerations) {
     spec["tolerations"].push_back(ToJson(toleration));
   }

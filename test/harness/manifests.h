@@ -50,6 +50,8 @@ struct PodSpec {
   Labels labels;
   std::vector<std::string> readiness_gates;
   std::string name_space = "default";
+  std::string replica_set;  // that controls it, if any
+  int readiness_port = 8080;
 };
 
 Json NodeManifest(const NodeSpec& node);

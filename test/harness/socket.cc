@@ -2,8 +2,8 @@
 
 #include <arpa/inet.h>
 #include <linux/filter.h>
+#include <linux/tcp.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -59,6 +59,17 @@ Socket Socket::Listen(const std::string& address) {
   return listener;
 }
 
+Socket Socket::ListenOnAllOfLoopback() {
+  constexpr std::string_view kDevice = "lo";
+  Socket listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const int descriptor = listener.descriptor_;
+  // Without a call of bind, it listens on any address of its device.
+  if (setsockopt(descriptor, SOL_SOCKET, SO_BINDTODEVICE, kDevice.data(), kDevice.size()) != 0 ||
+      listen(descriptor, SOMAXCONN) != 0)
+    Fail("cannot listen on the loopback device");
+  return listener;
+}
+
 Socket::~Socket() {
   if (descriptor_ >= 0) close(descriptor_);
 }
@@ -98,6 +109,14 @@ bool Socket::Send(std::string_view bytes) const {
     bytes.remove_prefix(static_cast<std::size_t>(size));
   }
   return true;
+}
+
+std::int64_t Socket::PacketsReceived() const {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  if (getsockopt(descriptor_, IPPROTO_TCP, TCP_INFO, &info, &size) != 0)
+    Fail("cannot read a socket's counters");
+  return info.tcpi_segs_in;
 }
 
 void Socket::SetDeaf(bool deaf) const {

@@ -3,6 +3,7 @@
 #ifndef NLC_TEST_HARNESS_SOCKET_H_
 #define NLC_TEST_HARNESS_SOCKET_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +29,8 @@ class Socket {
   static Socket Listen(const std::string& address = "127.0.0.1");
   // Takes such a port and does not listen, so that connections to it are refused.
   static Socket Bind(const std::string& address = "127.0.0.1");
+  // Listens on every address of the loopback device, and on no other.
+  static Socket ListenOnAllOfLoopback();
 
   Socket(Socket&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
   Socket& operator=(Socket&&) = delete;
@@ -39,6 +42,8 @@ class Socket {
   // Appends whatever arrives within `timeout`. Both return false once the peer has gone.
   bool Receive(std::string& buffer, Duration timeout) const;
   bool Send(std::string_view bytes) const;
+  // Keep-alives included.
+  std::int64_t PacketsReceived() const;
   // Makes the kernel drop every packet for this socket unanswered, or stop doing so.
   void SetDeaf(bool deaf) const;
 

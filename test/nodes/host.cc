@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sched.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <csignal>
@@ -30,7 +31,10 @@ namespace {
 constexpr std::string_view kFaultTable = R"(
 table inet faults {
   counter dropped {}
+  counter awaited {}
   chain drops {}
+  chain rejects { type filter hook forward priority 0; }
+  chain awaits { type filter hook prerouting priority -301; }
   chain arriving { type filter hook prerouting priority -300; jump drops; }
   chain leaving { type filter hook postrouting priority 300; jump drops; }
 }
@@ -136,14 +140,39 @@ void Host::Drop(std::string_view match) {
   Run({"nft", fmt::format("add rule inet faults drops {} counter name dropped drop", match)});
 }
 
-std::int64_t Host::DroppedPackets() const {
-  const auto listing =
-      harness::Json::parse(Run({"nft", "--json", "list counter inet faults dropped"}));
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the host
+void Host::Reject(std::string_view match, std::string_view answer) {
+  Run({"nft", fmt::format("add rule inet faults rejects {} counter name dropped reject with {}",
+                          match, answer)});
+}
+
+std::int64_t Host::DroppedPackets() const { return Counted("dropped"); }
+
+void Host::AwaitPacket(std::string_view match) const {
+  const std::int64_t before = Counted("awaited");
+  Run({"nft", fmt::format("add rule inet faults awaits {} counter name awaited", match)});
+  harness::WaitFor(fmt::format("a packet with {} on {}", match, name()), [&] {
+    harness::SleepFor(250ms);  // each look starts a process
+    return Counted("awaited") > before;
+  });
+  Run({"nft", "flush chain inet faults awaits"});
+}
+
+std::int64_t Host::Counted(std::string_view counter) const {
+  const auto listing = harness::Json::parse(
+      Run({"nft", "--json", fmt::format("list counter inet faults {}", counter)}));
   return listing.at("nftables").back().at("counter").at("packets");
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the host
-void Host::Mend() { Run({"nft", "flush chain inet faults drops"}); }
+void Host::Mend() {
+  Run({"nft", "flush chain inet faults drops; flush chain inet faults rejects"});
+}
+
+void Host::BreakPodNetwork() {
+  Drop("iifname eth0 ip daddr " + pod_range());
+  Drop("oifname eth0 ip saddr " + pod_range());
+}
 
 void Host::Unplug() {
   Drop("iifname eth0");
@@ -189,6 +218,15 @@ harness::Response Host::Get(const std::string& url, Duration timeout) const {
   };
   // A network namespace is a thread's, so this one stays in its own.
   return std::async(std::launch::async, request).get();
+}
+
+UniqueFd Host::OpenSocket() const {
+  const UniqueFd init = OpenProcess(boot().init);
+  const auto open = [&] {
+    Check(setns(init.get(), CLONE_NEWNET), "enter the host's network");
+    return UniqueFd(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  };
+  return std::async(std::launch::async, open).get();
 }
 
 void Host::RestartAbortedKubelet() {

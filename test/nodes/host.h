@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "base/unique_fd.h"
 #include "test/harness/client.h"
 #include "test/harness/files.h"
 #include "test/harness/manifests.h"
@@ -61,7 +62,13 @@ class Host {
   // Silently drops the packets that the host or its pods send or receive and that fit `match`, in
   // the syntax of nftables: "tcp dport 10250". Drops add up, until Mend or a power cut.
   void Drop(std::string_view match);
+  // The same for packets that it would pass on to its pods, with an answer such as "tcp reset".
+  void Reject(std::string_view match, std::string_view answer);
   std::int64_t DroppedPackets() const;
+  // Waits until a packet that fits `match` arrives.
+  void AwaitPacket(std::string_view match) const;
+  // Nothing passes between its pods and other hosts. Its kubelet still reaches its pods.
+  void BreakPodNetwork();
   // Drops all that passes its cable. Its kubelet still reaches its pods.
   void Unplug();
   void Mend();
@@ -71,6 +78,9 @@ class Host {
   void Wake();
   // The whole machine stands still, as in a live migration. It ends with Mend, and returns when.
   Instant Pause(Duration length);
+
+  // A TCP socket in the host's network, not yet connected.
+  UniqueFd OpenSocket() const;
 
   void ImportImage(const ImageArchive& image) const;
 
@@ -94,6 +104,7 @@ class Host {
 
   Boot& boot() const;
   harness::Command OnHost(std::vector<std::string> command, const std::string& input = "") const;
+  std::int64_t Counted(std::string_view counter) const;
   void StartContainerd();
   void SignalKubelet(int signal);
 

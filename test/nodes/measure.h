@@ -16,6 +16,9 @@ namespace nlc::nodes {
 inline constexpr std::string_view kUnknown = "Ready=Unknown";
 inline constexpr std::string_view kProof = "node.cloudprovider.kubernetes.io/shutdown:NoSchedule";
 inline constexpr std::string_view kFence = "node.kubernetes.io/out-of-service:NoExecute";
+inline constexpr std::string_view kPodNetworkDown = "PodNetworkDown=True";
+inline constexpr std::string_view kPodNetworkTaint =
+    "node-lifecycle-controller/pod-network-down:NoSchedule";
 
 inline constexpr Duration kHeartbeat = 10400ms;  // the longest gap between a kubelet's renewals
 

@@ -4,12 +4,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <csignal>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "test/harness/error.h"
 #include "test/harness/objects.h"
 #include "test/harness/wait.h"
+#include "test/nodes/sandbox.h"
+#include "test/nodes/system.h"
 
 namespace nlc::nodes {
 namespace {
@@ -71,6 +74,34 @@ void AwaitMetric(const Cluster& cluster, std::string_view name, double value,
 
 void AwaitFinding(const Cluster& cluster, const std::string& finding, int nodes) {
   AwaitMetric(cluster, "node_lifecycle_probe_nodes", nodes, {{"finding", finding}});
+}
+
+std::vector<std::string> ReplicaAddresses(const Cluster& cluster) {
+  std::vector<std::string> addresses;
+  const std::string pods = harness::PodPath("", cluster.release().name_space());
+  for (const harness::Json& pod : cluster.admin().List(pods))
+    addresses.push_back(pod.at("status").at("podIP"));
+  return addresses;
+}
+
+void AwaitPodsTried(const Cluster& cluster, const Host& host) {
+  // A replica closes only a connection that has opened.
+  for (const std::string& address : ReplicaAddresses(cluster)) {
+    host.AwaitPacket(fmt::format("ip saddr {} ip daddr {} tcp flags & (fin | rst) != 0", address,
+                                 host.pod_range()));
+  }
+}
+
+void StallReplicas(const Cluster& cluster, Duration length) {
+  RequireSandbox();  // where no process is visible but this cluster's
+  std::vector<ProcessEntry> replicas = ListProcesses();
+  // The kernel keeps 15 characters of a program's name.
+  std::erase_if(replicas, [](const ProcessEntry& each) { return each.name != "node-lifecycle-"; });
+  if (replicas.size() != ReplicaAddresses(cluster).size())
+    harness::Fail("found {} processes of replicas", replicas.size());
+  for (const ProcessEntry& replica : replicas) Check(kill(replica.pid, SIGSTOP), "stop a replica");
+  harness::SleepFor(length);
+  for (const ProcessEntry& replica : replicas) Check(kill(replica.pid, SIGCONT), "wake a replica");
 }
 
 }  // namespace nlc::nodes

@@ -1,10 +1,11 @@
-// What the chart's replicas say of themselves, in their metrics.
+// The chart's replicas: what they say of themselves in their metrics, and their own faults.
 
 #ifndef NLC_TEST_NODES_REPLICAS_H_
 #define NLC_TEST_NODES_REPLICAS_H_
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "test/harness/controller.h"
 #include "test/nodes/cluster.h"
@@ -23,6 +24,15 @@ void AwaitMetric(const Cluster& cluster, std::string_view name, double value,
 
 // Waits until each replica has that finding, such as "answers" or "blind", for so many nodes.
 void AwaitFinding(const Cluster& cluster, const std::string& finding, int nodes);
+
+// The addresses from which the replicas connect.
+std::vector<std::string> ReplicaAddresses(const Cluster& cluster);
+
+// Waits until each replica has tried a pod on that host. Only then can it miss the host's pods.
+void AwaitPodsTried(const Cluster& cluster, const Host& host);
+
+// Stops the process of every replica for that long.
+void StallReplicas(const Cluster& cluster, Duration length);
 
 }  // namespace nlc::nodes
 

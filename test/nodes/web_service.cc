@@ -14,7 +14,6 @@
 namespace nlc::nodes {
 namespace {
 
-constexpr int kWebPort = 8080;
 constexpr const char* kGate = "example.com/registered";
 constexpr const char* kServices = "/api/v1/namespaces/default/services";
 // kube-proxy picks at random, so this misses a given endpoint less than once in a billion series.
@@ -100,7 +99,8 @@ WebService::WebService(Cluster& cluster, std::string name, int replicas, const W
   service["spec"]["selector"]["app"] = name_;
   service["spec"]["ports"][0]["port"] = kWebPort;
   service = admin_.Create(kServices, service);
-  url_ = WebUrl(service.at("spec").at("clusterIP"));
+  address_ = service.at("spec").at("clusterIP");
+  url_ = WebUrl(address_);
   path_ = fmt::format("{}/{}", collection, name_);
   if (options.gated) {
     harness::WaitFor("the pods of " + name_,
@@ -147,6 +147,14 @@ void WebService::RunInPod(const Host& host, const std::vector<std::string>& comm
 
 void WebService::KillServer(const Host& host) const {
   host.Run({"ctr", "--namespace=k8s.io", "tasks", "kill", "--signal=KILL", ServerId(host)});
+}
+
+void WebService::FreezeServer(const Host& host) const {
+  host.Run({"ctr", "--namespace=k8s.io", "tasks", "pause", ServerId(host)});
+}
+
+void WebService::ThawServer(const Host& host) const {
+  host.Run({"ctr", "--namespace=k8s.io", "tasks", "resume", ServerId(host)});
 }
 
 harness::Json WebService::FindPod(const Host& host) const {

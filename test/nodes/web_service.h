@@ -16,6 +16,8 @@
 
 namespace nlc::nodes {
 
+inline constexpr int kWebPort = 8080;
+
 enum class Readiness : uint8_t { kHttpGet, kTcpSocket, kExec };
 
 struct WebOptions {
@@ -41,7 +43,9 @@ class WebService {
   // Spreads the pods over the workers, and returns once they are ready.
   WebService(Cluster& cluster, std::string name, int replicas, const WebOptions& options = {});
 
+  const std::string& name() const { return name_; }
   // The Service's address, which works from any host, through that host's kube-proxy.
+  const std::string& address() const { return address_; }
   const std::string& url() const { return url_; }
 
   // The name and the address of the pod on that host.
@@ -57,9 +61,12 @@ class WebService {
   // Waits until a node that is none of those answers, and returns when it did.
   Instant AwaitAnswerNotFrom(const Host& client, const std::set<std::string>& nodes) const;
 
-  // These act on the pod on that host, and need no kubelet. The first two on its web server.
+  // These act on the pod on that host, and need no kubelet. All but the last on its web
+  // server.
   void RunInPod(const Host& host, const std::vector<std::string>& command) const;
   void KillServer(const Host& host) const;
+  void FreezeServer(const Host& host) const;
+  void ThawServer(const Host& host) const;
   void CloseGate(const Host& host) const;
 
   // Returns once its pods have gone.
@@ -77,6 +84,7 @@ class WebService {
   std::string name_;
   std::string path_;
   int replicas_;
+  std::string address_;
   std::string url_;
 };
 
