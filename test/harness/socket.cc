@@ -2,8 +2,8 @@
 
 #include <arpa/inet.h>
 #include <linux/filter.h>
-#include <linux/tcp.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -112,11 +112,16 @@ bool Socket::Send(std::string_view bytes) const {
 }
 
 std::int64_t Socket::PacketsReceived() const {
-  tcp_info info{};
+  // glibc's tcp_info ends before the kernel's does, and the two headers cannot be mixed.
+  struct {
+    std::array<std::byte, 136> earlier_fields;
+    std::uint32_t segments_out;
+    std::uint32_t segments_in;
+  } info{};
   socklen_t size = sizeof info;
   if (getsockopt(descriptor_, IPPROTO_TCP, TCP_INFO, &info, &size) != 0)
     Fail("cannot read a socket's counters");
-  return info.tcpi_segs_in;
+  return info.segments_in;
 }
 
 void Socket::SetDeaf(bool deaf) const {

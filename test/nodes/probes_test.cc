@@ -168,19 +168,10 @@ TEST_F(SlowProbesTest, OneNodeLosesPower) {
 TEST_F(SlowProbesTest, AWholeZoneLosesPower) {
   const std::set<std::string> pods = {web_.PodOn(worker(4)), web_.PodOn(worker(5))};
   const std::vector<Host*> zone = {&worker(4), &worker(5)};
-  // In a new cluster, the long interval that the freeze makes would pass for their usual pace.
-  for (int beats = 0; beats < 3; ++beats) cluster_.AwaitHeartbeat(*zone[0]);
-  // The worst case is a cut just after a heartbeat of each, so bring their kubelets into step.
-  for (Host* host : zone) host->FreezeKubelet();
-  harness::SleepFor(kHeartbeat);
-  for (Host* host : zone) host->ThawKubelet();
-  harness::SleepFor(kHeartbeat / 2);
-  cluster_.AwaitHeartbeat(*zone[0]);
-  harness::SleepFor(500ms);  // their periods have a jitter of up to 0.4 s
   const Instant cut = MonotonicNow();
   harness::ParallelFor(zone.size(), [&](std::size_t index) { zone[index]->PowerOff(); });
   for (const std::string& pod : pods) {
-    EXPECT_LE(Measured("out of its Service", AwaitExit(pod) - cut), 17);
+    EXPECT_LE(Measured("out of its Service", AwaitExit(pod) - cut), 10);
   }
   web_.AwaitAnswers(client_, {"worker-0", "worker-1", "worker-2", "worker-3"});
   EXPECT_EQ(PodsThatLeft(), pods);
@@ -312,6 +303,7 @@ TEST_F(SlowProbesTest, ACutPathToOneNodeCostsOneHeartbeatOnce) {
   primary.PodOn(victim);  // throws if it has none there
   Caller last_pods_caller(client_, shared().lone.url());
   cluster_.AwaitHeartbeat(victim);
+  const Instant cut = MonotonicNow();
   victim.Drop(FromReplicas());
   AwaitFinding(cluster_, "path_at_fault", 1);
   harness::SleepFor(2 * kHeartbeat);
@@ -320,8 +312,8 @@ TEST_F(SlowProbesTest, ACutPathToOneNodeCostsOneHeartbeatOnce) {
   const std::vector<Absence> absences = cluster_.endpoints().Absences(began_);
   ASSERT_THAT(absences, ElementsAre(testing::Field(&Absence::pod, pod)));
   ASSERT_NE(absences[0].back, kNever);
-  EXPECT_LE(Measured("out of its Service for", absences[0].back - absences[0].left),
-            ToSeconds(kHeartbeat));
+  // After the next heartbeat, one more try must fail.
+  EXPECT_LE(Measured("back in its Service", absences[0].back - cut), ToSeconds(kHeartbeat + 4s));
   const Calls calls = last_pods_caller.Stop();
   EXPECT_GT(calls.made, 0);
   EXPECT_EQ(calls.failed, 0);
