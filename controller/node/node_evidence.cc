@@ -74,6 +74,11 @@ int64_t NodeState::heartbeat_id() const {
          (ready != nullptr ? ticks(ready->last_heartbeat) : 0);
 }
 
+void NodeState::OnProbe(const model::ProbeState& probe) {
+  machine_.OnProbe(probe);
+  if (probe.finding != model::Finding::kLost) orphaned_at_ = kNever;
+}
+
 // The deletion of a Lease is no heartbeat. It follows that of its Node, but can be seen first.
 bool NodeState::IsFresh(const model::Report& report) const {
   return report.heartbeat == heartbeat_id() || report.heartbeat == id_with_deleted_lease_;

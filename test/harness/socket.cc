@@ -59,6 +59,17 @@ Socket Socket::Listen(const std::string& address) {
   return listener;
 }
 
+Socket Socket::ListenOnAllOfLoopback() {
+  constexpr std::string_view kDevice = "lo";
+  Socket listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const int descriptor = listener.descriptor_;
+  // Without a call of bind, it listens on any address of its device.
+  if (setsockopt(descriptor, SOL_SOCKET, SO_BINDTODEVICE, kDevice.data(), kDevice.size()) != 0 ||
+      listen(descriptor, SOMAXCONN) != 0)
+    Fail("cannot listen on the loopback device");
+  return listener;
+}
+
 Socket::~Socket() {
   if (descriptor_ >= 0) close(descriptor_);
 }
@@ -98,6 +109,19 @@ bool Socket::Send(std::string_view bytes) const {
     bytes.remove_prefix(static_cast<std::size_t>(size));
   }
   return true;
+}
+
+std::int64_t Socket::PacketsReceived() const {
+  // glibc's tcp_info ends before the kernel's does, and the two headers cannot be mixed.
+  struct {
+    std::array<std::byte, 136> earlier_fields;
+    std::uint32_t segments_out;
+    std::uint32_t segments_in;
+  } info{};
+  socklen_t size = sizeof info;
+  if (getsockopt(descriptor_, IPPROTO_TCP, TCP_INFO, &info, &size) != 0)
+    Fail("cannot read a socket's counters");
+  return info.segments_in;
 }
 
 void Socket::SetDeaf(bool deaf) const {
