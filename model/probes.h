@@ -63,7 +63,9 @@ enum class PodsFinding : uint8_t {
 
 struct PodProbeState {
   PodsFinding finding = PodsFinding::kUnknown;
-  Instant silent_since = kNever;  // only with kSilent
+  // Only with kSilent: when the first and the last of the unanswered tries began.
+  Instant silent_since = kNever;
+  Instant last_failed_try = kLongAgo;
 
   bool operator==(const PodProbeState&) const = default;
 };

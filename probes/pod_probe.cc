@@ -119,7 +119,10 @@ void PodProbe::OnSilence() {
   silent_since_ = std::min(silent_since_, began_);
   if (scheduler_.Now() < silent_since_ + model::kPodNetworkDownAfter)
     return Rest(kShortInterval, {});
-  Rest(kInterval, {PodsFinding::kSilent, silent_since_});
+  // The silence counts once a try has failed after a heartbeat, and the first may only now be due.
+  const bool awaits_heartbeat = began_ < silent_since_ + model::kKubeletPace + kShortInterval;
+  Rest(awaits_heartbeat ? kShortInterval : kInterval,
+       {PodsFinding::kSilent, silent_since_, began_});
 }
 
 void PodProbe::Rest(Duration interval, model::PodProbeState state) {

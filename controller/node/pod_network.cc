@@ -19,12 +19,13 @@ void PodNetwork::OnTime(const kube::Node& node, const Context& context, const No
   }
 
   // The pods of a machine that hangs or shuts down fall silent too, and that is no fault of the
-  // network. So the node must have been heard since they did.
+  // network. So the node must have been heard since they did, and a later try must have failed.
   const MachineEvidence& machine = evidence.machine;
   const bool runs = machine.finding == model::Finding::kAnswers && !context.kubelet_in_doubt &&
                     node.ready() == kube::ConditionStatus::kTrue;
-  const bool counts =
-      probe_.finding != PodsFinding::kSilent || (runs && machine.alive_at > probe_.silent_since);
+  if (heard_at_ <= probe_.silent_since || !runs) heard_at_ = runs ? machine.alive_at : kLongAgo;
+  const bool counts = probe_.finding != PodsFinding::kSilent ||
+                      (probe_.silent_since < heard_at_ && heard_at_ < probe_.last_failed_try);
   const PodsFinding finding = counts ? probe_.finding : PodsFinding::kUnknown;
 
   const int sites = context.sites_that_lost_it + (finding == PodsFinding::kSilent ? 1 : 0);

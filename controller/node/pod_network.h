@@ -31,6 +31,7 @@ class PodNetwork {
 
  private:
   model::PodProbeState probe_;
+  Instant heard_at_ = kLongAgo;    // the first time while its pods were silent, or after a doubt
   Instant down_until_ = kLongAgo;  // kNever while the replicas confirm it
   Instant marked_since_ = kNever;
   Instant saw_mark_at_ = kNever;

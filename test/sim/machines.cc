@@ -88,7 +88,8 @@ Machines::Reply Machines::ReplyTo(const Place& from, const std::string& address,
 Machines::Reply Machines::ReplyOfPod(const Place& from, const Container& target,
                                      uint16_t port) const {
   const Machine& host = machine(target.node);
-  if (host.containers_start > world_.now()) return Reply::kNothing;
+  if (host.containers_start > world_.now() || (target.busy && host.freeze == Freeze::kHung))
+    return Reply::kNothing;
   if (from.node != target.node) {
     const auto own = machines_.find(from.node);
     if (host.pod_network_down || (own != machines_.end() && own->second.pod_network_down) ||

@@ -54,6 +54,8 @@ struct Container {
   std::string address;
   bool healthy = true;
   Isolation isolation = Isolation::kNone;
+  // Its clients fill its accept queue as soon as its machine hangs, and the kernel then drops SYNs.
+  bool busy = false;
   bool slow = false;  // it serves, but answers no replica's check in time
   // Its readiness page redirects to another. While it is unhealthy its port stays open, and only
   // that other page fails.

@@ -221,6 +221,7 @@ void Script::AddServer(const std::string& name, const Words& details) {
                                      .redirects = is("redirects")},
                        .workload = name.substr(0, name.find_first_of("0123456789"))};
   if (is("isolated")) spec.container.isolation = sim::Isolation::kDrops;
+  spec.container.busy = is("busy");
   if (is("exec")) spec.probe = sim::ReadinessProbe::kExec;
   if (is("unchecked")) spec.probe = sim::ReadinessProbe::kNone;
   if (is("http") || is("redirects")) spec.probe = sim::ReadinessProbe::kHttp;

@@ -67,8 +67,10 @@ class DeadPods final : public Checks {
     const Instant out = upstream_.UsuallyOutSince(pod);
     if (out == kNever) return;
     // The twin's controller is never restarted, paused or held.
-    const bool was_hindered =
-        facts_.FreeSince(node) > out || facts_.leader()->started() > truth_.LastHeard(node, out);
+    // The twin may also have deleted a pod that we kept, and whose node has been heard since.
+    const bool was_hindered = truth_.LastHeard(node, now()) >= out ||
+                              facts_.FreeSince(node) > out ||
+                              facts_.leader()->started() > truth_.LastHeard(node, out);
     // The one that we run beside sweeps at other times than the twin's.
     const Instant due =
         was_hindered ? MarkDue(node) : out + (settings_.companion() ? 5s : 0s) + kSlack;

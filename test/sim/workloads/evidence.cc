@@ -104,11 +104,22 @@ class Evidence final : public Checks {
     Require("false-withdrawal", lost_to_leader || IsLostToTwoPlaces(node, wait, request), pod,
             "was withdrawn, but its machine was not lost to two places, or to an unopposed leader");
     if (!IsLostWithItsZone(node, request)) return;
-    // Keep-alives are not in step, so one machine can be found lost before any other is late.
+    // Keep-alives are not in step, so one machine can be found lost before any other is late. Its
+    // witnesses then show the wider loss, unless some of its zone is in another state.
     const Instant went = facts_.Of(node.name).off.began();
-    const bool is_first = request.began < went + 2700ms && !IsAnotherWithdrawnSince(went, node);
+    const bool is_first = request.began < went + 2700ms && !IsAnotherWithdrawnSince(went, node) &&
+                          !DidWholeZoneGo(node, went);
     Require("mass-withdrawal", is_first || request.began >= went + 4s, pod,
             "was withdrawn within 4s of its loss, while another machine was lost too");
+  }
+
+  bool DidWholeZoneGo(const Object& node, Instant went) const {
+    return std::ranges::all_of(store_.All(Kind::kNode), [&](const auto& entry) {
+      const NodeFacts& other = facts_.Of(entry.first);
+      return ZoneOf(*entry.second) != ZoneOf(node) ||
+             (other.off.began() == went && other.listening.until() == went &&
+              !IsUnknown(*entry.second) && facts_.WasInPlainView(entry.first, went));
+    });
   }
 
   bool IsAnotherWithdrawnSince(Instant since, const Object& node) const {

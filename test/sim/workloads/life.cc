@@ -51,6 +51,7 @@ class Life {
       while (!incidents_.round_is_over()) Pass(1s);
       Pass(15s);
       site_.ReplacePods();
+      site_.StartReplicas();  // one that was stopped while it was frozen has only now ended
       facts_.Sample();
       Pass(cluster_.world().random().OneOf<Duration>({10s, 80s, 80s}));
     }

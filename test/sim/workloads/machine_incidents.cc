@@ -97,7 +97,9 @@ void Incidents::Vanish(const std::string& node, Duration length) {
 
 void Incidents::PauseAndVanish(const std::string& node, Duration length) {
   const Duration pause = random_.Between(3s, 10s);
-  FreezeMachine(node, Freeze::kPaused, pause);
+  // The replicas may have lost only their way to it, and for longer.
+  random_.Percent(60) ? FreezeMachine(node, Freeze::kPaused, pause)
+                      : Cut(node, std::string(kAnyParty), pause + 30s);
   Later(random_.Between(0s, pause), [this, node, length] { DeleteNode(node, length); });
 }
 

@@ -31,7 +31,10 @@ class Orphans final : public Checks {
             truth_.CreatedAt(pod) <=
                 After(deleted, facts_.overall().api_trouble.on() ? 2min : kNewsTakes),
             pod, "was removed, though it was bound after its Node was deleted");
-    // A probe takes a few seconds to see that the machine is back, and a report stays.
+    // A probe takes a few seconds to see that the machine is back.
+    const Stretch& silent = node.paths.at(facts_.SenderOf(request).name()).port_is_silent;
+    Require("false-orphan", silent.AtAnyTimeSince(facts_.KnownBy(request) - 3s), pod,
+            "was removed, though its machine answered again");
     const Instant lately =
         std::max(heard, facts_.overall().api_trouble.on() ? kLongAgo : deleted - 2min);
     const auto was_lost = [&](const auto& entry) {

@@ -19,10 +19,11 @@ std::string Describe(const std::string& name, const ServerSpec& spec) {
   constexpr std::array kProbes = {"no", "an exec", "a TCP", "an HTTP"};
   constexpr std::array kSidecars = {"", ", a sidecar with a check", ", a sidecar without a check"};
   constexpr std::array kVolumes = {"", ", a scratch volume", ", a claim", ", an ephemeral claim"};
-  return fmt::format("{} has {} check{}{}{}{}", name, kProbes.at(static_cast<size_t>(spec.probe)),
+  return fmt::format("{} has {} check{}{}{}{}{}", name, kProbes.at(static_cast<size_t>(spec.probe)),
                      spec.container.redirects ? " that redirects" : "",
                      kSidecars.at(static_cast<size_t>(spec.sidecar)),
                      kVolumes.at(static_cast<size_t>(spec.volume)),
+                     spec.container.busy ? ", many clients" : "",
                      spec.container.isolation != Isolation::kNone ? ", and is isolated" : "");
 }
 
@@ -173,6 +174,7 @@ void Site::AddPod(const std::string& node) {
                                                           {"db", "StatefulSet"},
                                                           {"pg", "Cluster"},
                                                           {"", ""}});
+  spec.container.busy = random_.Percent(60);
   spec.container.isolation = isolation_at_first_[spec.workload];
   if (random_.Percent(15))
     spec.annotations.emplace(kube::kWithdrawAnnotation, random_.OneOf({"true", "false"}));
