@@ -122,7 +122,8 @@ class DeadPods final : public Checks {
     const bool is_alone = facts_.IsOnlySuspect(node.name, went);
     const bool is_prompt = WasPrompt(facts_.Of(node.name));
     const Circumstances::Waits waits = facts_.WaitsOf(node);
-    const Instant lost = went + (is_prompt ? 2500ms : 5s);
+    // Just before a sample, so that the sample at 2.5s already judges.
+    const Instant lost = went + (is_prompt ? 2499ms : 5s);
     const Instant missed = went + 17s;
     const Instant confirmed = places.size() < 2 ? missed : lost + (is_alone ? 0s : 3500ms);
     Check bound = "late-withdrawal";

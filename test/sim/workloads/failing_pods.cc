@@ -81,7 +81,7 @@ class FailingPods final : public Checks {
     if (passes.on()) return;
     const Instant stopped = std::max({passes.until(), muted, truth_.StoredAt(pod)});
     const Instant free =
-        After(std::max(facts_.FreeSince(node), facts_.leader()->started() + 15s), 5s);
+        After(std::max(facts_.FreeSince(node), facts_.leader()->started() + 15s + wait), 5s);
     if (!facts.listening.on() && facts.listening.until() == muted) {
       RequireBy(std::max(After(stopped + 5s, wait), free), "late-after-shutdown", pod, "unready");
     } else if (truth_.Intervals(node, now()).second <= 10s) {
