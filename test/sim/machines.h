@@ -44,6 +44,8 @@ struct Machine {
   bool pod_network_down = false;
   int run = 0;  // a connection that was opened under another number is dead
   Instant containers_start = kLongAgo;
+  // Real keep-alives drift, so those of connections that opened together do not stay in step.
+  Duration keep_alive_drift = 0s;
 };
 
 // What a NetworkPolicy does with packets from replicas on other nodes.

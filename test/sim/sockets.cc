@@ -119,7 +119,8 @@ void Sockets::OnMachinesChanged() {
 
 void Sockets::AwaitKeepAlive(const SocketRef& socket) {
   if (std::exchange(socket->keeping_alive, true)) return;
-  const Duration idle = (world_.now() - socket->opened) % probes::kKeepAliveInterval;
+  const Duration drift = machines_.machine(socket->node).keep_alive_drift;
+  const Duration idle = (world_.now() - socket->opened + drift) % probes::kKeepAliveInterval;
   world_.In(probes::kKeepAliveInterval - idle, [this, socket] { KeepAlive(socket, 0); });
 }
 

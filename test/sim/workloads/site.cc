@@ -153,6 +153,8 @@ void Site::AddNode(int zones) {
   spec.kubelet.restores_pods = random_.Percent(70);
   if (random_.Percent(40)) spec.kubelet.reports_after_boot = 15s;
   cluster_.AddNode(name, spec);
+  cluster_.machines().EditMachine(
+      name, [this](Machine& machine) { machine.keep_alive_drift = random_.Between(0s, 1s); });
   Kubelet& kubelet = cluster_.kubelet(name);
   if (random_.Percent(20)) kubelet.set_clock_error(random_.OneOf<Duration>({-1h, 1h}));
   // So that the kubelets do not beat in step.
