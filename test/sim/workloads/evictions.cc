@@ -137,9 +137,10 @@ class Evictions final : public Checks {
           {kStart + (*pod.deleted - kWallStart), facts_.GraceEnds(node), StopsAnswering(node)});
     }
     const Stretch& proven = facts_.Of(node.name).proven;
-    // A proxy that answers in the machine's place vetoes the proof.
-    const bool proxied = facts_.overall().proxied.AtAnyTimeSince(proven.began());
-    if (pool.fencing.urgent && IsFenced(node) && !proxied && proven.on() &&
+    // A machine that answers vetoes the proof, and so does a proxy in its place.
+    const bool vetoed = (settings_.probe_nodes && !facts_.Of(node.name).gone.on()) ||
+                        facts_.overall().proxied.AtAnyTimeSince(proven.began());
+    if (pool.fencing.urgent && IsFenced(node) && !vetoed && proven.on() &&
         proven.began() > truth_.LastHeard(node, now()) &&
         !ToleratesForEver(pod, kube::kOutOfServiceTaint)) {
       due = std::min(due, std::max({truth_.StoredAt(node), truth_.StoredAt(pod),
