@@ -75,6 +75,14 @@ class SlowFalseAlarmTest : public OrdinaryFixture {
     ExpectNoAlarm();
   }
 
+  void OutlastRejections(std::string_view answer) const {
+    OnEachWorker([&](Host& host) {
+      host.Reject(OurTrafficTo(host.pod_range()) + " meta l4proto tcp", answer);
+    });
+    EXPECT_FALSE(Serves(web_, victim_));
+    OutlastTheDrops();
+  }
+
   // A kubelet that starts may itself call its pods unready, until it has checked them.
   void StartKubeletAndSettle() const {
     const std::string last = cluster_.LastHeartbeat(victim_);
@@ -96,15 +104,12 @@ TEST_F(SlowFalseAlarmTest, APolicyBeginsToDropOurChecksOfOneWorkload) {
   open.Delete();
 }
 
-TEST_F(SlowFalseAlarmTest, APolicyBeginsToRejectAllOurChecks) {
-  bool resets = false;
-  OnEachWorker([&](Host& host) {
-    resets = !resets;
-    host.Reject(OurTrafficTo(host.pod_range()) + " meta l4proto tcp",
-                resets ? "tcp reset" : "icmp admin-prohibited");
-  });
-  EXPECT_FALSE(Serves(web_, victim_));
-  OutlastTheDrops();
+TEST_F(SlowFalseAlarmTest, APolicyBeginsToRejectAllOurChecksWithResets) {
+  OutlastRejections("tcp reset");
+}
+
+TEST_F(SlowFalseAlarmTest, APolicyBeginsToRejectAllOurChecksByIcmp) {
+  OutlastRejections("icmp admin-prohibited");
 }
 
 TEST_F(SlowFalseAlarmTest, APolicyDropsAllOurChecksFromTheStart) {
