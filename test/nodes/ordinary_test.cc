@@ -77,8 +77,7 @@ class SlowOrdinaryTest : public OrdinaryFixture {
 
   void EvictFromABrokenPodNetwork(Host& victim) {
     const WebService guarded(cluster_, "guarded", 2, {.host = victim.name()});
-    // Its pod stays, and shows the replicas when the pod network works again.
-    const WebService primary(cluster_, "primary", 2, {.host = victim.name(), .stateful = true});
+    const WebService primary(cluster_, "primary", 1, {.host = victim.name(), .stateful = true});
     const std::string budgets = "/apis/policy/v1/namespaces/default/poddisruptionbudgets";
     cluster_.admin().Create(budgets, harness::Json::parse(R"({"metadata": {"name": "guarded"},
         "spec": {"minAvailable": 2, "selector": {"matchLabels": {"app": "guarded"}}}})"));
