@@ -9,6 +9,7 @@
 #include <gtest/gtest.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <string>
@@ -55,6 +56,9 @@ class SlowOrdinaryTest : public OrdinaryFixture {
 
   void HangAndThaw(Host& victim) {
     const std::string pod = web_.PodOn(victim);
+    AwaitPodsTried(cluster_, victim);
+    // Its calls fill the hung server's queue, and then the kernel ignores new connections.
+    Caller caller(client_, web_.url());
     cluster_.AwaitHeartbeat(victim);
     const Instant hung = MonotonicNow();
     victim.Hang();
@@ -63,16 +67,15 @@ class SlowOrdinaryTest : public OrdinaryFixture {
     EXPECT_LE(Measured("out of its Service", AwaitExit(pod) - hung), 28);
     AwaitFinding(cluster_, "answers", OrdinaryCluster::workers + 2);  // its kernel does
     web_.AwaitAnswers(client_, WorkersBut({&victim}));
-    // Without its kubelet, only we can put the pod back.
-    victim.FreezeKubelet();
+    EXPECT_GT(caller.Stop().failed, 0);
     victim.Wake();
     const Instant thawed = MonotonicNow();
     harness::WaitFor(pod + " to return", [&] { return cluster_.endpoints().Has(pod); });
     EXPECT_LE(Measured("back in its Service", MonotonicNow() - thawed), 8);
-    EXPECT_THAT(PodsThatLeft(), ElementsAre(pod));
-    EXPECT_THAT(NodesThatHad(kUnknown), IsEmpty());
-    victim.ThawKubelet();
     cluster_.AwaitHeartbeat(victim);
+    EXPECT_THAT(PodsThatLeft(), ElementsAre(pod));
+    for (const auto fact : {kUnknown, kPodNetworkDown})
+      EXPECT_THAT(NodesThatHad(fact), IsEmpty()) << fact;
   }
 
   void EvictFromABrokenPodNetwork(Host& victim) {
@@ -223,6 +226,17 @@ TEST_F(SlowOrdinaryTest, PodsLeaveABrokenPodNetworkAsTheirBudgetsAllow) {
 }
 
 TEST_F(SlowOrdinaryTest, ALostMachinesNodeIsDeleted) { DeleteALostMachinesNode(worker(1)); }
+
+TEST_F(SlowOrdinaryTest, ARacksSwitchOnlyBlinks) {
+  const std::vector<Host*> rack = {&worker(4), &worker(5), &worker(6)};
+  harness::ParallelFor(rack.size(), [&](std::size_t index) {
+    const std::int64_t dropped = rack[index]->DroppedPackets();
+    rack[index]->Pause(2s);
+    EXPECT_GT(rack[index]->DroppedPackets(), dropped);
+  });
+  for (const Host* host : rack) cluster_.AwaitHeartbeat(*host);
+  EXPECT_THAT(PodsThatLeft(), IsEmpty());
+}
 
 class SlowOrdinaryCompanionTest : public SlowOrdinaryTest {
  protected:
