@@ -7,7 +7,7 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <nlohmann/json.hpp>
+#include <deque>
 #include <string>
 
 #include "test/bench/steady_caller.h"
@@ -188,14 +188,17 @@ std::vector<Figures> BreakAPodNetwork(Lanes& lanes) {
                    {"seconds until the taint, or 60 if there is none", tainted},
                    {"failed requests", calls.failed}};
   };
-  // The taint outlasts the fault on a node that has no pod left to try, so do as an operator would.
-  const auto restore = [&](Host& victim) {
-    victim.Mend();
-    lanes.cluster().admin().Patch(harness::NodePath(victim.name()) + "/status",
-                                  harness::Json::parse(R"({"status": {"conditions": [
-                                      {"type": "PodNetworkDown", "$patch": "delete"}]}})"));
-  };
-  return lanes.Run({.moves_pods = true, .strike = strike, .restore = restore});
+  // These pods are not evicted, and show the replicas when a pod network works again.
+  std::deque<nodes::WebService> residents;
+  for (int lane = 0; lane < std::min(lanes.trial().runs, Lanes::kLanes); ++lane) {
+    residents.emplace_back(
+        lanes.cluster(), fmt::format("resident-{}", lane), 1,
+        nodes::WebOptions{.host = lanes.workers()[lane]->name(), .stateful = true});
+  }
+  std::vector<Figures> runs = lanes.Run(
+      {.moves_pods = true, .strike = strike, .restore = [](Host& victim) { victim.Mend(); }});
+  harness::ParallelFor(residents.size(), [&](std::size_t index) { residents[index].Delete(); });
+  return runs;
 }
 
 std::vector<Figures> DeleteALostMachinesNode(Lanes& lanes) {

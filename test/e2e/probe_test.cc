@@ -173,7 +173,7 @@ TEST_F(ProbeTest, KeepsThePodsOfASilentNodeWhileTheyPassTheirOwnChecks) {
   AwaitEvent(admin, "node-0", "PodsKept");
   ExpectShown(controller, {"nodes"}, "node-0 Unknown,Machine:Answers ");
   ExpectShown(controller, {"pods", "node-0"}, "http Ready,PassesCheck ");
-  ExpectShown(controller, {"explain", "node-0"}, "as long as it passes its own readiness check");
+  ExpectShown(controller, {"explain", "node-0"}, "kept while it passes its own readiness check");
   EXPECT_EQ(pods.EverHad("Ready=False"), (Names{"closed", "elsewhere", "exec", "hung", "meshed"}));
   EXPECT_EQ(foreign.requests(), Names{});
   EXPECT_THAT(web.requests().at(0), ContainsRegex("^GET /ready .*X-Shop: open"));
