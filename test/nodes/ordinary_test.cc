@@ -68,6 +68,8 @@ class SlowOrdinaryTest : public OrdinaryFixture {
     AwaitFinding(cluster_, "answers", OrdinaryCluster::workers + 2);  // its kernel does
     web_.AwaitAnswers(client_, WorkersBut({&victim}));
     EXPECT_GT(caller.Stop().failed, 0);
+    // As long as a broken pod network may take to be noticed.
+    harness::SleepFor(hung + 21s - MonotonicNow());
     victim.Wake();
     const Instant thawed = MonotonicNow();
     harness::WaitFor(pod + " to return", [&] { return cluster_.endpoints().Has(pod); });
