@@ -17,6 +17,7 @@
 #include "test/harness/error.h"
 #include "test/harness/files.h"
 #include "test/harness/socket.h"
+#include "test/unit/probes/fake_pods.h"
 
 namespace nlc::bench {
 namespace {
@@ -45,13 +46,15 @@ void Probing(benchmark::State& state) {
   const std::unique_ptr<probes::Network> network = probes::MakeSocketNetwork(loop);
   std::vector<model::Finding> findings(machines);
   int doubts = 0;
+  probes::FakePods no_pods;
   probes::Prober prober(
-      loop, *network, {.allow_loopback = true},
+      loop, *network, no_pods, {.allow_loopback = true},
       {.on_change =
            [&](const kube::Node& node, const model::ProbeState& state) {
              findings[std::stoi(node.name)] = state.finding;
              doubts += state.in_doubt ? 1 : 0;
            },
+       .on_pods_change = [](const kube::Node&, const model::PodProbeState&) {},
        .pods_of = [](const kube::Node&, size_t) { return std::vector<model::Endpoint>(); }});
   std::vector<harness::Socket> listeners;
   std::string address;
