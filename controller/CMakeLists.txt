@@ -21,6 +21,7 @@ nlc_library(nlc_controller
     cluster/neighbours.cc
     cluster/permissions.cc
     cluster/zones.cc
+    node/ailments.cc
     node/changes.cc
     node/comparison.cc
     node/evacuation.cc

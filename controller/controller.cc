@@ -9,6 +9,7 @@
 #include "controller/rules/deadlines.h"
 #include "controller/rules/edit.h"
 #include "kube/objects/names.h"
+#include "model/workloads.h"
 
 namespace nlc::controller {
 
@@ -137,7 +138,7 @@ void Controller::OnPod(const kube::Change<kube::Pod>& change) {
     return OnPod({nullptr, after, watched});
   }
   const Symbol& name = (after != nullptr ? after : before)->node;
-  if (name.empty()) return;
+  if (name.empty()) return CountUnbound(change);
   NodeState& node = nodes_.Touch(name).node;
   node.OnPod(change, cluster_, journal_);
   if (cluster_.settings.probe_nodes) probes().OnPod(change);
@@ -174,6 +175,13 @@ void Controller::BeginForecast(const std::vector<kube::NodeRef>& dead, Instant u
     const bool lives = !entry->outlook.overdue && !dying.contains(entry->node.object()->uid);
     entry->node.OnForecast(lives ? std::optional(until) : std::nullopt);
     nodes_.Touch(*entry);
+  }
+}
+
+void Controller::CountUnbound(const kube::Change<kube::Pod>& change) {
+  for (const auto& [pod, sign] : {std::pair(change.before, -1), std::pair(change.after, +1)}) {
+    if (pod != nullptr && model::Counts(*pod) && (unbound_pods_[pod->workload] += sign) == 0)
+      unbound_pods_.erase(pod->workload);
   }
 }
 

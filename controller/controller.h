@@ -64,6 +64,7 @@ class Controller {
   Publisher publisher() { return {nodes_, cluster_, other_, journal_}; }
   const NodeTable& nodes() const { return nodes_; }
   const ClusterState& cluster() const { return cluster_; }
+  const model::PodCounts& unbound_pods() const { return unbound_pods_; }
 
   // Plans, in reconcile.cc. Reconcile brings plans up to date with the state and the time. So that
   // no call takes long, it stops after some thousands of nodes and returns false. Until a call has
@@ -111,6 +112,7 @@ class Controller {
 
   // Upstream's controller posts these Events, if it runs.
   bool announces_nodes() const { return !cluster_.settings.leaves_steps_to_built_in(); }
+  void CountUnbound(const kube::Change<kube::Pod>& change);
   void Place(NodeState& node, const kube::Node& object);
   void Forget(Entry& entry);
   void EndOrphans(NodeState& node);
@@ -136,6 +138,7 @@ class Controller {
   ClusterState cluster_;
   NodeTable nodes_;
   std::vector<std::shared_ptr<const model::Pool>> pools_;  // the last one matches every node
+  model::PodCounts unbound_pods_;
   Journal journal_;
   OtherController other_;
 

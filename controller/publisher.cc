@@ -3,6 +3,8 @@
 #include <tuple>
 #include <utility>
 
+#include "model/workloads.h"
+
 namespace nlc::controller {
 namespace {
 
@@ -26,7 +28,9 @@ model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook,
           .last_heard = node.liveness().last_heard(),
           .deadline = outlook.deadline,
           .overdue = outlook.overdue,
-          .failing = outlook.overdue || node.is_unknown() || node.readiness().has_failed(),
+          .failing = outlook.overdue || node.is_unknown() || node.readiness().has_failed() ||
+                     node.ailments().any_harm(),
+          .drained = model::IsDrained(*node.object(), node.pods().list()),
           .waiting_since = outlook.waiting_since,
           .steps = outlook.steps,
           .last_error = std::string(node.attempts().LastError()),
@@ -37,6 +41,7 @@ model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook,
           .pods = node.pods().Share(),
           .countdowns = node.evictions().countdowns(),
           .pod_steps = outlook.pod_steps,
+          .ailing_pods = node.ailments().pods(),
           .blocked_pods = outlook.blocked_pods,
           .spared_pods = outlook.spared_pods,
           .pods_left_unready = outlook.pods_left_unready,
@@ -46,12 +51,23 @@ model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook,
 }
 
 auto AllButHeartbeat(const model::NodeSnapshot& s) {
-  return std::tie(s.node, s.pool, s.overdue, s.waiting_since, s.steps, s.last_error, s.pause,
-                  s.void_pause, s.void_proofs, s.pods, s.countdowns, s.pod_steps, s.blocked_pods,
-                  s.spared_pods, s.pods_left_unready, s.machine, s.shield, s.beyond_shield);
+  return std::tie(s.node, s.pool, s.overdue, s.failing, s.ailing_pods, s.waiting_since, s.steps,
+                  s.last_error, s.pause, s.void_pause, s.void_proofs, s.pods, s.countdowns,
+                  s.pod_steps, s.blocked_pods, s.spared_pods, s.pods_left_unready, s.machine,
+                  s.shield, s.beyond_shield);
 }
 
 }  // namespace
+
+Journal::Entries Publisher::TakeJournal() {
+  for (Fact& fact : journal_.entries.facts) {
+    const NodeTable::Entry* entry =
+        fact.node != nullptr ? nodes_.Find(*fact.node, NodeTable::Include::kThoseWithOrphans)
+                             : nullptr;
+    fact.planned = entry != nullptr && model::IsDrained(*fact.node, entry->node.pods().list());
+  }
+  return std::exchange(journal_.entries, {});
+}
 
 std::optional<Fact> Publisher::NextAnnouncement() {
   while (!nodes_.to_announce.empty()) {

@@ -6,7 +6,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <utility>
 #include <vector>
 
 #include "controller/cluster/cluster_state.h"
@@ -23,7 +22,7 @@ class Publisher {
             Journal& journal)
       : nodes_(nodes), cluster_(cluster), other_(other), journal_(journal) {}
 
-  Journal::Entries TakeJournal() { return std::exchange(journal_.entries, {}); }
+  Journal::Entries TakeJournal();
   // A new leader owes every node a RegisteredNode Event. They are taken one at a time, so that
   // thousands of them neither hold up nor crowd out the Events that matter.
   std::optional<Fact> NextAnnouncement();

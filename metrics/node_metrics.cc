@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "base/strings.h"
 #include "kube/objects/names.h"
 #include "kube/objects/objects.h"
 #include "leases/heartbeats.h"
@@ -187,12 +188,24 @@ void NodeMetrics::AddTotals(Families& out) const {
   out.Gauge("node_lifecycle_pods_left_unready", "Pods that keep our mark on a recovered node.")
       .Add(pods_left_unready);
   AddPendingSteps(nodes_, out);
+}
 
-  const std::vector<model::Workload> hurt = model::WorkloadsOn(nodes_, model::IsFailing);
-  out.Gauge("node_lifecycle_hurt_workloads", "Workloads with a pod on a failing node.")
-      .Add(static_cast<double>(hurt.size()));
-  out.Gauge("node_lifecycle_down_workloads", "Workloads with no ready pod because of a node.")
-      .Add(static_cast<double>(std::ranges::count_if(hurt, &model::Workload::is_down)));
+void NodeMetrics::AddWorkloads(const model::Hurts& hurts, Families& out) const {
+  constexpr size_t kMostNamed = 20;
+  out.Gauge("node_lifecycle_hurt_workloads", "Workloads that have not got over a node's failure.")
+      .Add(model::WorkloadsOn(nodes_, model::IsFailing, hurts).size());
+  std::vector<std::pair<Instant, std::string_view>> down;
+  for (const auto& [workload, hurt] : hurts) {
+    if (hurt.fare == model::Fare::kDown && kube::KindOfWorkload(workload) != "Pod")
+      down.emplace_back(hurt.since, workload);
+  }
+  out.Gauge("node_lifecycle_down_workloads", "Workloads of which no pod serves, because of a node.")
+      .Add(down.size());
+  std::ranges::sort(down);
+  down.resize(std::min(down.size(), kMostNamed));
+  out.Gauge("node_lifecycle_workload_down_seconds", "For how long, for the first 20 of them.");
+  for (const auto& [since, workload] : down)
+    out.Add(SecondsBetween(since, now_), {{"workload", Printable(workload)}});
 }
 
 size_t NodeMetrics::FamilyCount() { return kPerNodeFamilies.size(); }

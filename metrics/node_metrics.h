@@ -17,6 +17,7 @@ class NodeMetrics {
   NodeMetrics(std::vector<model::NodeSnapshotRef> nodes, Instant now);
 
   void AddTotals(Families& out) const;
+  void AddWorkloads(const model::Hurts& hurts, Families& out) const;
 
   static size_t FamilyCount();
   // Appends the part of one per-node family that covers the nodes from `begin` up to `end`.

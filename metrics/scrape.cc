@@ -15,6 +15,7 @@ Scrape::Scrape(model::SnapshotBoard::View view, Instant now, bool per_node)
   AddProcessMetrics(families);
   AddClusterMetrics(*view.cluster, now, families);
   nodes_.AddTotals(families);
+  nodes_.AddWorkloads(*view.cluster->timeline.hurts, families);
   piece_ = families.Text();
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/args.h>
 
+#include <algorithm>
+
 namespace nlc::model {
 namespace {
 
@@ -115,7 +117,8 @@ FactRule RuleOf(Fact::Kind kind) {
       return {.log = {kWarning, "A node's pod network is down"},
               .event = {kUs, kWarn, "PodNetworkDown",
                         "The node answers and its pods do not, while their peers on other nodes "
-                        "do. No new pod is scheduled on it."}};
+                        "do. No new pod is scheduled on it."},
+              .entry = {"POD_NETWORK_DOWN"}};
     case kPodNetworkRestored:
       return {.log = {kInfo, "A node's pod network no longer counts as down"},
               .event = {kUs, kNormal, "PodNetworkRestored",
@@ -196,7 +199,8 @@ FactRule RuleOf(Fact::Kind kind) {
 
 void Log(const Fact& fact) {
   const auto [level, line] = RuleOf(fact.kind).log;
-  if (!line.empty()) log::Write(level, line, FieldsOf(fact));
+  if (!line.empty())
+    log::Write(fact.planned ? std::min(level, log::Level::kInfo) : level, line, FieldsOf(fact));
 }
 
 std::optional<Event> EventOf(const Fact& fact) {
@@ -210,7 +214,7 @@ std::optional<Event> EventOf(const Fact& fact) {
   Event event{.subject = fact.kind == Fact::Kind::kElected ? Event::Subject::kElection
                                                            : Event::Subject::kControl,
               .component = rule.component,
-              .warning = rule.warning,
+              .warning = rule.warning && !fact.planned,
               .reason = rule.reason,
               .message = fmt::vformat(rule.message, words)};
   if (fact.pod != nullptr) {

@@ -51,6 +51,7 @@ struct Fact {
   std::string taint;    // "key:effect"
   log::Fields details;  // for the log line; an Event's message may name them too
   int count = 1;
+  bool planned = false;  // its node is drained, so it is nothing to warn of
 };
 
 struct FactRule {

@@ -5,11 +5,15 @@
 #define NLC_MODEL_SNAPSHOT_H_
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "base/time.h"
 #include "kube/objects/objects.h"
 #include "kube/objects/stats.h"
@@ -69,6 +73,15 @@ struct SparedPod {
   bool operator==(const SparedPod&) const = default;
 };
 
+// A pod whose Ready condition is True, though it does not serve, or may not.
+struct AilingPod {
+  uint32_t pod;           // its place in the node's list
+  Instant doubted_since;  // when it was last known to serve
+  Instant dead_since;     // kNever if it is only in doubt
+
+  bool operator==(const AilingPod&) const = default;
+};
+
 struct MachineSnapshot {
   Finding finding = Finding::kNotYetTried;
   std::vector<Report> others;  // since the node's last heartbeat
@@ -88,7 +101,8 @@ struct NodeSnapshot {
   Instant last_heard;
   Instant deadline = kNever;  // of the verdict; kNever once the node is Unknown
   bool overdue = false;
-  bool failing = false;  // overdue, Unknown, or not Ready after it had been
+  bool failing = false;  // overdue, Unknown, not Ready after it had been, or with dead pods
+  bool drained = false;  // so that its going away is planned work
   // Its zone serves waiting nodes in the order of this time, then of their names.
   Instant waiting_since = kNever;
   std::vector<PendingStep> steps;  // the most pressing first; empty if nothing is to be done
@@ -101,6 +115,7 @@ struct NodeSnapshot {
   std::shared_ptr<const PodList> pods;  // never null
   std::vector<Countdown> countdowns;    // for PlanEviction
   std::vector<PodStep> pod_steps;       // in the order of `pods`
+  std::vector<AilingPod> ailing_pods;   // likewise
   std::vector<BlockedPod> blocked_pods;
   std::vector<SparedPod> spared_pods;
   int pods_left_unready = 0;
@@ -108,6 +123,8 @@ struct NodeSnapshot {
   ShieldReason shield = ShieldReason::kNone;
   bool beyond_shield = false;  // it is paused or held, but the built-in controller goes on
 };
+
+using PodCounts = absl::flat_hash_map<Symbol, int>;  // by workload
 
 enum class ZoneState : uint8_t { kNormal, kPartialDisruption, kFullDisruption };
 
@@ -148,6 +165,11 @@ struct OutageSnapshot {
   Instant last_worked = kLongAgo;  // when the API server and etcd were last seen to work
 };
 
+struct LoadedPolicy {
+  Instant since;
+  std::vector<std::string> pools;
+};
+
 struct ReplicaSnapshot {
   std::string identity;
   std::string election;  // the Lease's name; empty if there is no election, as in dry-run
@@ -158,8 +180,9 @@ struct ReplicaSnapshot {
   std::vector<kube::CacheStats> caches;
   kube::RequestCounts requests;
   WriterStats writer;
-  std::optional<ProbeStats> probes;  // if they are on
-  std::string policy_error;          // why the policy file, as it now stands, is rejected
+  std::optional<ProbeStats> probes;            // if they are on
+  std::shared_ptr<const LoadedPolicy> policy;  // null if there is none
+  std::string policy_error;                    // why the policy file, as it now stands, is rejected
 };
 
 // What is known of the built-in controller, and of what the cluster allows beside it.
@@ -175,7 +198,21 @@ struct BuiltInSnapshot {
   std::vector<std::string> ignored_policy;
 };
 
+// How a workload fares, from the best to the worst. The API's Period.State has the same numbers.
+enum class Fare : uint8_t { kServing, kDegraded, kDeadPodReady, kUnknown, kDown };
+
+struct Hurt {
+  Fare fare = Fare::kServing;
+  Instant since = kNever;
+  int unbound_pods = 0;
+
+  bool operator==(const Hurt&) const = default;
+};
+using Hurts = std::map<Symbol, Hurt, std::less<std::string_view>>;  // by workload
+
 struct TimelineSnapshot {
+  // The workloads that have not got over a node's failure. Never null.
+  std::shared_ptr<const Hurts> hurts = std::make_shared<const Hurts>();
   std::shared_ptr<const std::string>
       bytes;          // of a nodelifecycle.v1.Timeline; null until it is loaded
   std::string error;  // why it is kept only in memory

@@ -66,6 +66,7 @@ enum class Obstacle : uint8_t {
   kHalfOfWorkload,      // must stay ready until the machine has been lost for verdictAfter
   kPatientPool,         // its probes make nothing earlier
   kPersistentVolume,    // removing the pod could pull that from a running process
+  kNoProof,             // of power-off, without which a StatefulSet's pod cannot be replaced
 };
 // clang-format off
 inline constexpr auto kObstacleNames = std::to_array<std::string_view>({
@@ -74,7 +75,7 @@ inline constexpr auto kObstacleNames = std::to_array<std::string_view>({
     "disruption_budget", "old_pods", "request_fails", "hold_in_question", "many_lost",
     "last_ready_pod", "ordinary_grace", "passes_check", "being_checked", "machine_answers",
     "built_in", "pods_first", "not_permitted", "not_interchangeable", "half_of_workload",
-    "patient_pool", "persistent_volume"});
+    "patient_pool", "persistent_volume", "no_proof"});
 // clang-format on
 
 // The writes that a managed cluster may refuse.

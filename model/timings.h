@@ -46,6 +46,9 @@ inline constexpr Duration kRefusalLasts = 1min;
 // How long a pod on an Unknown node may wait for its first check, as after a restart.
 inline constexpr Duration kFirstCheckWithin = 10s;
 
+// A kubelet that is back has posted its boot ID and its pods' states within this time.
+inline constexpr Duration kKubeletReportsWithin = 1min;
+
 // A node has missed a heartbeat when it has been silent for this long.
 constexpr Duration MissedAfter(Duration pace) { return pace + pace / 4; }
 

@@ -9,32 +9,40 @@
 namespace nlc::model {
 namespace {
 
-void Count(const kube::Pod& pod, bool affected, Workload& workload) {
+void Count(PodOnNode at, bool affected, Workload& workload) {
+  const AilingPod* ailment = at.ailment();
+  const bool ready = IsReady(at.pod()) && (ailment == nullptr || ailment->dead_since == kNever);
   ++workload.pods;
-  workload.ready += IsServing(pod) ? 1 : 0;
-  workload.ready_elsewhere += IsServing(pod) && !affected ? 1 : 0;
+  workload.ready += ready ? 1 : 0;
+  workload.ready_elsewhere += ready && !affected ? 1 : 0;
+  if (affected) workload.affected.push_back(at);
 }
 
 auto Gravity(const Workload& workload) {
-  return std::tuple(static_cast<double>(workload.ready_elsewhere) / workload.pods, workload.ready,
+  return std::tuple(-static_cast<int>(workload.hurt.fare),
+                    workload.ready_elsewhere / std::max<double>(workload.pods, 1), workload.ready,
                     std::string_view(workload.name));
 }
 
 }  // namespace
 
-bool Workload::is_down() const {
-  return ready == 0 && std::ranges::any_of(affected, [](PodOnNode at) {
-           const kube::Pod& pod = at.pod();
-           // A static pod is part of its node, and a pod without an owner is gone once it is
-           // deleted.
-           if (pod.is_static || (pod.terminating && pod.workload.empty())) return false;
-           return pod.marked_by_us || at.node->node->ready() != kube::ConditionStatus::kTrue;
+const AilingPod* PodOnNode::ailment() const {
+  const auto found = std::ranges::lower_bound(node->ailing_pods, index, {}, &AilingPod::pod);
+  return found != node->ailing_pods.end() && found->pod == index ? &*found : nullptr;
+}
+
+bool IsDrained(const kube::Node& node, const PodList& pods) {
+  return (node.unschedulable || node.IsBeingRetired()) &&
+         std::ranges::all_of(pods, [](const BoundPod& bound) {
+           return bound.pod->of_daemon_set || bound.pod->is_static || bound.pod->finished;
          });
 }
 
 std::vector<Workload> WorkloadsOn(std::span<const NodeSnapshotRef> nodes,
-                                  absl::FunctionRef<bool(const NodeSnapshot&)> affects) {
+                                  absl::FunctionRef<bool(const NodeSnapshot&)> affects,
+                                  const Hurts& hurts) {
   absl::flat_hash_map<Symbol, Workload> by_name;
+  for (const auto& [name, hurt] : hurts) by_name[name] = {.hurt = hurt, .pods = hurt.unbound_pods};
   std::vector<const NodeSnapshot*> others;
   for (const NodeSnapshotRef& node : nodes) {
     if (!affects(*node)) {
@@ -42,18 +50,15 @@ std::vector<Workload> WorkloadsOn(std::span<const NodeSnapshotRef> nodes,
       continue;
     }
     for (PodOnNode at{node.get(), 0}; at.index < node->pods->size(); ++at.index) {
-      if (at.pod().finished) continue;
-      Workload& workload = by_name[kube::WorkloadOf(at.pod())];
-      workload.affected.push_back(at);
-      Count(at.pod(), /*affected=*/true, workload);
+      if (Counts(at.pod())) Count(at, /*affected=*/true, by_name[kube::WorkloadOf(at.pod())]);
     }
   }
   if (by_name.empty()) return {};
 
   for (const NodeSnapshot* node : others) {
-    for (const auto& [pod, bound_at] : *node->pods) {
-      const auto found = by_name.find(pod->workload);
-      if (found != by_name.end() && !pod->finished) Count(*pod, /*affected=*/false, found->second);
+    for (PodOnNode at{node, 0}; at.index < node->pods->size(); ++at.index) {
+      const auto found = by_name.find(at.pod().workload);
+      if (found != by_name.end() && Counts(at.pod())) Count(at, /*affected=*/false, found->second);
     }
   }
   std::vector<Workload> workloads;
@@ -76,6 +81,8 @@ std::optional<PendingStep> NextStepOf(PodOnNode pod) {
     const bool leads_to_eviction = step.step == Step::kMarkUnknown || step.step == Step::kTaint;
     if (step.step == Step::kFence || (leads_to_eviction && !pod.pod().terminating)) return step;
   }
+  if (pod.pod().terminating && BlocksItsReplacement(pod.pod()))
+    return PendingStep{Step::kFence, kNever, Obstacle::kNoProof};
   return std::nullopt;
 }
 

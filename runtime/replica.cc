@@ -50,6 +50,9 @@ Replica::Replica(Scheduler& scheduler, kube::Transport& transport, model::Snapsh
 void Replica::SetPolicy(const absl::StatusOr<model::Policy>& policy) {
   policy_error_ = Message(policy.status());
   if (!policy.ok()) return;
+  model::LoadedPolicy loaded{.since = scheduler_.Now()};
+  for (const model::Pool& pool : policy->pools) loaded.pools.push_back(pool.name);
+  policy_ = std::make_shared<const model::LoadedPolicy>(std::move(loaded));
   core_.Inform().SetPolicy(*policy);
   // Relist at once, as the policy may decide how the first list of Pods is made.
   informers_.Relist(core_.Get().TakeRelists());
@@ -104,10 +107,11 @@ void Replica::Publish() {
                         .requests = client_.counts(),
                         .writer = writer_.stats(),
                         .probes = probing_ ? std::optional(probing_->stats()) : std::nullopt,
+                        .policy = policy_,
                         .policy_error = policy_error_};
     std::vector<model::NodeChange> changes =
         controller.publisher().TakeNodeChanges(kMostNodesOfAnUpdate);
-    timeline_.OnPublish(*cluster, {changes, writer_.TakeTimelineFacts(),
+    timeline_.OnPublish(*cluster, {changes, writer_.TakeTimelineFacts(), controller.unbound_pods(),
                                    /*has_all_changes=*/!controller.publisher().has_node_changes()});
     return model::SnapshotBoard::Update{std::move(cluster), std::move(changes)};
   });

@@ -6,6 +6,7 @@
 #define NLC_RUNTIME_REPLICA_H_
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -76,6 +77,7 @@ class Replica {
   std::optional<election::Election> election_;
   bool may_campaign_ = true;
 
+  std::shared_ptr<const model::LoadedPolicy> policy_;
   std::string policy_error_;
   Instant published_at_ = kLongAgo;
   Timer publish_;

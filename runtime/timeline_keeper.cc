@@ -101,11 +101,13 @@ bool TimelineKeeper::Adopt(std::string_view text) {
   for (const timeline::Posting& posting : recent_) {
     if (lacks_only_recent && posting.time > written) ledger_.Add(posting);
   }
+  adopted_ = true;
   return true;
 }
 
 void TimelineKeeper::OnPublish(model::ClusterSnapshot& cluster, timeline::Recorder::Update update) {
   const Instant now = scheduler_.Now();
+  if (std::exchange(adopted_, false)) recorder_.Adopt(ledger_.OpenPeriods(), cluster);
   bool changed = false;
   for (timeline::Posting& posting : recorder_.Observe(cluster, std::move(update))) {
     ledger_.Add(posting);
@@ -136,6 +138,7 @@ void TimelineKeeper::OnPublish(model::ClusterSnapshot& cluster, timeline::Record
     outdated_ = false;
   }
   if (stores) Store();
+  snapshot_.hurts = recorder_.hurts();
   cluster.timeline = snapshot_;
 }
 

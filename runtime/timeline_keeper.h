@@ -61,6 +61,7 @@ class TimelineKeeper {
 
   model::TimelineSnapshot snapshot_;
   bool loaded_ = false;
+  bool adopted_ = false;  // a stored timeline, of which recorder_ has yet to be told
   bool may_overwrite_ = true;
   bool outdated_ = true;  // snapshot_.bytes lags behind ledger_
   Instant serialized_at_ = kLongAgo;

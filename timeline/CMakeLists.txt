@@ -1,7 +1,9 @@
 nlc_library(nlc_timeline
   SOURCES
+    fares.cc
     format.cc
     ledger.cc
+    periods.cc
     pod_stories.cc
     queries.cc
     recorder.cc

@@ -14,7 +14,7 @@ using google::protobuf::util::TimeUtil;
 
 namespace {
 
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 
 // So that nothing read from a stored timeline can overflow, or index out of bounds.
 bool IsSound(const google::protobuf::Timestamp& time) {
@@ -32,9 +32,16 @@ bool IsSound(const v1::Incident& incident) {
   const auto sound_impact = [](const v1::Impact& impact) {
     const google::protobuf::Duration& time = impact.pod_time();
     return time.seconds() >= 0 && time.seconds() <= TimeUtil::kDurationMaxSeconds &&
-           time.nanos() >= 0 && time.nanos() < 1'000'000'000;
+           time.nanos() >= 0 && time.nanos() < 1'000'000'000 && IsSound(impact.update_time());
   };
-  return IsSound(incident.start_time()) && IsSound(incident.end_time()) &&
+  const auto sound_history = [](const v1::WorkloadHistory& history) {
+    return std::all_of(history.periods().begin(), history.periods().end(), [](const auto& period) {
+      return v1::Period::State_IsValid(period.state()) && IsSound(period.start_time()) &&
+             IsSound(period.end_time());
+    });
+  };
+  return std::all_of(incident.workloads().begin(), incident.workloads().end(), sound_history) &&
+         IsSound(incident.start_time()) && IsSound(incident.end_time()) &&
          IsSound(incident.update_time()) &&
          std::ranges::all_of(incident.troubled_node_indexes(), names_a_node) &&
          std::all_of(incident.entries().begin(), incident.entries().end(), sound_entry) &&
@@ -50,6 +57,10 @@ bool IsWithinLimits(const v1::Incident& incident) {
     if (name.size() > kLongestNodeName) return false;
     bytes_of_names += name.size() + 1;
   }
+  constexpr size_t kLeastBytesOfAHistory = 16;
+  size_t bytes_of_periods = 0;
+  for (const v1::WorkloadHistory& history : incident.workloads())
+    bytes_of_periods += std::max(history.ByteSizeLong(), kLeastBytesOfAHistory);
   const auto is_short = [](const auto& part) { return part.workload().size() <= 2 * kLongestName; };
   const auto is_small = [&](const Entry& entry) {
     return entry.node_indexes_size() <= incident.nodes_size() && entry.nodes().empty() &&
@@ -60,6 +71,7 @@ bool IsWithinLimits(const v1::Incident& incident) {
   };
   return bytes_of_names <= kMostBytesOfNames + kLongestNodeName + 1 &&
          incident.troubled_node_indexes_size() <= incident.nodes_size() &&
+         bytes_of_periods <= 2 * kMostBytesOfPeriods &&
          incident.entries_size() <= 2 * kMostEntries &&
          incident.impacts_size() <= 2 * kMostImpacts &&
          std::all_of(incident.entries().begin(), incident.entries().end(), is_small) &&
@@ -96,10 +108,14 @@ absl::StatusOr<v1::Timeline> Decode(std::string_view text) {
 
   std::string bytes;
   v1::Timeline timeline;
-  const bool sound = version == kVersion && text.size() <= kLongestText &&
+  const bool sound = version >= 1 && text.size() <= kLongestText &&
                      absl::Base64Unescape(ToAbsl(text.substr(colon + 1)), &bytes) &&
                      timeline.ParseFromString(bytes) && IsSound(timeline, bytes.size());
   if (!sound) return absl::DataLossError("it is damaged");
+  if (version == 1) {
+    for (v1::Incident& incident : *timeline.mutable_incidents())
+      incident.set_predates_downtime(true);
+  }
   return timeline;
 }
 

@@ -20,9 +20,11 @@ inline constexpr Duration kMostAge = 30 * 24h;
 
 // Of an incident. With these limits, a single incident fits in kMostBytes.
 inline constexpr int kMostEntries = 150;
-inline constexpr int kMostImpacts = 300;
+inline constexpr int kMostImpacts = 200;
+inline constexpr int kMostPodHashes = 8;
 inline constexpr int kMostWorkloadsOfAnEntry = 8;
 inline constexpr size_t kMostBytesOfNames = size_t{40} << 10U;
+inline constexpr size_t kMostBytesOfPeriods = size_t{40} << 10U;
 inline constexpr size_t kLongestReason = 160;
 inline constexpr size_t kLongestName = 128;  // of a taint or a workload
 

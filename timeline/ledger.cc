@@ -8,16 +8,19 @@
 
 #include "base/strings.h"
 #include "timeline/format.h"
+#include "timeline/periods.h"
 
 namespace nlc::timeline {
 namespace {
 
-// Something that happens within this time of an incident's last posting belongs to it.
-constexpr Duration kIncidentGap = 2min;
+// Nodes that fail together are noticed within this time, as their heartbeats are 10 s apart.
+constexpr Duration kTogetherWithin = 15s;
+// What happens to the cluster this soon after an incident began belongs to that incident.
+constexpr Duration kClusterFollowsWithin = 2min;
 // The same thing, happening to the same node again, is one entry.
 constexpr Duration kRunGap = 10s;
 // After this many entries of one kind, further ones join the latest, whatever their node.
-constexpr int kMostOfAKind = 5;
+constexpr int kMostOfAKind = 8;
 constexpr Duration kSummedRunGap = 1min;
 
 // Valid UTF-8 too, as protobuf needs.
@@ -102,9 +105,18 @@ v1::Impact& ImpactOf(v1::Incident& incident, const std::string& workload, v1::Im
   return impact;
 }
 
-void AddTally(v1::Incident& incident, const Tally& tally) {
+void AddTally(v1::Incident& incident, const Tally& tally, WallTime time) {
   v1::Impact& impact = ImpactOf(incident, Clip(tally.workload, kLongestName), tally.type);
-  impact.set_pod_count(std::max(0, impact.pod_count() + tally.pods));
+  auto& hashes = *impact.mutable_pod_hashes();
+  const auto known = std::find(hashes.begin(), hashes.end(), tally.pod_hash);
+  if (tally.pods < 0 || known == hashes.end())
+    impact.set_pod_count(std::max(0, impact.pod_count() + tally.pods));
+  if (known != hashes.end()) {
+    if (tally.pods < 0) hashes.erase(known);
+  } else if (tally.pods > 0 && hashes.size() < kMostPodHashes) {
+    hashes.Add(tally.pod_hash);
+  }
+  *impact.mutable_update_time() = ToMessage(time);
   impact.set_open_pod_count(std::max(0, impact.open_pod_count() + tally.open));
   *impact.mutable_pod_time() = ToMessage(FromMessage(impact.pod_time()) +
                                          std::chrono::round<std::chrono::milliseconds>(tally.time));
@@ -126,6 +138,10 @@ int Join(v1::Incident& incident, const std::string& node) {
   return incident.nodes_size() - 1;
 }
 
+bool BeginsAFailure(Entry::Type type) {
+  return type == Entry::MACHINE_LOST || type == Entry::NODE_SILENT;
+}
+
 }  // namespace
 
 void RunOn(v1::Incident& incident, WallTime now) {
@@ -144,10 +160,25 @@ void RunOn(v1::Incident& incident, WallTime now) {
 void Ledger::Replace(v1::Timeline timeline) {
   timeline_ = std::move(timeline);
   troubled_.clear();
+  hurt_.clear();
   for (v1::Incident& incident : *timeline_.mutable_incidents()) {
     for (const int index : incident.troubled_node_indexes())
       troubled_[incident.nodes(index)] = {&incident, index};
+    for (const v1::WorkloadHistory& history : incident.workloads()) {
+      if (OpenPeriodOf(history) != nullptr) hurt_[history.workload()] = &incident;
+    }
   }
+}
+
+std::vector<Turn> Ledger::OpenPeriods() const {
+  std::vector<Turn> turns;
+  for (const v1::Incident& incident : timeline_.incidents()) {
+    for (const v1::WorkloadHistory& history : incident.workloads()) {
+      if (const v1::Period* open = OpenPeriodOf(history))
+        turns.push_back({history.workload(), open->state(), FromMessage(open->start_time())});
+    }
+  }
+  return turns;
 }
 
 void Ledger::EndComparisons() {
@@ -159,13 +190,36 @@ void Ledger::EndComparisons() {
 }
 
 void Ledger::Add(const Posting& posting) {
+  if (const auto* turn = std::get_if<Turn>(&posting.what)) return AddTurn(posting, *turn);
   const auto [incident, index] = PlaceOf(posting);
   RunOn(*incident, posting.time);
   incident->clear_end_time();
-  if (const auto* tally = std::get_if<Tally>(&posting.what)) return AddTally(*incident, *tally);
+  if (const auto* tally = std::get_if<Tally>(&posting.what))
+    return AddTally(*incident, *tally, posting.time);
   const auto& happening = std::get<Happening>(posting.what);
   if (happening.type == Entry::HOLD_STARTED) incident->set_holding(true);
+  if (happening.type == Entry::PROBE_IGNORED) DoubtPeriods(*incident, posting.time - 15s);
+  if (BeginsAFailure(happening.type) && !posting.planned) incident->clear_planned();
   Enter(*incident, posting, happening, index);
+}
+
+// A period belongs to the incident of the node that caused it, or else follows the one before.
+void Ledger::AddTurn(const Posting& posting, const Turn& turn) {
+  const std::string workload = Printable(turn.workload);
+  const WallTime since = FromMessage(ToMessage(turn.since));
+  v1::Incident* incident = nullptr;
+  if (const auto before = hurt_.extract(workload); !before.empty()) {
+    incident = before.mapped();
+    RunOn(*incident, posting.time);
+    EndPeriods(*incident, workload, since);
+  }
+  if (turn.state == v1::Period::STATE_UNSPECIFIED) return;
+  if (!posting.node.empty()) incident = PlaceOf(posting).incident;
+  if (incident == nullptr) return;
+  RunOn(*incident, posting.time);
+  incident->clear_end_time();
+  incident->clear_planned();
+  if (BeginPeriod(*incident, workload, turn.state, since)) hurt_[workload] = incident;
 }
 
 Ledger::Place Ledger::PlaceOf(const Posting& posting) {
@@ -175,25 +229,40 @@ Ledger::Place Ledger::PlaceOf(const Posting& posting) {
       if (incident.holding() && happening != nullptr && happening->type == Entry::HOLD_ENDED)
         return {&incident};
     }
-    return {&IncidentAt(posting.time)};
+    return {&IncidentFor(posting)};
   }
   const auto [known, added] = troubled_.try_emplace(posting.node);
   if (added) {
-    v1::Incident& incident = IncidentAt(posting.time);
+    v1::Incident& incident = IncidentFor(posting);
     known->second = {&incident, Join(incident, Printable(posting.node))};
     if (known->second.index != kUnnamed) incident.add_troubled_node_indexes(known->second.index);
   }
   return known->second;
 }
 
-v1::Incident& Ledger::IncidentAt(WallTime time) {
+v1::Incident& Ledger::IncidentFor(const Posting& posting) {
+  const auto belongs_to = [&](const v1::Incident& incident) {
+    const Duration age = posting.time - FromMessage(incident.start_time());
+    if (incident.entries_size() >= kMostEntries) return false;
+    if (posting.node.empty()) return !incident.planned() && age <= kClusterFollowsWithin;
+    // A kubelet may post its new boot ID a moment after its node is back.
+    if (posting.time - FromMessage(incident.update_time()) <= kTogetherWithin &&
+        std::count(incident.nodes().begin(), incident.nodes().end(), *posting.node) > 0) {
+      const auto* happening = std::get_if<Happening>(&posting.what);
+      if (happening == nullptr || !BeginsAFailure(happening->type)) return true;
+    }
+    return incident.planned() == posting.planned &&
+           (incident.holding() || (incident.node_count() > 0 && age <= kTogetherWithin));
+  };
+  constexpr int kMostRecent = 8;
   auto& incidents = *timeline_.mutable_incidents();
-  if (!incidents.empty() && incidents.rbegin()->entries_size() < kMostEntries &&
-      time - FromMessage(incidents.rbegin()->update_time()) <= kIncidentGap)
-    return *incidents.rbegin();
+  const auto oldest = incidents.rbegin() + std::min(incidents.size(), kMostRecent);
+  if (const auto found = std::find_if(incidents.rbegin(), oldest, belongs_to); found != oldest)
+    return *found;
   v1::Incident& incident = *incidents.Add();
-  *incident.mutable_start_time() = *incident.mutable_update_time() = ToMessage(time);
+  *incident.mutable_start_time() = *incident.mutable_update_time() = ToMessage(posting.time);
   incident.set_dry_run(dry_run_);
+  incident.set_planned(posting.planned && !posting.node.empty());
   return incident;
 }
 
@@ -203,6 +272,7 @@ bool Ledger::Settle(absl::FunctionRef<bool(const Symbol& node)> is_troubled, boo
       absl::erase_if(troubled_, [&](const auto& entry) { return !is_troubled(entry.first); }) > 0;
   std::set<const v1::Incident*> open;
   for (const auto& [node, place] : troubled_) open.insert(place.incident);
+  for (const auto& [workload, incident] : hurt_) open.insert(incident);
   for (v1::Incident& incident : *timeline_.mutable_incidents()) {
     if (changed) incident.clear_troubled_node_indexes();
     incident.set_holding(incident.holding() && holding);
@@ -221,7 +291,7 @@ bool Ledger::Settle(absl::FunctionRef<bool(const Symbol& node)> is_troubled, boo
     for (v1::Impact& impact : *incident.mutable_impacts()) impact.clear_open_pod_count();
     changed = true;
   }
-  return DropOldestWhile([&](const v1::Incident& incident) {
+  return DropIf([&](const v1::Incident& incident) {
            return now - FromMessage(incident.update_time()) > kMostAge;
          }) ||
          changed;
@@ -232,10 +302,14 @@ std::string Ledger::Serialize(const std::string& writer, WallTime now) {
   *timeline_.mutable_write_time() = ToMessage(now);
   if (!timeline_.has_start_time()) *timeline_.mutable_start_time() = ToMessage(now);
   // Again if need be, as dropping an incident changes the timeline's start time.
+  bool planned_only = true;
   for (size_t bytes = 0;
-       timeline_.incidents_size() > 1 && (bytes = timeline_.ByteSizeLong()) > kMostBytes;) {
-    DropOldestWhile([&](const v1::Incident& incident) {
-      if (bytes <= kMostBytes || &incident == &*timeline_.incidents().rbegin()) return false;
+       timeline_.incidents_size() > 1 && (bytes = timeline_.ByteSizeLong()) > kMostBytes;
+       planned_only = false) {
+    const v1::Incident* newest = &*timeline_.incidents().rbegin();
+    DropIf([&](const v1::Incident& incident) {
+      if (bytes <= kMostBytes || &incident == newest || (planned_only && !incident.planned()))
+        return false;
       bytes -= incident.ByteSizeLong() + 2;  // its tag and its length
       return true;
     });
@@ -251,17 +325,23 @@ std::string Ledger::Serialize(const std::string& writer, WallTime now) {
   return timeline_.SerializeAsString();
 }
 
-bool Ledger::DropOldestWhile(absl::FunctionRef<bool(const v1::Incident&)> unwanted) {
+bool Ledger::DropIf(absl::FunctionRef<bool(const v1::Incident&)> unwanted) {
+  auto& incidents = *timeline_.mutable_incidents();
   std::set<const v1::Incident*> dropped;
-  for (const v1::Incident& incident : timeline_.incidents()) {
-    if (!unwanted(incident)) break;
+  for (const v1::Incident& incident : incidents) {
+    if (!unwanted(incident)) continue;
     dropped.insert(&incident);
-    *timeline_.mutable_start_time() = incident.update_time();
+    if (!incident.planned()) *timeline_.mutable_start_time() = incident.update_time();
   }
   if (dropped.empty()) return false;
   absl::erase_if(troubled_,
                  [&](const auto& entry) { return dropped.contains(entry.second.incident); });
-  timeline_.mutable_incidents()->DeleteSubrange(0, static_cast<int>(dropped.size()));
+  absl::erase_if(hurt_, [&](const auto& entry) { return dropped.contains(entry.second); });
+  // Only pointers move, so those to the incidents that stay remain valid.
+  std::stable_partition(incidents.pointer_begin(), incidents.pointer_end(),
+                        [&](const v1::Incident* incident) { return !dropped.contains(incident); });
+  const auto count = static_cast<int>(dropped.size());
+  incidents.DeleteSubrange(incidents.size() - count, count);
   return true;
 }
 

@@ -4,6 +4,7 @@
 #define NLC_TIMELINE_LEDGER_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
@@ -17,7 +18,7 @@ void RunOn(v1::Incident& incident, WallTime now);
 class Ledger {
  public:
   explicit Ledger(bool dry_run) : dry_run_(dry_run) {}
-  // troubled_ points into timeline_.
+  // troubled_ and hurt_ point into timeline_.
   Ledger(const Ledger&) = delete;
   Ledger& operator=(const Ledger&) = delete;
 
@@ -26,10 +27,12 @@ class Ledger {
   // them.
   void EndComparisons();
   void Add(const Posting& posting);
-  // Ends the incidents whose nodes are well, and drops those that are too old. Returns whether
-  // anything changed.
+  // The last turn of each workload that does not serve as before.
+  std::vector<Turn> OpenPeriods() const;
+  // Ends the incidents whose nodes and workloads are well, and drops those that are too old.
+  // Returns whether anything changed.
   bool Settle(absl::FunctionRef<bool(const Symbol& node)> is_troubled, bool holding, WallTime now);
-  // Drops the oldest incidents if there is no room for them.
+  // Drops the oldest incidents if there is no room for them, those of planned work first.
   std::string Serialize(const std::string& writer, WallTime now);
 
   const v1::Timeline& timeline() const { return timeline_; }
@@ -43,13 +46,15 @@ class Ledger {
   };
 
   Place PlaceOf(const Posting& posting);
-  v1::Incident& IncidentAt(WallTime time);
-  // Returns whether it dropped any.
-  bool DropOldestWhile(absl::FunctionRef<bool(const v1::Incident&)> unwanted);
+  v1::Incident& IncidentFor(const Posting& posting);
+  void AddTurn(const Posting& posting, const Turn& turn);
+  // Asks of the oldest first. Returns whether it dropped any.
+  bool DropIf(absl::FunctionRef<bool(const v1::Incident&)> unwanted);
 
   const bool dry_run_;
   v1::Timeline timeline_;
   absl::flat_hash_map<Symbol, Place> troubled_;
+  absl::flat_hash_map<std::string, v1::Incident*> hurt_;  // where a workload's open period is
 };
 
 }  // namespace nlc::timeline

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "fmt/format.h"
 
@@ -28,6 +29,10 @@ bool Answers(const NodeSnapshot& node) {
   return node.machine && node.machine->finding == model::Finding::kAnswers;
 }
 
+uint32_t HashOf(const kube::Pod& pod) {
+  return static_cast<uint32_t>(std::hash<std::string_view>()(pod.uid()));
+}
+
 // The pod's version in `pods`, or null if the pod is gone.
 const kube::Pod* Successor(const kube::PodRef& pod, const model::PodList& pods) {
   if (std::ranges::find(pods, pod, &model::BoundPod::pod) != pods.end()) return pod.get();
@@ -45,9 +50,9 @@ void PodStories::OnPods(const NodeSnapshot& before, const NodeSnapshot& after, P
     if (pod == nullptr || pod->terminating) {
       auto story = stories_.extract(std::string(old->uid()));
       if (!story.empty()) EndAll(story.mapped(), postings);
-    } else if (model::IsServing(*pod) && !model::IsServing(*old)) {
-      OnReady(*pod, after, postings);
-    } else if (model::IsServing(*old) && !model::IsServing(*pod) &&
+    } else if (model::IsReady(*pod) && !model::IsReady(*old)) {
+      OnReady(*pod, postings);
+    } else if (model::IsReady(*old) && !model::IsReady(*pod) &&
                (after.failing || pod->marked_by_us)) {
       OnUnready(*pod, after, postings);
     }
@@ -65,9 +70,10 @@ void PodStories::OnUnready(const kube::Pod& pod, const NodeSnapshot& node, Posti
                   "", story.workload});
   }
   Begin(story, Impact::UNREADY, postings.now, postings);
-  story.withdrawn_alone = !postings.dry_run && pod.withdrawn && !unknown;
-
-  if (!postings.dry_run) return StopKeeping(story, postings);
+  if (!postings.dry_run) {
+    if (pod.marked_by_us && (unknown || pod.withdrawn)) EstimateLead(pod, node, story, postings);
+    return StopKeeping(story, postings);
+  }
   if (End(story, Impact::MARKED_SOONER, postings)) return;
   if (story.kept_by != Obstacle::kNone) return Keep(story, postings);
   // A node with a long grace period may not even have been overdue.
@@ -77,24 +83,33 @@ void PodStories::OnUnready(const kube::Pod& pod, const NodeSnapshot& node, Posti
     Begin(story, Impact::MARKED_LATER, postings.now, postings);
 }
 
-void PodStories::OnReady(const kube::Pod& pod, const NodeSnapshot& node, Postings& postings) {
+// The built-in controller would have marked the pod one of its grace periods after the last
+// heartbeat.
+void PodStories::EstimateLead(const kube::Pod& pod, const NodeSnapshot& node, Story& story,
+                              Postings& postings) const {
+  story.withdrawn = pod.withdrawn;
+  story.mark_due = After(node.last_heard, postings.upstreams_grace);
+  const Duration lag = postings.now - story.mark_due;
+  if (lag < -postings.margin) Begin(story, Impact::MARKED_SOONER, postings.now, postings);
+  if (lag > postings.margin && story.kept_by == Obstacle::kNone)
+    Post(story, Impact::MARKED_LATER, /*pods=*/1, /*open=*/0, lag, postings);
+}
+
+void PodStories::OnReady(const kube::Pod& pod, Postings& postings) {
   const auto found = stories_.find(pod.uid());
   if (found == stories_.end()) return;
   Story& story = found->second;
-  const std::optional<Duration> unready_for = End(story, Impact::UNREADY, postings);
-  if (!unready_for) return;
+  if (!End(story, Impact::UNREADY, postings)) return;
   if (!pod.returned)
     postings.Add(node_, Happening{.type = Entry::PODS_READY, .workload = story.workload});
   End(story, Impact::KEPT, postings);
-  if (story.withdrawn_alone && !Answers(node)) {
-    postings.Add(
-        node_, Tally{Impact::WRONGLY_MARKED, story.workload, /*pods=*/1, /*open=*/0, *unready_for});
-  }
+  if (!postings.dry_run) End(story, Impact::MARKED_SOONER, postings);
 }
 
 void PodStories::OnEvicted(const kube::Pod& pod, const NodeSnapshot& before,
                            const NodeSnapshot& after, Postings& postings) const {
-  postings.Add(node_, Tally{Impact::EVICTED, kube::WorkloadOf(pod), /*pods=*/1});
+  const Story story{kube::WorkloadOf(pod), HashOf(pod)};
+  Post(story, Impact::EVICTED, /*pods=*/1, /*open=*/0, 0s, postings);
   const auto bound = std::ranges::find(*before.pods, pod.uid(),
                                        [](const model::BoundPod& each) { return each.pod->uid(); });
   if (!postings.dry_run || inherited_ || bound == before.pods->end()) return;
@@ -104,20 +119,21 @@ void PodStories::OnEvicted(const kube::Pod& pod, const NodeSnapshot& before,
   };
   // The taint may be as new as the deletion.
   if (!would_evict(before) && !would_evict(after))
-    postings.Add(node_, Tally{Impact::NOT_EVICTED, kube::WorkloadOf(pod), /*pods=*/1});
+    Post(story, Impact::NOT_EVICTED, /*pods=*/1, /*open=*/0, 0s, postings);
 }
 
 void PodStories::OnPlans(const NodeSnapshot& node, Postings& postings) {
   if (inherited_ && node.failing) Inherit(node, postings.now);
   for (auto& [uid, story] : stories_) {
-    if (node.node->ready() == kube::ConditionStatus::kUnknown) story.withdrawn_alone = false;
+    if (!postings.dry_run && story.mark_due <= postings.now)
+      End(story, Impact::MARKED_SOONER, postings);
     if (postings.dry_run && node.failing) FollowWhatWeWouldDo(story, node, postings);
   }
   for (const model::PodStep& step : node.pod_steps) {
     const kube::Pod& pod = *(*node.pods)[step.pod].pod;
     const bool marks = step.step == Step::kMarkPods || step.step == Step::kMarkPodsFirst ||
                        step.step == Step::kWithdrawPods;
-    if (marks && model::IsServing(pod)) OnMarkPlanned(pod, step, node, postings);
+    if (marks && model::IsReady(pod)) OnMarkPlanned(pod, step, node, postings);
     if (postings.dry_run && !inherited_ && step.step == Step::kEvictPods &&
         step.obstacle == Obstacle::kNone && After(step.due, postings.margin) <= postings.now &&
         Begin(StoryOf(pod), Impact::EVICTED_SOONER, postings.now - postings.margin, postings)) {
@@ -131,7 +147,7 @@ void PodStories::OnPlans(const NodeSnapshot& node, Postings& postings) {
 // An earlier replica opened the UNREADY impact of these pods, and this replica must close it.
 void PodStories::Inherit(const NodeSnapshot& node, Instant now) {
   for (const auto& [pod, bound_at] : *node.pods) {
-    if (!model::IsServing(*pod) && !pod->terminating && !pod->finished &&
+    if (!model::IsReady(*pod) && !pod->terminating && !pod->finished &&
         !stories_.contains(pod->uid()))
       StoryOf(*pod).running.emplace(Impact::UNREADY, now);
   }
@@ -165,7 +181,7 @@ void PodStories::OnMarkPlanned(const kube::Pod& pod, const model::PodStep& step,
       withdraws ? postings.now : std::max(step.due, postings.now - 2 * kFollowInterval);
   if (step.obstacle == Obstacle::kNone && step.due <= postings.now &&
       Begin(story, Impact::MARKED_SOONER, since, postings)) {
-    story.withdrawn_alone = withdraws;
+    story.withdrawn = withdraws;
     postings.AddAt(
         since, node_,
         {withdraws ? Entry::PODS_WITHDRAWN : Entry::PODS_MARKED, Entry::WOULD_HAVE,
@@ -188,7 +204,6 @@ void PodStories::StopKeeping(Story& story, Postings& postings) const {
 
 void PodStories::OnShownDead(Postings& postings) {
   for (auto& [uid, story] : stories_) {
-    story.withdrawn_alone = false;
     for (const Type type : {Impact::MARKED_SOONER, Impact::MARKED_LATER, Impact::EVICTED_SOONER})
       End(story, type, postings);
     StopKeeping(story, postings);
@@ -206,7 +221,7 @@ void PodStories::OnHeard(const NodeSnapshot& node, Postings& postings) {
        {Impact::MARKED_LATER, Impact::KEPT}}};
   inherited_ = false;
   for (auto& [uid, story] : stories_) {
-    if (story.withdrawn_alone && Answers(node)) End(story, Impact::MARKED_SOONER, postings);
+    if (story.withdrawn && Answers(node)) End(story, Impact::MARKED_SOONER, postings);
     for (const auto& [from, to] : kHindsight)
       Recast(story, from, to, End(story, from, postings), postings);
     if (!story.running.contains(Impact::UNREADY)) End(story, Impact::KEPT, postings);
@@ -232,27 +247,34 @@ PodStories::Story& PodStories::StoryOf(const kube::Pod& pod) {
   const auto found = stories_.find(pod.uid());
   return found != stories_.end()
              ? found->second
-             : stories_.emplace(pod.uid(), Story{kube::WorkloadOf(pod)}).first->second;
+             : stories_.emplace(pod.uid(), Story{kube::WorkloadOf(pod), HashOf(pod)}).first->second;
 }
 
 bool PodStories::Begin(Story& story, Type type, Instant since, Postings& postings) const {
   if (!story.running.try_emplace(type, since).second) return false;
-  postings.Add(node_, Tally{type, story.workload, /*pods=*/1, /*open=*/1, postings.now - since});
+  Post(story, type, /*pods=*/1, /*open=*/1, postings.now - since, postings);
   return true;
 }
 
 std::optional<Duration> PodStories::End(Story& story, Type type, Postings& postings) const {
   const auto running = story.running.extract(type);
   if (running.empty()) return std::nullopt;
-  postings.Add(node_, Tally{type, story.workload, /*pods=*/0, /*open=*/-1});
+  Post(story, type, /*pods=*/0, /*open=*/-1, 0s, postings);
   return postings.now - running.mapped();
 }
 
 void PodStories::Recast(const Story& story, Type from, Type to, std::optional<Duration> time,
                         Postings& postings) const {
   if (!time) return;
-  postings.Add(node_, Tally{from, story.workload, /*pods=*/-1, /*open=*/0, -*time});
-  postings.Add(node_, Tally{to, story.workload, /*pods=*/1, /*open=*/0, *time});
+  Post(story, from, /*pods=*/-1, /*open=*/0, -*time, postings);
+  Post(story, to, /*pods=*/1, /*open=*/0, *time, postings);
+}
+
+void PodStories::Post(const Story& story, Type type, int pods, int open, Duration time,
+                      Postings& postings) const {
+  // A Job has no clients, so its readiness is nothing to them.
+  if (type == Impact::EVICTED || kube::KindOfWorkload(story.workload) != "Job")
+    postings.Add(node_, Tally{type, story.workload, pods, open, time, story.pod_hash});
 }
 
 }  // namespace nlc::timeline

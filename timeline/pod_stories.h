@@ -3,6 +3,7 @@
 #ifndef NLC_TIMELINE_POD_STORIES_H_
 #define NLC_TIMELINE_POD_STORIES_H_
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -38,18 +39,21 @@ class PodStories {
   using Type = v1::Impact::Type;
   struct Story {
     Symbol workload;
+    uint32_t pod_hash = 0;
     std::map<Type, Instant> running;  // since when
-    // By the last plan: when we would mark it, and why we would not.
+    // When the controller that does not act would mark it, and by our last plan why we would not.
     Instant mark_due = kNever;
     model::Obstacle kept_by = model::Obstacle::kNone;
-    bool withdrawn_alone = false;  // and no verdict has followed
-    bool kept_on_trust = false;    // by a hold or a pause, and not by a check
+    bool withdrawn = false;
+    bool kept_on_trust = false;  // by a hold or a pause, and not by a check
     std::optional<Duration> was_kept_for;
   };
 
   Story& StoryOf(const kube::Pod& pod);
   void OnUnready(const kube::Pod& pod, const model::NodeSnapshot& node, Postings& postings);
-  void OnReady(const kube::Pod& pod, const model::NodeSnapshot& node, Postings& postings);
+  void EstimateLead(const kube::Pod& pod, const model::NodeSnapshot& node, Story& story,
+                    Postings& postings) const;
+  void OnReady(const kube::Pod& pod, Postings& postings);
   void EndAll(Story& story, Postings& postings) const;
   void OnMarkPlanned(const kube::Pod& pod, const model::PodStep& step,
                      const model::NodeSnapshot& node, Postings& postings);
@@ -64,6 +68,8 @@ class PodStories {
   // Counts the pod, and the time that it has had, as `to` instead. Nothing if there is no time.
   void Recast(const Story& story, Type from, Type to, std::optional<Duration> time,
               Postings& postings) const;
+  void Post(const Story& story, Type type, int pods, int open, Duration time,
+            Postings& postings) const;
 
   Symbol node_;
   bool inherited_;

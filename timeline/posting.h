@@ -3,6 +3,7 @@
 #ifndef NLC_TIMELINE_POSTING_H_
 #define NLC_TIMELINE_POSTING_H_
 
+#include <cstdint>
 #include <string>
 #include <utility>
 #include <variant>
@@ -36,31 +37,44 @@ struct Tally {
   int pods = 0;
   int open = 0;
   Duration time{};
+  uint32_t pod_hash = 0;  // if `pods` is not 0
+};
+
+// A workload has fared like this since then, whatever was posted of that time before.
+struct Turn {
+  Symbol workload;
+  v1::Period::State state;
+  WallTime since;
 };
 
 struct Posting {
   WallTime time;
-  Symbol node;  // empty for the cluster
-  std::variant<Happening, Tally> what;
+  Symbol node;  // empty for the cluster, and for a Turn that no node's failure has caused
+  std::variant<Happening, Tally, Turn> what;
+  bool planned = false;  // the node is drained
 };
 
 // The postings of one update of the snapshots.
 struct Postings {
-  void Add(const Symbol& node, Happening happening) {
-    list.push_back({wall, node, std::move(happening)});
+  template <typename What>
+  void Add(const Symbol& node, What what) {
+    list.push_back({wall, node, std::move(what), planned});
   }
-  void Add(const Symbol& node, Tally tally) { list.push_back({wall, node, std::move(tally)}); }
   // For something that is noticed a moment after its time.
   void AddAt(Instant when, const Symbol& node, Happening happening) {
-    list.push_back(
-        {wall - std::chrono::round<WallTime::duration>(now - when), node, std::move(happening)});
+    list.push_back({WallTimeOf(when), node, std::move(happening), planned});
+  }
+  WallTime WallTimeOf(Instant when) const {
+    return wall - std::chrono::round<WallTime::duration>(now - when);
   }
 
   Instant now;
   WallTime wall;
   bool dry_run = false;
-  Duration margin{};            // two controllers that act within this of each other agree
+  Duration margin{};  // two controllers that act within this of each other agree
+  Duration upstreams_grace{};
   bool all_left_alone = false;  // by the hold, or a whole pause of the cluster
+  bool planned = false;         // of the node that is being looked at
   std::vector<Posting> list;
 };
 

@@ -1,14 +1,18 @@
 #include "timeline/queries.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
-#include <span>
+#include <set>
+#include <string>
+#include <tuple>
 #include <utility>
 
 #include "base/status.h"
 #include "kube/objects/validation.h"
 #include "timeline/format.h"
 #include "timeline/ledger.h"
+#include "timeline/periods.h"
 
 namespace nlc::timeline {
 namespace {
@@ -64,13 +68,81 @@ bool Narrow(v1::Incident& incident, const std::string& node) {
   return true;
 }
 
-bool HurtAnything(const v1::Incident& incident) {
-  return !incident.impacts().empty() ||
-         std::any_of(incident.entries().begin(), incident.entries().end(), [](const Entry& entry) {
-           return entry.type() == Entry::VERDICT || entry.type() == Entry::NODE_NOT_READY ||
-                  entry.type() == Entry::HOLD_STARTED;
-         });
+bool IsWorthReporting(const v1::Incident& incident) {
+  constexpr std::array kFailures = {Entry::MACHINE_LOST,   Entry::VERDICT,
+                                    Entry::NODE_NOT_READY, Entry::NODE_REBOOTED,
+                                    Entry::HOLD_STARTED,   Entry::POD_NETWORK_DOWN};
+  return !incident.planned() &&
+         (!incident.impacts().empty() || !incident.workloads().empty() ||
+          std::any_of(
+              incident.entries().begin(), incident.entries().end(),
+              [&](const Entry& entry) { return std::ranges::count(kFailures, entry.type()) > 0; }));
 }
+
+// Leaves out the pods and the time from before `earliest`.
+void ClipImpacts(v1::Incident& incident, WallTime earliest, WallTime now) {
+  for (v1::Impact& impact : *incident.mutable_impacts()) {
+    if (FromMessage(incident.start_time()) >= earliest) break;
+    const WallTime changed =
+        FromMessage(impact.has_update_time() ? impact.update_time() : incident.update_time());
+    if (changed < earliest) impact.set_pod_count(impact.open_pod_count());
+    const auto most = std::chrono::floor<std::chrono::milliseconds>(
+        (impact.open_pod_count() > 0 ? now : changed) - earliest);
+    *impact.mutable_pod_time() =
+        ToMessage(std::min(FromMessage(impact.pod_time()), most * impact.pod_count()));
+  }
+  EraseIf(*incident.mutable_impacts(),
+          [](const v1::Impact& impact) { return impact.pod_count() == 0; });
+}
+
+// Also drops those that have no period from `earliest` on.
+void SumUpWorstFirst(google::protobuf::RepeatedPtrField<v1::WorkloadHistory>& histories,
+                     WallTime earliest, WallTime now) {
+  for (v1::WorkloadHistory& history : histories) SumUp(history, earliest, now);
+  EraseIf(histories, [](const v1::WorkloadHistory& history) { return history.periods().empty(); });
+  const auto gravity = [](const v1::WorkloadHistory* history) {
+    return std::tuple(FromMessage(history->downtime()), FromMessage(history->unknown_time()),
+                      FromMessage(history->dead_pod_ready_time()),
+                      FromMessage(history->degraded_time()));
+  };
+  std::stable_sort(histories.pointer_begin(), histories.pointer_end(),
+                   [&](const auto* a, const auto* b) { return gravity(a) > gravity(b); });
+}
+
+// The sums of the incidents of a report.
+class Totals {
+ public:
+  void Add(const v1::Impact& impact) {
+    auto& [total, hashes] = impacts_[impact.type()];
+    const auto counted_before =
+        std::count_if(impact.pod_hashes().begin(), impact.pod_hashes().end(),
+                      [&known = hashes](uint32_t hash) { return !known.insert(hash).second; });
+    total.set_type(impact.type());
+    total.set_pod_count(total.pod_count() +
+                        std::max(0, impact.pod_count() - static_cast<int>(counted_before)));
+    total.set_open_pod_count(total.open_pod_count() + impact.open_pod_count());
+    *total.mutable_pod_time() =
+        ToMessage(FromMessage(total.pod_time()) + FromMessage(impact.pod_time()));
+  }
+
+  void Add(const v1::WorkloadHistory& history) {
+    for (const v1::Period& period : history.periods())
+      periods_[history.workload()].emplace(FromMessage(period.start_time()), period);
+  }
+
+  void WriteTo(v1::GetReportResponse& report) const {
+    for (const auto& [type, sum] : impacts_) *report.add_totals() = sum.first;
+    for (const auto& [workload, periods] : periods_) {
+      v1::WorkloadHistory& history = *report.add_workloads();
+      history.set_workload(workload);
+      for (const auto& [start, period] : periods) *history.add_periods() = period;
+    }
+  }
+
+ private:
+  std::map<int, std::pair<v1::Impact, std::set<uint32_t>>> impacts_;  // by type
+  std::map<std::string, std::multimap<WallTime, v1::Period>> periods_;
+};
 
 }  // namespace
 
@@ -82,11 +154,12 @@ absl::StatusOr<v1::GetTimelineResponse> Answer(const v1::GetTimelineRequest& req
 
   v1::GetTimelineResponse response;
   for (v1::Incident& incident : *timeline.mutable_incidents()) {
-    if (!request.node().empty() && !Narrow(incident, request.node())) continue;
+    if (request.node().empty() ? incident.planned() : !Narrow(incident, request.node())) continue;
     EraseIf(*incident.mutable_entries(),
             [&](const Entry& entry) { return FromMessage(entry.last_time()) < earliest; });
     if (incident.entries().empty()) continue;
     incident.clear_impacts();
+    incident.clear_workloads();
     Present(incident);
     *response.add_incidents() = std::move(incident);
   }
@@ -100,24 +173,22 @@ absl::StatusOr<v1::GetReportResponse> Answer(const v1::GetReportRequest& request
   *response.mutable_start_time() =
       ToMessage(std::max(earliest, FromMessage(timeline.start_time())));
 
-  std::map<int, v1::Impact> totals;
+  Totals totals;
   for (v1::Incident& incident : *timeline.mutable_incidents()) {
     if (!incident.has_end_time()) RunOn(incident, now);
-    EraseIf(*incident.mutable_impacts(),
-            [](const v1::Impact& impact) { return impact.pod_count() == 0; });
-    if (FromMessage(incident.update_time()) < earliest || !HurtAnything(incident)) continue;
-    for (const v1::Impact& impact : incident.impacts()) {
-      v1::Impact& total = totals[impact.type()];
-      total.set_type(impact.type());
-      total.set_pod_count(total.pod_count() + impact.pod_count());
-      total.set_open_pod_count(total.open_pod_count() + impact.open_pod_count());
-      *total.mutable_pod_time() =
-          ToMessage(FromMessage(total.pod_time()) + FromMessage(impact.pod_time()));
+    ClipImpacts(incident, earliest, now);
+    SumUpWorstFirst(*incident.mutable_workloads(), earliest, now);
+    if (FromMessage(incident.update_time()) < earliest || !IsWorthReporting(incident)) continue;
+    for (v1::Impact& impact : *incident.mutable_impacts()) {
+      totals.Add(impact);
+      impact.clear_pod_hashes();
     }
+    for (const v1::WorkloadHistory& history : incident.workloads()) totals.Add(history);
     Present(incident);
     *response.add_incidents() = std::move(incident);
   }
-  for (auto& [type, total] : totals) *response.add_totals() = std::move(total);
+  totals.WriteTo(response);
+  SumUpWorstFirst(*response.mutable_workloads(), earliest, now);
   return response;
 }
 

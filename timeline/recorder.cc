@@ -15,6 +15,9 @@ namespace {
 
 // After a node is well, for its kubelet to make its pods ready.
 constexpr Duration kPodsFollowWithin = 2min;
+// After a start, for probes to show which ready pods are dead.
+constexpr Duration kProbesReportWithin = 3s;
+constexpr Duration kFaresInterval = 100ms;
 
 Entry::Actor ActorOf(const Fact& fact, bool dry_run) {
   switch (fact.actor) {
@@ -41,16 +44,38 @@ void Post(const Fact& fact, bool troubled, Postings& postings) {
                          fact.pod != nullptr ? kube::WorkloadOf(*fact.pod) : Symbol()});
 }
 
+// A loss, a verdict and a broken pod network are facts. A silence and a return are not.
+void PostStanding(const NodeSnapshot& before, const NodeSnapshot& node, std::span<const Fact> facts,
+                  Postings& postings) {
+  const Symbol name = node.node->name;
+  if (before.failing && !node.failing) postings.Add(name, Happening{Entry::NODE_BACK});
+  if (!before.failing && node.failing && facts.empty() && node.overdue) {
+    postings.Add(name, Happening{.type = Entry::NODE_SILENT,
+                                 .reason = "last heard " +
+                                           FormatAge(postings.now - node.last_heard) + " ago"});
+  }
+}
+
 }  // namespace
+
+void Recorder::Adopt(const std::vector<Turn>& open, const model::ClusterSnapshot& cluster) {
+  for (const Turn& turn : open) {
+    fares_.Adopt(
+        turn.workload, static_cast<model::Fare>(turn.state),
+        cluster.published_at - std::max<Duration>(cluster.published_wall - turn.since, 0s));
+  }
+}
 
 std::vector<Posting> Recorder::Observe(const model::ClusterSnapshot& cluster, Update update) {
   Postings postings{.now = cluster.published_at,
                     .wall = cluster.published_wall,
                     .dry_run = cluster.replica.dry_run,
                     .margin = model::FlagGrace{cluster.grace_period}.comparison_margin(),
+                    .upstreams_grace = cluster.built_in.grace_period,
                     .all_left_alone = cluster.hold.state == model::HoldSnapshot::State::kActive ||
                                       (cluster.pause && !cluster.pause->evictions_only)};
-  const bool was_loaded = std::exchange(loaded_, cluster.loaded);
+  const bool was_loaded = loaded_at_ != kNever;
+  if (cluster.loaded && !was_loaded) loaded_at_ = postings.now;
   for (Fact& fact : update.facts) {
     if (fact.node != nullptr) {
       waiting_[Symbol(fact.node->name)].push_back(std::move(fact));
@@ -68,6 +93,12 @@ std::vector<Posting> Recorder::Observe(const model::ClusterSnapshot& cluster, Up
   if (update.has_all_changes) waiting_.clear();
   if (left_in_round_ > 0 || postings.now >= After(followed_at_, kFollowInterval))
     FollowSome(postings);
+  if (update.has_all_changes &&
+      postings.now >= std::max(fares_due_, After(loaded_at_, kProbesReportWithin))) {
+    fares_due_ = postings.now + kFaresInterval;
+    postings.planned = false;
+    fares_.Follow(update.unbound_pods, postings);
+  }
   return std::move(postings.list);
 }
 
@@ -91,6 +122,7 @@ void Recorder::OnNode(const model::NodeChange& change, std::span<const Fact> fac
                       Postings& postings) {
   const NodeSnapshot& node = *change.snapshot;
   const Symbol name = node.node->name;
+  fares_.OnNode(change, postings.now);
   auto known = troubles_.find(name);
   if (known == troubles_.end() && !change.deleted &&
       (node.failing || node.shield != model::ShieldReason::kNone)) {
@@ -106,12 +138,16 @@ void Recorder::OnNode(const model::NodeChange& change, std::span<const Fact> fac
 
   // What fell due before this change comes first.
   if (troubled && known->second.latest != change.snapshot) Follow(known->second, postings);
+  postings.planned = node.drained;
+  PostStanding(before, node, facts, postings);
   // Another's taint evicts from a healthy node too.
   PodStories of_healthy_node(name);
   PodStories& pods = troubled ? known->second.pods : of_healthy_node;
   for (const Fact& fact : facts) {
     Post(fact, troubled, postings);
     if (fact.kind == Fact::Kind::kPodEvicted) pods.OnEvicted(*fact.pod, before, node, postings);
+    if (fact.kind == Fact::Kind::kPodEvicted || fact.kind == Fact::Kind::kPodRemoved)
+      fares_.OnTakenAway(*fact.pod);
   }
   if (!troubled) return;
   if (change.deleted || before.node->system.boot_id != node.node->system.boot_id)
@@ -128,6 +164,7 @@ void Recorder::OnNode(const model::NodeChange& change, std::span<const Fact> fac
 
 bool Recorder::Follow(Trouble& trouble, Postings& postings) {
   const NodeSnapshot& node = *trouble.latest;
+  postings.planned = node.drained;
   trouble.pods.OnPlans(node, postings);
 
   const bool well = !node.failing && node.shield == model::ShieldReason::kNone;

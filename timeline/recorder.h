@@ -1,10 +1,11 @@
 // Turns the controller's facts into postings for the Ledger, and follows the pods of each node that
-// is in trouble.
+// is in trouble, and their workloads.
 
 #ifndef NLC_TIMELINE_RECORDER_H_
 #define NLC_TIMELINE_RECORDER_H_
 
 #include <deque>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "absl/container/node_hash_map.h"
 #include "model/facts.h"
 #include "model/snapshot.h"
+#include "timeline/fares.h"
 #include "timeline/pod_stories.h"
 #include "timeline/posting.h"
 
@@ -22,10 +24,14 @@ class Recorder {
   struct Update {
     std::span<const model::NodeChange> changes;
     std::vector<model::Fact> facts;
+    const model::PodCounts& unbound_pods;
     bool has_all_changes = true;  // or else a fact may be about a change that comes later
   };
 
   std::vector<Posting> Observe(const model::ClusterSnapshot& cluster, Update update);
+  // Goes on with the periods that a stored timeline has open.
+  void Adopt(const std::vector<Turn>& open, const model::ClusterSnapshot& cluster);
+  const std::shared_ptr<const model::Hurts>& hurts() const { return fares_.hurts(); }
 
   // From when the node fails until the node, and the pods that it left unready, are well again.
   bool IsTroubled(const Symbol& node) const { return troubles_.contains(node); }
@@ -45,7 +51,9 @@ class Recorder {
 
   absl::node_hash_map<Symbol, Trouble> troubles_;
   absl::flat_hash_map<Symbol, std::vector<model::Fact>> waiting_;  // for their node's change
-  bool loaded_ = false;
+  Fares fares_;
+  Instant loaded_at_ = kNever;
+  Instant fares_due_ = kLongAgo;
   std::deque<Symbol> to_follow_;  // the keys of troubles_, and those of deleted nodes
   size_t left_in_round_ = 0;      // a round may take several calls
   Instant followed_at_ = kLongAgo;

@@ -65,6 +65,7 @@ constexpr v1::Action::Obstacle ToApi(model::Obstacle value) {
     case kHalfOfWorkload:     return v1::Action::HALF_OF_WORKLOAD;
     case kPatientPool:        return v1::Action::PATIENT_POOL;
     case kPersistentVolume:   return v1::Action::PERSISTENT_VOLUME;
+    case kNoProof:            return v1::Action::NO_PROOF;
   }
   return {};
 }

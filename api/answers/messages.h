@@ -34,9 +34,9 @@ class Presenter {
                     const Survey& survey) const;
   v1::Zone Zone(const model::ZoneSnapshot& zone, const model::ClusterSnapshot& cluster) const;
   google::protobuf::RepeatedPtrField<v1::BoundPod> Pods(const model::NodeSnapshot& node) const;
+  google::protobuf::Timestamp Time(Instant instant) const;
 
  private:
-  google::protobuf::Timestamp Time(Instant instant) const;
   v1::HeartbeatStatus Heartbeat(const model::NodeSnapshot& node) const;
 
   v1::NodeInfo Info(const model::NodeSnapshot& node, const Survey& survey) const;

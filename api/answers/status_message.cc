@@ -108,9 +108,11 @@ void AddNodeProblem(const Survey& survey,
 Status::NodeCounts CountNodes(const Survey& survey) {
   EnumArray<kube::ConditionStatus, int, 4> by_state{};
   int overdue = 0;
+  int drained = 0;
   for (const model::NodeSnapshotRef& node : survey.nodes()) {
     ++by_state[node->node->ready()];
     overdue += node->overdue && StateOf(*node->node) != v1::Node::UNKNOWN ? 1 : 0;
+    drained += node->failing && node->drained ? 1 : 0;
   }
   Status::NodeCounts counts;
   counts.set_ready(by_state[kube::ConditionStatus::kTrue]);
@@ -118,6 +120,7 @@ Status::NodeCounts CountNodes(const Survey& survey) {
   counts.set_unknown(by_state[kube::ConditionStatus::kUnknown]);
   counts.set_starting(by_state[kube::ConditionStatus::kAbsent]);
   counts.set_overdue(overdue);
+  counts.set_drained(drained);
   return counts;
 }
 
@@ -146,10 +149,16 @@ v1::GetStatusResponse PresentStatus(const Survey& survey) {
   *status.mutable_nodes() = CountNodes(survey);
   SetNextAction(survey, status);
 
-  const std::vector<model::Workload> hurt = model::WorkloadsOn(survey.nodes(), model::IsFailing);
+  status.set_probing(cluster.replica.probes.has_value());
+  if (const auto& policy = cluster.replica.policy) {
+    *status.mutable_policy_time() = Presenter(Caller()).Time(policy->since);
+    for (const std::string& pool : policy->pools) status.add_pools(Printable(pool));
+  }
+
+  const std::vector<model::Workload> hurt = HurtWorkloads(survey);
   status.set_hurt_workload_count(static_cast<int32_t>(hurt.size()));
-  status.set_down_workload_count(
-      static_cast<int32_t>(std::ranges::count_if(hurt, &model::Workload::is_down)));
+  status.set_down_workload_count(static_cast<int32_t>(std::ranges::count_if(
+      hurt, [](const model::Workload& each) { return each.hurt.fare == model::Fare::kDown; })));
   for (const model::Workload& workload : hurt) {
     if (status.workloads_size() < kMostWorkloads)
       *status.add_workloads() = PresentWorkload(workload, survey);
@@ -168,6 +177,10 @@ v1::GetStatusResponse PresentStatus(const Survey& survey) {
   AddNodeProblem(
       survey, [](const model::NodeSnapshot& node) { return node.pause.has_value(); },
       v1::Notice::PAUSE, "Paused:", "kubectl node-lifecycle resume", status);
+  AddNodeProblem(
+      survey, [](const model::NodeSnapshot& node) { return !node.void_proofs.empty(); },
+      v1::Notice::VOID_PROOF, "A proof of power-off that no longer counts is left on",
+      "nlctl explain", status);
   return status;
 }
 

@@ -134,7 +134,8 @@ std::string DescribeStep(const PendingStep& step, const NodeSnapshot& node) {
                              ? kube::kNotReadyTaint
                              : kube::kUnreachableTaint);
     case Step::kFence:
-      return "Fence it as out of service, since it is known to be powered off";
+      return fmt::format("Fence it as out of service, {} it is known to be powered off",
+                         step.obstacle == Obstacle::kNoProof ? "once" : "since");
     case Step::kUnfence:
       return "Take the out-of-service taint off";
     case Step::kEndRecovery:
@@ -230,8 +231,22 @@ std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
       return "In the node's pool, probes withdraw no pod. Its probes.withdrawAfter changes that.";
     case Obstacle::kPersistentVolume:
       return "Removing a pod could pull its volume from a running process. Only a fence moves it.";
+    case Obstacle::kNoProof:
+      return fmt::format("{} {}", DescribeStuckPod(node), CommandToFence(node));
   }
   return "";
+}
+
+std::string DescribeStuckPod(const NodeSnapshot& node) {
+  return fmt::format(
+      "A StatefulSet's pod cannot be replaced until {} returns, or is fenced or deleted. Once you "
+      "know that the machine is off:",
+      Printable(node.node->name));
+}
+
+std::string CommandToFence(const NodeSnapshot& node) {
+  return fmt::format("kubectl taint node {} {}=nodeshutdown:NoExecute", Printable(node.node->name),
+                     kube::kOutOfServiceTaint);
 }
 
 std::string_view DescribeFinding(model::Finding finding) {

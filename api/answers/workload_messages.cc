@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_split.h"
 #include "api/answers/enums.h"
+#include "api/answers/wording.h"
 #include "base/strings.h"
 #include "model/timings.h"
 
@@ -36,6 +37,30 @@ v1::Workload CountsOf(const model::Workload& workload) {
       message.add_nodes(Printable(at.node->node->name));
   }
   return message;
+}
+
+// What ends a workload's downtime.
+void SetRemedy(const model::Workload& workload, v1::Workload& message) {
+  if (workload.affected.empty()) {
+    if (workload.hurt.unbound_pods > 0) return message.set_remedy("Its new pod waits for a node.");
+    return message.set_remedy(workload.pods > 0 || message.kind() == "Pod"
+                                  ? "It serves again once its pod is ready."
+                                  : "Its pod is gone with its node, and has yet to be replaced.");
+  }
+  const model::PodOnNode first = workload.affected.front();
+  const std::string node = Printable(first.node->node->name);
+  if (model::BlocksItsReplacement(first.pod())) {
+    message.set_remedy(DescribeStuckPod(*first.node));
+    message.set_command(CommandToFence(*first.node));
+  } else if (first.pod().workload.empty() || first.pod().of_daemon_set) {
+    message.set_remedy(
+        fmt::format("Nothing replaces its pod, so it waits for {} to return.", node));
+  } else {
+    message.set_remedy(
+        fmt::format("It serves again once {} returns, or its pod is evicted and replaced.", node));
+    if (first.node->node->ready() != kube::ConditionStatus::kTrue)
+      message.set_command(fmt::format("kubectl node-lifecycle evacuate {} --reason REASON", node));
+  }
 }
 
 class SpanOf {
@@ -82,7 +107,7 @@ v1::WorkloadForecast ForecastOf(const model::Workload& workload, const model::Fu
     const auto found = future.pods.find(ToAbsl(at.pod().uid()));
     const model::Future::Pod fate =
         found != future.pods.end() ? found->second : model::Future::Pod();
-    if (model::IsServing(at.pod())) unready.Add(fate.unready);
+    if (model::IsReady(at.pod())) unready.Add(fate.unready);
     if (fate.waits_because != model::Obstacle::kNone)
       message.set_waits_because(ToApi(fate.waits_because));
     evicted.Add(fate.evicted);
@@ -121,8 +146,16 @@ void AddCaveats(const AcceptedForecast& asked, v1::ForecastResponse& response) {
 
 }  // namespace
 
+std::vector<model::Workload> HurtWorkloads(const Survey& survey) {
+  return model::WorkloadsOn(survey.nodes(), model::IsFailing, *survey.cluster().timeline.hurts);
+}
+
 v1::Workload PresentWorkload(const model::Workload& workload, const Survey& survey) {
   v1::Workload message = CountsOf(workload);
+  message.set_state(static_cast<v1::Period::State>(workload.hurt.fare));
+  if (workload.hurt.fare != model::Fare::kServing)
+    *message.mutable_state_time() = Presenter(Caller()).Time(workload.hurt.since);
+  if (workload.hurt.fare >= model::Fare::kUnknown) SetRemedy(workload, message);
   const Instant now = MonotonicNow();
   std::optional<model::PendingStep> next;
   const model::NodeSnapshot* node = nullptr;
@@ -148,8 +181,8 @@ v1::Workload PresentWorkload(const model::Workload& workload, const Survey& surv
 v1::ListWorkloadsResponse PresentWorkloads(const Survey& survey, std::string_view name_space) {
   v1::ListWorkloadsResponse response;
   *response.mutable_replica() = Presenter(Caller()).Replica(survey.cluster());
-  for (const model::Workload& workload : model::WorkloadsOn(survey.nodes(), model::IsFailing)) {
-    if (!name_space.empty() && *workload.affected.front().pod().name_space != name_space) continue;
+  for (const model::Workload& workload : HurtWorkloads(survey)) {
+    if (!name_space.empty() && !workload.name->starts_with(std::string(name_space) + "/")) continue;
     response.set_total_count(response.total_count() + 1);
     if (response.workloads_size() < kMostWorkloads)
       *response.add_workloads() = PresentWorkload(workload, survey);
@@ -181,7 +214,7 @@ v1::ForecastResponse PresentForecast(const AcceptedForecast& asked, const model:
   const auto dies = [&](const model::NodeSnapshot& node) {
     return future.nodes.contains(Symbol(node.node->name));
   };
-  for (const model::Workload& workload : model::WorkloadsOn(asked.survey.nodes(), dies)) {
+  for (const model::Workload& workload : model::WorkloadsOn(asked.survey.nodes(), dies, {})) {
     response.set_total_count(response.total_count() + 1);
     if (response.workloads_size() < kMostWorkloads)
       *response.add_workloads() = ForecastOf(workload, future);

@@ -4,6 +4,7 @@
 #define NLC_API_ANSWERS_WORKLOAD_MESSAGES_H_
 
 #include <string_view>
+#include <vector>
 
 #include "api/answers/messages.h"
 #include "api/answers/survey.h"
@@ -19,7 +20,8 @@ struct AcceptedForecast {
   Survey survey;
 };
 
-// With its next action.
+std::vector<model::Workload> HurtWorkloads(const Survey& survey);
+// With how it fares, and its next action.
 v1::Workload PresentWorkload(const model::Workload& workload, const Survey& survey);
 // Of every namespace, if none is given.
 v1::ListWorkloadsResponse PresentWorkloads(const Survey& survey, std::string_view name_space);

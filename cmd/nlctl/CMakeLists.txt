@@ -10,6 +10,8 @@ nlc_library(nlc_nlctl
     invocation.cc
     node_views.cc
     output.cc
+    report.cc
+    report_chart.cc
     report_page.cc
     table.cc
     words.cc

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <numeric>
+#include <set>
+#include <utility>
 
 namespace nlc::nlctl {
 namespace {
@@ -25,9 +28,9 @@ constexpr std::array<std::string_view, Entry::Type_ARRAYSIZE> kHeadlines = {
     "Shielded",
     "No longer shielded",
     "Evacuation requested",
-    "withdrawn",
+    "marked unready early",
     "marked unready",
-    "kept in Services",
+    "kept ready",
     "ready again",
     "evicted",
     "removed",
@@ -41,35 +44,49 @@ constexpr std::array<std::string_view, Entry::Type_ARRAYSIZE> kHeadlines = {
     "Rebooted",
     "Machine replaced",
     "Gap in the network or the kubelet",
-    "Probe ignored"};
+    "Probe ignored",
+    "Fell silent",
+    "Back",
+    "Pod network down"};
+static_assert(!kHeadlines.back().empty());
 
-struct Meaning {
-  Side side;
-  std::string_view when_acting;
-  std::string_view in_a_dry_run;
-  std::string_view before_its_time;
-};
+// What an incident's one sentence tells of: each follows "was", or "were".
+constexpr auto kMilestones = std::to_array<std::pair<Entry::Type, std::string_view>>({
+    {Entry::MACHINE_LOST, "lost"},
+    {Entry::NODE_SILENT, "found silent"},
+    {Entry::VERDICT, "marked Unknown"},
+    {Entry::NODE_NOT_READY, "reported not Ready"},
+    {Entry::POD_NETWORK_DOWN, "found without a pod network"},
+    {Entry::HOLD_STARTED, "left alone by the hold"},
+    {Entry::EVACUATION, "evacuated"},
+    {Entry::FENCED, "fenced"},
+    {Entry::NODE_REBOOTED, "seen to have rebooted"},
+    {Entry::MACHINE_REPLACED, "replaced"},
+    {Entry::NODE_DELETED, "deleted"},
+});
 
-// In the order of v1::Impact::Type.
-constexpr std::array<Meaning, v1::Impact::Type_ARRAYSIZE> kMeanings = {{
-    {Side::kHappened, "affected", "affected", "for"},
-    {Side::kHappened, "out of Services", "out of Services", "for"},
-    {Side::kHappened, "evicted", "evicted", ""},
-    {Side::kFor, "kept in Services", "would have stayed in Services", "for"},
-    {Side::kFor, "", "would have left Services sooner", "by"},
-    {Side::kAgainst, "", "would have left Services later", "by"},
-    {Side::kFor, "", "would have been evicted sooner", "by"},
-    {Side::kFor, "", "would not have been evicted then", ""},
-    {Side::kAgainst, "taken out of Services on a live node",
-     "would have been taken out of Services on a live node", "for"},
-    {Side::kAgainst, "kept in Services on a dead node",
-     "would have stayed in Services on a dead node", "for"},
-    {Side::kAgainst, "", "would have been evicted from a node that came back", ""},
-}};
-
-// A later release may send a type that this one does not know.
-const Meaning& MeaningOf(const v1::Impact& impact) {
-  return kMeanings.at(v1::Impact::Type_IsValid(impact.type()) ? impact.type() : 0);
+// ", and is still down", or nothing if all of its nodes were deleted.
+std::string EndingOf(const v1::Incident& incident) {
+  std::set<std::string> down;
+  int ended = 0;
+  const Entry* last_return = nullptr;
+  for (const Entry& entry : incident.entries()) {
+    if (BeginsFailure(entry)) down.insert(entry.nodes().begin(), entry.nodes().end());
+    if (!EndsFailure(entry)) continue;
+    for (const std::string& node : entry.nodes()) down.erase(node);
+    if (entry.type() != Entry::NODE_DELETED) last_return = &entry;
+    if (entry.type() != Entry::NODE_READY) ended += entry.node_count();
+  }
+  const bool one = incident.node_count() == 1;
+  // The entries of a large incident do not name all of their nodes.
+  const int still_down = one ? static_cast<int>(down.size()) : incident.node_count() - ended;
+  if (!incident.has_end_time() && still_down > 0) {
+    if (one) return ", and is still down";
+    return fmt::format(", and {} {} still down", still_down, still_down == 1 ? "is" : "are");
+  }
+  if (last_return == nullptr) return "";
+  return fmt::format(", and {} {}", one ? "was back at" : "the last was back at",
+                     TimeIn(incident, last_return->last_time()));
 }
 
 }  // namespace
@@ -81,9 +98,10 @@ std::string DateAndTime(const Timestamp& time) {
   return text;
 }
 
-std::string TimeOfDay(const Timestamp& time) {
+std::string TimeIn(const v1::Incident& incident, const Timestamp& time) {
   const std::string text = DateAndTime(time);
-  return text.substr(text.find(' ') + 1);
+  const std::string date = text.substr(0, text.find(' ') + 1);
+  return DateAndTime(incident.start_time()).starts_with(date) ? text.substr(date.size()) : text;
 }
 
 std::string SubjectOf(const v1::Incident& incident) {
@@ -95,6 +113,42 @@ std::string PeriodOf(const v1::Incident& incident) {
   if (!incident.has_end_time()) return start + ", still open";
   const Duration length = Between(incident.start_time(), incident.end_time());
   return length < 1s ? start : fmt::format("{}, for {}", start, FormatAge(length));
+}
+
+std::string StoryOf(const v1::Incident& incident) {
+  Lines clauses;
+  std::set<Entry::Type> told;
+  for (const Entry& entry : incident.entries()) {
+    const auto* const milestone =
+        std::ranges::find(kMilestones, entry.type(), &decltype(kMilestones)::value_type::first);
+    // How the failure was first noticed is enough.
+    if (milestone == kMilestones.end() || (BeginsFailure(entry) && !clauses.empty()) ||
+        !told.insert(entry.type()).second)
+      continue;
+    const int count = std::accumulate(
+        incident.entries().begin(), incident.entries().end(), 0, [&](int sum, const Entry& each) {
+          return sum + (each.type() == entry.type() ? each.node_count() : 0);
+        });
+    const bool some = !clauses.empty() && count > 0 && count < incident.node_count();
+    clauses.push_back(fmt::format("{}{} at {}", some ? fmt::format("{} of them ", count) : "",
+                                  milestone->second, TimeIn(incident, entry.event_time())));
+  }
+  if (clauses.empty())
+    clauses.push_back("in trouble at " + TimeIn(incident, incident.start_time()));
+  const std::string last = std::exchange(clauses.back(), "");
+  return fmt::format("{} {} {}{}.", SubjectOf(incident), incident.node_count() > 1 ? "were" : "was",
+                     Join({Join(clauses, ", "), last}, " and "), EndingOf(incident));
+}
+
+bool BeginsFailure(const Entry& entry) {
+  constexpr std::array kTypes = {Entry::MACHINE_LOST, Entry::NODE_SILENT, Entry::VERDICT,
+                                 Entry::NODE_NOT_READY, Entry::POD_NETWORK_DOWN};
+  return std::ranges::count(kTypes, entry.type()) > 0;
+}
+
+bool EndsFailure(const Entry& entry) {
+  return entry.type() == Entry::NODE_BACK || entry.type() == Entry::NODE_READY ||
+         entry.type() == Entry::NODE_DELETED;
 }
 
 std::string Headline(const Entry& entry) {
@@ -124,33 +178,10 @@ std::string_view ActorOf(const Entry& entry) {
   return entry.actor() == Entry::WOULD_HAVE ? "we would have" : "";
 }
 
-Side SideOf(const v1::Impact& impact) { return MeaningOf(impact).side; }
-
-std::string_view Outcome(const v1::Impact& impact, bool dry_run) {
-  const Meaning& meaning = MeaningOf(impact);
-  return dry_run || meaning.when_acting.empty() ? meaning.in_a_dry_run : meaning.when_acting;
-}
-
-std::string TimeOf(const v1::Impact& impact) {
-  const std::string_view preposition = MeaningOf(impact).before_its_time;
-  if (preposition.empty() || impact.pod_count() <= 0) return "";
-  return fmt::format("{} {}{}{}", preposition,
-                     FormatAge(ToDuration(impact.pod_time()) / impact.pod_count() + 500ms),
-                     impact.pod_count() > 1 ? " on average" : "",
-                     impact.open_pod_count() > 0 ? ", so far" : "");
-}
-
-std::string WorkloadOf(const v1::Impact& impact) {
-  return impact.workload().empty() ? "(other workloads)" : impact.workload();
-}
-
-bool Compares(const v1::GetReportResponse& report) {
-  return report.replica().role() == v1::Replica::DRY_RUN;
-}
-
-std::string Coverage(const v1::GetReportResponse& report) {
-  return fmt::format("{} since {} UTC", Count(report.incidents_size(), "incident"),
-                     DateAndTime(report.start_time()));
+std::string_view WordsFor(v1::Period::State state) {
+  constexpr std::array<std::string_view, v1::Period::State_ARRAYSIZE> kWords = {
+      "serving", "degraded", "sending traffic to a dead pod", "perhaps down", "down"};
+  return kWords.at(v1::Period::State_IsValid(state) ? state : 0);
 }
 
 }  // namespace nlc::nlctl

@@ -123,8 +123,9 @@ absl::Status ExplainNode(const Invocation& invocation, const Client& client, Out
 
 std::string Gist(const v1::Workload& workload) {
   const v1::Action& next = workload.next_action();
-  return fmt::format("{} {} {} {} {}", workload.pod_count(), workload.ready_count(),
-                     workload.affected_count(), v1::Action::Type_Name(next.type()),
+  return fmt::format("{} {} {} {} {} {}", v1::Period::State_Name(workload.state()),
+                     workload.pod_count(), workload.ready_count(), workload.affected_count(),
+                     v1::Action::Type_Name(next.type()),
                      v1::Action::Obstacle_Name(next.obstacle()));
 }
 
@@ -133,7 +134,8 @@ absl::Status WatchWorkloads(const v1::ListWorkloadsRequest& request, const Clien
                             Output& output) {
   using Name = std::pair<std::string, std::string>;
   std::optional<std::map<Name, std::string>> shown;
-  output.table().LeaveRoomFor({{"kube-system"}, {std::string(32, ' ')}});
+  output.table().LeaveRoomFor(
+      {{"kube-system"}, {std::string(32, ' ')}, {}, {"perhaps down for 10m10s"}});
   while (output.terminal().out.good()) {
     NLC_ASSIGN_OR_RETURN(const v1::ListWorkloadsResponse response, client.Call(request));
     std::map<Name, std::string> gists;
@@ -147,7 +149,7 @@ absl::Status WatchWorkloads(const v1::ListWorkloadsRequest& request, const Clien
     }
     for (const auto& [name, gist] : shown.value_or(gists)) {
       if (!gists.contains(name))
-        rows.push_back(Cells({name.first, name.second, "-", "0", "<none>"}));
+        rows.push_back(Cells({name.first, name.second, "-", "<none>", "0", "<none>"}));
     }
     shown = std::move(gists);
     if (!rows.empty() && !output.PrintJson(response)) {

@@ -50,8 +50,7 @@ void Output::Show(const v1::GetStatusResponse& status) {
 }
 
 void Output::Show(const v1::ListWorkloadsResponse& response) {
-  List(response, response.workloads(), WorkloadHeader, WorkloadRow,
-       "No workload has a pod on a failing node.");
+  List(response, response.workloads(), WorkloadHeader, WorkloadRow, "No workload is hurt.");
   if (response.total_count() > response.workloads_size()) {
     terminal_.Tell("Warning: ", fmt::format("these are the worst {} of {}",
                                             response.workloads_size(), response.total_count()));

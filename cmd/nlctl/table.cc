@@ -19,6 +19,12 @@ size_t DisplayWidth(std::string_view text) {
   return width;
 }
 
+std::string Shortened(std::string_view text, size_t most) {
+  std::u32string runes = utf8::utf8to32(Printable(text));
+  if (runes.size() > most) runes.replace(most * 2 / 3, runes.size() - most + 1, U"…");
+  return utf8::utf32to8(runes);
+}
+
 void Table::Add(Row row) {
   for (Cell& cell : row) cell.text = Printable(cell.text);
   LeaveRoomFor(row);

@@ -22,6 +22,9 @@ using Row = std::vector<Cell>;
 // that combines.
 size_t DisplayWidth(std::string_view text);
 
+// The text, without its middle if it has more than so many characters.
+std::string Shortened(std::string_view text, size_t most = 72);
+
 // Aligned columns. All text on standard output passes through here or is JSON, so this is where it
 // is made safe for a terminal.
 class Table {

@@ -4,6 +4,7 @@
 #include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <utility>
 
@@ -53,14 +54,69 @@ std::string Join(Lines parts, std::string_view separator) {
   return fmt::format("{}", fmt::join(parts, separator));
 }
 
+std::string_view ProvisoOf(v1::Action::Obstacle obstacle) {
+  // In the order of the enum.
+  constexpr std::array<std::string_view, v1::Action::Obstacle_ARRAYSIZE> kProvisos = {
+      "",
+      "once the caches are loaded",
+      "once the API server works",
+      "after a fresh grace period",
+      "once the cluster-wide hold ends",
+      "once the cluster's pause ends",
+      "once the node's pause ends",
+      "one node at a time",
+      "once a good policy is loaded",
+      "only if the policy changes",
+      "once a zone has a Ready node",
+      "at its turn in the zone",
+      "when its disruption budget allows",
+      "once the old pods are gone",
+      "once the request succeeds",
+      "once the other workers are heard",
+      "once fewer nodes are lost",
+      "not sooner, as it is the last ready pod",
+      "when the grace period ends",
+      "only if they fail their readiness checks",
+      "unless they pass their readiness checks",
+      "only if the machine stops answering",
+      "by the built-in controller",
+      "once its pods are marked unready",
+      "once the cluster permits it",
+      "not sooner, as it may be a primary",
+      "not sooner, as half of the pods must stay",
+      "not sooner, by its pool's policy",
+      "only after a fence, as it has a volume",
+      "once it is known to be off"};
+  static_assert(!kProvisos.back().empty());
+  return kProvisos.at(v1::Action::Obstacle_IsValid(obstacle) ? obstacle : 0);
+}
+
 std::string ActionCell(const v1::Action& action, const v1::Replica& replica) {
-  std::string text = Words(v1::Action::Type_Name(action.type()));
-  if (action.obstacle() == v1::Action::POLICY_NEVER) return text + " never (policy)";
+  // In the order of the enum.
+  constexpr std::array<std::string_view, v1::Action::Type_ARRAYSIZE> kDeeds = {
+      "act",
+      "mark the node Unknown",
+      "update the node's taints",
+      "taint the node",
+      "fence the node",
+      "lift the fence",
+      "let pods be scheduled",
+      "mark pods unready",
+      "evict pods",
+      "mark pods ready",
+      "mark pods unready",
+      "mark pods ready",
+      "mark pods unready",
+      "hold the built-in controller back",
+      "remove terminating pods",
+      "mark the pod network down"};
+  static_assert(!kDeeds.back().empty());
+  std::string text(kDeeds.at(v1::Action::Type_IsValid(action.type()) ? action.type() : 0));
   if (action.has_due_time()) text += " " + When(action.due_time(), replica);
-  if (action.obstacle() == v1::Action::OBSTACLE_UNSPECIFIED) return text;
   const bool queued = action.obstacle() == v1::Action::ZONE_QUEUE && action.queue_position() > 0;
-  return fmt::format("{} ({}{})", text, Words(v1::Action::Obstacle_Name(action.obstacle())),
-                     queued ? fmt::format(" #{}", action.queue_position()) : "");
+  return Join({text, std::string(ProvisoOf(action.obstacle()))},
+              action.has_due_time() ? ", " : " ") +
+         (queued ? fmt::format(" (number {})", action.queue_position()) : "");
 }
 
 std::string ActionTime(const v1::Action& action, const v1::Replica& replica) {

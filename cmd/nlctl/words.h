@@ -38,7 +38,9 @@ std::string Some(const google::protobuf::RepeatedPtrField<std::string>& names, i
 std::string Ago(const Timestamp& time, const v1::Replica& replica);
 // "now" or "in 5s".
 std::string When(const Timestamp& time, const v1::Replica& replica);
-// "evict pods in 5s (hold)".
+// What follows a deed that the obstacle holds back: "once the node's pause ends".
+std::string_view ProvisoOf(v1::Action::Obstacle obstacle);
+// "evict pods in 5s, after a fresh grace period".
 std::string ActionCell(const v1::Action& action, const v1::Replica& replica);
 // "in 5s", "never" or "held back".
 std::string ActionTime(const v1::Action& action, const v1::Replica& replica);

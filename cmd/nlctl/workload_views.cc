@@ -7,13 +7,23 @@
 
 #include "absl/strings/strip.h"
 #include "base/strings.h"
+#include "cmd/nlctl/incident_words.h"
 
 namespace nlc::nlctl {
 namespace {
 
 using Status = v1::GetStatusResponse;
 
-std::string NameOf(const v1::Workload& workload) { return workload.kind() + "/" + workload.name(); }
+std::string NameOf(const v1::Workload& workload) {
+  return Shortened(workload.kind() + "/" + workload.name());
+}
+
+// "down for 12s", or empty.
+std::string FareCell(const v1::Workload& workload, const v1::Replica& replica) {
+  if (!workload.has_state_time()) return "";
+  return fmt::format("{} for {}", WordsFor(workload.state()),
+                     FormatAge(Between(workload.state_time(), replica.read_time())));
+}
 
 Colour GravityOf(const v1::Workload& workload) {
   return workload.ready_elsewhere_count() == 0 ? Colour::kRed : Colour::kYellow;
@@ -49,7 +59,15 @@ std::string NodesLine(const Status::NodeCounts& nodes) {
   return Join({fmt::format("{} Ready", nodes.ready()), if_any(nodes.not_ready(), "NotReady"),
                if_any(nodes.unknown(), "Unknown"), if_any(nodes.starting(), "Starting")},
               ", ") +
-         (nodes.overdue() > 0 ? fmt::format(" ({} overdue)", nodes.overdue()) : "");
+         (nodes.overdue() > 0 ? fmt::format(" ({} overdue)", nodes.overdue()) : "") +
+         (nodes.drained() > 0 ? fmt::format("; {} away after a drain", nodes.drained()) : "");
+}
+
+std::string PolicyLine(const Status& status) {
+  if (!status.has_policy_time()) return "none";
+  return fmt::format("{}{}{}, loaded {}", Count(status.pools_size(), "pool"),
+                     status.pools().empty() ? "" : ": ", Some(status.pools(), status.pools_size()),
+                     Ago(status.policy_time(), status.replica()));
 }
 
 void AddHurtWorkloads(const Status& status, Table& table) {
@@ -58,18 +76,24 @@ void AddHurtWorkloads(const Status& status, Table& table) {
                   [](const v1::Notice& notice) { return notice.type() == v1::Notice::LOADING; }))
     return AddField(table, "Workloads:", {"not known yet"});
   if (status.hurt_workload_count() == 0) return AddField(table, "Workloads:", {"none is hurt"});
-  AddField(table, "Workloads:",
-           {fmt::format("{} hurt, {} with no ready pod", status.hurt_workload_count(),
-                        status.down_workload_count())},
-           status.down_workload_count() > 0 ? Colour::kRed : Colour::kYellow);
+  AddField(
+      table, "Workloads:",
+      {fmt::format("{} hurt, {} down", status.hurt_workload_count(), status.down_workload_count())},
+      status.down_workload_count() > 0 ? Colour::kRed : Colour::kYellow);
   for (const v1::Workload& workload : status.workloads()) {
-    const std::string next =
-        workload.has_next_action() ? ActionCell(workload.next_action(), status.replica()) : "";
+    const std::string ready =
+        fmt::format("{} of {} serving", workload.ready_count(), workload.pod_count());
     AddField(table, "",
-             {Join({fmt::format("  {}/{}: {} of {} ready", workload.namespace_(), NameOf(workload),
-                                workload.ready_count(), workload.pod_count()),
-                    next},
-                   ", ")});
+             {fmt::format("  {}/{}: {}", workload.namespace_(), NameOf(workload),
+                          Join({FareCell(workload, status.replica()),
+                                workload.state() == v1::Period::UNKNOWN ? "" : ready},
+                               ", "))});
+    Lines lines;
+    if (workload.has_next_action())
+      Wrap("    ", "Next: " + ActionCell(workload.next_action(), status.replica()) + ".", lines);
+    Wrap("    ", workload.remedy(), lines);
+    if (!workload.command().empty()) lines.push_back("      $ " + workload.command());
+    AddField(table, "", lines);
   }
 }
 
@@ -103,9 +127,7 @@ Row ForecastRow(const v1::WorkloadForecast& fate, bool fences, bool wide) {
   const v1::Workload& workload = fate.workload();
   const int serving = workload.ready_count() - workload.ready_elsewhere_count();
   const auto explained = [](const std::string& text, v1::Action::Obstacle why) {
-    return why == v1::Action::OBSTACLE_UNSPECIFIED
-               ? text
-               : fmt::format("{} ({})", text, Words(v1::Action::Obstacle_Name(why)));
+    return Join({text, std::string(ProvisoOf(why))}, ", ");
   };
   const Row row = {
       {workload.namespace_()},
@@ -147,7 +169,7 @@ void AddForecastSummary(const v1::ForecastResponse& forecast, Table& table) {
 }  // namespace
 
 Row WorkloadHeader(bool wide) {
-  return Widen(Cells({"NAMESPACE", "WORKLOAD", "READY", "ON-FAILING-NODES", "NEXT"}), wide,
+  return Widen(Cells({"NAMESPACE", "WORKLOAD", "READY", "STATE", "ON-FAILING-NODES", "NEXT"}), wide,
                {"READY-ELSEWHERE", "NODES", "HELD-BACK-BY"});
 }
 
@@ -156,12 +178,15 @@ Row WorkloadRow(const v1::Workload& workload, const v1::Replica& replica, bool w
       {{workload.namespace_()},
        {NameOf(workload)},
        {fmt::format("{}/{}", workload.ready_count(), workload.pod_count()), GravityOf(workload)},
+       {OrNone(FareCell(workload, replica))},
        {std::to_string(workload.affected_count())},
        {workload.has_next_action() ? ActionCell(workload.next_action(), replica) : "<none>"}},
       wide,
       {std::to_string(workload.ready_elsewhere_count()),
-       Join({workload.nodes().begin(), workload.nodes().end()}, ","),
-       OrNone(workload.next_action().obstacle_description())});
+       OrNone(Join({workload.nodes().begin(), workload.nodes().end()}, ",")),
+       OrNone(workload.next_action().obstacle_description().empty()
+                  ? Join({workload.remedy(), workload.command()}, " ")
+                  : workload.next_action().obstacle_description())});
 }
 
 void DescribeStatus(const Status& status, std::string_view program, Table& table) {
@@ -172,6 +197,11 @@ void DescribeStatus(const Status& status, std::string_view program, Table& table
   AddField(table, "Acting:", {acting.text}, acting.colour);
   if (replica.role() != v1::Replica::DRY_RUN)
     AddField(table, "Leader:", {OrNone(replica.leader())});
+  if (answered) {
+    AddField(table, "Probes:",
+             {status.probing() ? "on" : "off, so a dead pod is found only by its node's silence"});
+    AddField(table, "Policy:", {PolicyLine(status)});
+  }
   if (status.has_nodes()) AddField(table, "Nodes:", {NodesLine(status.nodes())});
   if (answered) AddHurtWorkloads(status, table);
   if (status.has_next_action()) {
@@ -188,10 +218,10 @@ void DescribeForecast(const v1::ForecastResponse& forecast, bool wide, Table& ta
   const bool fences = forecast.fences().count() > 0;
   if (!forecast.workloads().empty()) {
     table.BeginSection();
-    table.Add(Widen(Widen(Cells({"NAMESPACE", "WORKLOAD", "PODS-LOST", "READY-LEFT",
-                                 "OUT-OF-SERVICES", "EVICTED"}),
-                          fences, {"FENCED"}),
-                    wide, {"NODES"}));
+    table.Add(Widen(
+        Widen(Cells({"NAMESPACE", "WORKLOAD", "PODS-LOST", "READY-LEFT", "UNREADY", "EVICTED"}),
+              fences, {"FENCED"}),
+        wide, {"NODES"}));
   }
   for (const v1::WorkloadForecast& fate : forecast.workloads())
     table.Add(ForecastRow(fate, fences, wide));

@@ -51,6 +51,7 @@ struct PodNetworkEvidence {
 
   State state = State::kUnknown;
   model::PodsFinding finding = model::PodsFinding::kUnknown;  // this replica's, as far as it counts
+  Instant silent_since = kNever;                              // by that finding
   Instant marked_since = kNever;                              // the Node has had the condition
 };
 

@@ -100,6 +100,8 @@ void NodeState::UpdateEvidence(const ClusterState& cluster, Journal& journal) {
   if (cluster.settings.probe_nodes) UpdateMachine(cluster, journal);
   proofs_.OnTime(*object_, grace(), cluster.now.instant, evidence_);
   if (cluster.settings.probe_nodes) NoteKeptPods(cluster, journal);
+  ailments_.OnTime({liveness_.last_heard(), KubeletInDoubtFrom(*this, cluster)}, pods_,
+                   cluster.now.instant, evidence_);
 }
 
 void NodeState::UpdateMachine(const ClusterState& cluster, Journal& journal) {

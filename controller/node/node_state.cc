@@ -61,7 +61,10 @@ NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
 
   news.heard = liveness_.OnStatus(*object_, now.instant, change.watched);
   if (news.heard) OnHeard(/*lease=*/nullptr, now, journal);
-  if (object_->system.boot_id != change.before->system.boot_id) machine_.OnReboot();
+  if (object_->system.boot_id != change.before->system.boot_id) {
+    machine_.OnReboot();
+    ailments_.OnReboot();
+  }
   if (object_->ready() != change.before->ready()) OnReadinessChanged(deadline, cluster, journal);
   if (const Task edit{Task::Kind::kEdit}; !attempts_[edit].in_flight()) {
     taints_.OnEditSettled();

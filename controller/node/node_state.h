@@ -13,6 +13,7 @@
 #include "controller/action.h"
 #include "controller/attempt.h"
 #include "controller/cluster/cluster_state.h"
+#include "controller/node/ailments.h"
 #include "controller/node/comparison.h"
 #include "controller/node/evacuation.h"
 #include "controller/node/evictions.h"
@@ -104,6 +105,7 @@ class NodeState {
   bool IsFresh(const model::Report& report) const;
   const Evidence& evidence() const { return evidence_; }
   const MachineEvidence& machine() const { return evidence_.machine; }
+  const Ailments& ailments() const { return ailments_; }
   const Readiness& readiness() const { return readiness_; }
   const Taints& taints() const { return taints_; }
   const Proofs& proofs() const { return proofs_; }  // for their notes; evidence() has their meaning
@@ -144,6 +146,7 @@ class NodeState {
   PodNetwork pod_network_;
   Proofs proofs_;
   Evidence evidence_;
+  Ailments ailments_;
   Readiness readiness_;
   Taints taints_;
   Evictions evictions_;

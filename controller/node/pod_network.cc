@@ -44,7 +44,7 @@ void PodNetwork::OnTime(const kube::Node& node, const Context& context, const No
                  now.instant)) {
     state = State::kForgotten;
   }
-  evidence.pod_network = {state, finding, marked_since_};
+  evidence.pod_network = {state, finding, counts ? probe_.silent_since : kNever, marked_since_};
 }
 
 }  // namespace nlc::controller

@@ -15,10 +15,8 @@ using model::ShieldReason;
 
 // A hold doubts the path, which is no reason to hide a death that has other evidence.
 bool IsKnownToBeGoing(const NodeState& node) {
-  const kube::Node& object = *node.object();
-  return node.evidence().carries_proof() || object.terminating || node.machine().has_been_lost ||
-         std::ranges::any_of(kube::kScaleDownTaints,
-                             [&](std::string_view key) { return object.HasTaintKey(key); });
+  return node.evidence().carries_proof() || node.object()->IsBeingRetired() ||
+         node.machine().has_been_lost;
 }
 
 ShieldReason ReasonToShield(const NodeState& node, const ClusterState& cluster) {

@@ -5,6 +5,7 @@
 #include "controller/plan/plan.h"
 #include "controller/rules/deadlines.h"
 #include "controller/rules/serving.h"
+#include "model/workloads.h"
 
 namespace nlc::controller {
 namespace {
@@ -46,14 +47,19 @@ void PlanProbes(Planner& planner) {
   outlook.ties.depends_on.push_back(Neighbours::KeyOfAddress(node.object()->address));
   const bool silent = outlook.overdue || node.is_unknown();
   const bool in_doubt = planner.Reached(KubeletInDoubtFrom(node, cluster));
-  if (!silent && !in_doubt && !node.pods().any_marked()) return;
+  const bool unreported = node.ailments().awaits_reports();
+  if (!silent && !in_doubt && !unreported && !node.pods().any_marked()) return;
   // Every replica checks, and well before the verdict, so that whichever leads then has results.
+  // Any ready pod is checked while its kubelet cannot vouch for it, so that answers are true.
+  const bool unvouched = (in_doubt || unreported) &&
+                         node.machine().finding == model::Finding::kAnswers &&
+                         !node.machine().is_lost();
   for (const auto& [pod, bound_at] : node.pods().list()) {
     if (pod->has_check) outlook.ties.depends_on.push_back(Neighbours::KeyOfAddress(pod->address()));
-    if ((!silent || KeepingOf(*pod, node, cluster) == Serving::kCannotShow) &&
-        ReturnOf(*pod, node, cluster) == Serving::kCannotShow && !IsSuspect(*pod, node, cluster))
-      continue;
-    outlook.to_check.push_back(pod);
+    if ((unvouched && model::IsReady(*pod) && HasOwnCheck(*pod, node, cluster)) ||
+        (silent && KeepingOf(*pod, node, cluster) != Serving::kCannotShow) ||
+        ReturnOf(*pod, node, cluster) != Serving::kCannotShow)
+      outlook.to_check.push_back(pod);
   }
 }
 

@@ -13,11 +13,6 @@ bool IsSaidToBeOff(const NodeState& node) {
   return node.evidence().carries_proof() || node.object()->HasTaintKey(kube::kOutOfServiceTaint);
 }
 
-bool HasOwnCheck(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
-  return cluster.settings.probe_nodes && pod.has_check &&
-         !cluster.neighbours.WasShared(pod, *node.object(), node.liveness().last_heard());
-}
-
 Serving ByItsChecks(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
   // Checks that cover only some of a pod's containers can undo a withdrawal that they caused.
   const bool suffice = pod.checkable || (pod.failed_check && !AreMarksDue(node, cluster));
@@ -29,6 +24,11 @@ Serving ByItsChecks(const kube::Pod& pod, const NodeState& node, const ClusterSt
 }
 
 }  // namespace
+
+bool HasOwnCheck(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
+  return cluster.settings.probe_nodes && pod.has_check &&
+         !cluster.neighbours.WasShared(pod, *node.object(), node.liveness().last_heard());
+}
 
 Serving KeepingOf(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster) {
   const Finding finding = node.machine().finding;

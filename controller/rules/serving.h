@@ -18,6 +18,9 @@ enum class Serving : uint8_t {
   kFailing,
 };
 
+// Whether we can make a readiness check of the pod, at an address that is its own.
+bool HasOwnCheck(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster);
+
 // For a ready pod of a silent node, which is kept in its Services while it is shown to serve.
 Serving KeepingOf(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster);
 // For a pod that only our mark keeps unready, which is returned once it is shown to serve.

@@ -208,11 +208,12 @@ groups:
 
       - alert: NodeLifecycleWorkloadsDown
         expr: |
-          max by (namespace, job) (node_lifecycle_down_workloads{job="node-lifecycle-controller"}) > 0
+          max by (namespace, job, workload) (
+            node_lifecycle_workload_down_seconds{job="node-lifecycle-controller"})
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $value }} workloads have no ready pod because of a node."
+          summary: "{{ $labels.workload }} has been down for {{ $value | humanizeDuration }}, because of a node."
 
       - alert: NodeLifecycleWorkloadsHurt
         expr: |

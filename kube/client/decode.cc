@@ -334,7 +334,8 @@ Symbol OwnerOf(const MetaView& meta) {
     kind = "Deployment";
     name = name.substr(0, dash);
   }
-  return fmt::format("{}/{}/{}", meta.identity.name_space, kind, name);
+  // The API server takes an owner of any length, though no object can have a longer kind or name.
+  return fmt::format("{}/{}/{}", meta.identity.name_space, kind.substr(0, 63), name.substr(0, 253));
 }
 
 bool IsInterchangeable(const MetaView& meta) {

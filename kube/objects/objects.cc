@@ -97,6 +97,17 @@ bool PodText::operator==(const PodText& other) const {
          address() == other.address();
 }
 
+bool Node::IsBeingRetired() const {
+  return terminating || std::ranges::any_of(kScaleDownTaints, [this](std::string_view key) {
+           return HasTaintKey(key);
+         });
+}
+
+std::string_view KindOfWorkload(std::string_view workload) {
+  workload.remove_prefix(workload.find('/') + 1);
+  return workload.substr(0, workload.find('/'));
+}
+
 Symbol WorkloadOf(const Pod& pod) {
   return pod.workload.empty() ? Symbol(*pod.name_space + "/Pod/" + std::string(pod.name()))
                               : pod.workload;

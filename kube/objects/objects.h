@@ -106,6 +106,8 @@ struct Node : Metadata {
   ConditionStatus ready() const;
   const Taint* FindTaint(std::string_view key, std::string_view effect) const;
   bool HasTaintKey(std::string_view key) const;
+  // It is being deleted, or an autoscaler is about to take it away.
+  bool IsBeingRetired() const;
 
   bool operator==(const Node&) const = default;
 };
@@ -211,6 +213,8 @@ struct Pod : PodText {
 std::string FullName(const Pod& pod);
 // Its `workload`, or "namespace/Pod/name" if it has none.
 Symbol WorkloadOf(const Pod& pod);
+// The "Kind" in such a name.
+std::string_view KindOfWorkload(std::string_view workload);
 
 // `before` is null for an addition, and `after` for a deletion. If neither is, their uids match.
 template <typename Object>

@@ -1,9 +1,9 @@
-nlc_library(nlc_release SOURCES release.cc PUBLIC nlc_harness PRIVATE absl::strings)
+nlc_library(nlc_release SOURCES prometheus.cc release.cc PUBLIC nlc_harness PRIVATE absl::strings)
 target_compile_options(nlc_release PRIVATE -O0)
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
 nlc_program(deploy_test
-  SOURCES pod.cc prometheus.cc ${tests}
+  SOURCES pod.cc ${tests}
   LIBRARIES nlc_e2e_fixture nlc_release absl::strings GTest::gtest_main)
 target_compile_options(deploy_test PRIVATE -O0)
 add_dependencies(deploy_test packaged)

@@ -503,10 +503,10 @@ tests:
   - name: a workload that is soon back is quiet, and one that stays down is not
     interval: 1m
     input_series:
-      - series: node_lifecycle_down_workloads{job="node-lifecycle-controller", instance="a"}
-        values: 0 1 1 0 2x40
-      - series: node_lifecycle_down_workloads{job="node-lifecycle-controller", instance="b"}
-        values: 0 1 1 0 2x40
+      - series: node_lifecycle_workload_down_seconds{job="node-lifecycle-controller", workload="shop/Deployment/web", instance="a"}
+        values: _ 30 90 stale 20+60x40
+      - series: node_lifecycle_workload_down_seconds{job="node-lifecycle-controller", workload="shop/Deployment/web", instance="b"}
+        values: _ 30 90 stale 20+60x40
       - series: node_lifecycle_hurt_workloads{job="node-lifecycle-controller", instance="a"}
         values: 0 5 5 0 7x40
       - series: node_lifecycle_hurt_workloads{job="node-lifecycle-controller", instance="b"}
@@ -516,9 +516,9 @@ tests:
       - eval_time: 7m
         alertname: NodeLifecycleWorkloadsDown
         exp_alerts:
-          - exp_labels: {severity: critical, job: node-lifecycle-controller}
+          - exp_labels: {severity: critical, job: node-lifecycle-controller, workload: shop/Deployment/web}
             exp_annotations:
-              summary: 2 workloads have no ready pod because of a node.
+              summary: shop/Deployment/web has been down for 3m 20s, because of a node.
       - {eval_time: 32m, alertname: NodeLifecycleWorkloadsHurt, exp_alerts: []}
       - eval_time: 35m
         alertname: NodeLifecycleWorkloadsHurt

@@ -64,7 +64,7 @@ TEST_F(IncidentsTest, OutliveTheReplicasTheNodeAndThePod) {
   Controller& first = StartController();
   fleet["dead"].Stop();
   pods.Await("web-0", "terminating");
-  ExpectShown(first, {"report"}, "default/Deployment/web 1 pod evicted");
+  ExpectShown(first, {"report"}, "; 1 pod evicted");
   fleet.Remove("dead");
   admin.Delete(PodPath("web-0") + "?gracePeriodSeconds=0");
   ExpectShown(first, {"timeline"}, "Node deleted");
@@ -96,8 +96,10 @@ TEST_F(IncidentsTest, GoOnAfterARestartAndTakeNoDrainForOurEviction) {
   admin.Create(
       PodPath("db-0") + "/eviction",
       {{"apiVersion", "policy/v1"}, {"kind", "Eviction"}, {"metadata", {{"name", "db-0"}}}});
-  WaitFor("its time to stop",
-          [&] { return second.Nlctl({"report"}).output.find("so far") == std::string::npos; });
+  ExpectShown(second, {"workloads"}, "fence the node once it is known to be off");
+  ExpectShown(second, {"report"}, "still down");
+  EXPECT_GT(std::stod(AskJson(second, {"report"})["workloads"][0]["downtime"].get<std::string>()),
+            10);
   EXPECT_EQ(Totals(second)["EVICTED"].first, 1);
 }
 
@@ -108,9 +110,9 @@ TEST_F(IncidentsTest, CreditADryRunsLongerGracePeriod) {
   nodes.AwaitNot("dead", kNotReadyNoSchedule);
   const Controller& dry_run = StartDryRun({"--node-monitor-grace-period=5m"});
   fleet["live-0"].Stop();
-  ExpectShown(dry_run, {"report"}, "Against: 1 pod would have left Services later");
+  ExpectShown(dry_run, {"report"}, "Against: 1 pod would have been marked unready later");
   fleet["live-0"].Revive();
-  ExpectShown(dry_run, {"report"}, "For switching: 1 pod would have stayed in Services");
+  ExpectShown(dry_run, {"report"}, "For switching: 1 pod would have stayed ready");
   ExpectShown(dry_run, {"report"}, "Against: nothing");
 }
 
@@ -158,17 +160,17 @@ TEST_F(IncidentsTest, GoOnWhileTheDiskOfADryRunHangs) {
   const UniqueFd reader(open(dir.Path("timeline.new").c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   dry_run.AwaitMetric("node_lifecycle_timeline_failing", 0);
   EXPECT_EQ(dry_run.Terminate(), 0);
-  EXPECT_THAT(ReadFile(dir.Path("timeline")), testing::StartsWith("1:"));
+  EXPECT_THAT(ReadFile(dir.Path("timeline")), testing::StartsWith("2:"));
 }
 
 TEST_F(IncidentsTest, LeaveALaterReleasesRecordAlone) {
-  Store("2:anything");
+  Store("3:anything");
   const Controller& leader = StartController();
   fleet["dead"].Stop();
   pods.Await("web-0", "terminating");
   ExpectShown(leader, {"timeline"}, "only a later release reads");
   ExpectShown(leader, {"timeline"}, "1 pod evicted");
-  EXPECT_EQ(Stored(), "2:anything");
+  EXPECT_EQ(Stored(), "3:anything");
 }
 
 TEST_F(IncidentsTest, ShowADryRunsLeadOverTheBuiltInControllerAndOutliveItInAFile) {
@@ -183,13 +185,13 @@ TEST_F(IncidentsTest, ShowADryRunsLeadOverTheBuiltInControllerAndOutliveItInAFil
   const Instant ours = fleet["dead"].last_heartbeat().sent + kGrace;
   const Instant theirs = pods.Await("web-0", "Ready=False");
   pods.Await("web-0", "terminating");
-  ExpectShown(dry_run, {"report"}, "1 pod evicted built-in");
+  ExpectShown(dry_run, {"timeline"}, "1 pod evicted built-in");
   EXPECT_EQ(dry_run.Terminate(), 0);
 
   const Controller& restarted = StartStandby(WithDefaults(flags, {"--dry-run"}));
-  ExpectShown(restarted, {"report"}, "For switching: 1 pod would have left Services sooner");
+  ExpectShown(restarted, {"report"}, "For switching: 1 pod would have been marked unready sooner");
   ExpectShown(restarted, {"report"}, "Against: nothing");
-  ExpectShown(restarted, {"report"}, "Marked Unknown we would have");
+  ExpectShown(restarted, {"timeline"}, "Marked Unknown we would have");
   EXPECT_NEAR(Totals(restarted)["MARKED_SOONER"].second, ToSeconds(theirs - ours), 1.5);
   EXPECT_THAT(restarted.Nlctl({"report", "-ohtml"}).output, HasSubstr("default/Deployment/web"));
   EXPECT_TRUE(cluster.Writes(kReplicaB).empty());
@@ -203,14 +205,13 @@ TEST_F(IncidentsTest, ShowWhereADryRunWouldHaveBeenWrongAndWhatItWouldHaveKept) 
   nodes.AwaitNot("dead", kNotReadyNoSchedule);
   const Controller& dry_run = StartDryRun();
   fleet.Stop({"dead", "live-0"});
-  ExpectShown(dry_run, {"report"}, "1 pod marked unready we would have");
+  ExpectShown(dry_run, {"timeline"}, "1 pod marked unready we would have");
   fleet["dead"].Revive();
   pods.Await("db-0", "terminating");
 
-  ExpectShown(dry_run, {"report"}, "default/StatefulSet/db 1 pod would not have been evicted");
-  ExpectShown(dry_run, {"report"}, "default/StatefulSet/db 1 pod would have stayed in Services");
-  ExpectShown(dry_run, {"report"},
-              "Against: 1 pod would have been taken out of Services on a live node");
+  ExpectShown(dry_run, {"report"}, "1 pod would not have been evicted");
+  ExpectShown(dry_run, {"report"}, "1 pod would have stayed ready");
+  ExpectShown(dry_run, {"report"}, "Against: 1 pod would have been marked unready on a live node");
   EXPECT_FALSE(Totals(dry_run).contains("MARKED_SOONER"));
 }
 

@@ -43,13 +43,13 @@ TEST_F(WorkloadsTest, AreListedWorstFirstWithWhatComesNextAndWhatHoldsThatBack) 
   Annotate(NodePath("dead-0"), {{"pause-evictions", "rack <7>\x1b[2J"}});
   fleet["dead-0"].Stop();
   pods.Await("db-0", "Ready=False");
-  ExpectShown(leader, {"workloads"},
-              "NEXT default StatefulSet/db 0/1 1 taint (node pause) "
-              "default Deployment/web 1/2 1 taint (node pause)");
-  ExpectShown(leader, {"workloads", "-n", "kube-system"}, "No workload has a pod");
+  ExpectShown(leader, {"workloads"}, "NEXT default StatefulSet/db 0/1 down for");
+  ExpectShown(
+      leader, {"workloads"},
+      "1 taint the node once the node's pause ends default Deployment/web 1/2 degraded for");
+  ExpectShown(leader, {"workloads", "-n", "kube-system"}, "No workload is hurt");
   ExpectShown(leader, {"status"}, "Acting: this controller");
-  ExpectShown(leader, {"status"},
-              "Nodes: 4 Ready, 1 Unknown Workloads: 2 hurt, 1 with no ready pod");
+  ExpectShown(leader, {"status"}, "Nodes: 4 Ready, 1 Unknown Workloads: 2 hurt, 1 down");
   ExpectShown(leader, {"status"}, "Paused: dead-0. $ kubectl node-lifecycle resume dead-0");
   EXPECT_THAT(leader.Nlctl({"workloads", "-owide"}).output, HasSubstr("rack <7>\\x1b[2J"));
   EXPECT_EQ(AskJson(leader, {"workloads"})["totalCount"], 2);
@@ -62,6 +62,46 @@ TEST_F(WorkloadsTest, AreListedWorstFirstWithWhatComesNextAndWhatHoldsThatBack) 
   WaitFor("the watch to show the end",
           [&] { return watch.Output().find(" - ") != std::string::npos; });
   leader.AwaitMetric("node_lifecycle_down_workloads", 0);
+}
+
+TEST_F(WorkloadsTest, AreDownUntilAReplacementServesOrTheyAreDeleted) {
+  const std::string long_name(100'000, 'x');
+  RunOwnedPod({"lone-0", "dead-0", TolerateFailure(1)}, "Deployment", "lone");
+  RunOwnedPod({"gone-0", "dead-0"}, "Deployment", "gone");
+  RunOwnedPod({"odd-0", "dead-0"}, "Odd", long_name);
+  RunOwnedPod({"job-0", "dead-0"}, "Job", "job");
+  admin.Create(PodPath(""), PodManifest({"bare", "dead-0"}));
+  admin.Patch(PodPath("bare") + "/status", {{"status", RunningPodStatus(WallClockNow())}});
+  Controller& leader = StartController();
+  const auto paged = [&](const std::string& workload) {
+    return leader.Scrape()
+        .Find("node_lifecycle_workload_down_seconds", {{"workload", workload}})
+        .has_value();
+  };
+  const auto listed = [&](const std::string& name) {
+    return leader.Nlctl({"workloads"}).output.find(name) != std::string::npos;
+  };
+  fleet["dead-0"].Stop();
+  pods.Await("lone-0", "terminating");
+  ExpectShown(leader, {"workloads"}, "Pod/bare 0/1 down for");
+  ExpectShown(leader, {"workloads"}, "Job/job 0/1 <none>");
+  EXPECT_LT(leader.Nlctl({"workloads"}).output.size(), 2000);
+  EXPECT_TRUE(paged("default/Deployment/gone"));
+  EXPECT_FALSE(paged("default/Job/job"));
+  EXPECT_FALSE(paged("default/Pod/bare"));
+
+  // As the garbage collector does when its Deployment is deleted.
+  admin.Delete(PodPath("gone-0"));
+  WaitFor("the deleted workload to go",
+          [&] { return !listed("gone") && !paged("default/Deployment/gone"); });
+
+  fleet.Remove("dead-0");
+  ExpectShown(leader, {"timeline"}, "Node deleted");
+  admin.Delete(PodPath("lone-0") + "?gracePeriodSeconds=0");
+  EXPECT_TRUE(Consistently([&] { return paged("default/Deployment/lone"); }, 11s));
+  RunOwnedPod({"lone-1", "live-0"}, "Deployment", "lone");
+  WaitFor("the replacement to count",
+          [&] { return !listed("lone") && !paged("default/Deployment/lone"); });
 }
 
 TEST_F(WorkloadsTest, FareAsTheForecastSaid) {
@@ -100,7 +140,7 @@ TEST_F(WorkloadsTest, AreForecastUnderAnotherPolicyAndUnderTheHold) {
     return Flags{"forecast", "dead-0", "--policy",
                  dir.Write("policy.yaml", "pools: [{name: all, selector: {}, " + settings + "}]")};
   };
-  ExpectShown(leader, under("eviction: {mode: Never}"), "never (policy never)");
+  ExpectShown(leader, under("eviction: {mode: Never}"), "never, only if the policy changes");
   EXPECT_NEAR(SecondsOf(AskJson(leader, under("gracePeriod: 10m"))["verdicts"]), 600, 3);
   const Json fenced = AskJson(leader, under("fencing: {conditions: [PoweredOff], urgent: true}"));
   EXPECT_LT(SecondsOf(fenced["workloads"][0]["fenced"]), SecondsOf(fenced["verdicts"]));

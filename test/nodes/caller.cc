@@ -36,7 +36,10 @@ void Caller::CountOldestCall() {
   const Call call = in_flight_.front().get();
   in_flight_.pop_front();
   ++calls_.made;
+  const bool in_outage = !calls_.outages.empty() && calls_.outages.back().ended == kNever;
+  if (!in_outage && !call.response.ok()) calls_.outages.push_back({call.began});
   if (call.response.ok()) {
+    if (in_outage) calls_.outages.back().ended = call.began;
     ++calls_.answers[call.response.body];
     return;
   }

@@ -9,11 +9,18 @@
 #include <map>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "base/time.h"
 #include "test/nodes/host.h"
 
 namespace nlc::nodes {
+
+// From a call that failed until the next that did not.
+struct Outage {
+  Instant began;
+  Instant ended = kNever;
+};
 
 // A call that has no answer in a second has failed. Times are those at which calls began.
 struct Calls {
@@ -21,6 +28,7 @@ struct Calls {
   int failed = 0;
   Instant first_failure = kNever;
   Instant last_failure = kLongAgo;
+  std::vector<Outage> outages;
   std::map<std::string, int> answers;  // how often each body came
 };
 

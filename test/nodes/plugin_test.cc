@@ -343,10 +343,10 @@ TEST_F(SlowPluginTest, DryRun) {
   EXPECT_THAT(View("report -o html"), HasSubstr("<svg"));
   std::map<std::string, double> impacts = ImpactsOf(ViewJson("report"));
   EXPECT_THAT(impacts, Not(testing::Contains(Key(HasSubstr("WRONGLY")))));
-  // We would have withdrawn it after 2 to 5 s.
+  // We would have withdrawn it after 1 to 3 s.
   EXPECT_THAT(
       Measured("the dead pod stayed in", stayed) - impacts["default/Deployment/web MARKED_SOONER"],
-      AllOf(Ge(2), Le(6)));
+      AllOf(Ge(0), Le(4)));
   EXPECT_NEAR(impacts["default/Deployment/web KEPT"], Measured("the serving pod was out", missed),
               3);
   EXPECT_THAT(cluster_->control_plane().Writes(cluster_->release().User()), IsEmpty());

@@ -17,7 +17,6 @@
 namespace nlc::nodes {
 namespace {
 
-constexpr int kMetricsPort = 9440;
 constexpr double kNoValue = -1;
 
 // By the replica's node. One that is not ready, or does not answer, has kNoValue.

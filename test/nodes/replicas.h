@@ -12,6 +12,8 @@
 
 namespace nlc::nodes {
 
+inline constexpr int kMetricsPort = 9440;
+
 // Waits until one replica leads, and returns the name of its node.
 std::string AwaitLeader(const Cluster& cluster);
 

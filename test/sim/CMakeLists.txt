@@ -42,6 +42,7 @@ nlc_program(simulate
     workloads/companion.cc
     workloads/control_incidents.cc
     workloads/dead_pods.cc
+    workloads/downtime.cc
     workloads/evictions.cc
     workloads/evidence.cc
     workloads/failing_pods.cc

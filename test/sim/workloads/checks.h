@@ -44,6 +44,8 @@ class Checks {
   virtual void OnBuiltInsWrite(const Change&) {}
   // A few times a second.
   virtual void OnTime() = 0;
+  // Once the cluster is at rest.
+  virtual void OnEnd() {}
 
  protected:
   // `what` goes on from "node n1 " or "pod web1 ".
@@ -112,6 +114,8 @@ std::unique_ptr<Checks> CheckServingPods(const Scene& scene);
 std::unique_ptr<Checks> CheckFences(const Scene& scene);
 // When a pod is evicted, or removed without its kubelet.
 std::unique_ptr<Checks> CheckEvictions(const Scene& scene);
+// What the report says of each workload.
+std::unique_ptr<Checks> CheckDowntime(const Scene& scene);
 // Beside the built-in controller.
 std::unique_ptr<Checks> CheckCompanion(const Scene& scene);
 

@@ -28,8 +28,9 @@ class Life {
         incidents_(cluster, site_, facts_, family) {
     common_.upstream().set_policy(&site_.policy());
     const Scene scene{cluster, common_.truth(), facts_, common_.upstream(), coverage};
-    for (const auto make : {CheckEvidence, CheckDeadPods, CheckFailingPods, CheckPodNetworks,
-                            CheckOrphans, CheckServingPods, CheckFences, CheckEvictions})
+    for (const auto make :
+         {CheckEvidence, CheckDeadPods, CheckFailingPods, CheckPodNetworks, CheckOrphans,
+          CheckServingPods, CheckFences, CheckEvictions, CheckDowntime})
       checks_.push_back(make(scene));
     if (cluster.flags().controller.companion()) checks_.push_back(CheckCompanion(scene));
     cluster.store().AddListener(
@@ -56,6 +57,7 @@ class Life {
       Pass(cluster_.world().random().OneOf<Duration>({10s, 80s, 80s}));
     }
     Rest();
+    for (const auto& checks : checks_) checks->OnEnd();
   }
 
  private:

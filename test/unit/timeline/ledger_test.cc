@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <optional>
 #include <random>
 #include <string>
 
@@ -19,7 +21,11 @@ void FailNode(Ledger& ledger, const std::string& node, WallTime time, int pods) 
   for (int pod = 0; pod < pods; ++pod) {
     const Symbol workload = fmt::format("shop/Deployment/{}-{}", node, pod);
     ledger.Add({time, node, Happening{.type = Entry::PODS_MARKED, .workload = workload}});
-    ledger.Add({time, node, Tally{v1::Impact::UNREADY, workload, /*pods=*/1, /*open=*/1}});
+    ledger.Add({time, node,
+                Tally{v1::Impact::UNREADY, workload, /*pods=*/1, /*open=*/1, 0s,
+                      static_cast<uint32_t>(std::hash<std::string>()(*workload))}});
+    ledger.Add({time, node, Turn{workload, v1::Period::DOWN, time}});
+    ledger.Add({time, "", Turn{workload, v1::Period::STATE_UNSPECIFIED, time + 1s}});
   }
 }
 
@@ -38,7 +44,7 @@ TEST(LedgerTest, SumsUpAZonesFailureWithoutLosingACount) {
   const auto report = Answer(v1::GetReportRequest(), Decode(stored).value(), kNoon + 65s).value();
   ASSERT_EQ(report.incidents_size(), 1);
   EXPECT_EQ(report.incidents(0).node_count(), kNodes);
-  EXPECT_LE(report.incidents(0).entries_size(), 10);
+  EXPECT_LE(report.incidents(0).entries_size(), 16);
   int verdicts = 0;
   for (const Entry& entry : report.incidents(0).entries())
     verdicts += entry.type() == Entry::VERDICT ? entry.node_count() : 0;
@@ -55,11 +61,100 @@ TEST(LedgerTest, DropsTheOldestIncidentsForRoomAndForAge) {
     Recover(ledger, time + 1min);
   }
   EXPECT_LE(ledger.Serialize("replica", time).size(), kMostBytes);
-  EXPECT_GT(ledger.timeline().incidents_size(), 200);
+  EXPECT_GT(ledger.timeline().incidents_size(), 150);
   EXPECT_EQ(ledger.timeline().incidents().rbegin()->nodes(0), "node-599");
 
   Recover(ledger, time + 30 * 24h - 5min);
   EXPECT_EQ(ledger.timeline().incidents_size(), 1);
+}
+
+class ReportTest : public testing::Test {
+ protected:
+  void Tell(Duration time, const std::string& node, Entry::Type type, bool planned = false) {
+    ledger_.Add({At(time), node, Happening{type}, planned});
+  }
+  void Turns(Duration time, const std::string& node, v1::Period::State state) {
+    ledger_.Add({At(time + 1s), node, Turn{"shop/Deployment/web", state, At(time)}});
+  }
+  void Marks(Duration time, const std::string& node, uint32_t pod) {
+    for (const int open : {1, -1}) {
+      ledger_.Add(
+          {At(time + (open > 0 ? 0s : 10s)), node,
+           Tally{v1::Impact::UNREADY, "shop/Deployment/web", std::max(open, 0), open, 0s, pod}});
+    }
+  }
+  v1::GetReportResponse Report(Duration time, std::optional<std::chrono::seconds> since = {}) {
+    v1::GetReportRequest request;
+    if (since) *request.mutable_since() = ToMessage(*since);
+    return Answer(request, Decode(Encode(ledger_.Serialize("a", At(time)))).value(), At(time))
+        .value();
+  }
+  static WallTime At(Duration time) { return kNoon + std::chrono::floor<WallTime::duration>(time); }
+
+  Ledger ledger_{/*dry_run=*/false};
+};
+
+TEST_F(ReportTest, AnIncidentIsTheNodesThatFailedTogether) {
+  Tell(0s, "a", Entry::MACHINE_LOST);
+  Tell(9s, "b", Entry::MACHINE_LOST);
+  for (int i = 1; i <= 10; ++i) Tell(i * 1min, fmt::format("later-{}", i), Entry::MACHINE_LOST);
+  Tell(11min, "a", Entry::FENCED);
+  const v1::GetReportResponse report = Report(12min);
+  ASSERT_EQ(report.incidents_size(), 11);
+  EXPECT_THAT(report.incidents(0).nodes(), testing::ElementsAre("a", "b"));
+  EXPECT_EQ(report.incidents(0).entries().rbegin()->type(), Entry::FENCED);
+}
+
+TEST_F(ReportTest, PlannedWorkIsNoIncidentAndPushesNoneOut) {
+  Tell(0s, "dead", Entry::MACHINE_LOST);
+  for (int i = 0; i < 5000; ++i) {
+    Tell(1s + i * 1min, fmt::format("spare-{}", i), Entry::MACHINE_LOST, /*planned=*/true);
+    Recover(ledger_, At(1s + i * 1min));
+  }
+  const v1::GetReportResponse report = Report(5000min);
+  EXPECT_LT(ledger_.timeline().incidents_size(), 4000);
+  ASSERT_EQ(report.incidents_size(), 1);
+  EXPECT_THAT(report.incidents(0).nodes(), testing::ElementsAre("dead"));
+}
+
+TEST_F(ReportTest, DowntimeOutlastsItsNodeAndCountsOnlyFromSince) {
+  Tell(1s, "a", Entry::MACHINE_LOST);
+  Turns(0s, "a", v1::Period::DOWN);
+  Tell(20s, "a", Entry::NODE_DELETED);
+  Recover(ledger_, At(21s));
+  EXPECT_FALSE(Report(50s).incidents(0).has_end_time());
+  Turns(76s, "", v1::Period::STATE_UNSPECIFIED);
+  Turns(200s, "b", v1::Period::DOWN);
+
+  const v1::WorkloadHistory whole = Report(230s).workloads(0);
+  EXPECT_EQ(FromMessage(whole.downtime()), 106s);
+  EXPECT_EQ(FromMessage(whole.longest_downtime()), 76s);
+  EXPECT_EQ(whole.outage_count(), 2);
+  EXPECT_EQ(whole.state(), v1::Period::DOWN);
+  EXPECT_EQ(FromMessage(Report(230s, 160s).workloads(0).downtime()), 36s);
+}
+
+TEST_F(ReportTest, HindsightCorrectsThePast) {
+  Turns(0s, "a", v1::Period::UNKNOWN);
+  Turns(12s, "a", v1::Period::DOWN);
+  EXPECT_EQ(FromMessage(Report(20s).workloads(0).downtime()), 8s);
+  Tell(20s, "a", Entry::PROBE_IGNORED);
+  EXPECT_EQ(FromMessage(Report(20s).workloads(0).downtime()), 0s);
+  EXPECT_EQ(FromMessage(Report(20s).workloads(0).unknown_time()), 20s);
+}
+
+TEST_F(ReportTest, APodCountsOnceAndNotBeforeSince) {
+  Marks(0s, "a", 1);
+  Marks(20s, "a", 1);
+  Marks(20s, "a", 2);
+  Tell(9min, "a", Entry::FENCED);
+  Recover(ledger_, At(9min));
+  Marks(10min, "a", 1);
+  EXPECT_EQ(Report(11min).incidents(0).impacts(0).pod_count(), 2);
+  EXPECT_EQ(Report(11min).totals(0).pod_count(), 2);
+  const v1::Impact recent = Report(11min, 3min).totals(0);
+  EXPECT_EQ(recent.pod_count(), 1);
+  EXPECT_EQ(FromMessage(recent.pod_time()), 10s);
 }
 
 // As version 1 stores it. Every later release must read this.
@@ -78,6 +173,7 @@ TEST(TimelineFormatTest, ReadsVersion1) {
   EXPECT_THAT(verdict.nodes(), testing::ElementsAre("worker-1"));
   EXPECT_EQ(report.incidents(0).impacts(0).workload(), "shop/Deployment/web");
   EXPECT_EQ(report.totals(0).pod_time().seconds(), 120);
+  EXPECT_TRUE(report.incidents(0).predates_downtime());
 }
 
 TEST(TimelineFormatTest, RefusesWhatNoLedgerWouldStore) {

@@ -1,0 +1,151 @@
+// Whether the report's downtime is the time in which no pod of a workload really served.
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "test/sim/workloads/checks.h"
+#include "timeline/format.h"
+#include "timeline/queries.h"
+
+namespace nlc::sim {
+
+namespace {
+
+namespace v1 = nodelifecycle::v1;
+
+// By how much the report may differ from what a client saw, at either end of an outage.
+constexpr Duration kAccuracy = 3s;
+// A replica stores what it has seen within this time.
+constexpr Duration kStoredWithin = 12s;
+
+class Downtime final : public Checks {
+ public:
+  using Checks::Checks;
+
+  void OnOurWrite(const Change&, const Request&) override {}
+
+  void OnTime() override {
+    std::map<std::string, std::vector<ObjectRef>> pods;
+    for (const auto& [name, pod] : store_.All(Kind::kPod)) {
+      const std::string workload = pod->workload.empty()
+                                       ? "default/Pod/" + name
+                                       : fmt::format("default/{}/{}", pod->owner_kind, pod->workload);
+      samples_.try_emplace(workload);
+      if (!pod->deleted) pods[workload].push_back(pod);
+    }
+    for (auto& [workload, samples] : samples_) samples.push_back(SampleOf(pods[workload]));
+    const auto is_new = [&](const auto& process) { return process->started() > now() - kAccuracy - 1s; };
+    if (facts_.LedSince() >= now() - kAccuracy || std::ranges::any_of(cluster_.processes(), is_new))
+      unsettled_.push_back(now());
+  }
+
+  void OnEnd() override {
+    v1::Timeline record;
+    record.ParseFromString(*facts_.leader()->board().Cluster()->timeline.bytes);
+    const v1::GetReportResponse report =
+        timeline::Answer(v1::GetReportRequest(), record, cluster_.world().wall()).value();
+    std::map<std::string, v1::WorkloadHistory> histories;
+    for (const v1::WorkloadHistory& history : report.workloads()) histories[history.workload()] = history;
+    for (const auto& [workload, samples] : samples_) Compare(workload, samples, histories[workload]);
+  }
+
+ private:
+  struct Sample {
+    Instant time;
+    bool served = false;        // a pod that serves is in its Services
+    bool is_misleading = false;  // such a pod may look dead from where the replicas are
+    bool is_evident = false;    // none does, and the replicas can see that a node is the reason
+  };
+
+  Sample SampleOf(const std::vector<ObjectRef>& pods) const {
+    Sample sample{.time = now(), .is_evident = !pods.empty()};
+    for (const ObjectRef& pod : pods) {
+      const NodeFacts& node = facts_.Of(pod->node);
+      const PodFacts& facts = facts_.OfPod(*pod);
+      const bool serves = IsReady(*pod) && facts.serving.on() && !node.pod_network_down.on();
+      sample.served |= serves;
+      sample.is_misleading |= serves && Misleads(*pod);
+      const bool is_marked = HasOurMark(*pod) && node.mute.on() && !node.deleted.on();
+      sample.is_evident &= is_marked || (IsReady(*pod) && IsPlainlyGone(pod->node));
+    }
+    return sample;
+  }
+
+  bool Misleads(const Object& pod) const {
+    const NodeFacts& node = facts_.Of(pod.node);
+    // What the kubelet says next corrects a wrong belief.
+    const Instant since = std::min(truth_.LastHeard(NodeOf(pod), now()), now() - 15s);
+    return node.obscure.AtAnyTimeSince(since) || node.proven.AtAnyTimeSince(since) ||
+           node.deleted.AtAnyTimeSince(since) || node.pod_network_down.AtAnyTimeSince(since) ||
+           facts_.OfPod(pod).hidden.AtAnyTimeSince(since) || facts_.overall().proxied.AtAnyTimeSince(since);
+  }
+
+  // Its machine alone is off or paused, and two replicas on other machines have seen it go.
+  bool IsPlainlyGone(const std::string& name) const {
+    const NodeFacts& node = facts_.Of(name);
+    const Instant went = node.gone.began();
+    if (!settings_.probe_nodes || !node.gone.on() || node.deleted.AtAnyTimeSince(went - 5s) ||
+        !facts_.WasInPlainView(name, went) || !facts_.IsOnlySuspect(name, went - 5s) ||
+        facts_.overall().lossy.AtAnyTimeSince(went - 35s) || node.gone.previous_end() > went - 35s)
+      return false;
+    std::set<std::string> places;
+    for (const auto& process : cluster_.processes()) {
+      if (process->running() && !process->paused() && process->started() < went - 5s)
+        places.insert(process->place().node.empty() ? process->name() : process->place().node);
+    }
+    return places.size() >= 2;
+  }
+
+  v1::Period::State StateAt(Instant time, const v1::WorkloadHistory& history) const {
+    const WallTime wall = cluster_.world().wall() - std::chrono::round<WallTime::duration>(now() - time);
+    v1::Period::State state = v1::Period::STATE_UNSPECIFIED;
+    for (const v1::Period& period : history.periods()) {
+      if (timeline::FromMessage(period.start_time()) <= wall &&
+          (!period.has_end_time() || wall < timeline::FromMessage(period.end_time())))
+        state = std::max(state, period.state());
+    }
+    return state;
+  }
+
+  // Whether a leader that could see the cluster ran from `from` until it had stored what it saw at `to`.
+  bool WasWatched(Instant from, Instant to) const {
+    const auto next = std::ranges::lower_bound(unsettled_, from);
+    return next == unsettled_.end() || *next > to + kStoredWithin;
+  }
+
+  void Compare(const std::string& workload, const std::vector<Sample>& samples,
+               const v1::WorkloadHistory& history) const {
+    constexpr auto kMargin = static_cast<size_t>(kAccuracy / kSampleInterval);
+    Instant last_served = kStart;
+    for (size_t i = kMargin; i + kMargin < samples.size(); ++i) {
+      const std::span<const Sample> around = std::span(samples).subspan(i - kMargin, 2 * kMargin + 1);
+      const Instant time = samples[i].time;
+      if (samples[i].served) last_served = time;
+      const bool is_reported = StateAt(time, history) == v1::Period::DOWN;
+      if (is_reported && !coverage_.Excuses("false-downtime", std::ranges::any_of(around, &Sample::is_misleading) ||
+                                                  !WasWatched(time - 15s, time))) {
+        coverage_.Require("false-downtime", !std::ranges::all_of(around, &Sample::served),
+                          "{} is reported down at {}, when it served", workload, Clock(time));
+      }
+      if (std::ranges::all_of(around, &Sample::is_evident) &&
+          !coverage_.Excuses("missed-downtime", !WasWatched(last_served, time))) {
+        coverage_.Require("missed-downtime", is_reported, "{} is not reported down at {}", workload,
+                          Clock(time));
+      }
+    }
+  }
+
+  std::map<std::string, std::vector<Sample>> samples_;  // by workload
+  std::vector<Instant> unsettled_;  // times without a leader that had a good view
+};
+
+}  // namespace
+
+std::unique_ptr<Checks> CheckDowntime(const Scene& scene) { return std::make_unique<Downtime>(scene); }
+
+}  // namespace nlc::sim

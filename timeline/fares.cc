@@ -1,0 +1,152 @@
+#include "timeline/fares.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace nlc::timeline {
+
+using model::Fare;
+
+namespace {
+
+// A workload that lacks a pod for this long, with none waiting for a node, has been scaled down or
+// deleted. One that lost the pod to an eviction may only be unable to make another.
+constexpr Duration kReplacesWithin = 10s;
+constexpr Duration kReplacesEvictedWithin = 15min;
+
+// Nobody replaces a pod that has no owner, and a DaemonSet's pod goes with its node.
+bool IsReplacedElsewhere(std::string_view workload) {
+  const std::string_view kind = kube::KindOfWorkload(workload);
+  return kind != "Pod" && kind != "DaemonSet";
+}
+
+}  // namespace
+
+void Fares::Pods::Add(const Pods& other, int sign) {
+  for (int Pods::* count : {&Pods::all, &Pods::serving, &Pods::doubted, &Pods::dead, &Pods::victims})
+    this->*count += sign * other.*count;
+}
+
+absl::flat_hash_map<Symbol, Fares::Share> Fares::SharesOf(const model::NodeSnapshot* node) {
+  absl::flat_hash_map<Symbol, Share> shares;
+  for (model::PodOnNode at{node, 0}; node != nullptr && at.index < node->pods->size(); ++at.index) {
+    const kube::Pod& pod = at.pod();
+    // A static pod is part of its node, and a Job has no clients.
+    if (!model::Counts(pod) || pod.is_static || kube::KindOfWorkload(pod.workload) == "Job")
+      continue;
+    auto& [pods, doubted_since, dead_since] = shares[kube::WorkloadOf(pod)];
+    const model::AilingPod* ailment = at.ailment();
+    const bool dead = ailment != nullptr && ailment->dead_since != kNever;
+    const bool struck = dead || (!model::IsReady(pod) && pod.containers_ready);
+    ++pods.all;
+    if (ailment != nullptr) doubted_since = std::max(doubted_since, ailment->doubted_since);
+    if (dead) dead_since = std::max(dead_since, ailment->dead_since);
+    if (model::IsReady(pod)) ++(dead ? pods.dead : ailment != nullptr ? pods.doubted : pods.serving);
+    if (struck && model::IsFailing(*node)) ++pods.victims;
+  }
+  return shares;
+}
+
+void Fares::OnNode(const model::NodeChange& change, Instant now) {
+  const model::NodeSnapshot& node = *change.snapshot;
+  auto before = SharesOf(change.deleted ? &node : change.previous.get());
+  const auto after = SharesOf(change.deleted ? nullptr : &node);
+  for (const auto& [workload, share] : after) before.try_emplace(workload);
+  const bool harms = !node.drained && (node.failing || change.deleted);
+
+  for (const auto& [workload, old] : before) {
+    const Share share = after.contains(workload) ? after.at(workload) : Share();
+    Pods& pods = pods_[workload];
+    const int had = pods.may_serve() + pods.victims;
+    pods.Add(old.pods, -1);
+    pods.Add(share.pods, +1);
+    const int has = pods.may_serve() + pods.victims;
+    if (pods.all == 0) pods_.erase(workload);
+
+    const bool stopped = share.pods.may_serve() < old.pods.may_serve();
+    const bool is_hit = harms && (stopped || share.pods.victims > 0 || share.pods.doubted > 0);
+    if (!is_hit && !watches_.contains(workload)) continue;
+    Watch& watch = watches_[workload];
+    // Without an ailment, only the moment of the change says when a pod stopped.
+    const bool stopped_now = share.pods.dead == 0 && (stopped || (watch.had == 0 && share.pods.victims > 0));
+    watch.died_at = std::max(watch.died_at, stopped_now ? now : share.dead_since);
+    watch.doubted_at = std::max({watch.doubted_at, share.doubted_since,
+                                 stopped_now && old.pods.doubted == 0 ? now : kLongAgo});
+    if (is_hit) watch.had = std::max({watch.had, had, has});
+    if (is_hit && (stopped || watch.hurt.fare == Fare::kServing)) watch.culprit = node.node->name;
+    if (change.deleted && !node.drained) {
+      watch.is_owed_a_pod = IsReplacedElsewhere(workload);
+      watch.has_stray_pod = stopped;
+    }
+  }
+}
+
+void Fares::OnTakenAway(const kube::Pod& pod) {
+  if (const auto watch = watches_.find(pod.workload); watch != watches_.end())
+    watch->second.is_owed_a_pod = IsReplacedElsewhere(pod.workload);
+}
+
+void Fares::Adopt(const Symbol& workload, Fare fare, Instant since) {
+  const auto [entry, is_new] = watches_.try_emplace(workload);
+  Watch& watch = entry->second;
+  if (is_new) watch = {.hurt = {fare, since}, .had = 1, .is_owed_a_pod = IsReplacedElsewhere(workload)};
+  if (watch.hurt.fare == fare) watch.hurt.since = std::min(watch.hurt.since, since);
+}
+
+Instant Fares::FollowSize(int pods, Instant now, Watch& watch) {
+  if (pods >= watch.had) {
+    watch.is_owed_a_pod = false;
+    if (std::exchange(watch.has_stray_pod, false)) watch.died_at = now;
+  }
+  watch.short_since = pods >= watch.had ? kNever : std::min(watch.short_since, now);
+  if (now < After(watch.short_since, watch.is_owed_a_pod ? kReplacesEvictedWithin : kReplacesWithin))
+    return now;
+  watch.had = pods;
+  return watch.is_owed_a_pod ? now : watch.short_since;
+}
+
+Fare Fares::FareOf(const Pods& pods, const Watch& watch) {
+  if (watch.had == 0) return Fare::kServing;
+  if (pods.serving == 0) return pods.doubted > 0 || watch.has_stray_pod ? Fare::kUnknown : Fare::kDown;
+  if (pods.dead > 0) return Fare::kDeadPodReady;
+  return pods.may_serve() < watch.had ? Fare::kDegraded : Fare::kServing;
+}
+
+void Fares::TurnTo(Fare fare, Instant since, const Symbol& workload, Watch& watch,
+                   Postings& postings) {
+  watch.hurt = {fare, since};
+  postings.Add(watch.culprit,
+               Turn{workload, static_cast<v1::Period::State>(fare), postings.WallTimeOf(since)});
+}
+
+void Fares::Follow(const model::PodCounts& unbound_pods, Postings& postings) {
+  const auto find = [](const auto& map, const Symbol& workload) {
+    const auto found = map.find(workload);
+    return found != map.end() ? found->second : decltype(found->second)();
+  };
+  model::Hurts hurts;
+  for (auto entry = watches_.begin(); entry != watches_.end();) {
+    auto& [workload, watch] = *entry;
+    const Pods pods = find(pods_, workload);
+    const int unbound = find(unbound_pods, workload);
+    Instant since = FollowSize(pods.all + unbound, postings.now, watch);
+    const Fare was = watch.hurt.fare;
+    const Fare fare = FareOf(pods, watch);
+    // A turn for the worse is noticed after its first sign.
+    if (const Instant sign = fare == Fare::kUnknown ? watch.doubted_at : watch.died_at;
+        fare > was && sign != kLongAgo)
+      since = sign;
+    if (fare == Fare::kDown && was < Fare::kUnknown && watch.doubted_at != kLongAgo &&
+        watch.doubted_at < since)
+      TurnTo(Fare::kUnknown, watch.doubted_at, workload, watch, postings);
+    if (fare != was) TurnTo(fare, since, workload, watch, postings);
+    watch.culprit = {};
+    watch.hurt.unbound_pods = unbound;
+    if (fare != Fare::kServing && (pods.all + unbound > 0 || watch.is_owed_a_pod))
+      hurts.emplace_hint(hurts.end(), workload, watch.hurt);
+    entry = fare == Fare::kServing ? watches_.erase(entry) : std::next(entry);
+  }
+  if (hurts != *hurts_) hurts_ = std::make_shared<const model::Hurts>(std::move(hurts));
+}
+
+}  // namespace nlc::timeline
