@@ -48,7 +48,8 @@ void Neighbours::OnPod(const kube::Change<kube::Pod>& change, Instant now) {
 void Neighbours::ListPeer(const kube::Change<kube::Pod>& change) {
   if (MayBePeer(change.before.get())) {
     std::vector<kube::PodRef>& peers = peers_[change.before->workload];
-    std::erase_if(peers, [&](const kube::PodRef& peer) { return peer->uid() == change.before->uid(); });
+    std::erase_if(peers,
+                  [&](const kube::PodRef& peer) { return peer->uid() == change.before->uid(); });
     if (peers.empty()) peers_.erase(change.before->workload);
   }
   if (MayBePeer(change.after.get())) peers_[change.after->workload].push_back(change.after);

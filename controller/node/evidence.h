@@ -25,7 +25,7 @@ struct MachineEvidence {
   // Some replica reaches the machine, or we lost it less than kVerdictAfterLoss ago, or we are
   // blind. While this holds, no stuck pod is removed and a veto stands.
   bool may_run = false;
-  bool is_missing = false;     // the machine is lost, or in doubt
+  bool is_missing = false;     // the machine is lost to this replica or to two, or in doubt
   bool has_been_lost = false;  // at any time since its last sign of life
   // The machine ran all through the loss that withdrew its pods, or only our path was at fault.
   bool outlived_loss = false;

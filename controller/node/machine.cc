@@ -52,7 +52,8 @@ void Machine::OnTime(const Context& context, model::NodeGrace grace, Instant now
       .finding = finding,
       .answers = answers,
       .may_run = !shared && (context.answers_another || MayRun(now, evidence)),
-      .is_missing = lost || lost_to_two || (finding == Finding::kAnswers && probe_.in_doubt),
+      .is_missing = lost || lost_to_two || context.sites_that_lost_it >= 2 ||
+                    (finding == Finding::kAnswers && probe_.in_doubt),
       .has_been_lost = state_ == State::kLost,
       .outlived_loss =
           loss_began_ != kLongAgo && !lost && !lost_to_two &&

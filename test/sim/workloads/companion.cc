@@ -45,8 +45,10 @@ class Companion final : public Checks {
     const Instant heard = truth_.LastHeard(node, now());
     Require("hidden-heartbeat", now() >= heard + settings_.built_in_grace_period, node,
             "was heard in time, but not by the built-in controller");
-    if (coverage_.Excuses("broken-shield",
-                          neglected_.AtAnyTimeSince(now() - settings_.built_in_grace_period - 10s)))
+    // A shield needs a Lease, which a kubelet that has only just registered has not made yet.
+    if (coverage_.Excuses("broken-shield", store_.Find(Kind::kLease, node.name) == nullptr ||
+                                               neglected_.AtAnyTimeSince(
+                                                   now() - settings_.built_in_grace_period - 10s)))
       return;
     Require("broken-shield",
             !facts_.Of(node.name).evictions_paused.EverSince(now() - kLongestHandover - 5s), node,

@@ -149,32 +149,38 @@ class Evidence final : public Checks {
     return places.size() >= 2 && After(since, time) <= request.began;
   }
 
+  bool IsLongLost(const Object& node, const Request& request) const {
+    return std::ranges::any_of(facts_.Of(node.name).paths, [&](const auto& path) {
+      return HasBeenDarkFor(facts_.WaitsOf(node).second_half, path.second, node, request);
+    });
+  }
+
   // If the loss proves to be a pause, what is left of the workload must carry its traffic.
   void CheckWhatIsLeft(const Object& pod, const Request& request, Instant known) const {
     int ready = 0;
     int withdrawn = 0;
+    int overtaken_by = 0;
     for (const auto& [name, other] : store_.All(Kind::kPod)) {
       if (name != pod.name && (pod.workload.empty() || other->workload != pod.workload)) continue;
       const auto was_ready = [](const Truth::Version& version) {
         return version.object != nullptr && IsReady(*version.object) && !version.object->deleted;
       };
+      // A withdrawal that was sent after this one, for a longer loss, can be stored first.
+      const bool overtook = IsWithdrawn(*other) && truth_.StoredAt(*other) >= request.began &&
+                            IsLongLost(NodeOf(*other), request);
       if (name != pod.name &&
           std::ranges::any_of(truth_.During(Kind::kPod, name, known, now()), was_ready)) {
         ++ready;
+      } else if (overtook && name != pod.name) {
+        ++overtaken_by;
       } else if (IsWithdrawn(*other) && !other->deleted && IsWithinGrace(NodeOf(*other), request)) {
         ++withdrawn;
       }
     }
     Require("last-pod", ready > 0, pod,
             "was its workload's last ready pod, and only probes spoke against it");
-    const Object& node = NodeOf(pod);
-    const auto is_long_lost = [&](const auto& path) {
-      return HasBeenDarkFor(facts_.WaitsOf(node).second_half, path.second, node, request);
-    };
-    if (coverage_.Excuses("half-of-the-pods",
-                          std::ranges::any_of(facts_.Of(node.name).paths, is_long_lost)))
-      return;
-    Require("half-of-the-pods", ready >= withdrawn, pod,
+    if (coverage_.Excuses("half-of-the-pods", IsLongLost(NodeOf(pod), request))) return;
+    Require("half-of-the-pods", ready + overtaken_by >= withdrawn, pod,
             "was withdrawn for a short loss, which left its workload less than half of its pods");
   }
 
