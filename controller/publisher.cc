@@ -3,8 +3,6 @@
 #include <tuple>
 #include <utility>
 
-#include "model/workloads.h"
-
 namespace nlc::controller {
 namespace {
 
@@ -30,7 +28,7 @@ model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook,
           .overdue = outlook.overdue,
           .failing = outlook.overdue || node.is_unknown() || node.readiness().has_failed() ||
                      node.ailments().any_harm(),
-          .drained = model::IsDrained(*node.object(), node.pods().list()),
+          .drained = node.is_drained(),
           .waiting_since = outlook.waiting_since,
           .steps = outlook.steps,
           .last_error = std::string(node.attempts().LastError()),
@@ -51,8 +49,8 @@ model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook,
 }
 
 auto AllButHeartbeat(const model::NodeSnapshot& s) {
-  return std::tie(s.node, s.pool, s.overdue, s.failing, s.ailing_pods, s.waiting_since, s.steps,
-                  s.last_error, s.pause, s.void_pause, s.void_proofs, s.pods, s.countdowns,
+  return std::tie(s.node, s.pool, s.overdue, s.failing, s.drained, s.ailing_pods, s.waiting_since,
+                  s.steps, s.last_error, s.pause, s.void_pause, s.void_proofs, s.pods, s.countdowns,
                   s.pod_steps, s.blocked_pods, s.spared_pods, s.pods_left_unready, s.machine,
                   s.shield, s.beyond_shield);
 }
@@ -64,7 +62,7 @@ Journal::Entries Publisher::TakeJournal() {
     const NodeTable::Entry* entry =
         fact.node != nullptr ? nodes_.Find(*fact.node, NodeTable::Include::kThoseWithOrphans)
                              : nullptr;
-    fact.planned = entry != nullptr && model::IsDrained(*fact.node, entry->node.pods().list());
+    fact.planned = entry != nullptr && entry->node.is_drained();
   }
   return std::exchange(journal_.entries, {});
 }

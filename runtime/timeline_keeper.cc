@@ -107,7 +107,7 @@ bool TimelineKeeper::Adopt(std::string_view text) {
 
 void TimelineKeeper::OnPublish(model::ClusterSnapshot& cluster, timeline::Recorder::Update update) {
   const Instant now = scheduler_.Now();
-  if (std::exchange(adopted_, false)) recorder_.Adopt(ledger_.OpenPeriods(), cluster);
+  if (std::exchange(adopted_, false)) recorder_.fares().Adopt(ledger_.timeline(), cluster);
   bool changed = false;
   for (timeline::Posting& posting : recorder_.Observe(cluster, std::move(update))) {
     ledger_.Add(posting);
@@ -138,7 +138,7 @@ void TimelineKeeper::OnPublish(model::ClusterSnapshot& cluster, timeline::Record
     outdated_ = false;
   }
   if (stores) Store();
-  snapshot_.hurts = recorder_.hurts();
+  snapshot_.hurts = recorder_.fares().hurts();
   cluster.timeline = snapshot_;
 }
 

@@ -1,7 +1,11 @@
 #include "timeline/fares.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
+
+#include "timeline/format.h"
+#include "timeline/periods.h"
 
 namespace nlc::timeline {
 
@@ -23,7 +27,8 @@ bool IsReplacedElsewhere(std::string_view workload) {
 }  // namespace
 
 void Fares::Pods::Add(const Pods& other, int sign) {
-  for (int Pods::* count : {&Pods::all, &Pods::serving, &Pods::doubted, &Pods::dead, &Pods::victims})
+  for (int Pods::* count :
+       {&Pods::all, &Pods::serving, &Pods::doubted, &Pods::dead, &Pods::victims})
     this->*count += sign * other.*count;
 }
 
@@ -37,11 +42,13 @@ absl::flat_hash_map<Symbol, Fares::Share> Fares::SharesOf(const model::NodeSnaps
     auto& [pods, doubted_since, dead_since] = shares[kube::WorkloadOf(pod)];
     const model::AilingPod* ailment = at.ailment();
     const bool dead = ailment != nullptr && ailment->dead_since != kNever;
-    const bool struck = dead || (!model::IsReady(pod) && pod.containers_ready);
+    const bool struck =
+        dead || (!model::IsReady(pod) && pod.containers_ready && pod.readiness_gates_pass);
     ++pods.all;
     if (ailment != nullptr) doubted_since = std::max(doubted_since, ailment->doubted_since);
     if (dead) dead_since = std::max(dead_since, ailment->dead_since);
-    if (model::IsReady(pod)) ++(dead ? pods.dead : ailment != nullptr ? pods.doubted : pods.serving);
+    if (model::IsReady(pod))
+      ++(dead ? pods.dead : ailment != nullptr ? pods.doubted : pods.serving);
     if (struck && model::IsFailing(*node)) ++pods.victims;
   }
   return shares;
@@ -49,6 +56,10 @@ absl::flat_hash_map<Symbol, Fares::Share> Fares::SharesOf(const model::NodeSnaps
 
 void Fares::OnNode(const model::NodeChange& change, Instant now) {
   const model::NodeSnapshot& node = *change.snapshot;
+  const auto gist = [](const model::NodeSnapshot& each) {
+    return std::tie(each.pods, each.ailing_pods, each.failing, each.drained);
+  };
+  if (change.previous != nullptr && gist(*change.previous) == gist(node)) return;
   auto before = SharesOf(change.deleted ? &node : change.previous.get());
   const auto after = SharesOf(change.deleted ? nullptr : &node);
   for (const auto& [workload, share] : after) before.try_emplace(workload);
@@ -68,12 +79,14 @@ void Fares::OnNode(const model::NodeChange& change, Instant now) {
     if (!is_hit && !watches_.contains(workload)) continue;
     Watch& watch = watches_[workload];
     // Without an ailment, only the moment of the change says when a pod stopped.
-    const bool stopped_now = share.pods.dead == 0 && (stopped || (watch.had == 0 && share.pods.victims > 0));
+    const bool stopped_now =
+        share.pods.dead == 0 && (stopped || (watch.had == 0 && share.pods.victims > 0));
     watch.died_at = std::max(watch.died_at, stopped_now ? now : share.dead_since);
     watch.doubted_at = std::max({watch.doubted_at, share.doubted_since,
                                  stopped_now && old.pods.doubted == 0 ? now : kLongAgo});
     if (is_hit) watch.had = std::max({watch.had, had, has});
     if (is_hit && (stopped || watch.hurt.fare == Fare::kServing)) watch.culprit = node.node->name;
+    if (watch.first_culprit.empty()) watch.first_culprit = watch.culprit;
     if (change.deleted && !node.drained) {
       watch.is_owed_a_pod = IsReplacedElsewhere(workload);
       watch.has_stray_pod = stopped;
@@ -86,11 +99,25 @@ void Fares::OnTakenAway(const kube::Pod& pod) {
     watch->second.is_owed_a_pod = IsReplacedElsewhere(pod.workload);
 }
 
-void Fares::Adopt(const Symbol& workload, Fare fare, Instant since) {
-  const auto [entry, is_new] = watches_.try_emplace(workload);
-  Watch& watch = entry->second;
-  if (is_new) watch = {.hurt = {fare, since}, .had = 1, .is_owed_a_pod = IsReplacedElsewhere(workload)};
-  if (watch.hurt.fare == fare) watch.hurt.since = std::min(watch.hurt.since, since);
+void Fares::Adopt(const v1::Timeline& record, const model::ClusterSnapshot& cluster) {
+  const auto instant_of = [&](const google::protobuf::Timestamp& time) {
+    return cluster.published_at -
+           std::max<Duration>(cluster.published_wall - FromMessage(time), 0s);
+  };
+  // Whatever differs from the record is then posted as a turn.
+  for (auto& [workload, watch] : watches_) watch.hurt = {};
+  for (const v1::Incident& incident : record.incidents()) {
+    for (const v1::WorkloadHistory& history : incident.workloads()) {
+      const v1::Period* open = OpenPeriodOf(history);
+      if (open == nullptr) continue;
+      Watch& watch = watches_[history.workload()];
+      watch.hurt = {static_cast<Fare>(open->state()), instant_of(open->start_time())};
+      if (watch.had > 0) continue;
+      watch.had = 1;
+      watch.short_since = watch.unwatched_since = instant_of(record.write_time());
+      watch.is_owed_a_pod = IsReplacedElsewhere(history.workload());
+    }
+  }
 }
 
 Instant Fares::FollowSize(int pods, Instant now, Watch& watch) {
@@ -99,7 +126,8 @@ Instant Fares::FollowSize(int pods, Instant now, Watch& watch) {
     if (std::exchange(watch.has_stray_pod, false)) watch.died_at = now;
   }
   watch.short_since = pods >= watch.had ? kNever : std::min(watch.short_since, now);
-  if (now < After(watch.short_since, watch.is_owed_a_pod ? kReplacesEvictedWithin : kReplacesWithin))
+  if (now <
+      After(watch.short_since, watch.is_owed_a_pod ? kReplacesEvictedWithin : kReplacesWithin))
     return now;
   watch.had = pods;
   return watch.is_owed_a_pod ? now : watch.short_since;
@@ -107,7 +135,8 @@ Instant Fares::FollowSize(int pods, Instant now, Watch& watch) {
 
 Fare Fares::FareOf(const Pods& pods, const Watch& watch) {
   if (watch.had == 0) return Fare::kServing;
-  if (pods.serving == 0) return pods.doubted > 0 || watch.has_stray_pod ? Fare::kUnknown : Fare::kDown;
+  if (pods.serving == 0)
+    return pods.doubted > 0 || watch.has_stray_pod ? Fare::kUnknown : Fare::kDown;
   if (pods.dead > 0) return Fare::kDeadPodReady;
   return pods.may_serve() < watch.had ? Fare::kDegraded : Fare::kServing;
 }
@@ -115,7 +144,8 @@ Fare Fares::FareOf(const Pods& pods, const Watch& watch) {
 void Fares::TurnTo(Fare fare, Instant since, const Symbol& workload, Watch& watch,
                    Postings& postings) {
   watch.hurt = {fare, since};
-  postings.Add(watch.culprit,
+  // What is left of a second failure belongs to the first.
+  postings.Add(fare == Fare::kDegraded ? watch.first_culprit : watch.culprit,
                Turn{workload, static_cast<v1::Period::State>(fare), postings.WallTimeOf(since)});
 }
 
@@ -139,8 +169,10 @@ void Fares::Follow(const model::PodCounts& unbound_pods, Postings& postings) {
     if (fare == Fare::kDown && was < Fare::kUnknown && watch.doubted_at != kLongAgo &&
         watch.doubted_at < since)
       TurnTo(Fare::kUnknown, watch.doubted_at, workload, watch, postings);
+    if (const Instant unwatched = std::exchange(watch.unwatched_since, kNever);
+        was == Fare::kDown && fare < was && unwatched < since)
+      TurnTo(Fare::kUnknown, unwatched, workload, watch, postings);
     if (fare != was) TurnTo(fare, since, workload, watch, postings);
-    watch.culprit = {};
     watch.hurt.unbound_pods = unbound;
     if (fare != Fare::kServing && (pods.all + unbound > 0 || watch.is_owed_a_pod))
       hurts.emplace_hint(hurts.end(), workload, watch.hurt);

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "base/strings.h"
+#include "model/timings.h"
 #include "timeline/format.h"
 #include "timeline/periods.h"
 
@@ -138,10 +139,6 @@ int Join(v1::Incident& incident, const std::string& node) {
   return incident.nodes_size() - 1;
 }
 
-bool BeginsAFailure(Entry::Type type) {
-  return type == Entry::MACHINE_LOST || type == Entry::NODE_SILENT;
-}
-
 }  // namespace
 
 void RunOn(v1::Incident& incident, WallTime now) {
@@ -170,17 +167,6 @@ void Ledger::Replace(v1::Timeline timeline) {
   }
 }
 
-std::vector<Turn> Ledger::OpenPeriods() const {
-  std::vector<Turn> turns;
-  for (const v1::Incident& incident : timeline_.incidents()) {
-    for (const v1::WorkloadHistory& history : incident.workloads()) {
-      if (const v1::Period* open = OpenPeriodOf(history))
-        turns.push_back({history.workload(), open->state(), FromMessage(open->start_time())});
-    }
-  }
-  return turns;
-}
-
 void Ledger::EndComparisons() {
   for (v1::Incident& incident : *timeline_.mutable_incidents()) {
     for (v1::Impact& impact : *incident.mutable_impacts()) {
@@ -198,12 +184,15 @@ void Ledger::Add(const Posting& posting) {
     return AddTally(*incident, *tally, posting.time);
   const auto& happening = std::get<Happening>(posting.what);
   if (happening.type == Entry::HOLD_STARTED) incident->set_holding(true);
-  if (happening.type == Entry::PROBE_IGNORED) DoubtPeriods(*incident, posting.time - 15s);
+  // In a wider failure, the periods may be those of another node.
+  if (happening.type == Entry::PROBE_IGNORED && incident->node_count() == 1)
+    DoubtPeriods(*incident, posting.time - kTogetherWithin);
   if (BeginsAFailure(happening.type) && !posting.planned) incident->clear_planned();
   Enter(*incident, posting, happening, index);
 }
 
-// A period belongs to the incident of the node that caused it, or else follows the one before.
+// A period belongs to the incident of the node that caused it, or follows the one before once that
+// node is out of trouble.
 void Ledger::AddTurn(const Posting& posting, const Turn& turn) {
   const std::string workload = Printable(turn.workload);
   const WallTime since = FromMessage(ToMessage(turn.since));
@@ -214,7 +203,8 @@ void Ledger::AddTurn(const Posting& posting, const Turn& turn) {
     EndPeriods(*incident, workload, since);
   }
   if (turn.state == v1::Period::STATE_UNSPECIFIED) return;
-  if (!posting.node.empty()) incident = PlaceOf(posting).incident;
+  if (troubled_.contains(posting.node) || (incident == nullptr && !posting.node.empty()))
+    incident = PlaceOf(posting).incident;
   if (incident == nullptr) return;
   RunOn(*incident, posting.time);
   incident->clear_end_time();
@@ -245,8 +235,8 @@ v1::Incident& Ledger::IncidentFor(const Posting& posting) {
     const Duration age = posting.time - FromMessage(incident.start_time());
     if (incident.entries_size() >= kMostEntries) return false;
     if (posting.node.empty()) return !incident.planned() && age <= kClusterFollowsWithin;
-    // A kubelet may post its new boot ID a moment after its node is back.
-    if (posting.time - FromMessage(incident.update_time()) <= kTogetherWithin &&
+    // A kubelet may post its new boot ID well after its node is back.
+    if (posting.time - FromMessage(incident.update_time()) <= model::kKubeletReportsWithin &&
         std::count(incident.nodes().begin(), incident.nodes().end(), *posting.node) > 0) {
       const auto* happening = std::get_if<Happening>(&posting.what);
       if (happening == nullptr || !BeginsAFailure(happening->type)) return true;

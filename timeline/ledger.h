@@ -4,7 +4,6 @@
 #define NLC_TIMELINE_LEDGER_H_
 
 #include <string>
-#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
@@ -27,8 +26,6 @@ class Ledger {
   // them.
   void EndComparisons();
   void Add(const Posting& posting);
-  // The last turn of each workload that does not serve as before.
-  std::vector<Turn> OpenPeriods() const;
   // Ends the incidents whose nodes and workloads are well, and drops those that are too old.
   // Returns whether anything changed.
   bool Settle(absl::FunctionRef<bool(const Symbol& node)> is_troubled, bool holding, WallTime now);

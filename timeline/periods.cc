@@ -43,8 +43,13 @@ void EndPeriods(v1::Incident& incident, const std::string& workload, WallTime ti
 bool BeginPeriod(v1::Incident& incident, const std::string& workload, Period::State state,
                  WallTime time) {
   constexpr size_t kBytesOfAPeriod = 32;
-  EndPeriods(incident, workload, time);
   v1::WorkloadHistory* history = HistoryOf(incident, workload);
+  // Hindsight can make the past worse, but cannot undo downtime.
+  for (int i = 0; history != nullptr && i < history->periods_size(); ++i) {
+    if (history->periods(i).state() == Period::DOWN)
+      time = std::max(time, EndOf(history->periods(i), time));
+  }
+  EndPeriods(incident, workload, time);
   if (history != nullptr && !history->periods().empty()) {
     Period& last = *history->mutable_periods()->rbegin();
     if (last.state() == state && EndOf(last) == time) {
@@ -80,15 +85,17 @@ void DoubtPeriods(v1::Incident& incident, WallTime since) {
 
 void SumUp(v1::WorkloadHistory& history, WallTime earliest, WallTime now) {
   auto& periods = *history.mutable_periods();
-  periods.erase(std::remove_if(periods.begin(), periods.end(),
-                               [&](const Period& period) { return EndOf(period) <= earliest; }),
-                periods.end());
+  // Hindsight can leave a sliver of a period, as the wall clock is read anew each time.
+  const auto is_void = [&](const Period& period) {
+    return EndOf(period) <= std::max(earliest, FromMessage(period.start_time()) + 50ms);
+  };
+  periods.erase(std::remove_if(periods.begin(), periods.end(), is_void), periods.end());
   std::array<std::chrono::milliseconds, Period::State_ARRAYSIZE> times{};
   std::chrono::milliseconds longest{};
   for (Period& period : periods) {
     const WallTime start = std::max(earliest, FromMessage(period.start_time()));
-    const auto length = std::chrono::floor<std::chrono::milliseconds>(
-        std::max(start, EndOf(period, now)) - start);
+    const auto length =
+        std::chrono::floor<std::chrono::milliseconds>(std::max(start, EndOf(period, now)) - start);
     *period.mutable_start_time() = ToMessage(start);
     times.at(period.state()) += length;
     if (!period.has_end_time()) history.set_state(period.state());

@@ -21,6 +21,11 @@ using Entry = v1::TimelineEntry;
 // Between two looks at the plans of a node that is in trouble.
 inline constexpr Duration kFollowInterval = 500ms;
 
+inline bool BeginsAFailure(Entry::Type type) {
+  return type == Entry::MACHINE_LOST || type == Entry::NODE_SILENT || type == Entry::VERDICT ||
+         type == Entry::NODE_NOT_READY || type == Entry::POD_NETWORK_DOWN;
+}
+
 // It happened to the cluster, to one node, or to one pod of `workload`.
 struct Happening {
   Entry::Type type;
@@ -49,7 +54,7 @@ struct Turn {
 
 struct Posting {
   WallTime time;
-  Symbol node;  // empty for the cluster, and for a Turn that no node's failure has caused
+  Symbol node;  // empty for the cluster, and for a Turn whose node is not known
   std::variant<Happening, Tally, Turn> what;
   bool planned = false;  // the node is drained
 };

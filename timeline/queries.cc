@@ -1,7 +1,6 @@
 #include "timeline/queries.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
 #include <string>
@@ -68,15 +67,15 @@ bool Narrow(v1::Incident& incident, const std::string& node) {
   return true;
 }
 
+// A node that was only late with a heartbeat is not.
 bool IsWorthReporting(const v1::Incident& incident) {
-  constexpr std::array kFailures = {Entry::MACHINE_LOST,   Entry::VERDICT,
-                                    Entry::NODE_NOT_READY, Entry::NODE_REBOOTED,
-                                    Entry::HOLD_STARTED,   Entry::POD_NETWORK_DOWN};
+  const auto is_grave = [](const Entry& entry) {
+    return (BeginsAFailure(entry.type()) && entry.type() != Entry::NODE_SILENT) ||
+           entry.type() == Entry::NODE_REBOOTED || entry.type() == Entry::HOLD_STARTED;
+  };
   return !incident.planned() &&
          (!incident.impacts().empty() || !incident.workloads().empty() ||
-          std::any_of(
-              incident.entries().begin(), incident.entries().end(),
-              [&](const Entry& entry) { return std::ranges::count(kFailures, entry.type()) > 0; }));
+          std::any_of(incident.entries().begin(), incident.entries().end(), is_grave));
 }
 
 // Leaves out the pods and the time from before `earliest`.

@@ -17,7 +17,6 @@ namespace {
 constexpr Duration kPodsFollowWithin = 2min;
 // After a start, for probes to show which ready pods are dead.
 constexpr Duration kProbesReportWithin = 3s;
-constexpr Duration kFaresInterval = 100ms;
 
 Entry::Actor ActorOf(const Fact& fact, bool dry_run) {
   switch (fact.actor) {
@@ -58,14 +57,6 @@ void PostStanding(const NodeSnapshot& before, const NodeSnapshot& node, std::spa
 
 }  // namespace
 
-void Recorder::Adopt(const std::vector<Turn>& open, const model::ClusterSnapshot& cluster) {
-  for (const Turn& turn : open) {
-    fares_.Adopt(
-        turn.workload, static_cast<model::Fare>(turn.state),
-        cluster.published_at - std::max<Duration>(cluster.published_wall - turn.since, 0s));
-  }
-}
-
 std::vector<Posting> Recorder::Observe(const model::ClusterSnapshot& cluster, Update update) {
   Postings postings{.now = cluster.published_at,
                     .wall = cluster.published_wall,
@@ -93,9 +84,7 @@ std::vector<Posting> Recorder::Observe(const model::ClusterSnapshot& cluster, Up
   if (update.has_all_changes) waiting_.clear();
   if (left_in_round_ > 0 || postings.now >= After(followed_at_, kFollowInterval))
     FollowSome(postings);
-  if (update.has_all_changes &&
-      postings.now >= std::max(fares_due_, After(loaded_at_, kProbesReportWithin))) {
-    fares_due_ = postings.now + kFaresInterval;
+  if (update.has_all_changes && postings.now >= After(loaded_at_, kProbesReportWithin)) {
     postings.planned = false;
     fares_.Follow(update.unbound_pods, postings);
   }

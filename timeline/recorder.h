@@ -5,7 +5,6 @@
 #define NLC_TIMELINE_RECORDER_H_
 
 #include <deque>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -29,9 +28,7 @@ class Recorder {
   };
 
   std::vector<Posting> Observe(const model::ClusterSnapshot& cluster, Update update);
-  // Goes on with the periods that a stored timeline has open.
-  void Adopt(const std::vector<Turn>& open, const model::ClusterSnapshot& cluster);
-  const std::shared_ptr<const model::Hurts>& hurts() const { return fares_.hurts(); }
+  Fares& fares() { return fares_; }
 
   // From when the node fails until the node, and the pods that it left unready, are well again.
   bool IsTroubled(const Symbol& node) const { return troubles_.contains(node); }
@@ -53,7 +50,6 @@ class Recorder {
   absl::flat_hash_map<Symbol, std::vector<model::Fact>> waiting_;  // for their node's change
   Fares fares_;
   Instant loaded_at_ = kNever;
-  Instant fares_due_ = kLongAgo;
   std::deque<Symbol> to_follow_;  // the keys of troubles_, and those of deleted nodes
   size_t left_in_round_ = 0;      // a round may take several calls
   Instant followed_at_ = kLongAgo;

@@ -78,8 +78,9 @@ std::string EndingOf(const v1::Incident& incident) {
     if (entry.type() != Entry::NODE_READY) ended += entry.node_count();
   }
   const bool one = incident.node_count() == 1;
-  // The entries of a large incident do not name all of their nodes.
-  const int still_down = one ? static_cast<int>(down.size()) : incident.node_count() - ended;
+  // An entry names ten nodes at most.
+  const int still_down =
+      incident.node_count() <= 10 ? static_cast<int>(down.size()) : incident.node_count() - ended;
   if (!incident.has_end_time() && still_down > 0) {
     if (one) return ", and is still down";
     return fmt::format(", and {} {} still down", still_down, still_down == 1 ? "is" : "are");

@@ -9,7 +9,7 @@
 namespace nlc::nlctl {
 
 // With its legend, and with what it leaves out.
-Html Chart(const Report::Incident& incident, const Timestamp& now);
+Html Chart(const Report::Incident& incident, const v1::GetReportResponse& report);
 
 }  // namespace nlc::nlctl
 

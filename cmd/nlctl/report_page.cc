@@ -43,8 +43,7 @@ std::string ReportPage(const v1::GetReportResponse& response) {
     body += Fill(
         "\n"
         R"(<article><h3>{}</h3><p class="note">{}</p>{}</article>)",
-        StoryOf(*incident.record), PeriodOf(*incident.record),
-        Chart(incident, response.replica().read_time()));
+        StoryOf(*incident.record), PeriodOf(*incident.record), Chart(incident, response));
   }
   constexpr std::string_view kPage = R"(<!doctype html>
 <html lang="en"><head><meta charset="utf-8">

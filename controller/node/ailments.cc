@@ -44,11 +44,11 @@ void Ailments::FollowAbsence(const Kubelet& kubelet, const Pods& pods, Instant n
   if (machine.outlived_loss && !absence_.rebooted) absence_.died_at = kNever;
   const bool awaits_kubelet = absence_.died_at != kNever && absence_.ended_at == kNever &&
                               machine.alive_at <= After(absence_.died_at, model::kWatchSkew);
-  if (!lost && !silent && !awaits_kubelet &&
-      machine.finding != model::Finding::kSilentSinceStart) {
+  if (!lost && !silent && !awaits_kubelet && machine.finding != model::Finding::kSilentSinceStart) {
     if (absence_.pods == nullptr) return;
     absence_.ended_at = std::min(absence_.ended_at, now);
-    if (evidence.Reached(After(absence_.ended_at, model::kKubeletReportsWithin), now)) absence_ = {};
+    if (evidence.Reached(After(absence_.ended_at, model::kKubeletReportsWithin), now))
+      absence_ = {};
     return;
   }
 
@@ -64,10 +64,12 @@ void Ailments::FollowAbsence(const Kubelet& kubelet, const Pods& pods, Instant n
   };
   if (std::exchange(absence_.check_passes, any_check(CheckResult::kPassing)))
     absence_.first_sign = absence_.doubted_since = now;
-  // A machine that shuts down stops its pods first.
-  const bool checks_fail = any_check(CheckResult::kFailing) || any_check(CheckResult::kFailingAlone);
+  // A machine that shuts down stops its pods first. Their checks end with its loss.
+  absence_.check_failed =
+      !absence_.check_passes && (absence_.check_failed || any_check(CheckResult::kFailing) ||
+                                 any_check(CheckResult::kFailingAlone));
   if (lost) absence_.died_at = std::min(absence_.died_at, machine.lost_since);
-  if ((lost && checks_fail) || (silent && evidence.is_off()))
+  if ((lost && absence_.check_failed) || (silent && evidence.is_off()))
     absence_.died_at = std::min(absence_.died_at, absence_.first_sign);
 }
 
@@ -80,14 +82,15 @@ model::AilingPod Ailments::Diagnose(const kube::PodRef& pod, const Evidence& evi
   if (!model::IsReady(*pod)) return kWell;
   if (network_down_since_ != kNever && !pod->host_network)
     return {.doubted_since = network_down_since_, .dead_since = network_down_since_};
+  const bool away = absence_.ended_at == kNever;
   // What the kubelet has written since it came back is true.
-  if (absence_.pods == nullptr || std::ranges::none_of(*absence_.pods, [&](const auto& then) {
-        return then.pod->uid() == pod->uid() && then.pod->version() == pod->version();
-      }))
+  const auto is_as_it_was = [&](const model::BoundPod& then) {
+    return then.pod->uid() == pod->uid() && then.pod->version() == pod->version();
+  };
+  if (absence_.pods == nullptr || (!away && std::ranges::none_of(*absence_.pods, is_as_it_was)))
     return kWell;
 
   const CheckEvidence check = evidence.CheckOf(*pod);
-  const bool away = absence_.ended_at == kNever;
   const bool died = absence_.died_at != kNever;
   if (check.result == CheckResult::kPassing && !(died && check.since < absence_.died_at))
     return kWell;

@@ -1,5 +1,6 @@
-// Which of a node's ready pods do not serve, or may not. A pod's Ready condition is its kubelet's last
-// word, so it says nothing while that kubelet is away. This is for answers: no decision rests on it.
+// Which of a node's ready pods do not serve, or may not. A pod's Ready condition is its kubelet's
+// last word, so it says nothing while that kubelet is away. This is for answers: no decision rests
+// on it.
 
 #ifndef NLC_CONTROLLER_NODE_AILMENTS_H_
 #define NLC_CONTROLLER_NODE_AILMENTS_H_
@@ -39,6 +40,7 @@ class Ailments {
     Instant died_at = kNever;     // all of them, with the machine
     Instant ended_at = kNever;
     bool check_passes = false;
+    bool check_failed = false;  // and none has passed since
     bool rebooted = false;
     std::shared_ptr<const model::PodList> pods;  // as they were when it ended
   };

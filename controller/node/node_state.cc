@@ -8,6 +8,7 @@
 #include "controller/rules/edit.h"
 #include "controller/rules/serving.h"
 #include "controller/rules/steps.h"
+#include "model/workloads.h"
 
 namespace nlc::controller {
 namespace {
@@ -114,7 +115,9 @@ void NodeState::OnDeletedWhileLost(Instant orphaned_at, std::shared_ptr<const mo
                                    Instant now) {
   kube::NodeRef object = object_;
   Pauses pause = pause_;
+  const bool drained = drained_;
   OnDeleted();
+  drained_ = drained;
   object_ = std::move(object);
   pause_ = std::move(pause);
   placement_.pool = std::move(pool);
@@ -200,6 +203,8 @@ void NodeState::OnTime(const ClusterState& cluster, Journal& journal) {
   Require(taints_.Follows(*object_), "only a taint that the Node has counts down");
   pause_.Expire({object_}, cluster.now, journal);
   if (RecoveryEnds(*this, cluster) <= now) readiness_.OnRecovered();
+  const bool is_well = readiness_.is_ready() && !machine().has_been_lost && !ailments_.any_harm();
+  drained_ = (drained_ || is_well) && model::IsDrained(*object_, pods_.list());
   UpdateEvidence(cluster, journal);
   if (!cluster.caches.pods_loaded()) return;
   pods_.ReportLeftUnready(PodsRestoredBy(*this) <= now, name_, journal);

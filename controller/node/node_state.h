@@ -95,6 +95,8 @@ class NodeState {
   const kube::NodeRef& object() const { return object_; }
   Instant changed_at() const { return changed_at_; }
   bool is_unknown() const { return readiness_.unknown_since() != kNever; }
+  // It was drained while it was well, and has had no new work since.
+  bool is_drained() const { return drained_; }
   const Placement& placement() const { return placement_; }
   const model::Pool& pool() const { return *placement_.pool; }
   model::NodeGrace grace() const { return {pool().grace_period}; }
@@ -138,6 +140,7 @@ class NodeState {
   kube::NodeRef object_;
   Instant changed_at_;
   bool deleted_while_lost_ = false;
+  bool drained_ = true;  // at first sight, it may have been drained before it went away
   Instant orphaned_at_ = kNever;
   std::optional<int64_t> id_with_deleted_lease_;  // until the next heartbeat
   Placement placement_;

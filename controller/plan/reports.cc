@@ -50,15 +50,16 @@ void PlanProbes(Planner& planner) {
   const bool unreported = node.ailments().awaits_reports();
   if (!silent && !in_doubt && !unreported && !node.pods().any_marked()) return;
   // Every replica checks, and well before the verdict, so that whichever leads then has results.
-  // Any ready pod is checked while its kubelet cannot vouch for it, so that answers are true.
-  const bool unvouched = (in_doubt || unreported) &&
-                         node.machine().finding == model::Finding::kAnswers &&
-                         !node.machine().is_lost();
+  const bool unvouched =
+      (in_doubt || unreported) && node.machine().finding == model::Finding::kAnswers;
   for (const auto& [pod, bound_at] : node.pods().list()) {
     if (pod->has_check) outlook.ties.depends_on.push_back(Neighbours::KeyOfAddress(pod->address()));
-    if ((unvouched && model::IsReady(*pod) && HasOwnCheck(*pod, node, cluster)) ||
+    // Only a check can tell whether a workload is down while its last pod's kubelet cannot.
+    const bool may_tell = unvouched && model::IsReady(*pod) && HasOwnCheck(*pod, node, cluster);
+    if (may_tell) outlook.ties.depends_on.push_back(Neighbours::KeyOfWorkload(*pod));
+    if ((may_tell && cluster.neighbours.LeftWithout(*pod) == Neighbours::Left::kNone) ||
         (silent && KeepingOf(*pod, node, cluster) != Serving::kCannotShow) ||
-        ReturnOf(*pod, node, cluster) != Serving::kCannotShow)
+        ReturnOf(*pod, node, cluster) != Serving::kCannotShow || IsSuspect(*pod, node, cluster))
       outlook.to_check.push_back(pod);
   }
 }

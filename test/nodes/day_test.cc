@@ -1,6 +1,6 @@
-// An ordinary day of planned work, pauses, reboots and deaths, under clients that call each Service.
-// `status`, the alert and `report` must say what those clients saw. What was printed stays in
-// build/day/, for the manual.
+// An ordinary day of planned work, pauses, reboots and deaths, under clients that call each
+// Service. `status`, the alert and `report` must say what those clients saw. What was printed stays
+// in build/day/, for the manual.
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -50,8 +50,12 @@ class SlowDayTest : public testing::TestWithParam<std::string_view> {
     if (HasFailure()) fmt::print("{}{}", Ask({"timeline"}), cluster_.Report());
   }
 
-  std::string Ask(const std::vector<std::string>& arguments) const { return release_.Nlctl(arguments); }
-  Json AskJson(const std::string& command) const { return Json::parse(Ask({command, "-o", "json"})); }
+  std::string Ask(const std::vector<std::string>& arguments) const {
+    return release_.Nlctl(arguments);
+  }
+  Json AskJson(const std::string& command) const {
+    return Json::parse(Ask({command, "-o", "json"}));
+  }
 
   std::string Keep(std::string_view file, const std::vector<std::string>& arguments) const {
     const std::string folder = fmt::format("build/day/{}", GetParam());
@@ -65,7 +69,8 @@ class SlowDayTest : public testing::TestWithParam<std::string_view> {
   std::map<std::string, std::string> States() const {
     std::map<std::string, std::string> states;
     const Json status = AskJson("status");
-    for (const Json& workload : status.at("workloads")) states[workload.at("name")] = workload.at("state");
+    for (const Json& workload : status.at("workloads"))
+      states[workload.at("name")] = workload.at("state");
     return states;
   }
 
@@ -78,10 +83,14 @@ class SlowDayTest : public testing::TestWithParam<std::string_view> {
   }
 
   void AwaitCalm() const {
-    harness::WaitFor("status to be calm", [&] {
-      const Json status = AskJson("status");
-      return status.at("workloads").empty() && status.at("nodes").at("overdue") == 0 && Alerts().empty();
-    }, kPodPatience);
+    harness::WaitFor(
+        "status to be calm",
+        [&] {
+          const Json status = AskJson("status");
+          return status.at("workloads").empty() && status.at("nodes").at("overdue") == 0 &&
+                 Alerts().empty();
+        },
+        kPodPatience);
   }
 
   void Cordon(const Host& host, bool on) const {
@@ -97,7 +106,8 @@ class SlowDayTest : public testing::TestWithParam<std::string_view> {
       cluster_.pods().Await(name, "deleted");
     }
     host.PowerOff();
-    harness::WaitFor("the node to be missed", [&] { return AskJson("status").at("nodes").at("drained") == 1; });
+    harness::WaitFor("the node to be missed",
+                     [&] { return AskJson("status").at("nodes").at("drained") == 1; });
     EXPECT_THAT(AskJson("status").at("problems"), IsEmpty());
   }
 
@@ -114,7 +124,8 @@ class SlowDayTest : public testing::TestWithParam<std::string_view> {
     AwaitCalm();
     EXPECT_THAT(AskJson("report").at("incidents"), IsEmpty());
     EXPECT_THAT(Ask({"timeline"}), Not(HasSubstr(host.name())));
-    EXPECT_THAT(Ask({"timeline", host.name()}), AllOf(HasSubstr("Rebooted"), HasSubstr("Node deleted")));
+    EXPECT_THAT(Ask({"timeline", host.name()}),
+                AllOf(HasSubstr("Rebooted"), HasSubstr("Node deleted")));
     for (const Json& event : harness::EventsAbout(cluster_.admin(), host.name())) {
       if (event.at("source").value("component", "") == "kubelet") continue;
       EXPECT_EQ(event.at("type"), "Normal") << event.dump();
@@ -123,7 +134,8 @@ class SlowDayTest : public testing::TestWithParam<std::string_view> {
 
   void ExpectDown(const std::string& name, const std::string& workload) const {
     const Instant asked = MonotonicNow();
-    harness::WaitFor(name + " to be down", [&] { return States()[name] == "DOWN" && Alerts().contains(workload); });
+    harness::WaitFor(name + " to be down",
+                     [&] { return States()[name] == "DOWN" && Alerts().contains(workload); });
     // Long before the grace period ends, or anyone marks the pod.
     EXPECT_LE(Measured("status and the alert said so", MonotonicNow() - asked), 12);
     EXPECT_THAT(Alerts(), ElementsAre(workload));
@@ -134,12 +146,16 @@ class SlowDayTest : public testing::TestWithParam<std::string_view> {
     ExpectDown("single", kSingle);
     EXPECT_THAT(Keep("status-lost.txt", {"status"}), HasSubstr("single: down for"));
     cluster_.admin().Delete(harness::NodePath(host.name()));
-    harness::WaitFor("a replacement to serve", [&] {
-      const bool said_down = States()["single"] == "DOWN";
-      // kube-proxy takes a moment to follow the pod.
-      if (!said_down) EXPECT_TRUE(harness::Eventually([&] { return client_.Get(single_.url()).ok(); }, 4s));
-      return !said_down;
-    }, 3min);
+    harness::WaitFor(
+        "a replacement to serve",
+        [&] {
+          const bool said_down = States()["single"] == "DOWN";
+          // kube-proxy takes a moment to follow the pod.
+          if (!said_down)
+            EXPECT_TRUE(harness::Eventually([&] { return client_.Get(single_.url()).ok(); }, 4s));
+          return !said_down;
+        },
+        3min);
     AwaitCalm();
   }
 
@@ -147,21 +163,29 @@ class SlowDayTest : public testing::TestWithParam<std::string_view> {
     host.PowerOff();
     ExpectDown("db", kDatabase);
     cluster_.pods().Await("db-0", "terminating", kPodPatience);
-    harness::WaitFor("the next step", [&] { return Ask({"workloads"}).find("fence the node") != std::string::npos; });
-    const std::string command = fmt::format("kubectl taint node {} node.kubernetes.io/out-of-service=nodeshutdown:NoExecute", host.name());
-    EXPECT_THAT(Keep("status-stuck.txt", {"status"}), AllOf(HasSubstr("cannot be replaced"), HasSubstr(command)));
+    harness::WaitFor("the next step", [&] {
+      return Ask({"workloads"}).find("fence the node") != std::string::npos;
+    });
+    const std::string command = fmt::format(
+        "kubectl taint node {} node.kubernetes.io/out-of-service=nodeshutdown:NoExecute",
+        host.name());
+    EXPECT_THAT(Keep("status-stuck.txt", {"status"}),
+                AllOf(HasSubstr("cannot be replaced"), HasSubstr(command)));
     Keep("workloads.txt", {"workloads"});
     Keep("report-open.html", {"report", "-o", "html"});
 
     Json taints = cluster_.admin().Get(harness::NodePath(host.name())).at("spec").at("taints");
-    taints.push_back({{"key", "node.kubernetes.io/out-of-service"}, {"value", "nodeshutdown"}, {"effect", "NoExecute"}});
+    taints.push_back({{"key", "node.kubernetes.io/out-of-service"},
+                      {"value", "nodeshutdown"},
+                      {"effect", "NoExecute"}});
     cluster_.admin().Patch(harness::NodePath(host.name()), {{"spec", {{"taints", taints}}}});
     database_.AwaitAnswerNotFrom(client_, {host.name()});
     harness::WaitFor("the alert to end", [&] { return Alerts().empty(); });
   }
 
   // Each outage that the client had is in the report, and nothing else is.
-  static void ExpectDowntime(const Json& report, const std::string& workload, const Calls& calls, size_t outages) {
+  static void ExpectDowntime(const Json& report, const std::string& workload, const Calls& calls,
+                             size_t outages) {
     std::vector<double> reported;
     for (const Json& incident : report.at("incidents")) {
       for (const Json& history : incident.at("workloads")) {
@@ -175,7 +199,8 @@ class SlowDayTest : public testing::TestWithParam<std::string_view> {
     ASSERT_EQ(seen.size(), outages) << workload;
     ASSERT_EQ(reported.size(), outages) << workload;
     for (size_t i = 0; i < outages; ++i) {
-      EXPECT_NEAR(Measured(fmt::format("{} was reported down for {:.1f} s, and the client saw", workload, reported[i]),
+      EXPECT_NEAR(Measured(fmt::format("{} was reported down for {:.1f} s, and the client saw",
+                                       workload, reported[i]),
                            seen[i].ended - seen[i].began),
                   reported[i], kAccuracy);
     }
@@ -187,15 +212,20 @@ class SlowDayTest : public testing::TestWithParam<std::string_view> {
     return targets;
   }
 
-  Cluster cluster_{{.control_hosts = 2, .worker_zones = {"a", "b", "c", "d", "e"}, .built_in_controllers = GetParam() != deploy::kAlone}};
+  Cluster cluster_{{.control_hosts = 2,
+                    .worker_zones = {"a", "b", "c", "d", "e"},
+                    .built_in_controllers = GetParam() != deploy::kAlone}};
   const deploy::Release& release_ = cluster_.Install(GetParam(), Json::parse(kOnControlHosts));
   const deploy::Prometheus prometheus_{MetricsOf(cluster_), release_.name_space()};
   const Host& client_ = cluster_.host("control-0");
-  const WebService web_{cluster_, "web", 5, {.toleration = 5s, .edit = [](Json& pod) {
-    pod["topologySpreadConstraints"][0]["whenUnsatisfiable"] = "ScheduleAnyway";
-  }}};
+  const WebService web_{
+      cluster_, "web", 5, {.toleration = 5s, .edit = [](Json& pod) {
+                             pod["topologySpreadConstraints"][0]["whenUnsatisfiable"] =
+                                 "ScheduleAnyway";
+                           }}};
   const WebService single_{cluster_, "single", 1, {.host = "worker-1"}};
-  const WebService database_{cluster_, "db", 1, {.host = "worker-2", .stateful = true, .toleration = 5s}};
+  const WebService database_{
+      cluster_, "db", 1, {.host = "worker-2", .stateful = true, .toleration = 5s}};
 };
 
 TEST_P(SlowDayTest, AnswersSayWhatClientsSaw) {
@@ -221,7 +251,8 @@ TEST_P(SlowDayTest, AnswersSayWhatClientsSaw) {
   cluster_.worker(2).PowerOn();
   database_.AwaitAnswers(client_, {"worker-2"});
   AwaitCalm();
-  EXPECT_THAT(Ask({"timeline", "worker-2"}), AllOf(HasSubstr("Rebooted"), Not(HasSubstr("worker-1"))));
+  EXPECT_THAT(Ask({"timeline", "worker-2"}),
+              AllOf(HasSubstr("Rebooted"), Not(HasSubstr("worker-1"))));
 
   AMachineVanishes(cluster_.worker(1));
   // So that the next death is an incident of its own.
@@ -242,7 +273,10 @@ TEST_P(SlowDayTest, AnswersSayWhatClientsSaw) {
 
 INSTANTIATE_TEST_SUITE_P(SlowInEachMode, SlowDayTest,
                          testing::Values(deploy::kAlone, deploy::kCompanion, deploy::kDryRun),
-                         [](const auto& each) { return each.param == deploy::kDryRun ? "DryRun" : std::string(each.param); });
+                         [](const auto& each) {
+                           return each.param == deploy::kDryRun ? "DryRun"
+                                                                : std::string(each.param);
+                         });
 
 }  // namespace
 }  // namespace nlc::nodes

@@ -32,14 +32,16 @@ class Downtime final : public Checks {
   void OnTime() override {
     std::map<std::string, std::vector<ObjectRef>> pods;
     for (const auto& [name, pod] : store_.All(Kind::kPod)) {
-      const std::string workload = pod->workload.empty()
-                                       ? "default/Pod/" + name
-                                       : fmt::format("default/{}/{}", pod->owner_kind, pod->workload);
+      const std::string workload =
+          pod->workload.empty() ? "default/Pod/" + name
+                                : fmt::format("default/{}/{}", pod->owner_kind, pod->workload);
       samples_.try_emplace(workload);
       if (!pod->deleted) pods[workload].push_back(pod);
     }
     for (auto& [workload, samples] : samples_) samples.push_back(SampleOf(pods[workload]));
-    const auto is_new = [&](const auto& process) { return process->started() > now() - kAccuracy - 1s; };
+    const auto is_new = [&](const auto& process) {
+      return process->started() > now() - kAccuracy - 1s;
+    };
     if (facts_.LedSince() >= now() - kAccuracy || std::ranges::any_of(cluster_.processes(), is_new))
       unsettled_.push_back(now());
   }
@@ -50,16 +52,18 @@ class Downtime final : public Checks {
     const v1::GetReportResponse report =
         timeline::Answer(v1::GetReportRequest(), record, cluster_.world().wall()).value();
     std::map<std::string, v1::WorkloadHistory> histories;
-    for (const v1::WorkloadHistory& history : report.workloads()) histories[history.workload()] = history;
-    for (const auto& [workload, samples] : samples_) Compare(workload, samples, histories[workload]);
+    for (const v1::WorkloadHistory& history : report.workloads())
+      histories[history.workload()] = history;
+    for (const auto& [workload, samples] : samples_)
+      Compare(workload, samples, histories[workload]);
   }
 
  private:
   struct Sample {
     Instant time;
-    bool served = false;        // a pod that serves is in its Services
+    bool served = false;         // a pod that serves is in its Services
     bool is_misleading = false;  // such a pod may look dead from where the replicas are
-    bool is_evident = false;    // none does, and the replicas can see that a node is the reason
+    bool is_evident = false;     // none does, and the replicas can see that a node is the reason
   };
 
   Sample SampleOf(const std::vector<ObjectRef>& pods) const {
@@ -82,7 +86,8 @@ class Downtime final : public Checks {
     const Instant since = std::min(truth_.LastHeard(NodeOf(pod), now()), now() - 15s);
     return node.obscure.AtAnyTimeSince(since) || node.proven.AtAnyTimeSince(since) ||
            node.deleted.AtAnyTimeSince(since) || node.pod_network_down.AtAnyTimeSince(since) ||
-           facts_.OfPod(pod).hidden.AtAnyTimeSince(since) || facts_.overall().proxied.AtAnyTimeSince(since);
+           facts_.OfPod(pod).hidden.AtAnyTimeSince(since) ||
+           facts_.overall().proxied.AtAnyTimeSince(since);
   }
 
   // Its machine alone is off or paused, and two replicas on other machines have seen it go.
@@ -102,7 +107,8 @@ class Downtime final : public Checks {
   }
 
   v1::Period::State StateAt(Instant time, const v1::WorkloadHistory& history) const {
-    const WallTime wall = cluster_.world().wall() - std::chrono::round<WallTime::duration>(now() - time);
+    const WallTime wall =
+        cluster_.world().wall() - std::chrono::round<WallTime::duration>(now() - time);
     v1::Period::State state = v1::Period::STATE_UNSPECIFIED;
     for (const v1::Period& period : history.periods()) {
       if (timeline::FromMessage(period.start_time()) <= wall &&
@@ -112,7 +118,8 @@ class Downtime final : public Checks {
     return state;
   }
 
-  // Whether a leader that could see the cluster ran from `from` until it had stored what it saw at `to`.
+  // Whether a leader that could see the cluster ran from `from` until it had stored what it saw at
+  // `to`.
   bool WasWatched(Instant from, Instant to) const {
     const auto next = std::ranges::lower_bound(unsettled_, from);
     return next == unsettled_.end() || *next > to + kStoredWithin;
@@ -123,12 +130,14 @@ class Downtime final : public Checks {
     constexpr auto kMargin = static_cast<size_t>(kAccuracy / kSampleInterval);
     Instant last_served = kStart;
     for (size_t i = kMargin; i + kMargin < samples.size(); ++i) {
-      const std::span<const Sample> around = std::span(samples).subspan(i - kMargin, 2 * kMargin + 1);
+      const std::span<const Sample> around =
+          std::span(samples).subspan(i - kMargin, 2 * kMargin + 1);
       const Instant time = samples[i].time;
       if (samples[i].served) last_served = time;
       const bool is_reported = StateAt(time, history) == v1::Period::DOWN;
-      if (is_reported && !coverage_.Excuses("false-downtime", std::ranges::any_of(around, &Sample::is_misleading) ||
-                                                  !WasWatched(time - 15s, time))) {
+      if (is_reported && !coverage_.Excuses("false-downtime",
+                                            std::ranges::any_of(around, &Sample::is_misleading) ||
+                                                !WasWatched(time - 15s, time))) {
         coverage_.Require("false-downtime", !std::ranges::all_of(around, &Sample::served),
                           "{} is reported down at {}, when it served", workload, Clock(time));
       }
@@ -146,6 +155,8 @@ class Downtime final : public Checks {
 
 }  // namespace
 
-std::unique_ptr<Checks> CheckDowntime(const Scene& scene) { return std::make_unique<Downtime>(scene); }
+std::unique_ptr<Checks> CheckDowntime(const Scene& scene) {
+  return std::make_unique<Downtime>(scene);
+}
 
 }  // namespace nlc::sim
