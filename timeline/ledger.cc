@@ -15,7 +15,7 @@ namespace nlc::timeline {
 namespace {
 
 // Nodes that fail together are noticed within this time, as their heartbeats are 10 s apart.
-constexpr Duration kTogetherWithin = 15s;
+constexpr std::chrono::seconds kTogetherWithin = 15s;
 // What happens to the cluster this soon after an incident began belongs to that incident.
 constexpr Duration kClusterFollowsWithin = 2min;
 // The same thing, happening to the same node again, is one entry.
