@@ -10,9 +10,12 @@ namespace nlc::controller {
 
 using model::CheckResult;
 
-void Ailments::OnReboot() {
+// A kubelet that only fell silent may have left its pods running for any part of that time.
+void Ailments::OnReboot(Instant now) {
   absence_.rebooted = true;
-  if (absence_.died_at == kNever) absence_.died_at = absence_.first_sign;
+  if (absence_.died_at == kNever && absence_.pods != nullptr)
+    absence_.died_at =
+        absence_.port_closed ? absence_.first_sign : std::min(absence_.ended_at, now);
 }
 
 void Ailments::OnTime(const Kubelet& kubelet, const Pods& pods, Instant now, Evidence& evidence) {
@@ -42,8 +45,9 @@ void Ailments::FollowAbsence(const Kubelet& kubelet, const Pods& pods, Instant n
   const bool silent = evidence.Reached(kubelet.in_doubt_from, now);
   // A paused machine that goes on has its old connections.
   if (machine.outlived_loss && !absence_.rebooted) absence_.died_at = kNever;
-  const bool awaits_kubelet = absence_.died_at != kNever && absence_.ended_at == kNever &&
-                              machine.alive_at <= After(absence_.died_at, model::kWatchSkew);
+  const bool awaits_kubelet = !absence_.rebooted && absence_.died_at != kNever &&
+                              absence_.ended_at == kNever &&
+                              kubelet.last_heard <= After(absence_.died_at, model::kWatchSkew);
   if (!lost && !silent && !awaits_kubelet && machine.finding != model::Finding::kSilentSinceStart) {
     if (absence_.pods == nullptr) return;
     absence_.ended_at = std::min(absence_.ended_at, now);
@@ -58,6 +62,7 @@ void Ailments::FollowAbsence(const Kubelet& kubelet, const Pods& pods, Instant n
                 .first_sign = std::min({known, kubelet.in_doubt_from, now})};
   }
   absence_.pods = pods.Share();
+  absence_.port_closed |= machine.port_closed_at != kNever;
   const auto any_check = [&](CheckResult result) {
     return std::ranges::any_of(evidence.checks,
                                [&](const auto& check) { return check.second.result == result; });
@@ -68,9 +73,12 @@ void Ailments::FollowAbsence(const Kubelet& kubelet, const Pods& pods, Instant n
   absence_.check_failed =
       !absence_.check_passes && (absence_.check_failed || any_check(CheckResult::kFailing) ||
                                  any_check(CheckResult::kFailingAlone));
-  if (lost) absence_.died_at = std::min(absence_.died_at, machine.lost_since);
-  if ((lost && absence_.check_failed) || (silent && evidence.is_off()))
-    absence_.died_at = std::min(absence_.died_at, absence_.first_sign);
+  Instant& died_at = absence_.died_at;
+  if (lost)
+    died_at = std::min(
+        {died_at, machine.lost_since, absence_.check_failed ? absence_.first_sign : kNever});
+  if (silent && evidence.is_off())
+    died_at = std::min(died_at, std::max(evidence.power.since, kubelet.last_heard));
 }
 
 model::AilingPod Ailments::Diagnose(const kube::PodRef& pod, const Evidence& evidence) const {
@@ -92,8 +100,7 @@ model::AilingPod Ailments::Diagnose(const kube::PodRef& pod, const Evidence& evi
 
   const CheckEvidence check = evidence.CheckOf(*pod);
   const bool died = absence_.died_at != kNever;
-  if (check.result == CheckResult::kPassing && !(died && check.since < absence_.died_at))
-    return kWell;
+  if (check.result == CheckResult::kPassing && !evidence.machine.is_lost()) return kWell;
   if (died && (away || absence_.rebooted || check.result == CheckResult::kFailing))
     return dead_since(absence_.died_at);
   // A check that only fails shows nothing, as a NetworkPolicy may keep us from the whole workload.

@@ -22,7 +22,7 @@ class Ailments {
     Instant in_doubt_from;
   };
 
-  void OnReboot();
+  void OnReboot(Instant now);
   // Call it when the rest of the evidence is up to date.
   void OnTime(const Kubelet& kubelet, const Pods& pods, Instant now, Evidence& evidence);
 
@@ -39,6 +39,7 @@ class Ailments {
     Instant first_sign = kNever;  // if the pods turn out to have died, this is when
     Instant died_at = kNever;     // all of them, with the machine
     Instant ended_at = kNever;
+    bool port_closed = false;
     bool check_passes = false;
     bool check_failed = false;  // and none has passed since
     bool rebooted = false;

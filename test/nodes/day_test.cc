@@ -42,8 +42,6 @@ constexpr const char* kSingle = "default/Deployment/single";
 constexpr const char* kDatabase = "default/StatefulSet/db";
 constexpr double kAccuracy = 3;
 
-double SecondsIn(const Json& duration) { return std::stod(duration.get<std::string>()); }
-
 class SlowDayTest : public testing::TestWithParam<std::string_view> {
  protected:
   void TearDown() override {
@@ -151,8 +149,9 @@ class SlowDayTest : public testing::TestWithParam<std::string_view> {
         [&] {
           const bool said_down = States()["single"] == "DOWN";
           // kube-proxy takes a moment to follow the pod.
-          if (!said_down)
+          if (!said_down) {
             EXPECT_TRUE(harness::Eventually([&] { return client_.Get(single_.url()).ok(); }, 4s));
+          }
           return !said_down;
         },
         3min);
@@ -264,7 +263,9 @@ TEST_P(SlowDayTest, AnswersSayWhatClientsSaw) {
   ExpectDowntime(report, kDatabase, database_caller.Stop(), 2);
   for (const Json& incident : report.at("incidents")) EXPECT_EQ(incident.at("nodeCount"), 1);
   for (const Json& history : report.at("workloads")) {
-    if (history.at("workload") == "default/Deployment/web") EXPECT_EQ(history.at("outageCount"), 0);
+    if (history.at("workload") == "default/Deployment/web") {
+      EXPECT_EQ(history.at("outageCount"), 0);
+    }
   }
   EXPECT_THAT(Keep("report.txt", {"report"}), HasSubstr("worker-2 was lost at"));
   Keep("report.html", {"report", "-o", "html"});

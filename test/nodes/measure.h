@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <cstdio>
+#include <string>
 #include <string_view>
 
 #include "base/time.h"
@@ -21,6 +22,9 @@ inline constexpr std::string_view kPodNetworkTaint =
     "node-lifecycle-controller/pod-network-down:NoSchedule";
 
 inline constexpr Duration kHeartbeat = 10400ms;  // the longest gap between a kubelet's renewals
+
+// Of a protobuf Duration, such as "12.500s".
+inline double SecondsIn(const std::string& duration) { return std::stod(duration); }
 
 // Prints the time, and returns it in seconds for a check.
 inline double Measured(std::string_view what, Duration time) {

@@ -47,9 +47,6 @@ constexpr std::string_view kAccessValues = R"({
              "operators": [{"kind": "User", "name": "operator"}]}
 })";
 
-// Of a protobuf Duration, such as "12.500s".
-double SecondsIn(const Json& duration) { return std::stod(duration.get<std::string>()); }
-
 // As "VERDICT by BUILT_IN".
 std::set<std::string> EntriesOf(const Json& timeline) {
   std::set<std::string> entries;

@@ -84,6 +84,8 @@ class Downtime final : public Checks {
     const NodeFacts& node = facts_.Of(pod.node);
     // What the kubelet says next corrects a wrong belief.
     const Instant since = std::min(truth_.LastHeard(NodeOf(pod), now()), now() - 15s);
+    // A real kubelet starts no pod after a reboot without writing its status. This one may.
+    if (node.off.AtAnyTimeSince(truth_.StoredAt(pod))) return true;
     return node.obscure.AtAnyTimeSince(since) || node.proven.AtAnyTimeSince(since) ||
            node.deleted.AtAnyTimeSince(since) || node.pod_network_down.AtAnyTimeSince(since) ||
            facts_.OfPod(pod).hidden.AtAnyTimeSince(since) ||
@@ -106,16 +108,27 @@ class Downtime final : public Checks {
     return places.size() >= 2;
   }
 
-  v1::Period::State StateAt(Instant time, const v1::WorkloadHistory& history) const {
-    const WallTime wall =
-        cluster_.world().wall() - std::chrono::round<WallTime::duration>(now() - time);
-    v1::Period::State state = v1::Period::STATE_UNSPECIFIED;
+  Instant InstantOf(const google::protobuf::Timestamp& time) const {
+    return now() - (cluster_.world().wall() - timeline::FromMessage(time));
+  }
+
+  bool IsReportedDown(Instant time, const v1::WorkloadHistory& history) const {
+    return std::any_of(
+        history.periods().begin(), history.periods().end(), [&](const v1::Period& period) {
+          return period.state() == v1::Period::DOWN && InstantOf(period.start_time()) <= time &&
+                 (!period.has_end_time() || time < InstantOf(period.end_time()));
+        });
+  }
+
+  void Fail(Check check, std::string_view what, Instant time, const std::string& workload,
+            const v1::WorkloadHistory& history) const {
+    std::string text = fmt::format("{} {} at {}: ", workload, what, Clock(time));
     for (const v1::Period& period : history.periods()) {
-      if (timeline::FromMessage(period.start_time()) <= wall &&
-          (!period.has_end_time() || wall < timeline::FromMessage(period.end_time())))
-        state = std::max(state, period.state());
+      text += fmt::format("{} from {} to {}; ", v1::Period::State_Name(period.state()),
+                          Clock(InstantOf(period.start_time())),
+                          Clock(period.has_end_time() ? InstantOf(period.end_time()) : now()));
     }
-    return state;
+    throw Violation(check, text);
   }
 
   // Whether a leader that could see the cluster ran from `from` until it had stored what it saw at
@@ -129,22 +142,26 @@ class Downtime final : public Checks {
                const v1::WorkloadHistory& history) const {
     constexpr auto kMargin = static_cast<size_t>(kAccuracy / kSampleInterval);
     Instant last_served = kStart;
+    Instant next_served = kStart;
     for (size_t i = kMargin; i + kMargin < samples.size(); ++i) {
       const std::span<const Sample> around =
           std::span(samples).subspan(i - kMargin, 2 * kMargin + 1);
       const Instant time = samples[i].time;
       if (samples[i].served) last_served = time;
-      const bool is_reported = StateAt(time, history) == v1::Period::DOWN;
+      for (size_t next = i; next_served < time; ++next)
+        next_served =
+            next == samples.size() ? now() : (samples[next].served ? samples[next].time : kStart);
+      const bool is_reported = IsReportedDown(time, history);
       if (is_reported && !coverage_.Excuses("false-downtime",
                                             std::ranges::any_of(around, &Sample::is_misleading) ||
                                                 !WasWatched(time - 15s, time))) {
-        coverage_.Require("false-downtime", !std::ranges::all_of(around, &Sample::served),
-                          "{} is reported down at {}, when it served", workload, Clock(time));
+        if (!coverage_.Judge("false-downtime", !std::ranges::all_of(around, &Sample::served)))
+          Fail("false-downtime", "is reported down", time, workload, history);
       }
       if (std::ranges::all_of(around, &Sample::is_evident) &&
-          !coverage_.Excuses("missed-downtime", !WasWatched(last_served, time))) {
-        coverage_.Require("missed-downtime", is_reported, "{} is not reported down at {}", workload,
-                          Clock(time));
+          !coverage_.Excuses("missed-downtime", !WasWatched(last_served, next_served))) {
+        if (!coverage_.Judge("missed-downtime", is_reported))
+          Fail("missed-downtime", "is not reported down", time, workload, history);
       }
     }
   }
