@@ -73,7 +73,7 @@ struct SparedPod {
   bool operator==(const SparedPod&) const = default;
 };
 
-// A pod whose Ready condition is True, though it does not serve, or may not.
+// A ready or withdrawn pod that does not serve, or may not.
 struct AilingPod {
   uint32_t pod;           // its place in the node's list
   Instant doubted_since;  // when it was last known to serve

@@ -16,7 +16,7 @@ namespace nlc::model {
 // It points into a snapshot.
 struct PodOnNode {
   const kube::Pod& pod() const { return *(*node->pods)[index].pod; }
-  // Null if the pod is not ready, or if nothing suggests that it does not serve.
+  // Null unless the pod is among its node's ailing pods.
   const AilingPod* ailment() const;
 
   const NodeSnapshot* node;

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "model/timings.h"
 #include "timeline/format.h"
 #include "timeline/periods.h"
 
@@ -80,7 +81,7 @@ void Fares::OnNode(const model::NodeChange& change, Instant now) {
     Watch& watch = watches_[workload];
     // Without an ailment, only the moment of the change says when a pod stopped.
     const bool stopped_now =
-        share.pods.dead == 0 && (stopped || (watch.had == 0 && share.pods.victims > 0));
+        share.dead_since == kLongAgo && (stopped || (watch.had == 0 && share.pods.victims > 0));
     watch.died_at = std::max(watch.died_at, stopped_now ? now : share.dead_since);
     watch.doubted_at = std::max({watch.doubted_at, share.doubted_since,
                                  stopped_now && old.pods.doubted == 0 ? now : kLongAgo});
@@ -99,6 +100,13 @@ void Fares::OnTakenAway(const kube::Pod& pod) {
     watch->second.is_owed_a_pod = IsReplacedElsewhere(pod.workload);
 }
 
+void Fares::OnPathAtFault(const Symbol& node) {
+  for (auto& [workload, watch] : watches_) {
+    if (watch.culprit == node && watch.hurt.fare == Fare::kUnknown)
+      watch.unknown_since = watch.doubted_at;
+  }
+}
+
 void Fares::Adopt(const v1::Timeline& record, const model::ClusterSnapshot& cluster) {
   const auto instant_of = [&](const google::protobuf::Timestamp& time) {
     return cluster.published_at -
@@ -114,7 +122,7 @@ void Fares::Adopt(const v1::Timeline& record, const model::ClusterSnapshot& clus
       watch.hurt = {static_cast<Fare>(open->state()), instant_of(open->start_time())};
       if (watch.had > 0) continue;
       watch.had = 1;
-      watch.short_since = watch.unwatched_since = instant_of(record.write_time());
+      watch.short_since = watch.unknown_since = instant_of(record.write_time());
       watch.is_owed_a_pod = IsReplacedElsewhere(history.workload());
     }
   }
@@ -125,7 +133,9 @@ Instant Fares::FollowSize(int pods, Instant now, Watch& watch) {
     watch.is_owed_a_pod = false;
     if (std::exchange(watch.has_stray_pod, false)) watch.died_at = now;
   }
-  watch.short_since = pods >= watch.had ? kNever : std::min(watch.short_since, now);
+  if (pods < std::exchange(watch.size, pods) || watch.short_since == kNever)
+    watch.short_since = now;
+  if (pods >= watch.had) watch.short_since = kNever;
   if (now <
       After(watch.short_since, watch.is_owed_a_pod ? kReplacesEvictedWithin : kReplacesWithin))
     return now;
@@ -169,10 +179,14 @@ void Fares::Follow(const model::PodCounts& unbound_pods, Postings& postings) {
     if (fare == Fare::kDown && was < Fare::kUnknown && watch.doubted_at != kLongAgo &&
         watch.doubted_at < since)
       TurnTo(Fare::kUnknown, watch.doubted_at, workload, watch, postings);
-    if (const Instant unwatched = std::exchange(watch.unwatched_since, kNever);
-        was == Fare::kDown && fare < was && unwatched < since)
-      TurnTo(Fare::kUnknown, unwatched, workload, watch, postings);
-    if (fare != was) TurnTo(fare, since, workload, watch, postings);
+    // A dead pod may be withdrawn before any snapshot has shown it ready.
+    if (fare == Fare::kDegraded && was == Fare::kServing && since < postings.now &&
+        postings.now < After(since, model::kWideLossAfter))
+      TurnTo(Fare::kDeadPodReady, std::exchange(since, postings.now), workload, watch, postings);
+    if (const Instant unknown = std::exchange(watch.unknown_since, kNever);
+        was >= Fare::kUnknown && fare < Fare::kDown && kLongAgo < unknown && unknown < since)
+      TurnTo(Fare::kUnknown, unknown, workload, watch, postings);
+    if (fare != watch.hurt.fare) TurnTo(fare, since, workload, watch, postings);
     watch.hurt.unbound_pods = unbound;
     if (fare != Fare::kServing && (pods.all + unbound > 0 || watch.is_owed_a_pod))
       hurts.emplace_hint(hurts.end(), workload, watch.hurt);

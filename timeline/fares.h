@@ -20,6 +20,8 @@ class Fares {
   void OnNode(const model::NodeChange& change, Instant now);
   // The pod's owner is sure to want another in its place.
   void OnTakenAway(const kube::Pod& pod);
+  // The probes were wrong about the machine, so its ready pods may have served all along.
+  void OnPathAtFault(const Symbol& node);
   // Goes on from a stored record, which may know of a failure from before this replica started.
   void Adopt(const v1::Timeline& record, const model::ClusterSnapshot& cluster);
   // Posts each workload's turns. Call it when the changes of all nodes have been told.
@@ -47,13 +49,14 @@ class Fares {
   };
   struct Watch {
     model::Hurt hurt;
-    Symbol first_culprit;              // the node that began to hurt it
-    Symbol culprit;                    // and the last to do so
-    Instant unwatched_since = kNever;  // until this replica has looked, after a restart
-    int had = 0;                       // pods that served before
-    Instant doubted_at = kLongAgo;     // when a pod was last known to serve
-    Instant died_at = kLongAgo;        // when the last pod to stop serving did
-    Instant short_since = kNever;      // since when it has had fewer pods than `had`
+    Symbol first_culprit;            // the node that began to hurt it
+    Symbol culprit;                  // and the last to do so
+    Instant unknown_since = kNever;  // what the record says from then on is in doubt
+    int had = 0;                     // pods that served before
+    Instant doubted_at = kLongAgo;   // when a pod was last known to serve
+    Instant died_at = kLongAgo;      // when the last pod to stop serving did
+    int size = 0;
+    Instant short_since = kNever;  // when `size` last fell, if it is below `had`
     bool is_owed_a_pod = false;
     bool has_stray_pod = false;  // which may serve on, though its Node has been deleted
   };

@@ -15,7 +15,7 @@ namespace nlc::timeline {
 namespace {
 
 // Nodes that fail together are noticed within this time, as their heartbeats are 10 s apart.
-constexpr std::chrono::seconds kTogetherWithin = 15s;
+constexpr Duration kTogetherWithin = 15s;
 // What happens to the cluster this soon after an incident began belongs to that incident.
 constexpr Duration kClusterFollowsWithin = 2min;
 // The same thing, happening to the same node again, is one entry.
@@ -184,9 +184,6 @@ void Ledger::Add(const Posting& posting) {
     return AddTally(*incident, *tally, posting.time);
   const auto& happening = std::get<Happening>(posting.what);
   if (happening.type == Entry::HOLD_STARTED) incident->set_holding(true);
-  // In a wider failure, the periods may be those of another node.
-  if (happening.type == Entry::PROBE_IGNORED && incident->node_count() == 1)
-    DoubtPeriods(*incident, posting.time - kTogetherWithin);
   if (BeginsAFailure(happening.type) && !posting.planned) incident->clear_planned();
   Enter(*incident, posting, happening, index);
 }

@@ -73,16 +73,6 @@ bool BeginPeriod(v1::Incident& incident, const std::string& workload, Period::St
   return true;
 }
 
-void DoubtPeriods(v1::Incident& incident, WallTime since) {
-  for (v1::WorkloadHistory& history : *incident.mutable_workloads()) {
-    for (Period& period : *history.mutable_periods()) {
-      if (EndOf(period) < since) continue;
-      if (period.state() == Period::DOWN) period.set_state(Period::UNKNOWN);
-      if (period.state() == Period::DEAD_POD_READY) period.set_state(Period::DEGRADED);
-    }
-  }
-}
-
 void SumUp(v1::WorkloadHistory& history, WallTime earliest, WallTime now) {
   auto& periods = *history.mutable_periods();
   // Hindsight can leave a sliver of a period, as the wall clock is read anew each time.

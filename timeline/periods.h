@@ -17,8 +17,6 @@ void EndPeriods(v1::Incident& incident, const std::string& workload, WallTime ti
 // Returns false, and only counts the period, if the incident has no room for it.
 bool BeginPeriod(v1::Incident& incident, const std::string& workload, v1::Period::State state,
                  WallTime time);
-// A probe has turned out to be wrong, so whether pods were dead since that time is not known.
-void DoubtPeriods(v1::Incident& incident, WallTime since);
 
 // Drops all that came before `earliest`, and fills in the sums.
 void SumUp(v1::WorkloadHistory& history, WallTime earliest, WallTime now);

@@ -23,8 +23,6 @@ std::string_view ReasonToKeep(Obstacle obstacle) {
   return obstacle == Obstacle::kPassesCheck ? "readiness checks pass" : "";
 }
 
-// A machine that was lost and answers again had paused or rebooted, and its pods with it. So their
-// withdrawal was a false alarm only if the node is back and its machine is not.
 bool Answers(const NodeSnapshot& node) {
   return node.machine && node.machine->finding == model::Finding::kAnswers;
 }
@@ -103,7 +101,7 @@ void PodStories::OnReady(const kube::Pod& pod, Postings& postings) {
   if (!pod.returned)
     postings.Add(node_, Happening{.type = Entry::PODS_READY, .workload = story.workload});
   End(story, Impact::KEPT, postings);
-  if (!postings.dry_run) End(story, Impact::MARKED_SOONER, postings);
+  if (!postings.dry_run) EndLead(story, postings);
 }
 
 void PodStories::OnEvicted(const kube::Pod& pod, const NodeSnapshot& before,
@@ -206,6 +204,7 @@ void PodStories::OnShownDead(Postings& postings) {
   for (auto& [uid, story] : stories_) {
     for (const Type type : {Impact::MARKED_SOONER, Impact::MARKED_LATER, Impact::EVICTED_SOONER})
       End(story, type, postings);
+    story.lead.reset();
     StopKeeping(story, postings);
     if (story.kept_on_trust) {
       Recast(story, Impact::KEPT, Impact::WRONGLY_KEPT, std::exchange(story.was_kept_for, {}),
@@ -214,20 +213,34 @@ void PodStories::OnShownDead(Postings& postings) {
   }
 }
 
-void PodStories::OnHeard(const NodeSnapshot& node, Postings& postings) {
+void PodStories::OnHeard(Postings& postings) {
   constexpr std::array<std::pair<Type, Type>, 3> kHindsight = {
       {{Impact::MARKED_SOONER, Impact::WRONGLY_MARKED},
        {Impact::EVICTED_SOONER, Impact::WRONGLY_EVICTED},
        {Impact::MARKED_LATER, Impact::KEPT}}};
   inherited_ = false;
   for (auto& [uid, story] : stories_) {
-    if (story.withdrawn && Answers(node)) End(story, Impact::MARKED_SOONER, postings);
+    // Its machine may have paused or rebooted, and the pod with it.
+    if (story.withdrawn) EndLead(story, postings);
     for (const auto& [from, to] : kHindsight)
       Recast(story, from, to, End(story, from, postings), postings);
     if (!story.running.contains(Impact::UNREADY)) End(story, Impact::KEPT, postings);
     story.mark_due = kNever;
     story.was_kept_for.reset();
   }
+}
+
+void PodStories::OnPathAtFault(Postings& postings) {
+  for (auto& [uid, story] : stories_) {
+    EndLead(story, postings);
+    Recast(story, Impact::MARKED_SOONER, Impact::WRONGLY_MARKED, std::exchange(story.lead, {}),
+           postings);
+  }
+}
+
+void PodStories::EndLead(Story& story, Postings& postings) const {
+  if (const std::optional<Duration> time = End(story, Impact::MARKED_SOONER, postings))
+    story.lead = time;
 }
 
 void PodStories::EndAll(Postings& postings) {

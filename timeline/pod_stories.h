@@ -30,7 +30,9 @@ class PodStories {
   // The node has rebooted or been deleted, so the pods that were kept on trust were dead.
   void OnShownDead(Postings& postings);
   // The node is no longer failing, so marks and evictions that only we would have made were wrong.
-  void OnHeard(const model::NodeSnapshot& node, Postings& postings);
+  void OnHeard(Postings& postings);
+  // The machine only seemed lost, so its withdrawals were wrong.
+  void OnPathAtFault(Postings& postings);
   void EndAll(Postings& postings);
 
   bool any_unready() const;
@@ -47,6 +49,7 @@ class PodStories {
     bool withdrawn = false;
     bool kept_on_trust = false;  // by a hold or a pause, and not by a check
     std::optional<Duration> was_kept_for;
+    std::optional<Duration> lead;  // over the built-in controller, once that has stopped growing
   };
 
   Story& StoryOf(const kube::Pod& pod);
@@ -59,6 +62,7 @@ class PodStories {
                      const model::NodeSnapshot& node, Postings& postings);
   void Inherit(const model::NodeSnapshot& node, Instant now);
   void FollowWhatWeWouldDo(Story& story, const model::NodeSnapshot& node, Postings& postings) const;
+  void EndLead(Story& story, Postings& postings) const;
   void Keep(Story& story, Postings& postings) const;
   void StopKeeping(Story& story, Postings& postings) const;
 

@@ -15,7 +15,7 @@ namespace {
 
 // After a node is well, for its kubelet to make its pods ready.
 constexpr Duration kPodsFollowWithin = 2min;
-// After a start, for probes to show which ready pods are dead.
+// After a start or a heartbeat, for probes to show what became of the machines.
 constexpr Duration kProbesReportWithin = 3s;
 
 Entry::Actor ActorOf(const Fact& fact, bool dry_run) {
@@ -62,7 +62,8 @@ std::vector<Posting> Recorder::Observe(const model::ClusterSnapshot& cluster, Up
                     .wall = cluster.published_wall,
                     .dry_run = cluster.replica.dry_run,
                     .margin = model::FlagGrace{cluster.grace_period}.comparison_margin(),
-                    .upstreams_grace = cluster.built_in.grace_period,
+                    .upstreams_grace = cluster.replica.companion ? cluster.built_in.grace_period
+                                                                 : cluster.grace_period,
                     .all_left_alone = cluster.hold.state == model::HoldSnapshot::State::kActive ||
                                       (cluster.pause && !cluster.pause->evictions_only)};
   const bool was_loaded = loaded_at_ != kNever;
@@ -137,6 +138,9 @@ void Recorder::OnNode(const model::NodeChange& change, std::span<const Fact> fac
     if (fact.kind == Fact::Kind::kPodEvicted) pods.OnEvicted(*fact.pod, before, node, postings);
     if (fact.kind == Fact::Kind::kPodEvicted || fact.kind == Fact::Kind::kPodRemoved)
       fares_.OnTakenAway(*fact.pod);
+    if (fact.kind != Fact::Kind::kPathAtFault) continue;
+    fares_.OnPathAtFault(name);
+    pods.OnPathAtFault(postings);
   }
   if (!troubled) return;
   if (change.deleted || before.node->system.boot_id != node.node->system.boot_id)
@@ -147,7 +151,7 @@ void Recorder::OnNode(const model::NodeChange& change, std::span<const Fact> fac
   }
   known->second.latest = change.snapshot;
   if (before.pods != node.pods) pods.OnPods(before, node, postings);
-  if (before.failing && !node.failing) pods.OnHeard(node, postings);
+  if (before.failing && !node.failing) pods.OnHeard(postings);
   Follow(known->second, postings);
 }
 
@@ -159,7 +163,7 @@ bool Recorder::Follow(Trouble& trouble, Postings& postings) {
   const bool well = !node.failing && node.shield == model::ShieldReason::kNone;
   trouble.well_since = well ? std::min(trouble.well_since, postings.now) : kNever;
   const bool follows = trouble.pods.any_unready() || !node.steps.empty();
-  if (postings.now < After(trouble.well_since, follows ? kPodsFollowWithin : kFollowInterval))
+  if (postings.now < After(trouble.well_since, follows ? kPodsFollowWithin : kProbesReportWithin))
     return false;
   trouble.pods.EndAll(postings);
   return true;

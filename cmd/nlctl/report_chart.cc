@@ -130,8 +130,8 @@ Html Ruler(const Axis& axis) {
   for (const Seconds tick : axis.Ticks()) {
     const double x = axis.PercentAt(tick);
     const std::string text = DateAndTime(TimestampOf(tick));
-    const std::string_view anchor = x < 10 ? "start" : (x > 90 ? "end" : "middle");
-    labels += Fill(R"(<text x="{}" y="12" text-anchor="{}">{}</text>)", x, anchor,
+    if (x < 9 || x > 91) continue;  // its label would be cut off
+    labels += Fill(R"(<text x="{}" y="12" text-anchor="middle">{}</text>)", x,
                    text.ends_with("00:00:00") ? text.substr(0, text.find(' '))
                                               : text.substr(text.find(' ') + 1));
   }

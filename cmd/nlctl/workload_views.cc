@@ -64,9 +64,9 @@ std::string NodesLine(const Status::NodeCounts& nodes) {
 }
 
 std::string PolicyLine(const Status& status) {
-  if (!status.has_policy_time()) return "none";
-  return fmt::format("{}{}{}, loaded {}", Count(status.pools_size(), "pool"),
-                     status.pools().empty() ? "" : ": ", Some(status.pools(), status.pools_size()),
+  if (status.pools().empty()) return "none, so every node has the defaults";
+  return fmt::format("{}: {}, loaded {}", Count(status.pools_size(), "pool"),
+                     Some(status.pools(), status.pools_size()),
                      Ago(status.policy_time(), status.replica()));
 }
 

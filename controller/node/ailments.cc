@@ -10,12 +10,10 @@ namespace nlc::controller {
 
 using model::CheckResult;
 
-// A kubelet that only fell silent may have left its pods running for any part of that time.
 void Ailments::OnReboot(Instant now) {
   absence_.rebooted = true;
-  if (absence_.died_at == kNever && absence_.pods != nullptr)
-    absence_.died_at =
-        absence_.port_closed ? absence_.first_sign : std::min(absence_.ended_at, now);
+  if (absence_.pods != nullptr)
+    absence_.died_at = std::min({absence_.died_at, absence_.ended_at, now});
 }
 
 void Ailments::OnTime(const Kubelet& kubelet, const Pods& pods, Instant now, Evidence& evidence) {
@@ -32,8 +30,9 @@ void Ailments::OnTime(const Kubelet& kubelet, const Pods& pods, Instant now, Evi
   for (uint32_t index = 0; index < pods.list().size(); ++index) {
     model::AilingPod ailment = Diagnose(pods.list()[index].pod, evidence);
     ailment.pod = index;
-    if (ailment.doubted_since != kNever) ailing_.push_back(ailment);
-    any_harm_ |= ailment.dead_since != kNever;
+    if (ailment.doubted_since == kNever) continue;
+    ailing_.push_back(ailment);
+    any_harm_ |= ailment.dead_since != kNever || absence_.died_at != kNever;
   }
 }
 
@@ -42,52 +41,46 @@ void Ailments::FollowAbsence(const Kubelet& kubelet, const Pods& pods, Instant n
   const MachineEvidence& machine = evidence.machine;
   const bool lost =
       evidence.Reached(std::min(machine.lost_to_two_since, machine.lost_unopposed_from), now);
+  // The machine went some time after the last keep-alive that it answered.
+  const Instant lost_since = After(machine.lost_since, -500ms);
   const bool silent = evidence.Reached(kubelet.in_doubt_from, now);
   // A paused machine that goes on has its old connections.
   if (machine.outlived_loss && !absence_.rebooted) absence_.died_at = kNever;
   const bool awaits_kubelet = !absence_.rebooted && absence_.died_at != kNever &&
                               absence_.ended_at == kNever &&
                               kubelet.last_heard <= After(absence_.died_at, model::kWatchSkew);
-  if (!lost && !silent && !awaits_kubelet && machine.finding != model::Finding::kSilentSinceStart) {
-    if (absence_.pods == nullptr) return;
+  if (lost || silent || awaits_kubelet || machine.finding == model::Finding::kSilentSinceStart) {
+    if (absence_.pods == nullptr || absence_.ended_at != kNever) {
+      const Instant known = lost ? lost_since : machine.port_closed_at;
+      absence_ = {.doubted_since = known != kNever ? known : kubelet.last_heard,
+                  .first_sign = std::min({known, kubelet.in_doubt_from, now})};
+    }
+    absence_.pods = pods.Share();
+  } else if (absence_.pods != nullptr) {
     absence_.ended_at = std::min(absence_.ended_at, now);
     if (evidence.Reached(After(absence_.ended_at, model::kKubeletReportsWithin), now))
       absence_ = {};
-    return;
   }
+  if (absence_.pods == nullptr) return;
 
-  if (absence_.pods == nullptr || absence_.ended_at != kNever) {
-    const Instant known = lost ? machine.lost_since : machine.port_closed_at;
-    absence_ = {.doubted_since = known != kNever ? known : kubelet.last_heard,
-                .first_sign = std::min({known, kubelet.in_doubt_from, now})};
-  }
-  absence_.pods = pods.Share();
-  absence_.port_closed |= machine.port_closed_at != kNever;
-  const auto any_check = [&](CheckResult result) {
-    return std::ranges::any_of(evidence.checks,
-                               [&](const auto& check) { return check.second.result == result; });
-  };
-  if (std::exchange(absence_.check_passes, any_check(CheckResult::kPassing)))
-    absence_.first_sign = absence_.doubted_since = now;
-  // A machine that shuts down stops its pods first. Their checks end with its loss.
-  absence_.check_failed =
-      !absence_.check_passes && (absence_.check_failed || any_check(CheckResult::kFailing) ||
-                                 any_check(CheckResult::kFailingAlone));
-  Instant& died_at = absence_.died_at;
-  if (lost)
-    died_at = std::min(
-        {died_at, machine.lost_since, absence_.check_failed ? absence_.first_sign : kNever});
+  if (lost) absence_.died_at = std::min(absence_.died_at, lost_since);
   if (silent && evidence.is_off())
-    died_at = std::min(died_at, std::max(evidence.power.since, kubelet.last_heard));
+    absence_.died_at =
+        std::min(absence_.died_at, std::max(evidence.power.since, kubelet.last_heard));
+  for (auto& [uid, checked] : absence_.checked) {
+    if (std::exchange(checked.passes, false)) checked.served_until = now;
+  }
+  for (const auto& [uid, check] : evidence.checks) {
+    if (check.result == CheckResult::kCannotCheck) continue;
+    Checked& checked = absence_.checked[uid];
+    checked.passes = check.result == CheckResult::kPassing;
+    checked.has_failed = !checked.passes;
+  }
 }
 
 model::AilingPod Ailments::Diagnose(const kube::PodRef& pod, const Evidence& evidence) const {
   constexpr model::AilingPod kWell = {.doubted_since = kNever, .dead_since = kNever};
-  const auto dead_since = [this](Instant since) {
-    return model::AilingPod{.doubted_since = std::min(absence_.doubted_since, since),
-                            .dead_since = since};
-  };
-  if (!model::IsReady(*pod)) return kWell;
+  if (!model::IsReady(*pod) && !pod->withdrawn) return kWell;
   if (network_down_since_ != kNever && !pod->host_network)
     return {.doubted_since = network_down_since_, .dead_since = network_down_since_};
   const bool away = absence_.ended_at == kNever;
@@ -98,16 +91,23 @@ model::AilingPod Ailments::Diagnose(const kube::PodRef& pod, const Evidence& evi
   if (absence_.pods == nullptr || (!away && std::ranges::none_of(*absence_.pods, is_as_it_was)))
     return kWell;
 
-  const CheckEvidence check = evidence.CheckOf(*pod);
+  const CheckResult check = evidence.CheckOf(*pod).result;
   const bool died = absence_.died_at != kNever;
-  if (check.result == CheckResult::kPassing && !evidence.machine.is_lost()) return kWell;
-  if (died && (away || absence_.rebooted || check.result == CheckResult::kFailing))
-    return dead_since(absence_.died_at);
+  if (check == CheckResult::kPassing && !evidence.machine.is_lost()) return kWell;
   // A check that only fails shows nothing, as a NetworkPolicy may keep us from the whole workload.
-  if (check.result == CheckResult::kFailingAlone)
-    return dead_since(std::min(check.since, absence_.first_sign));
-  if (!away && !died) return kWell;
-  return {.doubted_since = absence_.doubted_since, .dead_since = kNever};
+  const bool is_dead = check == CheckResult::kFailingAlone ||
+                       (died && (away || absence_.rebooted || check == CheckResult::kFailing));
+  if (!is_dead && !away && !died) return kWell;
+
+  const auto found = absence_.checked.find(pod->uid());
+  const Checked checked = found != absence_.checked.end() ? found->second : Checked();
+  // A machine that shuts down stops its pods first.
+  const Instant failed_at =
+      checked.has_failed ? std::max(absence_.first_sign, checked.served_until) : kNever;
+  const Instant dead_since = is_dead ? std::min(absence_.died_at, failed_at) : kNever;
+  return {
+      .doubted_since = std::min(dead_since, std::max(absence_.doubted_since, checked.served_until)),
+      .dead_since = dead_since};
 }
 
 }  // namespace nlc::controller

@@ -5,7 +5,10 @@
 #ifndef NLC_CONTROLLER_NODE_AILMENTS_H_
 #define NLC_CONTROLLER_NODE_AILMENTS_H_
 
+#include <functional>
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "base/time.h"
@@ -33,17 +36,21 @@ class Ailments {
   bool awaits_reports() const { return absence_.died_at != kNever; }
 
  private:
+  // What a pod's checks have shown. They end when the machine is lost.
+  struct Checked {
+    Instant served_until = kLongAgo;
+    bool passes = false;
+    bool has_failed = false;  // and has not passed since
+  };
   // From the first doubt of the kubelet or the machine, until the kubelet has had time to report.
   struct Absence {
     Instant doubted_since = kNever;
-    Instant first_sign = kNever;  // if the pods turn out to have died, this is when
-    Instant died_at = kNever;     // all of them, with the machine
+    Instant first_sign = kNever;  // that something is wrong
+    Instant died_at = kNever;     // all of the pods, with the machine
     Instant ended_at = kNever;
-    bool port_closed = false;
-    bool check_passes = false;
-    bool check_failed = false;  // and none has passed since
     bool rebooted = false;
-    std::shared_ptr<const model::PodList> pods;  // as they were when it ended
+    std::shared_ptr<const model::PodList> pods;           // as they were when it ended
+    std::map<std::string, Checked, std::less<>> checked;  // by uid
   };
 
   void FollowAbsence(const Kubelet& kubelet, const Pods& pods, Instant now, Evidence& evidence);

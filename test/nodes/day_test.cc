@@ -262,6 +262,7 @@ TEST_P(SlowDayTest, AnswersSayWhatClientsSaw) {
   ExpectDowntime(report, kSingle, single_caller.Stop(), 2);
   ExpectDowntime(report, kDatabase, database_caller.Stop(), 2);
   for (const Json& incident : report.at("incidents")) EXPECT_EQ(incident.at("nodeCount"), 1);
+  EXPECT_THAT(report.at("totals").dump(), Not(HasSubstr("WRONGLY")));
   for (const Json& history : report.at("workloads")) {
     if (history.at("workload") == "default/Deployment/web") {
       EXPECT_EQ(history.at("outageCount"), 0);

@@ -36,7 +36,7 @@ class Downtime final : public Checks {
           pod->workload.empty() ? "default/Pod/" + name
                                 : fmt::format("default/{}/{}", pod->owner_kind, pod->workload);
       samples_.try_emplace(workload);
-      if (!pod->deleted) pods[workload].push_back(pod);
+      if (!pod->deleted && pod->phase != "Failed") pods[workload].push_back(pod);
     }
     for (auto& [workload, samples] : samples_) samples.push_back(SampleOf(pods[workload]));
     const auto is_new = [&](const auto& process) {

@@ -48,6 +48,9 @@ model::ClusterSnapshot TroubledCluster() {
   cluster.findings[model::Finding::kBlind] = 3;
   cluster.findings_error = "forbidden";
   cluster.timeline.error = "forbidden";
+  cluster.timeline.hurts = std::make_shared<model::Hurts>(
+      model::Hurts{{"shop/Deployment/web", {model::Fare::kDown, kNow - 76s}},
+                   {"shop/Pod/bare", {model::Fare::kDown, kNow}}});
   cluster.replica.companion = true;
   cluster.built_in = {.contradiction = 20s,
                       .unattended_nodes = 5,
@@ -137,8 +140,9 @@ TEST(ScrapeTest, ReportsWhatTheSnapshotsHold) {
            "node_lifecycle_unattended_nodes 5",
            "node_lifecycle_nobody_acts 1",
            "node_lifecycle_timeline_failing 1",
-           "node_lifecycle_hurt_workloads 2",
+           "node_lifecycle_hurt_workloads 4",
            "node_lifecycle_down_workloads 1",
+           R"(node_lifecycle_workload_down_seconds{workload="shop/Deployment/web"} 76)",
            "node_lifecycle_shielded_nodes 6",
            "node_lifecycle_policy_keys_ignored 2",
            R"(node_lifecycle_write_refused{write="pod_status"} 1)",

@@ -67,7 +67,8 @@ TEST_F(CommandsTest, PrintsTables) {
   EXPECT_EQ(Nlctl({"nodes"}),
             "NAME          STATUS           ZONE   HEARD    PODS   NEXT\n"
             "dead          Unknown          a      2h ago   2      evict pods in 3h\n"
-            "paused-node   Unknown,Paused   a      2h ago   0      taint (node pause)\n");
+            "paused-node   Unknown,Paused   a      2h ago   0      taint the node once the node's "
+            "pause ends\n");
   EXPECT_EQ(Nlctl({"pods", "dead"}),
             "NAMESPACE   NAME    STATUS            EVICTION   TAINT\n"
             "default     agent   Ready             <none>     <none>\n"
@@ -144,7 +145,7 @@ TEST_F(CommandsTest, SaysNeverForAPoolThatNeverEvicts) {
   Draft node("dead", kube::ConditionStatus::kUnknown);
   node.steps = {{Step::kEvictPods, kNever, Obstacle::kPolicyNever, 2}};
   Publish({node});
-  EXPECT_THAT(Nlctl({"nodes"}), HasSubstr("evict pods never (policy)\n"));
+  EXPECT_THAT(Nlctl({"nodes"}), HasSubstr("evict pods only if the policy changes\n"));
   EXPECT_THAT(Nlctl({"explain", "dead"}), HasSubstr(": never\n"));
 }
 
