@@ -60,7 +60,7 @@ constexpr auto kMilestones = std::to_array<std::pair<Entry::Type, std::string_vi
     {Entry::HOLD_STARTED, "left alone by the hold"},
     {Entry::EVACUATION, "evacuated"},
     {Entry::FENCED, "fenced"},
-    {Entry::NODE_REBOOTED, "seen to have rebooted"},
+    {Entry::NODE_REBOOTED, "rebooted"},
     {Entry::MACHINE_REPLACED, "replaced"},
     {Entry::NODE_DELETED, "deleted"},
 });

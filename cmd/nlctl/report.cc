@@ -16,7 +16,7 @@ namespace {
 
 using v1::Period;
 
-constexpr size_t kMostDowntimes = 15;
+constexpr size_t kMostDowntimes = 10;
 constexpr size_t kMostWorkloadsOfAnIncident = 8;
 
 enum class Side : uint8_t { kNeither, kGain, kCost };
@@ -154,7 +154,7 @@ Report::Report(const v1::GetReportResponse& response) {
   });
   other_workloads = Join(
       {down == 0 && complete ? "No workload was down." : "",
-       unlisted > 0 ? fmt::format("{} had less downtime.", Count(unlisted, "more workload")) : "",
+       unlisted > 0 ? fmt::format("{} fared no worse.", Count(unlisted, "more workload")) : "",
        others > 0 ? fmt::format("{} lost some pods and went on serving.", Count(others, "workload"))
                   : "",
        complete ? "" : "Some downtime is not on record; the incidents below say where."},
@@ -170,8 +170,7 @@ Report::Report(const v1::GetReportResponse& response) {
       if (MeaningOf(total).side == side) comparison->sentences.push_back(Sentence(total, dry_run));
     }
     if (comparison->sentences.empty()) comparison->sentences = {"nothing"};
-    if (open && !comparison->sentences.back().ends_with("so far"))
-      comparison->sentences.back() += " so far";
+    if (open) comparison->heading += ", so far";
   }
   basis =
       dry_run

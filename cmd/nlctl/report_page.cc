@@ -15,7 +15,8 @@ Html Downtimes(const Report& report) {
   Html rows;
   for (const auto& [workload, in_all, longest, outages, remark] : report.downtimes) {
     rows += Fill("<tr><th>{} <em>{}</em></th><td><b>{}</b></td><td>{}</td><td>{}</td></tr>",
-                 workload, remark, in_all, longest, outages);
+                 Html{absl::StrReplaceAll(Escape(workload), {{"/", "/<wbr>"}})}, remark, in_all,
+                 longest, outages);
   }
   const Html table = Fill(
       "<table><thead><tr><th>Workload</th><td>Down</td><td>Longest</td><td>Outages</td></tr></"

@@ -21,7 +21,7 @@ h1 { margin: 0; font-size: 1.7rem; line-height: 1.2; }
 h2, thead * { margin: 0; color: var(--soft); font-size: .75rem; font-weight: 700;
   letter-spacing: .04em; text-transform: uppercase; }
 h3 { margin: 0; font-size: 1.05rem; font-weight: 600; }
-p, ul, figure { margin: .3rem 0 0; padding: 0; list-style: none; }
+p, ul, figure { margin: .3rem 0 0; } ul { padding-left: 1.1rem; }
 .note, .legend, .lane p { color: var(--soft); font-size: .85rem; }
 article, section { margin: 1rem 0; padding: 1rem; background: var(--card);
   border: 1px solid var(--rule); border-radius: .6rem; }

@@ -64,9 +64,10 @@ void Ailments::FollowAbsence(const Kubelet& kubelet, const Pods& pods, Instant n
   if (absence_.pods == nullptr) return;
 
   if (lost) absence_.died_at = std::min(absence_.died_at, lost_since);
-  if (silent && evidence.is_off())
+  if (silent && evidence.is_off()) {
     absence_.died_at =
         std::min(absence_.died_at, std::max(evidence.power.since, kubelet.last_heard));
+  }
   for (auto& [uid, checked] : absence_.checked) {
     if (std::exchange(checked.passes, false)) checked.served_until = now;
   }

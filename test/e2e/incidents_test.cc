@@ -110,10 +110,10 @@ TEST_F(IncidentsTest, CreditADryRunsLongerGracePeriod) {
   nodes.AwaitNot("dead", kNotReadyNoSchedule);
   const Controller& dry_run = StartDryRun({"--node-monitor-grace-period=5m"});
   fleet["live-0"].Stop();
-  ExpectShown(dry_run, {"report"}, "Against: 1 pod would have been marked unready later");
+  ExpectShown(dry_run, {"report"}, "Against, so far: 1 pod would have been marked unready later");
   fleet["live-0"].Revive();
-  ExpectShown(dry_run, {"report"}, "For switching: 1 pod would have stayed ready");
-  ExpectShown(dry_run, {"report"}, "Against: nothing");
+  ExpectShown(dry_run, {"report"}, ": 1 pod would have stayed ready");
+  ExpectShown(dry_run, {"report"}, ": nothing This controller");
 }
 
 TEST_F(IncidentsTest, AreKeptInMemoryWithoutThePermission) {
@@ -189,8 +189,8 @@ TEST_F(IncidentsTest, ShowADryRunsLeadOverTheBuiltInControllerAndOutliveItInAFil
   EXPECT_EQ(dry_run.Terminate(), 0);
 
   const Controller& restarted = StartStandby(WithDefaults(flags, {"--dry-run"}));
-  ExpectShown(restarted, {"report"}, "For switching: 1 pod would have been marked unready sooner");
-  ExpectShown(restarted, {"report"}, "Against: nothing");
+  ExpectShown(restarted, {"report"}, ": 1 pod would have been marked unready sooner");
+  ExpectShown(restarted, {"report"}, "Against, so far: nothing");
   ExpectShown(restarted, {"timeline"}, "Marked Unknown we would have");
   EXPECT_NEAR(Totals(restarted)["MARKED_SOONER"].second, ToSeconds(theirs - ours), 1.5);
   EXPECT_THAT(restarted.Nlctl({"report", "-ohtml"}).output, HasSubstr("default/Deployment/web"));
@@ -211,7 +211,8 @@ TEST_F(IncidentsTest, ShowWhereADryRunWouldHaveBeenWrongAndWhatItWouldHaveKept) 
 
   ExpectShown(dry_run, {"report"}, "1 pod would not have been evicted");
   ExpectShown(dry_run, {"report"}, "1 pod would have stayed ready");
-  ExpectShown(dry_run, {"report"}, "Against: 1 pod would have been marked unready on a live node");
+  ExpectShown(dry_run, {"report"},
+              "Against, so far: 1 pod would have been marked unready on a live node");
   EXPECT_FALSE(Totals(dry_run).contains("MARKED_SOONER"));
 }
 

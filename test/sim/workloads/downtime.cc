@@ -148,9 +148,10 @@ class Downtime final : public Checks {
           std::span(samples).subspan(i - kMargin, 2 * kMargin + 1);
       const Instant time = samples[i].time;
       if (samples[i].served) last_served = time;
-      for (size_t next = i; next_served < time; ++next)
+      for (size_t next = i; next_served < time; ++next) {
         next_served =
             next == samples.size() ? now() : (samples[next].served ? samples[next].time : kStart);
+      }
       const bool is_reported = IsReportedDown(time, history);
       if (is_reported && !coverage_.Excuses("false-downtime",
                                             std::ranges::any_of(around, &Sample::is_misleading) ||

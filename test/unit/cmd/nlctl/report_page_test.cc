@@ -158,7 +158,7 @@ TEST(ReportPageTest, TellsEachIncidentInOneSentence) {
               testing::AllOf(
                   testing::HasSubstr("and 297 more were lost at 23:58:20, and 300 are still down."),
                   testing::HasSubstr("The chart leaves out 296 nodes."),
-                  testing::HasSubstr("came back so far")));
+                  testing::HasSubstr("Against, so far")));
 }
 
 TEST(ReportPageTest, FitsAPhoneIsLightOrDarkFetchesNothingAndKeepsTextText) {
@@ -182,7 +182,7 @@ TEST(ReportPageTest, FitsAPhoneIsLightOrDarkFetchesNothingAndKeepsTextText) {
         {"overlaps", 0},
         {"hiddenNames", 0},
         {"lanes", 19 * 2 + 4 + 8},
-        {"rows", 15},
+        {"rows", 10},
         {"showsTheNewDay", true},
         {"intruders", 0},
         {"requests", 0},
