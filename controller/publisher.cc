@@ -28,6 +28,7 @@ model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook,
           .overdue = outlook.overdue,
           .failing = outlook.overdue || node.is_unknown() || node.readiness().has_failed() ||
                      node.ailments().any_harm(),
+          .unsettled = node.ailments().is_unsettled(),
           .drained = node.is_drained(),
           .waiting_since = outlook.waiting_since,
           .steps = outlook.steps,
@@ -49,10 +50,10 @@ model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook,
 }
 
 auto AllButHeartbeat(const model::NodeSnapshot& s) {
-  return std::tie(s.node, s.pool, s.overdue, s.failing, s.drained, s.ailing_pods, s.waiting_since,
-                  s.steps, s.last_error, s.pause, s.void_pause, s.void_proofs, s.pods, s.countdowns,
-                  s.pod_steps, s.blocked_pods, s.spared_pods, s.pods_left_unready, s.machine,
-                  s.shield, s.beyond_shield);
+  return std::tie(s.node, s.pool, s.overdue, s.failing, s.unsettled, s.drained, s.ailing_pods,
+                  s.waiting_since, s.steps, s.last_error, s.pause, s.void_pause, s.void_proofs,
+                  s.pods, s.countdowns, s.pod_steps, s.blocked_pods, s.spared_pods,
+                  s.pods_left_unready, s.machine, s.shield, s.beyond_shield);
 }
 
 }  // namespace

@@ -101,8 +101,9 @@ struct NodeSnapshot {
   Instant last_heard;
   Instant deadline = kNever;  // of the verdict; kNever once the node is Unknown
   bool overdue = false;
-  bool failing = false;  // overdue, Unknown, not Ready after it had been, or with dead pods
-  bool drained = false;  // so that its going away is planned work
+  bool failing = false;    // overdue, Unknown, not Ready after it had been, or with dead pods
+  bool unsettled = false;  // its kubelet is in doubt, or has been within the last minute
+  bool drained = false;    // so that its going away is planned work
   // Its zone serves waiting nodes in the order of this time, then of their names.
   Instant waiting_since = kNever;
   std::vector<PendingStep> steps;  // the most pressing first; empty if nothing is to be done

@@ -73,10 +73,15 @@ void Fares::OnNode(const model::NodeChange& change, Instant now) {
     pods.Add(old.pods, -1);
     pods.Add(share.pods, +1);
     const int has = pods.may_serve() + pods.victims;
+    const bool is_down = pods.may_serve() == 0;
     if (pods.all == 0) pods_.erase(workload);
 
     const bool stopped = share.pods.may_serve() < old.pods.may_serve();
-    const bool is_hit = harms && (stopped || share.pods.victims > 0 || share.pods.doubted > 0);
+    // A kubelet that restarts marks its pods unready until it has checked them again.
+    const bool is_rechecked =
+        node.unsettled && stopped && is_down && share.pods.all == old.pods.all;
+    const bool is_hit =
+        is_rechecked || (harms && (stopped || share.pods.victims > 0 || share.pods.doubted > 0));
     if (!is_hit && !watches_.contains(workload)) continue;
     Watch& watch = watches_[workload];
     // Without an ailment, only the moment of the change says when a pod stopped.

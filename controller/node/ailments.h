@@ -32,6 +32,8 @@ class Ailments {
   const std::vector<model::AilingPod>& pods() const { return ailing_; }
   // Whether a pod is dead, or has been marked, and the kubelet has not dealt with that yet.
   bool any_harm() const { return any_harm_; }
+  // Whether the kubelet is in doubt, or has been lately.
+  bool is_unsettled() const { return absence_.pods != nullptr; }
   // Whether the pods seem to have died with the machine, and the kubelet may have yet to say so.
   bool awaits_reports() const { return absence_.died_at != kNever; }
 

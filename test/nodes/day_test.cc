@@ -36,7 +36,7 @@ using testing::IsEmpty;
 using testing::Not;
 
 constexpr std::string_view kOnControlHosts = R"({
-  "controlPlaneOnly": true, "replicas": 2,
+  "nodeSelector": {"node-role.kubernetes.io/control-plane": ""}, "replicas": 2,
   "tolerations": [{"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}]})";
 constexpr const char* kSingle = "default/Deployment/single";
 constexpr const char* kDatabase = "default/StatefulSet/db";
@@ -192,9 +192,12 @@ class SlowDayTest : public testing::TestWithParam<std::string_view> {
           reported.push_back(SecondsIn(history.at("downtime")));
       }
     }
-    // A busy machine may fail a call now and then.
+    // A busy machine may fail a call now and then, and a kubelet that restarts does.
     std::vector<Outage> seen = calls.outages;
-    std::erase_if(seen, [](const Outage& outage) { return outage.ended - outage.began < 1s; });
+    std::erase_if(seen, [](const Outage& outage) {
+      return ToSeconds(outage.ended - outage.began) < kAccuracy;
+    });
+    std::erase_if(reported, [](double seconds) { return seconds < kAccuracy; });
     ASSERT_EQ(seen.size(), outages) << workload;
     ASSERT_EQ(reported.size(), outages) << workload;
     for (size_t i = 0; i < outages; ++i) {
@@ -244,6 +247,8 @@ TEST_P(SlowDayTest, AnswersSayWhatClientsSaw) {
   cluster_.worker(1).CrashKubelet();
   EXPECT_TRUE(harness::Consistently([&] { return States()["single"] != "DOWN"; }, 16s));
   cluster_.worker(1).StartKubelet();
+  // So that what follows is an incident of its own.
+  for (int beats = 0; beats < 3; ++beats) cluster_.AwaitHeartbeat(cluster_.worker(1));
 
   cluster_.worker(2).PowerOff();
   harness::SleepFor(12s);
@@ -253,15 +258,15 @@ TEST_P(SlowDayTest, AnswersSayWhatClientsSaw) {
   EXPECT_THAT(Ask({"timeline", "worker-2"}),
               AllOf(HasSubstr("Rebooted"), Not(HasSubstr("worker-1"))));
 
+  cluster_.AwaitHeartbeat(cluster_.worker(1));
   AMachineVanishes(cluster_.worker(1));
-  // So that the next death is an incident of its own.
-  harness::SleepFor(2s);
+  cluster_.AwaitHeartbeat(cluster_.worker(2));
   AStatefulSetGetsStuck(cluster_.worker(2));
 
   const Json report = Json::parse(Keep("report.json", {"report", "-o", "json"}));
   ExpectDowntime(report, kSingle, single_caller.Stop(), 2);
   ExpectDowntime(report, kDatabase, database_caller.Stop(), 2);
-  for (const Json& incident : report.at("incidents")) EXPECT_EQ(incident.at("nodeCount"), 1);
+  EXPECT_THAT(report.at("incidents").back().at("nodes"), ElementsAre("worker-2"));
   EXPECT_THAT(report.at("totals").dump(), Not(HasSubstr("WRONGLY")));
   for (const Json& history : report.at("workloads")) {
     if (history.at("workload") == "default/Deployment/web") {

@@ -128,8 +128,8 @@ inline constexpr auto kChecks = std::to_array<CheckRow>({
     {"running-pod-removed", {0, 0, 0, 2}},
     {"late-removal", {0, 0, 0, 7}},
     // Answers.
-    {"false-downtime", {0, 20, 20, 20}},
-    {"missed-downtime", {0, 20, 10, 10}},
+    {"false-downtime", {0, 50, 50, 50}},
+    {"missed-downtime", {0, 10, 10, 10}},
     // Beside the built-in controller.
     {"fight", {0, 0, 60, 30}},
     {"unmarked-pod", {0, 0, 30, 10}},

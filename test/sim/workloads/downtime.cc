@@ -63,7 +63,9 @@ class Downtime final : public Checks {
     Instant time;
     bool served = false;         // a pod that serves is in its Services
     bool is_misleading = false;  // such a pod may look dead from where the replicas are
-    bool is_evident = false;     // none does, and the replicas can see that a node is the reason
+    bool is_obscure =
+        false;  // a probe may be shown wrong, which casts doubt on what it found before
+    bool is_evident = false;  // none does, and the replicas can see that a node is the reason
   };
 
   Sample SampleOf(const std::vector<ObjectRef>& pods) const {
@@ -73,8 +75,10 @@ class Downtime final : public Checks {
       const PodFacts& facts = facts_.OfPod(*pod);
       const bool serves = IsReady(*pod) && facts.serving.on() && !node.pod_network_down.on();
       sample.served |= serves;
+      sample.is_obscure |= node.obscure.on();
       sample.is_misleading |= serves && Misleads(*pod);
-      const bool is_marked = HasOurMark(*pod) && node.mute.on() && !node.deleted.on();
+      const bool is_marked =
+          HasOurMark(*pod) && node.mute.on() && !node.deleted.AtAnyTimeSince(truth_.StoredAt(*pod));
       sample.is_evident &= is_marked || (IsReady(*pod) && IsPlainlyGone(pod->node));
     }
     return sample;
@@ -84,8 +88,14 @@ class Downtime final : public Checks {
     const NodeFacts& node = facts_.Of(pod.node);
     // What the kubelet says next corrects a wrong belief.
     const Instant since = std::min(truth_.LastHeard(NodeOf(pod), now()), now() - 15s);
-    // A real kubelet starts no pod after a reboot without writing its status. This one may.
-    if (node.off.AtAnyTimeSince(truth_.StoredAt(pod))) return true;
+    // A real kubelet starts no pod after a reboot until it has reported that pod unready.
+    if (node.off.AtAnyTimeSince(truth_.StoredAt(pod)) ||
+        (node.off.AtAnyTimeSince(node.mute.began()) &&
+         node.mute.AtAnyTimeSince(std::max(now() - 65s, After(node.off.until(), 10s)))))
+      return true;
+    // A pause that ends with the kubelet's port closed looks like a reboot.
+    if (node.gone.AtAnyTimeSince(since) && !node.listening.EverSince(node.gone.began()))
+      return true;
     return node.obscure.AtAnyTimeSince(since) || node.proven.AtAnyTimeSince(since) ||
            node.deleted.AtAnyTimeSince(since) || node.pod_network_down.AtAnyTimeSince(since) ||
            facts_.OfPod(pod).hidden.AtAnyTimeSince(since) ||
@@ -142,15 +152,15 @@ class Downtime final : public Checks {
                const v1::WorkloadHistory& history) const {
     constexpr auto kMargin = static_cast<size_t>(kAccuracy / kSampleInterval);
     Instant last_served = kStart;
-    Instant next_served = kStart;
+    Instant last_obscure = kLongAgo;
+    size_t next = 0;  // the first sample from now on at which it serves
     for (size_t i = kMargin; i + kMargin < samples.size(); ++i) {
       const std::span<const Sample> around =
           std::span(samples).subspan(i - kMargin, 2 * kMargin + 1);
       const Instant time = samples[i].time;
       if (samples[i].served) last_served = time;
-      for (size_t next = i; next_served < time; ++next) {
-        next_served =
-            next == samples.size() ? now() : (samples[next].served ? samples[next].time : kStart);
+      for (; next < i || (next + 1 < samples.size() && !samples[next].served); ++next) {
+        if (samples[next].is_obscure) last_obscure = samples[next].time;
       }
       const bool is_reported = IsReportedDown(time, history);
       if (is_reported && !coverage_.Excuses("false-downtime",
@@ -160,7 +170,8 @@ class Downtime final : public Checks {
           Fail("false-downtime", "is reported down", time, workload, history);
       }
       if (std::ranges::all_of(around, &Sample::is_evident) &&
-          !coverage_.Excuses("missed-downtime", !WasWatched(last_served, next_served))) {
+          !coverage_.Excuses("missed-downtime", last_obscure >= time ||
+                                                    !WasWatched(last_served, samples[next].time))) {
         if (!coverage_.Judge("missed-downtime", is_reported))
           Fail("missed-downtime", "is not reported down", time, workload, history);
       }
