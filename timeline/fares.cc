@@ -68,35 +68,34 @@ void Fares::OnNode(const model::NodeChange& change, Instant now) {
 
   for (const auto& [workload, old] : before) {
     const Share share = after.contains(workload) ? after.at(workload) : Share();
-    Pods& pods = pods_[workload];
+    auto& [pods, stopped_at] = workloads_[workload];
     const int had = pods.may_serve() + pods.victims;
     pods.Add(old.pods, -1);
     pods.Add(share.pods, +1);
-    const int has = pods.may_serve() + pods.victims;
-    const bool is_down = pods.may_serve() == 0;
-    if (pods.all == 0) pods_.erase(workload);
-
     const bool stopped = share.pods.may_serve() < old.pods.may_serve();
-    // A kubelet that restarts marks its pods unready until it has checked them again.
-    const bool is_rechecked =
-        node.unsettled && stopped && is_down && share.pods.all == old.pods.all;
-    const bool is_hit =
-        is_rechecked || (harms && (stopped || share.pods.victims > 0 || share.pods.doubted > 0));
-    if (!is_hit && !watches_.contains(workload)) continue;
-    Watch& watch = watches_[workload];
     // Without an ailment, only the moment of the change says when a pod stopped.
     const bool stopped_now =
-        share.dead_since == kLongAgo && (stopped || (watch.had == 0 && share.pods.victims > 0));
-    watch.died_at = std::max(watch.died_at, stopped_now ? now : share.dead_since);
-    watch.doubted_at = std::max({watch.doubted_at, share.doubted_since,
-                                 stopped_now && old.pods.doubted == 0 ? now : kLongAgo});
-    if (is_hit) watch.had = std::max({watch.had, had, has});
-    if (is_hit && (stopped || watch.hurt.fare == Fare::kServing)) watch.culprit = node.node->name;
-    if (watch.first_culprit.empty()) watch.first_culprit = watch.culprit;
-    if (change.deleted && !node.drained) {
-      watch.is_owed_a_pod = IsReplacedElsewhere(workload);
-      watch.has_stray_pod = stopped;
+        share.dead_since == kLongAgo && (stopped || (share.pods.victims > 0 && old.pods.all == 0));
+    if (stopped_now) stopped_at = now;
+    // A kubelet that restarts marks its pods unready until it has checked them again.
+    const bool is_rechecked =
+        node.unsettled && stopped && pods.may_serve() == 0 && share.pods.all == old.pods.all;
+    const bool is_hit =
+        is_rechecked || (harms && (stopped || share.pods.victims > 0 || share.pods.doubted > 0));
+    if (is_hit || watches_.contains(workload)) {
+      Watch& watch = watches_[workload];
+      watch.died_at = std::max({watch.died_at, stopped_at, share.dead_since});
+      watch.doubted_at = std::max(
+          {watch.doubted_at, share.doubted_since, old.pods.doubted == 0 ? stopped_at : kLongAgo});
+      if (is_hit) watch.had = std::max({watch.had, had, pods.may_serve() + pods.victims});
+      if (is_hit && (stopped || watch.hurt.fare == Fare::kServing)) watch.culprit = node.node->name;
+      if (watch.first_culprit.empty()) watch.first_culprit = watch.culprit;
+      if (change.deleted && !node.drained) {
+        watch.is_owed_a_pod = IsReplacedElsewhere(workload);
+        watch.has_stray_pod = stopped;
+      }
     }
+    if (pods.all == 0) workloads_.erase(workload);
   }
 }
 
@@ -172,7 +171,7 @@ void Fares::Follow(const model::PodCounts& unbound_pods, Postings& postings) {
   model::Hurts hurts;
   for (auto entry = watches_.begin(); entry != watches_.end();) {
     auto& [workload, watch] = *entry;
-    const Pods pods = find(pods_, workload);
+    const Pods pods = find(workloads_, workload).pods;
     const int unbound = find(unbound_pods, workload);
     Instant since = FollowSize(pods.all + unbound, postings.now, watch);
     const Fare was = watch.hurt.fare;

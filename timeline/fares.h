@@ -47,6 +47,10 @@ class Fares {
     Instant doubted_since = kLongAgo;
     Instant dead_since = kLongAgo;
   };
+  struct Workload {
+    Pods pods;
+    Instant stopped_at = kLongAgo;  // when a pod last stopped serving, for whatever reason
+  };
   struct Watch {
     model::Hurt hurt;
     Symbol first_culprit;            // the node that began to hurt it
@@ -68,7 +72,7 @@ class Fares {
   static void TurnTo(model::Fare fare, Instant since, const Symbol& workload, Watch& watch,
                      Postings& postings);
 
-  absl::flat_hash_map<Symbol, Pods> pods_;
+  absl::flat_hash_map<Symbol, Workload> workloads_;
   std::map<Symbol, Watch, std::less<std::string_view>> watches_;
   std::shared_ptr<const model::Hurts> hurts_ = std::make_shared<const model::Hurts>();
 };

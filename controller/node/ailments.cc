@@ -68,14 +68,17 @@ void Ailments::FollowAbsence(const Kubelet& kubelet, const Pods& pods, Instant n
     absence_.died_at =
         std::min(absence_.died_at, std::max(evidence.power.since, kubelet.last_heard));
   }
-  for (auto& [uid, checked] : absence_.checked) {
-    if (std::exchange(checked.passes, false)) checked.served_until = now;
+  for (const auto& [pod, bound_at] : pods.list()) {
+    if (!model::IsReady(*pod)) absence_.seen[std::string(pod->uid())].was_unready = true;
+  }
+  for (auto& [uid, seen] : absence_.seen) {
+    if (std::exchange(seen.passes, false)) seen.served_until = now;
   }
   for (const auto& [uid, check] : evidence.checks) {
     if (check.result == CheckResult::kCannotCheck) continue;
-    Checked& checked = absence_.checked[uid];
-    checked.passes = check.result == CheckResult::kPassing;
-    checked.has_failed = !checked.passes;
+    Seen& seen = absence_.seen[uid];
+    seen.passes = check.result == CheckResult::kPassing;
+    seen.has_failed = !seen.passes;
   }
 }
 
@@ -85,11 +88,14 @@ model::AilingPod Ailments::Diagnose(const kube::PodRef& pod, const Evidence& evi
   if (network_down_since_ != kNever && !pod->host_network)
     return {.doubted_since = network_down_since_, .dead_since = network_down_since_};
   const bool away = absence_.ended_at == kNever;
-  // What the kubelet has written since it came back is true.
+  const auto found = absence_.seen.find(pod->uid());
+  const Seen seen = found != absence_.seen.end() ? found->second : Seen();
+  // The kubelet vouches for a pod that it has written since it came back, or has made ready again.
   const auto is_as_it_was = [&](const model::BoundPod& then) {
     return then.pod->uid() == pod->uid() && then.pod->version() == pod->version();
   };
-  if (absence_.pods == nullptr || (!away && std::ranges::none_of(*absence_.pods, is_as_it_was)))
+  if (absence_.pods == nullptr ||
+      (!away && (seen.was_unready || std::ranges::none_of(*absence_.pods, is_as_it_was))))
     return kWell;
 
   const CheckResult check = evidence.CheckOf(*pod).result;
@@ -100,14 +106,12 @@ model::AilingPod Ailments::Diagnose(const kube::PodRef& pod, const Evidence& evi
                        (died && (away || absence_.rebooted || check == CheckResult::kFailing));
   if (!is_dead && !away && !died) return kWell;
 
-  const auto found = absence_.checked.find(pod->uid());
-  const Checked checked = found != absence_.checked.end() ? found->second : Checked();
   // A machine that shuts down stops its pods first.
   const Instant failed_at =
-      checked.has_failed ? std::max(absence_.first_sign, checked.served_until) : kNever;
+      seen.has_failed ? std::max(absence_.first_sign, seen.served_until) : kNever;
   const Instant dead_since = is_dead ? std::min(absence_.died_at, failed_at) : kNever;
   return {
-      .doubted_since = std::min(dead_since, std::max(absence_.doubted_since, checked.served_until)),
+      .doubted_since = std::min(dead_since, std::max(absence_.doubted_since, seen.served_until)),
       .dead_since = dead_since};
 }
 

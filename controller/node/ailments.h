@@ -38,9 +38,10 @@ class Ailments {
   bool awaits_reports() const { return absence_.died_at != kNever; }
 
  private:
-  // What a pod's checks have shown. They end when the machine is lost.
-  struct Checked {
+  // What has been seen of a pod. Its checks end when the machine is lost, and their results too.
+  struct Seen {
     Instant served_until = kLongAgo;
+    bool was_unready = false;
     bool passes = false;
     bool has_failed = false;  // and has not passed since
   };
@@ -51,8 +52,8 @@ class Ailments {
     Instant died_at = kNever;     // all of the pods, with the machine
     Instant ended_at = kNever;
     bool rebooted = false;
-    std::shared_ptr<const model::PodList> pods;           // as they were when it ended
-    std::map<std::string, Checked, std::less<>> checked;  // by uid
+    std::shared_ptr<const model::PodList> pods;     // as they were when it ended
+    std::map<std::string, Seen, std::less<>> seen;  // by uid
   };
 
   void FollowAbsence(const Kubelet& kubelet, const Pods& pods, Instant now, Evidence& evidence);

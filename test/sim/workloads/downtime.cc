@@ -88,11 +88,8 @@ class Downtime final : public Checks {
     const NodeFacts& node = facts_.Of(pod.node);
     // What the kubelet says next corrects a wrong belief.
     const Instant since = std::min(truth_.LastHeard(NodeOf(pod), now()), now() - 15s);
-    // A real kubelet starts no pod after a reboot until it has reported that pod unready.
-    if (node.off.AtAnyTimeSince(truth_.StoredAt(pod)) ||
-        (node.off.AtAnyTimeSince(node.mute.began()) &&
-         node.mute.AtAnyTimeSince(std::max(now() - 65s, After(node.off.until(), 10s)))))
-      return true;
+    // A real kubelet starts no pod after a reboot without writing its status. This one may.
+    if (node.off.AtAnyTimeSince(truth_.StoredAt(pod))) return true;
     // A pause that ends with the kubelet's port closed looks like a reboot.
     if (node.gone.AtAnyTimeSince(since) && !node.listening.EverSince(node.gone.began()))
       return true;
