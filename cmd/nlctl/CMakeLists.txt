@@ -2,8 +2,6 @@ nlc_library(nlc_nlctl
   SOURCES
     client.cc
     commands.cc
-    dial_stdio.cc
-    heartbeat.cc
     incident_views.cc
     incident_words.cc
     inquiry.cc

@@ -1,18 +1,27 @@
 #include "cmd/nlctl/commands.h"
 
 #include <grpc/support/log.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <cerrno>
 #include <cstdlib>
+#include <cstring>
+#include <functional>
 #include <iostream>
+#include <string>
 #include <string_view>
+#include <thread>
 #include <utility>
 
 #include "base/status.h"
 #include "base/strings.h"
+#include "base/unique_fd.h"
 #include "cmd/nlctl/client.h"
-#include "cmd/nlctl/dial_stdio.h"
-#include "cmd/nlctl/heartbeat.h"
 #include "cmd/nlctl/inquiry.h"
 #include "policy/policy_file.h"
 
@@ -47,6 +56,90 @@ Exit CheckPolicy(const Invocation& invocation, const Terminal& terminal) {
                               kept->in_values ? "a values file that has " : "",
                               Count(static_cast<int>(file.policy.pools.size()), "pool"));
   return Exit::kDone;
+}
+
+// False at the end of either. Both block, so a write is whole.
+bool CopySome(int from, int to) {
+  std::array<char, 32768> buffer{};
+  const ssize_t size = read(from, buffer.data(), buffer.size());
+  return size > 0 && write(to, buffer.data(), size) == size;
+}
+
+// How the plugin reaches a replica that listens on a Unix socket. It copies bytes both ways between
+// standard input and output and "unix:PATH", until either side ends.
+absl::Status DialStdio(const std::string& server) {
+  constexpr std::string_view kScheme = "unix:";
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (!server.starts_with(kScheme))
+    return InvalidArgument("--server: {} is not unix:PATH", Quoted(server));
+  server.copy(address.sun_path, sizeof address.sun_path - 1, kScheme.size());
+  const UniqueFd replica(socket(AF_UNIX, SOCK_STREAM, 0));
+  if (connect(replica.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
+    return absl::UnavailableError(fmt::format("{}: {}", server, std::strerror(errno)));
+
+  std::array<pollfd, 2> sources = {{{STDIN_FILENO, POLLIN}, {replica.get(), POLLIN}}};
+  while (poll(sources.data(), sources.size(), -1) > 0) {
+    if (sources[0].revents != 0 && !CopySome(STDIN_FILENO, replica.get())) break;
+    if (sources[1].revents != 0 && !CopySome(replica.get(), STDOUT_FILENO)) break;
+  }
+  return absl::OkStatus();
+}
+
+void ReportBeat(const Invocation& invocation, const v1::HeartbeatResponse& response,
+                Output& output) {
+  if (!output.PrintJson(response)) {
+    output.table().Add(
+        {{fmt::format("Renewed the Lease of {}. The next renewal is due in {}.",
+                      invocation.argument, FormatDuration(ToDuration(response.interval())))}});
+    output.table().Flush();
+  }
+  if (!response.status_required()) return;
+  output.terminal().Tell(
+      "Warning: ", "the node is not Ready, and no heartbeat can make it so. Post its status:");
+  output.terminal().Tell(
+      "  ",
+      fmt::format(R"(kubectl patch node {0} --subresource=status -p '{{"status":{{"conditions":)"
+                  R"([{{"type":"Ready","status":"True","reason":"AgentReady","message":"",)"
+                  R"("lastHeartbeatTime":"{1}","lastTransitionTime":"{1}"}}]}}}}')",
+                  invocation.argument, FormatTime(WallClockNow())));
+}
+
+// `fail` prints an error, and gives its exit code. This may replace `client` with a new one.
+Exit SendHeartbeats(const Invocation& invocation, Client& client, Output& output,
+                    const std::function<Exit(const absl::Status&)>& fail) {
+  v1::HeartbeatRequest request;
+  request.set_node(invocation.argument);
+  if (!invocation.follow) {
+    const absl::StatusOr<v1::HeartbeatResponse> response = client.Call(request);
+    if (!response.ok()) return fail(response.status());
+    ReportBeat(invocation, *response, output);
+    return response->status_required() ? Exit::kStatusRequired : Exit::kDone;
+  }
+
+  // This prints only when the outcome changes, and ends only if the server refuses the heartbeat.
+  Duration interval = 1s;
+  Duration patience = invocation.connection.timeout;
+  std::string outcome;
+  while (true) {
+    client.set_timeout(patience);
+    const absl::StatusOr<v1::HeartbeatResponse> response = client.Call(request);
+    if (response.ok()) {
+      const std::string& state = v1::Node::State_Name(response->state());
+      if (std::exchange(outcome, state) != state) ReportBeat(invocation, *response, output);
+      interval = std::max<Duration>(ToDuration(response->interval()), 100ms);
+      // Waiting longer for a replica that hangs would use up the node's grace period.
+      patience = std::min(invocation.connection.timeout, std::max<Duration>(interval, 1s));
+    } else if (ExitFor(response.status()) == Exit::kNoAnswer) {
+      const std::string problem(Message(response.status()));
+      if (std::exchange(outcome, problem) != problem) fail(response.status());
+      interval = std::min<Duration>(interval, 2s);
+      // A new connection may reach another replica, and uses certificates that have rotated.
+      if (auto fresh = Client::Create(invocation.connection); fresh.ok()) client = *fresh;
+    } else {
+      return fail(response.status());
+    }
+    std::this_thread::sleep_for(interval);
+  }
 }
 
 // gRPC's log repeats what a call's status says, except that a certificate or a key is invalid.

@@ -13,12 +13,6 @@
 namespace nlc::nlctl {
 namespace {
 
-// The values that are parsed after CLI11 has finished.
-struct Durations {
-  std::string timeout = FormatDuration(Connection().timeout);
-  std::string period;
-};
-
 void DeclareCluster(CLI::App& app, Invocation& invocation) {
   for (const char* flag :
        {"--kubeconfig", "--context", "--cluster", "--user", "--token", "--as", "--as-group"}) {
@@ -30,12 +24,6 @@ void DeclareCluster(CLI::App& app, Invocation& invocation) {
   app.add_option("-n,--namespace", invocation.name_space,
                  "The controller's namespace, if it has to be said");
   app.add_option("--release", invocation.release, "Its Helm release, if there are several");
-}
-
-void DeclareServer(CLI::App& app, Connection& connection) {
-  app.add_option("-s,--server", connection.server, "A replica, as HOST:PORT or unix:PATH")
-      ->envname("NLCTL_SERVER")
-      ->capture_default_str();
 }
 
 void DeclareConnection(CLI::App& app, Connection& connection, std::string& timeout) {
@@ -55,8 +43,7 @@ void DeclareConnection(CLI::App& app, Connection& connection, std::string& timeo
 // Declares the commands, so that parsing fills in an Invocation.
 class Grammar {
  public:
-  Grammar(CLI::App& app, Invocation& invocation, std::string& period)
-      : app_(app), invocation_(invocation), period_(period) {}
+  Grammar(CLI::App& app, Invocation& invocation) : app_(app), invocation_(invocation) {}
 
   void DeclareAll() {
     DeclareWorkloadQuestions();
@@ -111,7 +98,10 @@ class Grammar {
       if (!period.ok()) return std::string(Message(period.status()));
       return *period > 0s ? "" : "it must be above 0";
     };
-    subcommand->add_option(name, period_, help)->type_name("DURATION")->check(check);
+    const auto set = [this](const std::string& text) { invocation_.period = *ParseDuration(text); };
+    subcommand->add_option_function<std::string>(name, set, help)
+        ->type_name("DURATION")
+        ->check(check);
   }
 
   // An empty shell variable must not turn the pause of a node into that of the cluster.
@@ -191,7 +181,6 @@ class Grammar {
 
   CLI::App& app_;
   Invocation& invocation_;
-  std::string& period_;
 };
 
 // What the last of `words` may become, in the form that kubectl expects of a plugin: a candidate on
@@ -244,7 +233,7 @@ std::string_view NameOf(Program program) {
 
 absl::StatusOr<Invocation> ParseInvocation(Program program, std::vector<std::string> arguments) {
   Invocation invocation{.program = program};
-  Durations durations;
+  std::string timeout = FormatDuration(invocation.connection.timeout);
   CLI::App app("Asks node-lifecycle-controller what is hurt, why, and what happens next.",
                std::string(NameOf(program)));
   app.fallthrough();
@@ -257,11 +246,14 @@ absl::StatusOr<Invocation> ParseInvocation(Program program, std::vector<std::str
   if (program == Program::kPlugin) {
     DeclareCluster(app, invocation);
   } else {
-    DeclareServer(app, invocation.connection);
+    app.add_option("-s,--server", invocation.connection.server,
+                   "A replica, as HOST:PORT or unix:PATH")
+        ->envname("NLCTL_SERVER")
+        ->capture_default_str();
   }
-  DeclareConnection(app, invocation.connection, durations.timeout);
+  DeclareConnection(app, invocation.connection, timeout);
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::Throw);
-  Grammar grammar(app, invocation, durations.period);
+  Grammar grammar(app, invocation);
   grammar.DeclareAll();
   app.footer(fmt::format(
       "Exit codes: 0 done, 1 refused or nobody acts, 2 bad usage, 3 no answer for now{}.",
@@ -286,9 +278,8 @@ absl::StatusOr<Invocation> ParseInvocation(Program program, std::vector<std::str
   if (invocation.command == Command::kForecast && invocation.nodes.empty() &&
       invocation.zone.empty() && invocation.selector.empty())
     return InvalidArgument("forecast needs a NODE, --zone or --selector");
-  if (!durations.period.empty()) invocation.period = *ParseDuration(durations.period);
   NLC_ASSIGN_OR_RETURN(invocation.connection.timeout,
-                       WithContext(ParseDuration(durations.timeout), "--request-timeout"));
+                       WithContext(ParseDuration(timeout), "--request-timeout"));
   NLC_RETURN_IF_ERROR(CheckConnection(invocation.connection));
   return invocation;
 }

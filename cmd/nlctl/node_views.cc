@@ -3,11 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <initializer_list>
-#include <iterator>
 #include <map>
-#include <utility>
-#include <vector>
 
 #include "absl/strings/match.h"
 #include "base/strings.h"

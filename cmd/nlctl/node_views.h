@@ -3,7 +3,6 @@
 #ifndef NLC_CMD_NLCTL_NODE_VIEWS_H_
 #define NLC_CMD_NLCTL_NODE_VIEWS_H_
 
-#include <string>
 #include <string_view>
 
 #include "cmd/nlctl/table.h"
