@@ -4,6 +4,5 @@ nlc_program(kubectl-node_lifecycle
     kubectl.cc
     main.cc
     release.cc
-    stored.cc
     tunnel.cc
   LIBRARIES nlc_nlctl nlc_timeline nlohmann_json::nlohmann_json)

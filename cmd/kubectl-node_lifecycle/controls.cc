@@ -180,7 +180,7 @@ absl::StatusOr<Json> Controls::Annotate(const std::string& node, const Json& ann
 }
 
 absl::StatusOr<Arguments> Controls::On(std::string verb, const std::string& node) const {
-  if (node.empty()) return release_.OnControl(std::move(verb));
+  if (node.empty()) return release_.On(verb, "configmaps/" + release_.election_name);
   NLC_RETURN_IF_ERROR(WithContext(kube::ValidateObjectName(node), "NODE"));
   return Arguments{std::move(verb), "nodes/" + node};
 }

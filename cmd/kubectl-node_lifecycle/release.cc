@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "base/status.h"
-#include "kube/objects/names.h"
 #include "kube/objects/validation.h"
 
 namespace nlc::plugin {
@@ -65,20 +64,6 @@ absl::StatusOr<Release> FindIn(const Kubectl& kubectl, const std::string& where,
 }
 
 }  // namespace
-
-Arguments Release::OnLease(std::string verb) const {
-  return {std::move(verb), "leases.coordination.k8s.io/" + election_name,
-          "--namespace=" + election_namespace};
-}
-
-Arguments Release::OnControl(std::string verb) const {
-  return {std::move(verb), "configmaps/" + election_name, "--namespace=" + election_namespace};
-}
-
-Arguments Release::OnTimeline(std::string verb) const {
-  return {std::move(verb), "configmaps/" + kube::TimelineName(election_name),
-          "--namespace=" + election_namespace};
-}
 
 absl::StatusOr<Release> FindRelease(const Kubectl& kubectl, const std::string& name_space,
                                     const std::string& helm_release) {

@@ -11,10 +11,10 @@
 namespace nlc::plugin {
 
 struct Release {
-  // For kubectl: `verb` on one of the release's objects.
-  Arguments OnLease(std::string verb) const;
-  Arguments OnControl(std::string verb) const;
-  Arguments OnTimeline(std::string verb) const;
+  // For kubectl: `verb` on the election's Lease or a ConfigMap beside it, given as "RESOURCE/NAME".
+  Arguments On(const std::string& verb, const std::string& object) const {
+    return {verb, object, "--namespace=" + election_namespace};
+  }
 
   std::string name_space;
   std::string pod_selector;

@@ -72,8 +72,8 @@ absl::StatusOr<std::vector<std::string>> Candidates(const Kubectl& kubectl,
                        kubectl.Object({"get", "pods", "--namespace=" + release.name_space,
                                        "--selector=" + release.pod_selector,
                                        "--field-selector=status.phase=Running"}));
-  const Json lease =
-      release.dry_run ? Json() : kubectl.ObjectIfAny(release.OnLease("get")).value_or(Json());
+  const Arguments get = release.On("get", "leases.coordination.k8s.io/" + release.election_name);
+  const Json lease = release.dry_run ? Json() : kubectl.ObjectIfAny(get).value_or(Json());
   // An identity begins with a host name, which on the host's network is the node's.
   const std::string leader = At(lease, "/spec/holderIdentity");
   const std::string host = leader.substr(0, leader.find_first_of("._"));
