@@ -2,7 +2,6 @@ nlc_library(nlc_metrics
   SOURCES
     cluster_metrics.cc
     families.cc
-    gauge_writer.cc
     node_metrics.cc
     process_metrics.cc
     scrape.cc

@@ -1,5 +1,3 @@
-#include "metrics/cluster_metrics.h"
-
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -10,6 +8,7 @@
 #include <string_view>
 
 #include "kube/objects/stats.h"
+#include "metrics/families.h"
 #include "model/stats.h"
 
 namespace nlc::metrics {

@@ -24,18 +24,6 @@ void Families::AddSeries(double value, Labels labels) {
   }
 }
 
-void Families::AddHistogram(std::string_view name, std::string_view help,
-                            std::span<const double> bounds, std::span<const uint64_t> counts,
-                            double sum) {
-  Begin(name, help, prometheus::MetricType::Histogram);
-  prometheus::ClientMetric::Histogram& histogram = families_.back().metric.emplace_back().histogram;
-  for (size_t i = 0; i < counts.size(); ++i) {
-    histogram.sample_count += counts[i];
-    if (i < bounds.size()) histogram.bucket.push_back({histogram.sample_count, bounds[i]});
-  }
-  histogram.sample_sum = sum;
-}
-
 double SecondsBetween(Instant start, Instant end) {
   if (end <= start) return 0;
   if (start == kLongAgo || end == kNever) return std::numeric_limits<double>::infinity();

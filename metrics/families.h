@@ -7,7 +7,6 @@
 #include <prometheus/metric_family.h>
 
 #include <cstddef>
-#include <cstdint>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -16,6 +15,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "model/snapshot.h"
 
 namespace nlc::metrics {
 
@@ -47,7 +47,14 @@ class Families {
   // A whole family, from a Histogram of base/histogram.h.
   template <typename Observed>
   void Histogram(std::string_view name, std::string_view help, const Observed& observed) {
-    AddHistogram(name, help, Observed::kUpperBounds, observed.counts, observed.sum_seconds);
+    Begin(name, help, prometheus::MetricType::Histogram);
+    auto& histogram = families_.back().metric.emplace_back().histogram;
+    const auto& bounds = Observed::kUpperBounds;
+    for (size_t i = 0; i < observed.counts.size(); ++i) {
+      histogram.sample_count += observed.counts[i];
+      if (i < bounds.size()) histogram.bucket.push_back({histogram.sample_count, bounds[i]});
+    }
+    histogram.sample_sum = observed.sum_seconds;
   }
 
   // In Prometheus' text format.
@@ -56,14 +63,22 @@ class Families {
  private:
   Families& Begin(std::string_view name, std::string_view help, prometheus::MetricType type);
   void AddSeries(double value, Labels labels);
-  void AddHistogram(std::string_view name, std::string_view help, std::span<const double> bounds,
-                    std::span<const uint64_t> counts, double sum);
 
   std::vector<prometheus::MetricFamily> families_;
 };
 
 // In whole milliseconds, and never negative. From kLongAgo or to kNever it is infinite.
 double SecondsBetween(Instant start, Instant end);
+
+// In process_metrics.cc: the build, the log, and the standard process_* figures.
+void AddProcessMetrics(Families& out);
+// In cluster_metrics.cc: everything that needs no look at single nodes.
+void AddClusterMetrics(const model::ClusterSnapshot& cluster, Instant now, Families& out);
+// In node_metrics.cc: what the nodes' snapshots add up to.
+void AddNodeTotals(const std::vector<model::NodeSnapshotRef>& nodes, size_t sharing_identity,
+                   Instant now, Families& out);
+void AddWorkloads(const std::vector<model::NodeSnapshotRef>& nodes, const model::Hurts& hurts,
+                  Instant now, Families& out);
 
 }  // namespace nlc::metrics
 

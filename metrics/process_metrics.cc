@@ -1,5 +1,3 @@
-#include "metrics/process_metrics.h"
-
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -16,6 +14,7 @@
 #include "base/shedding.h"
 #include "base/time.h"
 #include "base/version.h"
+#include "metrics/families.h"
 
 namespace nlc::metrics {
 namespace {

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/time.h"
-#include "metrics/node_metrics.h"
 #include "model/snapshot_board.h"
 
 namespace nlc::metrics {
@@ -23,7 +23,9 @@ class Scrape {
  private:
   bool NextPiece();
 
-  NodeMetrics nodes_;
+  std::vector<model::NodeSnapshotRef> nodes_;
+  std::vector<bool> shares_identity_;  // parallel to nodes_
+  Instant now_;
   size_t family_;  // of the per-node families, the one that the next piece belongs to
   size_t node_ = 0;
   std::string piece_;
