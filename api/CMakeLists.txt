@@ -11,7 +11,6 @@ nlc_library(nlc_api
     answers/workload_messages.cc
     server/acceptor.cc
     server/backlog.cc
-    server/certificates.cc
     server/credentials.cc
     server/endpoint.cc
     server/feed.cc

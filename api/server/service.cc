@@ -13,7 +13,7 @@
 #include "absl/functional/function_ref.h"
 #include "api/answers/access.h"
 #include "api/answers/queries.h"
-#include "api/server/certificates.h"
+#include "api/server/credentials.h"
 #include "api/server/watches.h"
 #include "base/mutex.h"
 #include "base/shedding.h"
@@ -353,10 +353,7 @@ class NodeLifecycleService final : public ServiceBase {
                                                   const ByteBuffer& bytes) const {
     NLC_ASSIGN_OR_RETURN(const Caller caller, Identify(context));
     NLC_ASSIGN_OR_RETURN(const auto request, Decode<v1::ForecastRequest>(bytes));
-    NLC_ASSIGN_OR_RETURN(AcceptedForecast accepted, Queries(parts_.board, caller).Accept(request));
-    if (parts_.forecaster == nullptr)
-      return absl::UnimplementedError("this server makes no forecasts");
-    return accepted;
+    return Queries(parts_.board, caller).Accept(request);
   }
 
   const ServiceParts parts_;

@@ -19,8 +19,8 @@ struct ServiceParts {
   const model::SnapshotBoard& board;
   Feed& feed;
   Backlog& backlog;
-  model::HeartbeatRelay* relay;   // null if heartbeats are off
-  model::Forecaster* forecaster;  // null if there is none
+  model::HeartbeatRelay* relay;  // null if heartbeats are off
+  model::Forecaster* forecaster;
   bool mutual_tls;
 };
 
