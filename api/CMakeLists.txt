@@ -2,7 +2,6 @@ nlc_library(nlc_api
   SOURCES
     answers/access.cc
     answers/companion_wording.cc
-    answers/history.cc
     answers/messages.cc
     answers/queries.cc
     answers/status_message.cc

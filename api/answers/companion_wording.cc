@@ -1,4 +1,3 @@
-#include "api/answers/companion_wording.h"
 
 #include <fmt/format.h>
 
@@ -6,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/answers/wording.h"
 #include "base/strings.h"
 
 namespace nlc::api {

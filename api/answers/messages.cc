@@ -8,7 +8,6 @@
 #include <string>
 #include <utility>
 
-#include "api/answers/companion_wording.h"
 #include "api/answers/enums.h"
 #include "api/answers/wording.h"
 #include "base/strings.h"

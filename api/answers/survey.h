@@ -5,16 +5,21 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
-#include "api/answers/history.h"
 #include "model/snapshot.h"
 #include "model/snapshot_board.h"
+#include "nodelifecycle/v1/resources.pb.h"
 
 namespace nlc::api {
+
+// Each node's part of the timeline, as `explain` shows it: by the node's name, and the oldest
+// first.
+using Histories = absl::flat_hash_map<std::string, std::vector<nodelifecycle::v1::Transition>>;
 
 // The cluster at one point in time, with what follows from comparing its nodes. Readers work that
 // out so that the event loop need not. Immutable.

@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "api/answers/companion_wording.h"
 #include "base/strings.h"
 #include "kube/objects/names.h"
 #include "model/timings.h"

@@ -48,6 +48,13 @@ std::string DescribeAllZonesDown(const model::ClusterSnapshot& cluster);
 std::string DescribePolicy(const model::ClusterSnapshot& cluster);
 std::string DescribeRival(const model::ClusterSnapshot& cluster, Instant now);
 
+// So is each of these, which concern the built-in controller and are in companion_wording.cc.
+std::string DescribeShield(const model::NodeSnapshot& node);
+std::string DescribeNobodyActs(const model::ClusterSnapshot& cluster);
+std::string DescribeRefusals(const model::ClusterSnapshot& cluster);
+std::string DescribeContradiction(const model::ClusterSnapshot& cluster);
+std::string DescribeIgnoredPolicy(const model::ClusterSnapshot& cluster);
+
 }  // namespace nlc::api
 
 #endif  // NLC_API_ANSWERS_WORDING_H_
