@@ -7,7 +7,6 @@ nlc_library(nlc_runtime
     informers.cc
     lease_relay.cc
     limiter.cc
-    outcomes.cc
     probing.cc
     replica.cc
     requests.cc

@@ -87,32 +87,19 @@ void LeaseRelay::StartWrites() {
     }
     ++writes_;
     renewal.since = scheduler_.Now();
-    Patch(renewal, /*may_create=*/true);
+    Write(renewal, kube::Verb::kPatch, /*may_create=*/true);
   }
 }
 
-void LeaseRelay::Patch(Renewal& renewal, bool may_create) {
-  renewal.call = client_.Send(RelayedWrite(kube::Verb::kPatch, *renewal.node, scheduler_.WallNow()),
-                              [this, &renewal, may_create](const kube::Response& response) {
-                                if (may_create && absl::IsNotFound(response.status)) {
-                                  Create(renewal);
-                                } else {
-                                  OnWritten(renewal, response.status);
-                                }
-                              });
-}
-
-void LeaseRelay::Create(Renewal& renewal) {
-  renewal.call =
-      client_.Send(RelayedWrite(kube::Verb::kCreate, *renewal.node, scheduler_.WallNow()),
-                   [this, &renewal](const kube::Response& response) {
-                     // Another replica may have created it meanwhile.
-                     if (absl::IsAborted(response.status)) {
-                       Patch(renewal, /*may_create=*/false);
-                     } else {
-                       OnWritten(renewal, response.status);
-                     }
-                   });
+void LeaseRelay::Write(Renewal& renewal, kube::Verb verb, bool may_create) {
+  const auto on_response = [this, &renewal, verb, may_create](const kube::Response& response) {
+    if (may_create && absl::IsNotFound(response.status)) return Write(renewal, kube::Verb::kCreate);
+    // Another replica may have created it meanwhile.
+    if (verb == kube::Verb::kCreate && absl::IsAborted(response.status))
+      return Write(renewal, kube::Verb::kPatch);
+    OnWritten(renewal, response.status);
+  };
+  renewal.call = client_.Send(RelayedWrite(verb, *renewal.node, scheduler_.WallNow()), on_response);
 }
 
 void LeaseRelay::OnWritten(Renewal& renewal, const absl::Status& status) {

@@ -56,8 +56,7 @@ class LeaseRelay {
 
   void Enqueue(Renewal& renewal);
   void StartWrites();
-  void Patch(Renewal& renewal, bool may_create);
-  void Create(Renewal& renewal);
+  void Write(Renewal& renewal, kube::Verb verb, bool may_create = false);
   void OnWritten(Renewal& renewal, const absl::Status& status);
   void Settle(Renewal& renewal, const absl::Status& status);
   void EndRest(Renewal& renewal);

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <optional>
+#include <string>
 #include <utility>
 #include <variant>
 
 #include "base/log.h"
-#include "runtime/outcomes.h"
+#include "base/status.h"
 
 namespace nlc::runtime {
 namespace {
@@ -15,6 +16,7 @@ using controller::Action;
 using controller::IsRead;
 using controller::Outcome;
 using controller::Priority;
+using kube::Refusal;
 
 // The API server's own limit is a minute, and webhooks may use much of it.
 constexpr Duration kWriteTimeout = 65s;
@@ -24,6 +26,82 @@ constexpr Duration kWriteTimeout = 65s;
 bool FindsOurConnectionMute(const kube::Request& request, const kube::Response& response) {
   return absl::IsDeadlineExceeded(response.status) && request.verb != kube::Verb::kList &&
          request.verb != kube::Verb::kWatch;
+}
+
+bool IsAnsweredRead(const kube::Request& request, const kube::Response& response) {
+  return request.verb == kube::Verb::kGet &&
+         (response.status.ok() || absl::IsNotFound(response.status));
+}
+
+bool HasInQuery(const kube::Request& request, std::string_view key, const std::string& value) {
+  return std::ranges::find(request.query, std::pair(key, value)) != request.query.end();
+}
+
+// `status` is the response's, or the failure to read its body.
+Outcome OutcomeOf(const controller::Request& request, const kube::Response& response,
+                  const absl::Status& status, bool dry_run) {
+  using enum Outcome::Result;
+  const std::string error(Message(status));
+  if (IsRead(request) && absl::IsNotFound(status)) {
+    // A node need not have a Lease.
+    return {std::holds_alternative<controller::ReadLease>(request) ? kDone : kGone, error};
+  }
+  switch (response.refusal) {
+    case Refusal::kNoSuchObject:
+    case Refusal::kNamesake:
+      return {kConflict, error};
+    case Refusal::kDisruptionBudget:
+      return {kBudgetRefused, error};
+    case Refusal::kNamespaceTerminating:
+      return {.result = kRejected, .error = error, .routine = true};
+    case Refusal::kNoPermission:
+      return {.result = kRejected, .error = error, .denied = true};
+    case Refusal::kAdmissionFailed:
+      return {kRejected, error};
+    case Refusal::kOther:
+      break;
+  }
+  switch (status.code()) {
+    case absl::StatusCode::kOk:
+      return {kDone};
+    case absl::StatusCode::kAborted:
+      return {kConflict, error};
+    case absl::StatusCode::kFailedPrecondition:
+      return {dry_run ? kDryRun : kNotSent};
+    case absl::StatusCode::kNotFound:
+    case absl::StatusCode::kResourceExhausted:
+    case absl::StatusCode::kUnauthenticated:
+      return {kRejected, error};
+    case absl::StatusCode::kInvalidArgument:
+    case absl::StatusCode::kPermissionDenied:
+      return {.result = kRejected, .error = error, .denied = true};
+    default:
+      return {kUncertain, error};
+  }
+}
+
+// Every request of this process, the election's too, is evidence about the API server.
+void ReportHealth(const kube::Request& request, const kube::Response& response, const Home& home,
+                  Core& core) {
+  const absl::Status& status = response.status;
+  const std::string_view resource = request.resource.plural;
+  if (IsAnsweredRead(request, response)) {
+    core.Inform().OnConsistentRead(response.sent);
+  } else if (request.verb == kube::Verb::kList && resource == kube::kConfigMaps.plural) {
+    const bool of_control = HasInQuery(request, "fieldSelector", "metadata.name=" + home.name);
+    if (of_control && (absl::IsPermissionDenied(status) || response.code == 404))
+      core.Inform().OnControlUnreadable();
+  } else if (kube::IsWrite(request.verb) && resource != kube::kEvents.plural &&
+             !HasInQuery(request, "dryRun", "All")) {
+    // Events often live in an etcd of their own, and a dry run does not reach any.
+    if (status.ok()) core.Inform().OnWriteStored();
+    if ((absl::IsInternal(status) || absl::IsDeadlineExceeded(status)) &&
+        response.refusal == Refusal::kOther) {
+      core.Inform().OnWriteFailed(
+          /*to_own_object=*/request.name_space == home.name_space &&
+          resource != kube::kPods.plural);
+    }
+  }
 }
 
 }  // namespace
@@ -43,9 +121,7 @@ Writer::Writer(Scheduler& scheduler, kube::Client& client, const kube::WriteGate
       events_(scheduler, client, stats_, [this] { Wake(); }),
       pass_(scheduler, [this] { Pass(); }) {
   client_.set_observer([this](const kube::Request& request, const kube::Response& response) {
-    if (request.verb == kube::Verb::kGet &&
-        (response.status.ok() || absl::IsNotFound(response.status)))
-      last_read_ = {response.sent, scheduler_.Now()};
+    if (IsAnsweredRead(request, response)) last_read_ = {response.sent, scheduler_.Now()};
     if (FindsOurConnectionMute(request, response)) found_mute_at_ = scheduler_.Now();
     ReportHealth(request, response, home_, core_);
   });
