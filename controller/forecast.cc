@@ -6,7 +6,6 @@
 #include <variant>
 
 #include "base/overloaded.h"
-#include "controller/rules/edit.h"
 #include "kube/objects/names.h"
 #include "model/timings.h"
 

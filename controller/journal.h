@@ -6,10 +6,8 @@
 
 #include <fmt/core.h>
 
-#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
-#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>

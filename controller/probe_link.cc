@@ -1,7 +1,5 @@
 #include "controller/probe_link.h"
 
-#include <algorithm>
-
 namespace nlc::controller {
 
 std::vector<model::Endpoint> ProbeLink::PodsToTry(const kube::Node& node, size_t most) const {

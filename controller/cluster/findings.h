@@ -13,7 +13,6 @@
 #ifndef NLC_CONTROLLER_CLUSTER_FINDINGS_H_
 #define NLC_CONTROLLER_CLUSTER_FINDINGS_H_
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>

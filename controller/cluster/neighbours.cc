@@ -1,8 +1,6 @@
 #include "controller/cluster/neighbours.h"
 
-#include <algorithm>
 #include <functional>
-#include <optional>
 
 #include "base/address.h"
 

@@ -4,11 +4,9 @@
 #ifndef NLC_KUBE_CLIENT_CLIENT_H_
 #define NLC_KUBE_CLIENT_CLIENT_H_
 
-#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 

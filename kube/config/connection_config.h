@@ -46,7 +46,6 @@ struct CredentialConfig {
 
 struct ConnectionConfig {
   std::string server;           // scheme, host, port and path prefix, with no final slash
-  std::string source;           // where these settings came from, for the log
   std::string pod_namespace;    // empty unless we run in a pod
   std::string tls_server_name;  // expected of the server's certificate, if not the server's host
   std::string ca_bundle;        // PEM; if empty, the system's roots apply

@@ -91,7 +91,7 @@ absl::StatusOr<MergedKubeconfig> MergeFiles(const std::vector<std::string>& file
 }
 
 absl::StatusOr<ConnectionConfig> FromMasterAlone(const ConfigSources& sources) {
-  ConnectionConfig config{.source = "--master"};
+  ConnectionConfig config;
   NLC_RETURN_IF_ERROR(ApplyCluster({}, sources, config));
   return config;
 }
@@ -121,7 +121,7 @@ absl::StatusOr<ConnectionConfig> FromKubeconfig(const MergedKubeconfig& merged,
   if (cluster_name.empty()) status.Update(InvalidArgument("it names no cluster"));
   if (!status.ok()) return within(status, "context", context);
 
-  ConnectionConfig config{.source = fmt::format("{}, context {}", merged.Describe(), Quoted(name))};
+  ConnectionConfig config;
   const auto cluster = merged.clusters.find(cluster_name);
   if (cluster == merged.clusters.end()) return undefined("cluster", cluster_name);
   status = ApplyCluster(cluster->second, sources, config);
@@ -144,12 +144,12 @@ absl::StatusOr<ConnectionConfig> FromServiceAccount(const std::string& address,
   body["tokenFile"] = ServiceAccountFile("token");
   const KubeconfigEntry entry{.body = body};
 
-  ConnectionConfig config{.source = "the pod's service account"};
+  ConnectionConfig config;
   absl::Status status = ApplyCluster(entry, sources, config);
   if (status.ok() && config.server.starts_with("https:")) {
     status = ApplyUser(entry, entry, sources, config);
   }
-  if (!status.ok()) return WithContext(status, config.source);
+  if (!status.ok()) return WithContext(status, "the pod's service account");
   return config;
 }
 

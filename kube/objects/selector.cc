@@ -1,11 +1,10 @@
 #include "kube/objects/selector.h"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
-#include <system_error>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "base/status.h"
 #include "base/strings.h"
 #include "kube/objects/validation.h"
@@ -14,13 +13,6 @@ namespace nlc::kube {
 namespace {
 
 using Requirement = Selector::Requirement;
-
-std::optional<int64_t> ParseLabelNumber(std::string_view text) {
-  int64_t number = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || stop != text.data() + text.size()) return std::nullopt;
-  return number;
-}
 
 bool Meets(const StringMap& labels, const Requirement& requirement) {
   using enum Requirement::Operator;
@@ -31,9 +23,10 @@ bool Meets(const StringMap& labels, const Requirement& requirement) {
   if (op == kIn || op == kNotIn) {
     return (std::find(values.begin(), values.end(), *label) != values.end()) == (op == kIn);
   }
-  const std::optional<int64_t> number = ParseLabelNumber(*label);
-  const std::optional<int64_t> bound = ParseLabelNumber(values.at(0));
-  return number && bound && (op == kGreaterThan ? *number > *bound : *number < *bound);
+  int64_t number = 0;
+  int64_t bound = 0;
+  return absl::SimpleAtoi(ToAbsl(*label), &number) && absl::SimpleAtoi(values.at(0), &bound) &&
+         (op == kGreaterThan ? number > bound : number < bound);
 }
 
 class SelectorParser {
@@ -120,7 +113,7 @@ absl::Status Selector::Requirement::Validate() const {
       break;
     case Operator::kGreaterThan:
     case Operator::kLessThan:
-      if (values.size() != 1 || !ParseLabelNumber(values.front())) {
+      if (int64_t bound = 0; values.size() != 1 || !absl::SimpleAtoi(values.front(), &bound)) {
         return InvalidArgument("{} must be compared with one whole number", Quoted(key));
       }
       break;
