@@ -1,6 +1,5 @@
 nlc_library(nlc_options
   SOURCES
-    flag_set.cc
     logging.cc
     options.cc
   PUBLIC nlc_kube_objects nlc_kube_config

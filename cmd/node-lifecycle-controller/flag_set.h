@@ -5,51 +5,139 @@
 #ifndef NLC_CMD_NODE_LIFECYCLE_CONTROLLER_FLAG_SET_H_
 #define NLC_CMD_NODE_LIFECYCLE_CONTROLLER_FLAG_SET_H_
 
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
 #include <functional>
-#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/numbers.h"
+#include "base/status.h"
+#include "base/strings.h"
 #include "base/time.h"
-
-namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's
-class App;
-}  // namespace CLI
 
 namespace nlc::cmd {
 
 class FlagSet {
  public:
-  FlagSet(const std::string& program, const std::string& description);
-  ~FlagSet();
+  FlagSet(const std::string& program, const std::string& description) : app_(description, program) {
+    app_.set_help_flag();
+    app_.get_formatter()->column_width(8);  // each description goes on a line of its own
+  }
 
   // The heading in the help text of the flags that are added next.
   void Group(std::string_view heading) { group_ = heading; }
 
   // `names` is "--name" or "-n,--name". What `value` holds now is the default.
-  void Add(const std::string& names, bool& value, const std::string& help);
-  void Add(const std::string& names, int& value, const std::string& help);
-  void Add(const std::string& names, double& value, const std::string& help);
-  void Add(const std::string& names, Duration& value, const std::string& help);
-  void Add(const std::string& names, std::string& value, const std::string& help);
+  void Add(const std::string& names, bool& value, const std::string& help) {
+    Declare(names, kSwitchType, value ? "true" : "", help, [&value](std::string_view text) {
+      if (absl::SimpleAtob(ToAbsl(text), &value)) return absl::OkStatus();
+      return InvalidArgument("{} is neither true nor false", Quoted(text));
+    });
+  }
 
-  absl::Status Parse(std::span<const char* const> arguments);
+  void Add(const std::string& names, int& value, const std::string& help) {
+    Declare(names, "INT", std::to_string(value), help, [&value](std::string_view text) {
+      if (absl::SimpleAtoi(ToAbsl(text), &value)) return absl::OkStatus();
+      return InvalidArgument("{} is not a whole number of up to nine digits", Quoted(text));
+    });
+  }
 
-  bool WasGiven(const std::string& name) const;
-  std::string Help() const;
+  void Add(const std::string& names, double& value, const std::string& help) {
+    Declare(names, "NUMBER", fmt::format("{:g}", value), help, [&value](std::string_view text) {
+      if (absl::SimpleAtod(ToAbsl(text), &value) && std::isfinite(value)) return absl::OkStatus();
+      return InvalidArgument("{} is not a finite number", Quoted(text));
+    });
+  }
+
+  void Add(const std::string& names, Duration& value, const std::string& help) {
+    Declare(names, "DURATION", FormatDuration(value), help, [&value](std::string_view text) {
+      NLC_ASSIGN_OR_RETURN(value, ParseDuration(text));
+      return absl::OkStatus();
+    });
+  }
+
+  void Add(const std::string& names, std::string& value, const std::string& help) {
+    Declare(names, "TEXT", value, help, [&value](std::string_view text) {
+      value = text;
+      return absl::OkStatus();
+    });
+  }
+
+  absl::Status Parse(std::span<const char* const> arguments) {
+    NLC_ASSIGN_OR_RETURN(std::vector<std::string> words, Respell(arguments));
+    std::reverse(words.begin(), words.end());  // as CLI11 takes them
+    try {
+      app_.parse(words);
+    } catch (const CLI::Error& error) {
+      return absl::InvalidArgumentError(Printable(error.what()));
+    }
+    return absl::OkStatus();
+  }
+
+  bool WasGiven(const std::string& name) const { return app_.count(name) > 0; }
+  std::string Help() const { return app_.help(); }
 
  private:
   using Setter = std::function<absl::Status(std::string_view)>;
 
-  void Declare(const std::string& names, const std::string& type, const std::string& initial,
-               const std::string& help, const Setter& set);
-  absl::StatusOr<std::vector<std::string>> Respell(std::span<const char* const> arguments) const;
+  // The type in the help text that marks a switch, whose value can only follow an equals sign.
+  static constexpr const char* kSwitchType = "[=BOOL]";
 
-  std::unique_ptr<CLI::App> app_;
+  void Declare(const std::string& names, const std::string& type, const std::string& initial,
+               const std::string& help, const Setter& set) {
+    const auto on_values = [name = names.substr(names.find("--")),
+                            set](const CLI::results_t& texts) {
+      const absl::Status status = set(texts.back());
+      if (!status.ok()) throw CLI::ValidationError(name, std::string(Message(status)));
+      return true;
+    };
+    app_.add_option(names, on_values,
+                    initial.empty() ? help : fmt::format("{} (default {})", help, initial))
+        ->type_name(type)
+        ->take_last()
+        ->group(group_);
+  }
+
+  // CLI11 reads `--flag=`, `-v=2` and underscores differently, so it is given plain pairs of a name
+  // and a value.
+  absl::StatusOr<std::vector<std::string>> Respell(std::span<const char* const> arguments) const {
+    std::vector<std::string> words;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const std::string_view text = arguments[i];
+      if (!text.starts_with('-')) {
+        return InvalidArgument("unexpected argument {}; flags look like --name=value",
+                               Quoted(text));
+      }
+      // A short flag may run into its value, as in -v2.
+      const size_t end = text.starts_with("--") ? text.find('=') : 2;
+      std::string name(text.substr(0, end));
+      std::ranges::replace(name, '_', '-');
+      std::optional<std::string> value;
+      if (end < text.size()) value = text.substr(text[end] == '=' ? end + 1 : end);
+      const CLI::Option* option = app_.get_option_no_throw(name);
+      if (option == nullptr) {
+        return InvalidArgument("unknown flag {}; --help lists them",
+                               Quoted(text.substr(0, text.find('='))));
+      }
+      if (!value && option->get_type_name() == kSwitchType) value = "true";
+      if (!value && ++i == arguments.size()) return InvalidArgument("{} needs a value", name);
+      words.push_back(std::move(name));
+      words.push_back(value.value_or(arguments[i]));
+    }
+    return words;
+  }
+
+  CLI::App app_;
   std::string group_;
 };
 
