@@ -1,7 +1,12 @@
 #include "timeline/fares.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
+
+#include "model/timings.h"
+#include "timeline/format.h"
+#include "timeline/periods.h"
 
 namespace nlc::timeline {
 
@@ -23,7 +28,8 @@ bool IsReplacedElsewhere(std::string_view workload) {
 }  // namespace
 
 void Fares::Pods::Add(const Pods& other, int sign) {
-  for (int Pods::* count : {&Pods::all, &Pods::serving, &Pods::doubted, &Pods::dead, &Pods::victims})
+  for (int Pods::* count :
+       {&Pods::all, &Pods::serving, &Pods::doubted, &Pods::dead, &Pods::victims})
     this->*count += sign * other.*count;
 }
 
@@ -37,11 +43,13 @@ absl::flat_hash_map<Symbol, Fares::Share> Fares::SharesOf(const model::NodeSnaps
     auto& [pods, doubted_since, dead_since] = shares[kube::WorkloadOf(pod)];
     const model::AilingPod* ailment = at.ailment();
     const bool dead = ailment != nullptr && ailment->dead_since != kNever;
-    const bool struck = dead || (!model::IsReady(pod) && pod.containers_ready);
+    const bool struck =
+        dead || (!model::IsReady(pod) && pod.containers_ready && pod.readiness_gates_pass);
     ++pods.all;
     if (ailment != nullptr) doubted_since = std::max(doubted_since, ailment->doubted_since);
     if (dead) dead_since = std::max(dead_since, ailment->dead_since);
-    if (model::IsReady(pod)) ++(dead ? pods.dead : ailment != nullptr ? pods.doubted : pods.serving);
+    if (model::IsReady(pod))
+      ++(dead ? pods.dead : ailment != nullptr ? pods.doubted : pods.serving);
     if (struck && model::IsFailing(*node)) ++pods.victims;
   }
   return shares;
@@ -49,6 +57,10 @@ absl::flat_hash_map<Symbol, Fares::Share> Fares::SharesOf(const model::NodeSnaps
 
 void Fares::OnNode(const model::NodeChange& change, Instant now) {
   const model::NodeSnapshot& node = *change.snapshot;
+  const auto gist = [](const model::NodeSnapshot& each) {
+    return std::tie(each.pods, each.ailing_pods, each.failing, each.drained);
+  };
+  if (change.previous != nullptr && gist(*change.previous) == gist(node)) return;
   auto before = SharesOf(change.deleted ? &node : change.previous.get());
   const auto after = SharesOf(change.deleted ? nullptr : &node);
   for (const auto& [workload, share] : after) before.try_emplace(workload);
@@ -68,12 +80,14 @@ void Fares::OnNode(const model::NodeChange& change, Instant now) {
     if (!is_hit && !watches_.contains(workload)) continue;
     Watch& watch = watches_[workload];
     // Without an ailment, only the moment of the change says when a pod stopped.
-    const bool stopped_now = share.pods.dead == 0 && (stopped || (watch.had == 0 && share.pods.victims > 0));
+    const bool stopped_now =
+        share.dead_since == kLongAgo && (stopped || (watch.had == 0 && share.pods.victims > 0));
     watch.died_at = std::max(watch.died_at, stopped_now ? now : share.dead_since);
     watch.doubted_at = std::max({watch.doubted_at, share.doubted_since,
                                  stopped_now && old.pods.doubted == 0 ? now : kLongAgo});
     if (is_hit) watch.had = std::max({watch.had, had, has});
     if (is_hit && (stopped || watch.hurt.fare == Fare::kServing)) watch.culprit = node.node->name;
+    if (watch.first_culprit.empty()) watch.first_culprit = watch.culprit;
     if (change.deleted && !node.drained) {
       watch.is_owed_a_pod = IsReplacedElsewhere(workload);
       watch.has_stray_pod = stopped;
@@ -86,11 +100,32 @@ void Fares::OnTakenAway(const kube::Pod& pod) {
     watch->second.is_owed_a_pod = IsReplacedElsewhere(pod.workload);
 }
 
-void Fares::Adopt(const Symbol& workload, Fare fare, Instant since) {
-  const auto [entry, is_new] = watches_.try_emplace(workload);
-  Watch& watch = entry->second;
-  if (is_new) watch = {.hurt = {fare, since}, .had = 1, .is_owed_a_pod = IsReplacedElsewhere(workload)};
-  if (watch.hurt.fare == fare) watch.hurt.since = std::min(watch.hurt.since, since);
+void Fares::OnPathAtFault(const Symbol& node) {
+  for (auto& [workload, watch] : watches_) {
+    if (watch.culprit == node && watch.hurt.fare == Fare::kUnknown)
+      watch.unknown_since = watch.doubted_at;
+  }
+}
+
+void Fares::Adopt(const v1::Timeline& record, const model::ClusterSnapshot& cluster) {
+  const auto instant_of = [&](const google::protobuf::Timestamp& time) {
+    return cluster.published_at -
+           std::max<Duration>(cluster.published_wall - FromMessage(time), 0s);
+  };
+  // Whatever differs from the record is then posted as a turn.
+  for (auto& [workload, watch] : watches_) watch.hurt = {};
+  for (const v1::Incident& incident : record.incidents()) {
+    for (const v1::WorkloadHistory& history : incident.workloads()) {
+      const v1::Period* open = OpenPeriodOf(history);
+      if (open == nullptr) continue;
+      Watch& watch = watches_[history.workload()];
+      watch.hurt = {static_cast<Fare>(open->state()), instant_of(open->start_time())};
+      if (watch.had > 0) continue;
+      watch.had = 1;
+      watch.short_since = watch.unknown_since = instant_of(record.write_time());
+      watch.is_owed_a_pod = IsReplacedElsewhere(history.workload());
+    }
+  }
 }
 
 Instant Fares::FollowSize(int pods, Instant now, Watch& watch) {
@@ -98,8 +133,11 @@ Instant Fares::FollowSize(int pods, Instant now, Watch& watch) {
     watch.is_owed_a_pod = false;
     if (std::exchange(watch.has_stray_pod, false)) watch.died_at = now;
   }
-  watch.short_since = pods >= watch.had ? kNever : std::min(watch.short_since, now);
-  if (now < After(watch.short_since, watch.is_owed_a_pod ? kReplacesEvictedWithin : kReplacesWithin))
+  if (pods < std::exchange(watch.size, pods) || watch.short_since == kNever)
+    watch.short_since = now;
+  if (pods >= watch.had) watch.short_since = kNever;
+  if (now <
+      After(watch.short_since, watch.is_owed_a_pod ? kReplacesEvictedWithin : kReplacesWithin))
     return now;
   watch.had = pods;
   return watch.is_owed_a_pod ? now : watch.short_since;
@@ -107,7 +145,8 @@ Instant Fares::FollowSize(int pods, Instant now, Watch& watch) {
 
 Fare Fares::FareOf(const Pods& pods, const Watch& watch) {
   if (watch.had == 0) return Fare::kServing;
-  if (pods.serving == 0) return pods.doubted > 0 || watch.has_stray_pod ? Fare::kUnknown : Fare::kDown;
+  if (pods.serving == 0)
+    return pods.doubted > 0 || watch.has_stray_pod ? Fare::kUnknown : Fare::kDown;
   if (pods.dead > 0) return Fare::kDeadPodReady;
   return pods.may_serve() < watch.had ? Fare::kDegraded : Fare::kServing;
 }
@@ -115,7 +154,8 @@ Fare Fares::FareOf(const Pods& pods, const Watch& watch) {
 void Fares::TurnTo(Fare fare, Instant since, const Symbol& workload, Watch& watch,
                    Postings& postings) {
   watch.hurt = {fare, since};
-  postings.Add(watch.culprit,
+  // What is left of a second failure belongs to the first.
+  postings.Add(fare == Fare::kDegraded ? watch.first_culprit : watch.culprit,
                Turn{workload, static_cast<v1::Period::State>(fare), postings.WallTimeOf(since)});
 }
 
@@ -139,8 +179,14 @@ void Fares::Follow(const model::PodCounts& unbound_pods, Postings& postings) {
     if (fare == Fare::kDown && was < Fare::kUnknown && watch.doubted_at != kLongAgo &&
         watch.doubted_at < since)
       TurnTo(Fare::kUnknown, watch.doubted_at, workload, watch, postings);
-    if (fare != was) TurnTo(fare, since, workload, watch, postings);
-    watch.culprit = {};
+    // A dead pod may be withdrawn before any snapshot has shown it ready.
+    if (fare == Fare::kDegraded && was == Fare::kServing && since < postings.now &&
+        postings.now < After(since, model::kWideLossAfter))
+      TurnTo(Fare::kDeadPodReady, std::exchange(since, postings.now), workload, watch, postings);
+    if (const Instant unknown = std::exchange(watch.unknown_since, kNever);
+        was >= Fare::kUnknown && fare < Fare::kDown && kLongAgo < unknown && unknown < since)
+      TurnTo(Fare::kUnknown, unknown, workload, watch, postings);
+    if (fare != watch.hurt.fare) TurnTo(fare, since, workload, watch, postings);
     watch.hurt.unbound_pods = unbound;
     if (fare != Fare::kServing && (pods.all + unbound > 0 || watch.is_owed_a_pod))
       hurts.emplace_hint(hurts.end(), workload, watch.hurt);

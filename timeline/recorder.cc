@@ -15,9 +15,8 @@ namespace {
 
 // After a node is well, for its kubelet to make its pods ready.
 constexpr Duration kPodsFollowWithin = 2min;
-// After a start, for probes to show which ready pods are dead.
+// After a start or a heartbeat, for probes to show what became of the machines.
 constexpr Duration kProbesReportWithin = 3s;
-constexpr Duration kFaresInterval = 100ms;
 
 Entry::Actor ActorOf(const Fact& fact, bool dry_run) {
   switch (fact.actor) {
@@ -58,20 +57,13 @@ void PostStanding(const NodeSnapshot& before, const NodeSnapshot& node, std::spa
 
 }  // namespace
 
-void Recorder::Adopt(const std::vector<Turn>& open, const model::ClusterSnapshot& cluster) {
-  for (const Turn& turn : open) {
-    fares_.Adopt(
-        turn.workload, static_cast<model::Fare>(turn.state),
-        cluster.published_at - std::max<Duration>(cluster.published_wall - turn.since, 0s));
-  }
-}
-
 std::vector<Posting> Recorder::Observe(const model::ClusterSnapshot& cluster, Update update) {
   Postings postings{.now = cluster.published_at,
                     .wall = cluster.published_wall,
                     .dry_run = cluster.replica.dry_run,
                     .margin = model::FlagGrace{cluster.grace_period}.comparison_margin(),
-                    .upstreams_grace = cluster.built_in.grace_period,
+                    .upstreams_grace = cluster.replica.companion ? cluster.built_in.grace_period
+                                                                 : cluster.grace_period,
                     .all_left_alone = cluster.hold.state == model::HoldSnapshot::State::kActive ||
                                       (cluster.pause && !cluster.pause->evictions_only)};
   const bool was_loaded = loaded_at_ != kNever;
@@ -93,9 +85,7 @@ std::vector<Posting> Recorder::Observe(const model::ClusterSnapshot& cluster, Up
   if (update.has_all_changes) waiting_.clear();
   if (left_in_round_ > 0 || postings.now >= After(followed_at_, kFollowInterval))
     FollowSome(postings);
-  if (update.has_all_changes &&
-      postings.now >= std::max(fares_due_, After(loaded_at_, kProbesReportWithin))) {
-    fares_due_ = postings.now + kFaresInterval;
+  if (update.has_all_changes && postings.now >= After(loaded_at_, kProbesReportWithin)) {
     postings.planned = false;
     fares_.Follow(update.unbound_pods, postings);
   }
@@ -148,6 +138,9 @@ void Recorder::OnNode(const model::NodeChange& change, std::span<const Fact> fac
     if (fact.kind == Fact::Kind::kPodEvicted) pods.OnEvicted(*fact.pod, before, node, postings);
     if (fact.kind == Fact::Kind::kPodEvicted || fact.kind == Fact::Kind::kPodRemoved)
       fares_.OnTakenAway(*fact.pod);
+    if (fact.kind != Fact::Kind::kPathAtFault) continue;
+    fares_.OnPathAtFault(name);
+    pods.OnPathAtFault(postings);
   }
   if (!troubled) return;
   if (change.deleted || before.node->system.boot_id != node.node->system.boot_id)
@@ -158,7 +151,7 @@ void Recorder::OnNode(const model::NodeChange& change, std::span<const Fact> fac
   }
   known->second.latest = change.snapshot;
   if (before.pods != node.pods) pods.OnPods(before, node, postings);
-  if (before.failing && !node.failing) pods.OnHeard(node, postings);
+  if (before.failing && !node.failing) pods.OnHeard(postings);
   Follow(known->second, postings);
 }
 
@@ -170,7 +163,7 @@ bool Recorder::Follow(Trouble& trouble, Postings& postings) {
   const bool well = !node.failing && node.shield == model::ShieldReason::kNone;
   trouble.well_since = well ? std::min(trouble.well_since, postings.now) : kNever;
   const bool follows = trouble.pods.any_unready() || !node.steps.empty();
-  if (postings.now < After(trouble.well_since, follows ? kPodsFollowWithin : kFollowInterval))
+  if (postings.now < After(trouble.well_since, follows ? kPodsFollowWithin : kProbesReportWithin))
     return false;
   trouble.pods.EndAll(postings);
   return true;

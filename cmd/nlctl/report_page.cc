@@ -15,7 +15,8 @@ Html Downtimes(const Report& report) {
   Html rows;
   for (const auto& [workload, in_all, longest, outages, remark] : report.downtimes) {
     rows += Fill("<tr><th>{} <em>{}</em></th><td><b>{}</b></td><td>{}</td><td>{}</td></tr>",
-                 workload, remark, in_all, longest, outages);
+                 Html{absl::StrReplaceAll(Escape(workload), {{"/", "/<wbr>"}})}, remark, in_all,
+                 longest, outages);
   }
   const Html table = Fill(
       "<table><thead><tr><th>Workload</th><td>Down</td><td>Longest</td><td>Outages</td></tr></"
@@ -43,8 +44,7 @@ std::string ReportPage(const v1::GetReportResponse& response) {
     body += Fill(
         "\n"
         R"(<article><h3>{}</h3><p class="note">{}</p>{}</article>)",
-        StoryOf(*incident.record), PeriodOf(*incident.record),
-        Chart(incident, response.replica().read_time()));
+        StoryOf(*incident.record), PeriodOf(*incident.record), Chart(incident, response));
   }
   constexpr std::string_view kPage = R"(<!doctype html>
 <html lang="en"><head><meta charset="utf-8">

@@ -1,10 +1,14 @@
-// Which of a node's ready pods do not serve, or may not. A pod's Ready condition is its kubelet's last
-// word, so it says nothing while that kubelet is away. This is for answers: no decision rests on it.
+// Which of a node's ready pods do not serve, or may not. A pod's Ready condition is its kubelet's
+// last word, so it says nothing while that kubelet is away. This is for answers: no decision rests
+// on it.
 
 #ifndef NLC_CONTROLLER_NODE_AILMENTS_H_
 #define NLC_CONTROLLER_NODE_AILMENTS_H_
 
+#include <functional>
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "base/time.h"
@@ -21,7 +25,7 @@ class Ailments {
     Instant in_doubt_from;
   };
 
-  void OnReboot();
+  void OnReboot(Instant now);
   // Call it when the rest of the evidence is up to date.
   void OnTime(const Kubelet& kubelet, const Pods& pods, Instant now, Evidence& evidence);
 
@@ -32,15 +36,21 @@ class Ailments {
   bool awaits_reports() const { return absence_.died_at != kNever; }
 
  private:
+  // What a pod's checks have shown. They end when the machine is lost.
+  struct Checked {
+    Instant served_until = kLongAgo;
+    bool passes = false;
+    bool has_failed = false;  // and has not passed since
+  };
   // From the first doubt of the kubelet or the machine, until the kubelet has had time to report.
   struct Absence {
     Instant doubted_since = kNever;
-    Instant first_sign = kNever;  // if the pods turn out to have died, this is when
-    Instant died_at = kNever;     // all of them, with the machine
+    Instant first_sign = kNever;  // that something is wrong
+    Instant died_at = kNever;     // all of the pods, with the machine
     Instant ended_at = kNever;
-    bool check_passes = false;
     bool rebooted = false;
-    std::shared_ptr<const model::PodList> pods;  // as they were when it ended
+    std::shared_ptr<const model::PodList> pods;           // as they were when it ended
+    std::map<std::string, Checked, std::less<>> checked;  // by uid
   };
 
   void FollowAbsence(const Kubelet& kubelet, const Pods& pods, Instant now, Evidence& evidence);
