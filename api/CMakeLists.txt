@@ -2,7 +2,6 @@ nlc_library(nlc_api
   SOURCES
     answers/access.cc
     answers/companion_wording.cc
-    answers/history.cc
     answers/messages.cc
     answers/queries.cc
     answers/status_message.cc
@@ -11,7 +10,6 @@ nlc_library(nlc_api
     answers/workload_messages.cc
     server/acceptor.cc
     server/backlog.cc
-    server/certificates.cc
     server/credentials.cc
     server/endpoint.cc
     server/feed.cc
