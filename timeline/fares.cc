@@ -92,7 +92,7 @@ void Fares::OnNode(const model::NodeChange& change, Instant now) {
       if (watch.first_culprit.empty()) watch.first_culprit = watch.culprit;
       if (change.deleted && !node.drained) {
         watch.is_owed_a_pod = IsReplacedElsewhere(workload);
-        watch.has_stray_pod = stopped;
+        watch.strays = old.pods;
       }
     }
     if (pods.all == 0) workloads_.erase(workload);
@@ -135,7 +135,7 @@ void Fares::Adopt(const v1::Timeline& record, const model::ClusterSnapshot& clus
 Instant Fares::FollowSize(int pods, Instant now, Watch& watch) {
   if (pods >= watch.had) {
     watch.is_owed_a_pod = false;
-    if (std::exchange(watch.has_stray_pod, false)) watch.died_at = now;
+    if (std::exchange(watch.strays, {}).may_serve() > 0) watch.died_at = now;
   }
   if (pods < std::exchange(watch.size, pods) || watch.short_since == kNever)
     watch.short_since = now;
@@ -150,8 +150,8 @@ Instant Fares::FollowSize(int pods, Instant now, Watch& watch) {
 Fare Fares::FareOf(const Pods& pods, const Watch& watch) {
   if (watch.had == 0) return Fare::kServing;
   if (pods.serving == 0)
-    return pods.doubted > 0 || watch.has_stray_pod ? Fare::kUnknown : Fare::kDown;
-  if (pods.dead > 0) return Fare::kDeadPodReady;
+    return pods.doubted > 0 || watch.strays.may_serve() > 0 ? Fare::kUnknown : Fare::kDown;
+  if (pods.dead + watch.strays.dead > 0) return Fare::kDeadPodReady;
   return pods.may_serve() < watch.had ? Fare::kDegraded : Fare::kServing;
 }
 

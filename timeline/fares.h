@@ -62,7 +62,7 @@ class Fares {
     int size = 0;
     Instant short_since = kNever;  // when `size` last fell, if it is below `had`
     bool is_owed_a_pod = false;
-    bool has_stray_pod = false;  // which may serve on, though its Node has been deleted
+    Pods strays;  // of a deleted Node, as they were, until they are replaced
   };
 
   static absl::flat_hash_map<Symbol, Share> SharesOf(const model::NodeSnapshot* node);

@@ -73,6 +73,7 @@ void PodStories::OnUnready(const kube::Pod& pod, const NodeSnapshot& node, Posti
     return StopKeeping(story, postings);
   }
   if (End(story, Impact::MARKED_SOONER, postings)) return;
+  if (!pod.containers_ready) return;  // by its kubelet's word, which we would not have changed
   if (story.kept_by != Obstacle::kNone) return Keep(story, postings);
   // A node with a long grace period may not even have been overdue.
   if (story.mark_due == kNever && unknown)

@@ -198,6 +198,10 @@ class SlowDayTest : public testing::TestWithParam<std::string_view> {
       return ToSeconds(outage.ended - outage.began) < kAccuracy;
     });
     std::erase_if(reported, [](double seconds) { return seconds < kAccuracy; });
+    for (const auto& [began, ended] : seen) {
+      fmt::print("{}: calls failed {} ago, for {}\n", workload, FormatAge(MonotonicNow() - began),
+                 FormatAge(ended - began));
+    }
     ASSERT_EQ(seen.size(), outages) << workload;
     ASSERT_EQ(reported.size(), outages) << workload;
     for (size_t i = 0; i < outages; ++i) {
@@ -235,6 +239,9 @@ TEST_P(SlowDayTest, AnswersSayWhatClientsSaw) {
   if (GetParam() != deploy::kDryRun) AwaitLeader(cluster_);
   single_.AwaitAnswers(client_, {"worker-1"});
   database_.AwaitAnswers(client_, {"worker-2"});
+  // Otherwise a later call that gets the port of a failed one is sent to the dead pod too. The
+  // setting is that of the client's own network namespace.
+  client_.Run({"sh", "-c", "echo 2 >/proc/sys/net/netfilter/nf_conntrack_tcp_timeout_syn_sent"});
   Caller single_caller(client_, single_.url());
   Caller database_caller(client_, database_.url());
   EXPECT_THAT(Ask({"status"}), AllOf(HasSubstr("Probes:"), HasSubstr("Policy:")));

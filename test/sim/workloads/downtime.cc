@@ -123,7 +123,7 @@ class Downtime final : public Checks {
     return std::any_of(
         history.periods().begin(), history.periods().end(), [&](const v1::Period& period) {
           return period.state() == v1::Period::DOWN && InstantOf(period.start_time()) <= time &&
-                 (!period.has_end_time() || time < InstantOf(period.end_time()));
+                 (!period.has_end_time() || time + kSampleInterval < InstantOf(period.end_time()));
         });
   }
 

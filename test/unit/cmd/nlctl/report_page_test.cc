@@ -164,7 +164,6 @@ TEST(ReportPageTest, TellsEachIncidentInOneSentence) {
 TEST(ReportPageTest, FitsAPhoneIsLightOrDarkFetchesNothingAndKeepsTextText) {
   const harness::TempDir dir;
   dir.Write("report.html", ReportPage(ABadNight()));
-  harness::WriteFile("/tmp/badnight.html", ReportPage(ABadNight()));  // TEMP
   const std::string examiner = dir.Write(
       "examiner.html", std::string("<!doctype html><body><script>") + kExaminer + "</script>");
   const std::string dom = RunChromium(dir, {"--dump-dom", "file://" + examiner});
