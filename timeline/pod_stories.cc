@@ -90,7 +90,8 @@ void PodStories::EstimateLead(const kube::Pod& pod, const NodeSnapshot& node, St
   story.mark_due = After(node.last_heard, postings.upstreams_grace);
   const Duration lag = postings.now - story.mark_due;
   if (lag < -postings.margin) Begin(story, Impact::MARKED_SOONER, postings.now, postings);
-  if (lag > postings.margin && story.kept_by == Obstacle::kNone)
+  if (node.pool->grace_period > postings.upstreams_grace && lag > 0s &&
+      story.kept_by == Obstacle::kNone)
     Post(story, Impact::MARKED_LATER, /*pods=*/1, /*open=*/0, lag, postings);
 }
 

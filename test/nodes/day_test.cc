@@ -274,7 +274,8 @@ TEST_P(SlowDayTest, AnswersSayWhatClientsSaw) {
   ExpectDowntime(report, kSingle, single_caller.Stop(), 2);
   ExpectDowntime(report, kDatabase, database_caller.Stop(), 2);
   EXPECT_THAT(report.at("incidents").back().at("nodes"), ElementsAre("worker-2"));
-  EXPECT_THAT(report.at("totals").dump(), Not(HasSubstr("WRONGLY")));
+  EXPECT_THAT(report.at("totals").dump(),
+              AllOf(Not(HasSubstr("WRONGLY")), Not(HasSubstr("MARKED_LATER"))));
   for (const Json& history : report.at("workloads")) {
     if (history.at("workload") == "default/Deployment/web") {
       EXPECT_EQ(history.at("outageCount"), 0);
