@@ -180,8 +180,9 @@ void Controller::BeginForecast(const std::vector<kube::NodeRef>& dead, Instant u
 
 void Controller::CountUnbound(const kube::Change<kube::Pod>& change) {
   for (const auto& [pod, sign] : {std::pair(change.before, -1), std::pair(change.after, +1)}) {
-    if (pod != nullptr && model::Counts(*pod) && (unbound_pods_[pod->workload] += sign) == 0)
-      unbound_pods_.erase(pod->workload);
+    if (pod == nullptr || !model::Counts(*pod)) continue;
+    unbound_pods_[pod->workload] += sign;
+    if (unbound_pods_[pod->workload] == 0) unbound_pods_.erase(pod->workload);
   }
 }
 

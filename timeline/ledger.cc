@@ -325,10 +325,11 @@ bool Ledger::DropIf(absl::FunctionRef<bool(const v1::Incident&)> unwanted) {
                  [&](const auto& entry) { return dropped.contains(entry.second.incident); });
   absl::erase_if(hurt_, [&](const auto& entry) { return dropped.contains(entry.second); });
   // Only pointers move, so those to the incidents that stay remain valid.
-  std::stable_partition(incidents.pointer_begin(), incidents.pointer_end(),
-                        [&](const v1::Incident* incident) { return !dropped.contains(incident); });
-  const auto count = static_cast<int>(dropped.size());
-  incidents.DeleteSubrange(incidents.size() - count, count);
+  int kept = 0;
+  for (int i = 0; i < incidents.size(); ++i) {
+    if (!dropped.contains(&incidents[i])) incidents.SwapElements(kept++, i);
+  }
+  incidents.DeleteSubrange(kept, incidents.size() - kept);
   return true;
 }
 

@@ -104,8 +104,9 @@ void SumUpWorstFirst(google::protobuf::RepeatedPtrField<v1::WorkloadHistory>& hi
                       FromMessage(history->dead_pod_ready_time()),
                       FromMessage(history->degraded_time()));
   };
-  std::stable_sort(histories.pointer_begin(), histories.pointer_end(),
-                   [&](const auto* a, const auto* b) { return gravity(a) > gravity(b); });
+  std::sort(histories.pointer_begin(), histories.pointer_end(), [&](const auto* a, const auto* b) {
+    return std::pair(gravity(b), a->workload()) < std::pair(gravity(a), b->workload());
+  });
 }
 
 // The sums of the incidents of a report.

@@ -10,7 +10,7 @@
 namespace nlc::nlctl {
 
 void DescribeTimeline(const v1::GetTimelineResponse& timeline, Table& table);
-void DescribeReport(const v1::GetReportResponse& report, Table& table);
+void DescribeReport(const v1::GetReportResponse& response, Table& table);
 
 }  // namespace nlc::nlctl
 

@@ -55,8 +55,8 @@ std::string Rounded(Duration time) { return FormatAge(std::max<Duration>(time + 
 
 std::string Sentence(const v1::Impact& impact, bool dry_run) {
   const Meaning& meaning = MeaningOf(impact);
-  const std::string what = fmt::format("{} {}", Count(impact.pod_count(), "pod"),
-                                       dry_run ? meaning.in_a_dry_run : meaning.when_acting);
+  std::string what = fmt::format("{} {}", Count(impact.pod_count(), "pod"),
+                                 dry_run ? meaning.in_a_dry_run : meaning.when_acting);
   if (meaning.before_its_time.empty() || impact.pod_count() <= 0) return what;
   return fmt::format("{} {} {}{}{}", what, meaning.before_its_time,
                      Rounded(ToDuration(impact.pod_time()) / impact.pod_count()),
@@ -135,8 +135,8 @@ Report::Incident IncidentOf(const v1::Incident& record) {
 Report::Report(const v1::GetReportResponse& response) {
   const bool dry_run = response.replica().role() == v1::Replica::DRY_RUN;
   const auto& records = response.incidents();
-  for (auto record = records.rbegin(); record != records.rend(); ++record)
-    incidents.push_back(IncidentOf(*record));
+  for (const v1::Incident& record : records) incidents.push_back(IncidentOf(record));
+  std::ranges::reverse(incidents);
   title = dry_run ? "What a switch would have changed" : "Incident report";
   coverage =
       fmt::format("{} from {} to {} UTC", Count(records.size(), "incident"),

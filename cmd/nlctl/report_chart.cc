@@ -183,6 +183,7 @@ Html Chart(const Report::Incident& incident, const v1::GetReportResponse& report
       SecondsOf(record.has_end_time() ? record.end_time() : report.replica().read_time());
   const int nodes = std::min(record.nodes_size(), kMostNodes);
   std::vector<Lane> lanes;
+  lanes.reserve(nodes + incident.workloads.size());
   for (int i = 0; i < nodes; ++i) lanes.push_back(LaneOfNode(record.nodes(i), record, end));
   for (const Report::Workload& workload : incident.workloads)
     lanes.push_back(LaneOfWorkload(workload, end));

@@ -10,7 +10,7 @@
 
 namespace nlc::nlctl {
 
-std::string ReportPage(const v1::GetReportResponse& report);
+std::string ReportPage(const v1::GetReportResponse& response);
 
 }  // namespace nlc::nlctl
 

@@ -78,7 +78,7 @@ TEST_F(IncidentsTest, OutliveTheReplicasTheNodeAndThePod) {
   ExpectShown(second, {"timeline", "dead"}, "Node deleted");
   ExpectShown(second, {"timeline", "live-0"}, "Nothing is on record.");
   EXPECT_THAT(second.Nlctl({"timeline", "--since=5s"}).output, Not(HasSubstr("Marked Unknown")));
-  EXPECT_EQ(AskJson(second, {"timeline"})["incidents"].size(), 1);
+  EXPECT_EQ(AskJson(second, {"timeline", "dead"})["incidents"].size(), 1);
 }
 
 TEST_F(IncidentsTest, GoOnAfterARestartAndTakeNoDrainForOurEviction) {

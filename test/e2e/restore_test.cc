@@ -34,6 +34,12 @@ class RestoreTest : public ClusterTest {
     WaitFor("the pod to be cached", [&] { return Caches(replica, 1, "pods"); });
   }
 
+  // Here a server can be listening again within half a second, which no real restore would allow.
+  void KillApiServerForAWhile() {
+    cluster.KillApiServer();
+    SleepFor(3s);
+  }
+
   static void ExpectItForgotten(const Controller& replica) {
     EXPECT_TRUE(Eventually([&] { return Caches(replica, 0, "pods"); }, kNoticedWithin));
     EXPECT_EQ(replica.Scrape().Value("node_lifecycle_outages_total", {{"cause", "no_proof"}}), 0);
@@ -45,7 +51,9 @@ TEST_F(RestoreTest, IsNoticedByTheAbsenceOfTheApiServer) {
   const Controller& replica = StartController({kLongGrace, "--leader-elect=false"});
   cluster.SnapshotEtcd();
   AddWhatWillBeLost(replica);
-  cluster.RestoreEtcd();
+  KillApiServerForAWhile();
+  cluster.RestoreEtcdAlone();
+  cluster.StartApiServer();
   ExpectItForgotten(replica);
 }
 
@@ -65,7 +73,7 @@ TEST_F(RestoreTest, IsNoticedByTheElectionUnderARunningApiServer) {
       kNoticedWithin));
 
   // Until it restarts, the API server may replay the lost pod to a watch, from its own cache.
-  cluster.KillApiServer();
+  KillApiServerForAWhile();
   cluster.StartApiServer();
   ExpectItForgotten(replica);
 }
