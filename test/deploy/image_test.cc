@@ -112,6 +112,7 @@ void ExpectRulesAndPanelsToFindData(const Prometheus& prometheus) {
 TEST_F(ImageTest, ACompanionActsWithTheChartsPermissionsAndIsMonitored) {
   fleet.AddMany("node", 4);
   const std::string victim = fleet.RunPods({"node-0"}, 1).front();
+  RunOwnedPod({"db-0", "node-0"}, "StatefulSet", "db");
   LaunchPeer({"--node-monitor-grace-period=1h"});  // so that the verdict is ours
   const Release release(cluster, RestrictedNamespace());
   release.Apply(kCompanion, fmt::format(R"(
@@ -141,6 +142,10 @@ policy: {{pools: [{{name: all, selector: {{}}, eviction: {{after: 0s}}}}]}}
   pods.Await(victim, "Ready=False");
   nodes.Await("node-0", kUnreachableNoExecute);
   pods.Await(victim, "terminating");
+
+  WaitFor("an alert that names the workload", [&] {
+    return !prometheus.Query(R"(ALERTS{workload="default/StatefulSet/db"})").empty();
+  });
 
   // One panel shows only what is held back just now.
   Annotate(NodePath("node-1"), {{"pause", "for the dashboard"}});
