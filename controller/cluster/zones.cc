@@ -29,7 +29,7 @@ void Tally::Add(const Tally& other, int sign) {
   for (int Tally::* const count :
        {&Tally::nodes, &Tally::waiting, &Tally::shielded, &Tally::unattended, &Tally::counted,
         &Tally::not_ready, &Tally::ready_but_overdue, &Tally::silent, &Tally::workers,
-        &Tally::silent_workers, &Tally::lost_workers}) {
+        &Tally::silent_workers, &Tally::lost_workers, &Tally::surely_lost_workers}) {
     this->*count += sign * (other.*count);
   }
 }
@@ -122,6 +122,7 @@ void Zones::Update(Instant now, Journal& journal) {
   }
   all_down_ = all_down;
   all_down_soon_ = all_down_soon;
+  if (IsWideLoss(cluster_.surely_lost_workers)) wide_loss_seen_at_ = now;
 
   for (const Symbol& key : std::exchange(changed_, {})) {
     Zone& zone = zones_.at(key);

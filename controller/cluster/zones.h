@@ -38,7 +38,8 @@ struct Tally {
   int silent = 0;
   int workers = 0;
   int silent_workers = 0;
-  int lost_workers = 0;  // whose machine is lost or in doubt, and that are not yet Unknown
+  int lost_workers = 0;         // whose machine is lost or in doubt, and that are not yet Unknown
+  int surely_lost_workers = 0;  // the same, without those in doubt
 
   void Add(const Tally& other, int sign);
   bool operator==(const Tally&) const = default;
@@ -82,9 +83,9 @@ class Zones {
   bool share_is_silent() const {
     return totals_.with_workers > 0 && totals_.silent == totals_.with_workers;
   }
-  bool too_many_to_withdraw() const {
-    return cluster_.lost_workers > std::max(1, cluster_.workers / 10);
-  }
+  bool too_many_to_withdraw() const { return IsWideLoss(cluster_.lost_workers); }
+  // When too many were last surely lost. The machines behind one switch return one by one.
+  Instant wide_loss_seen_at() const { return wide_loss_seen_at_; }
   std::vector<model::ZoneSnapshot> snapshot() const;
 
  private:
@@ -126,6 +127,7 @@ class Zones {
   Zone& Change(const Symbol& key);
   void Count(const Symbol& node, const Membership& membership, int sign);
   void AddToTotals(const Tally& zone, int sign);
+  bool IsWideLoss(int lost) const { return lost > std::max(1, cluster_.workers / 10); }
   void UpdateZone(Zone& zone, Instant now, Journal& journal);
   void NoteBrake(Zone& zone, Journal& journal) const;
   model::ZoneState StateOf(int counted, int not_ready) const;
@@ -137,6 +139,7 @@ class Zones {
   TimeQueue turns_;
   Tally cluster_;
   Totals totals_;
+  Instant wide_loss_seen_at_ = kLongAgo;
   bool all_down_ = false;
   bool all_down_soon_ = false;
 };

@@ -36,14 +36,16 @@ void PlanStanding(Planner& planner) {
   const auto one_if = [](bool condition) { return condition ? 1 : 0; };
   outlook.membership = {
       .zone = node.placement().zone,
-      .tally = {.nodes = 1,
-                .counted = one_if(counted),
-                .not_ready = one_if(counted && !ready),
-                .ready_but_overdue = one_if(counted && ready && outlook.overdue),
-                .silent = one_if(silent && !outlook.leftover),
-                .workers = one_if(worker),
-                .silent_workers = one_if(worker && silent),
-                .lost_workers = one_if(worker && !node.is_unknown() && node.machine().is_missing)}};
+      .tally = {
+          .nodes = 1,
+          .counted = one_if(counted),
+          .not_ready = one_if(counted && !ready),
+          .ready_but_overdue = one_if(counted && ready && outlook.overdue),
+          .silent = one_if(silent && !outlook.leftover),
+          .workers = one_if(worker),
+          .silent_workers = one_if(worker && silent),
+          .lost_workers = one_if(worker && !node.is_unknown() && node.machine().is_missing),
+          .surely_lost_workers = one_if(worker && !node.is_unknown() && node.machine().is_lost())}};
 }
 
 }  // namespace

@@ -69,7 +69,9 @@ Obstacle ObstacleOf(Guard guard, const NodeState& node, const ClusterState& clus
     case kHoldsShare:
       return when(cluster.zones.share_is_silent(), Obstacle::kManyLost);
     case kManyLost:
-      return when(cluster.zones.too_many_to_withdraw() && node.machine().is_lost() &&
+      return when((cluster.zones.too_many_to_withdraw() ||
+                   cluster.zones.wide_loss_seen_at() >= node.machine().lost_since) &&
+                      node.machine().is_lost() &&
                       After(node.machine().lost_since, model::kWideLossAfter) > cluster.now.instant,
                   Obstacle::kManyLost);
     case kOrdinaryGrace:
