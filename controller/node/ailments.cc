@@ -90,12 +90,13 @@ model::AilingPod Ailments::Diagnose(const kube::PodRef& pod, const Evidence& evi
   const bool away = absence_.ended_at == kNever;
   const auto found = absence_.seen.find(pod->uid());
   const Seen seen = found != absence_.seen.end() ? found->second : Seen();
-  // The kubelet vouches for a pod that it has written since it came back, or has made ready again.
+  // A pod is vouched for if it has been made ready again, or its kubelet has written it since it
+  // came back.
   const auto is_as_it_was = [&](const model::BoundPod& then) {
     return then.pod->uid() == pod->uid() && then.pod->version() == pod->version();
   };
-  if (absence_.pods == nullptr ||
-      (!away && (seen.was_unready || std::ranges::none_of(*absence_.pods, is_as_it_was))))
+  if (absence_.pods == nullptr || (!away && (seen.was_unready || pod->returned ||
+                                             std::ranges::none_of(*absence_.pods, is_as_it_was))))
     return kWell;
 
   const CheckResult check = evidence.CheckOf(*pod).result;
