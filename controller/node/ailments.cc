@@ -39,8 +39,7 @@ void Ailments::OnTime(const Kubelet& kubelet, const Pods& pods, Instant now, Evi
 void Ailments::FollowAbsence(const Kubelet& kubelet, const Pods& pods, Instant now,
                              Evidence& evidence) {
   const MachineEvidence& machine = evidence.machine;
-  const bool lost =
-      evidence.Reached(std::min(machine.lost_to_two_since, machine.lost_unopposed_from), now);
+  const bool lost = evidence.Reached(machine.loss_confirmed_from(), now);
   // The machine went some time after the last keep-alive that it answered.
   const Instant lost_since = After(machine.lost_since, -500ms);
   const bool silent = evidence.Reached(kubelet.in_doubt_from, now);

@@ -19,6 +19,8 @@ namespace nlc::controller {
 
 struct MachineEvidence {
   bool is_lost() const { return lost_since != kNever; }
+  // When the other replicas have had their say on the loss.
+  Instant loss_confirmed_from() const { return std::min(lost_to_two_since, lost_unopposed_from); }
 
   model::Finding finding = model::Finding::kNotYetTried;  // this replica's, as far as it is trusted
   bool answers = false;                                   // by that finding, and it is not in doubt

@@ -1,9 +1,8 @@
 // Turns what the replicas see of a node's pod network into evidence.
 //
 //   unknown ── silent to two replicas, and not answering this one ──▶ down
-//      ▲                                                               │
-//      └── works, once a replica reaches a pod ◀── that no longer holds ┴──▶ forgotten, if none can
-//      tell
+//   down ── a replica reaches a pod ──▶ works
+//   down ── no replica can tell for a long time ──▶ forgotten
 
 #ifndef NLC_CONTROLLER_NODE_POD_NETWORK_H_
 #define NLC_CONTROLLER_NODE_POD_NETWORK_H_

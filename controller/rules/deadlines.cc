@@ -102,7 +102,7 @@ Instant OrphanedAt(const NodeState& node, const ClusterState& cluster) {
   // say.
   const MachineEvidence& machine = node.machine();
   if (machine.finding != model::Finding::kLost ||
-      std::min(machine.lost_to_two_since, machine.lost_unopposed_from) > cluster.now.instant)
+      machine.loss_confirmed_from() > cluster.now.instant)
     return kNever;
   return std::max({MissedAt(node, cluster), cluster.now.instant,
                    After(machine.lost_since, node.pool().haste.verdict_after)});
