@@ -42,6 +42,14 @@ constexpr const char* kSingle = "default/Deployment/single";
 constexpr const char* kDatabase = "default/StatefulSet/db";
 constexpr double kAccuracy = 3;
 
+// So that a replacement does not die again with that node.
+void KeepOffTheDatabasesNode(Json& pod) {
+  Json& required =
+      pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+  required["nodeSelectorTerms"][0]["matchExpressions"].push_back(Json::parse(
+      R"({"key": "kubernetes.io/hostname", "operator": "NotIn", "values": ["worker-2"]})"));
+}
+
 class SlowDayTest : public testing::TestWithParam<std::string_view> {
  protected:
   void TearDown() override {
@@ -229,7 +237,8 @@ class SlowDayTest : public testing::TestWithParam<std::string_view> {
                              pod["topologySpreadConstraints"][0]["whenUnsatisfiable"] =
                                  "ScheduleAnyway";
                            }}};
-  const WebService single_{cluster_, "single", 1, {.host = "worker-1"}};
+  const WebService single_{
+      cluster_, "single", 1, {.host = "worker-1", .edit = KeepOffTheDatabasesNode}};
   const WebService database_{
       cluster_, "db", 1, {.host = "worker-2", .stateful = true, .toleration = 5s}};
 };
