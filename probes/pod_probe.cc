@@ -5,6 +5,7 @@
 
 #include "kube/objects/names.h"
 #include "model/timings.h"
+#include "probes/prober.h"
 
 namespace nlc::probes {
 namespace {
@@ -25,7 +26,7 @@ using RoundGrid = std::chrono::duration<int64_t, std::ratio<1, 2>>;
 
 }  // namespace
 
-PodProbe::PodProbe(Scheduler& scheduler, Owner& owner, PodFinder& pods, const Probe& machine)
+PodProbe::PodProbe(Scheduler& scheduler, Prober& owner, PodFinder& pods, const Probe& machine)
     : scheduler_(scheduler),
       owner_(owner),
       pods_(pods),

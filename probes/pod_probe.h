@@ -8,7 +8,6 @@
 #define NLC_PROBES_POD_PROBE_H_
 
 #include <cstddef>
-#include <functional>
 #include <memory>
 #include <vector>
 
@@ -22,22 +21,11 @@ namespace nlc::probes {
 
 class PodProbe {
  public:
-  class Owner {
-   public:
-    virtual ~Owner() = default;
-    // Books so many tries, and returns when they may begin.
-    virtual Instant BookForPods(int tries) = 0;
-    // Null if the pod's address is forbidden, or if a proxy may answer in its place.
-    virtual std::unique_ptr<Connection> TryPod(const kube::Pod& pod,
-                                               std::function<void(Network::Event)> on_event) = 0;
-    virtual void OnChange(const kube::Node& node, const model::PodProbeState& state) = 0;
-  };
-
   // With kPodNetworkDownAfter, this bounds how long a broken pod network goes unnoticed.
   static constexpr Duration kInterval = 8s;
 
   // `machine` is the probe of the same node, and must outlive this one.
-  PodProbe(Scheduler& scheduler, Owner& owner, PodFinder& pods, const Probe& machine);
+  PodProbe(Scheduler& scheduler, Prober& owner, PodFinder& pods, const Probe& machine);
 
  private:
   enum class Phase : uint8_t { kResting, kBooked, kTrying };
@@ -51,7 +39,7 @@ class PodProbe {
   void Rest(Duration interval, model::PodProbeState state);
 
   Scheduler& scheduler_;
-  Owner& owner_;
+  Prober& owner_;
   PodFinder& pods_;
   const Probe& machine_;
   model::PodProbeState state_;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/backoff.h"
+#include "probes/prober.h"
 
 namespace nlc::probes {
 namespace {
@@ -27,7 +28,7 @@ constexpr Duration kPromptAfterLateness = 30s;
 
 }  // namespace
 
-Probe::Probe(Scheduler& scheduler, Owner& owner, model::ProbeOrder order, IpAddress address)
+Probe::Probe(Scheduler& scheduler, Prober& owner, model::ProbeOrder order, IpAddress address)
     : scheduler_(scheduler),
       owner_(owner),
       order_(std::move(order)),

@@ -26,6 +26,8 @@
 
 namespace nlc::probes {
 
+class Prober;
+
 inline constexpr Duration kTryTakes = 1s;
 
 // Fresh tries of a few other workers, which show whether this replica can see at all.
@@ -37,24 +39,9 @@ struct Witnesses {
 
 class Probe {
  public:
-  // What the probes of a replica share.
-  class Owner {
-   public:
-    virtual ~Owner() = default;
-    // Books so many tries, and returns when they may begin.
-    virtual Instant Book(int tries, bool urgent) = 0;
-    virtual std::unique_ptr<Connection> Try(const IpAddress& address, uint16_t port,
-                                            std::function<void(Network::Event)> on_event) = 0;
-    virtual std::vector<std::unique_ptr<Connection>> TryPods(
-        const Probe& probe, const std::function<void(Network::Event)>& on_event) = 0;
-    virtual std::shared_ptr<const Witnesses> AskWitnesses(const Probe& probe) = 0;
-    virtual void Suspect(const std::string& node) = 0;
-    virtual void OnChange(const Probe& probe) = 0;
-  };
-
   static constexpr int kMostPods = 3;
 
-  Probe(Scheduler& scheduler, Owner& owner, model::ProbeOrder order, IpAddress address);
+  Probe(Scheduler& scheduler, Prober& owner, model::ProbeOrder order, IpAddress address);
 
   // Tries a machine that does not answer now, whatever try was under way or planned.
   void TryAgain();
@@ -106,7 +93,7 @@ class Probe {
   void Publish(model::ProbeState state);
 
   Scheduler& scheduler_;
-  Owner& owner_;
+  Prober& owner_;
   model::ProbeOrder order_;
   const IpAddress address_;
   model::ProbeState state_;

@@ -69,12 +69,11 @@ void Prober::Admit(const model::ProbeOrder& order) {
     without_room_.emplace(node.name, order);
     finding = Finding::kNoRoom;
   } else {
-    Probe::Owner& owner = *this;
     const Probe& probe =
-        probes_.try_emplace(node.name, scheduler_, owner, order, *address).first->second;
+        probes_.try_emplace(node.name, scheduler_, *this, order, *address).first->second;
     // A replica reaches the pods of its own node even when no other node can.
-    if (PodProbe::Owner& pod_owner = *this; node.name != options_.own_node)
-      pod_probes_.try_emplace(node.name, scheduler_, pod_owner, pods_, probe);
+    if (node.name != options_.own_node)
+      pod_probes_.try_emplace(node.name, scheduler_, *this, pods_, probe);
     if (!path_timer_.armed()) path_timer_.ArmIn(0s);
   }
   hooks_.on_change(node, {.finding = finding, .since = scheduler_.Now()});
@@ -162,13 +161,13 @@ std::vector<const Probe*> Prober::ChooseWitnesses(const Probe& suspect) {
   return chosen;
 }
 
-void Prober::OnChange(const Probe& probe) {
+void Prober::OnChange(const Probe& probe) const {
   const Finding instead = path_ == Path::kProxied ? Finding::kProxy : Finding::kNotYetTried;
   hooks_.on_change(*probe.order().node,
                    path_ == Path::kDirect ? probe.state() : model::ProbeState{.finding = instead});
 }
 
-void Prober::OnChange(const kube::Node& node, const model::PodProbeState& state) {
+void Prober::OnChange(const kube::Node& node, const model::PodProbeState& state) const {
   hooks_.on_pods_change(node, state);
 }
 

@@ -20,7 +20,7 @@
 
 namespace nlc::probes {
 
-class Prober final : private Probe::Owner, private PodProbe::Owner {
+class Prober {
  public:
   struct Options {
     std::string own_node;  // it answers even when this replica is cut off, so it is no witness
@@ -42,21 +42,25 @@ class Prober final : private Probe::Owner, private PodProbe::Owner {
 
   uint64_t tries() const { return tries_; }
 
+  // For its Probes. Book books so many tries, and returns when they may begin.
+  Instant Book(int tries, bool urgent) { return Book(tries, urgent ? urgent_ : routine_); }
+  std::unique_ptr<Connection> Try(const IpAddress& address, uint16_t port,
+                                  std::function<void(Network::Event)> on_event);
+  std::vector<std::unique_ptr<Connection>> TryPods(
+      const Probe& probe, const std::function<void(Network::Event)>& on_event);
+  std::shared_ptr<const Witnesses> AskWitnesses(const Probe& probe);
+  void Suspect(const std::string& node);
+  void OnChange(const Probe& probe) const;
+
+  // For its PodProbes.
+  Instant BookForPods(int tries) { return Book(tries, for_pods_); }
+  // Null if the pod's address is forbidden, or if a proxy may answer in its place.
+  std::unique_ptr<Connection> TryPod(const kube::Pod& pod,
+                                     std::function<void(Network::Event)> on_event);
+  void OnChange(const kube::Node& node, const model::PodProbeState& state) const;
+
  private:
   enum class Path : uint8_t { kUntested, kDirect, kProxied };
-
-  Instant Book(int tries, bool urgent) override { return Book(tries, urgent ? urgent_ : routine_); }
-  std::unique_ptr<Connection> Try(const IpAddress& address, uint16_t port,
-                                  std::function<void(Network::Event)> on_event) override;
-  std::vector<std::unique_ptr<Connection>> TryPods(
-      const Probe& probe, const std::function<void(Network::Event)>& on_event) override;
-  std::shared_ptr<const Witnesses> AskWitnesses(const Probe& probe) override;
-  void Suspect(const std::string& node) override;
-  void OnChange(const Probe& probe) override;
-  Instant BookForPods(int tries) override { return Book(tries, for_pods_); }
-  std::unique_ptr<Connection> TryPod(const kube::Pod& pod,
-                                     std::function<void(Network::Event)> on_event) override;
-  void OnChange(const kube::Node& node, const model::PodProbeState& state) override;
 
   Instant Book(int tries, TokenBucket& budget);
   void Admit(const model::ProbeOrder& order);
