@@ -34,10 +34,12 @@ class Client::ActiveCall final : public Call, private Receiver {
     return !IsWrite(request_.verb) ||
            (client_.gate_.Admits(request_.authority, Now()) && Now() <= request_.send_by);
   }
-  bool Succeeded() const { return head_.code / 100 == 2; }
+  bool Succeeded() const { return response_.code / 100 == 2; }
 
   void OnHead(const HttpHead& head) override {
-    head_ = head;
+    response_.code = head.code;
+    response_.retry_after = head.retry_after;
+    content_type_ = head.content_type;
     if (head.date) client_.clock_.OnDate(*head.date, response_.sent, Now());
     if (Succeeded() && !head.content_type.starts_with(request_.accept)) {
       Finish(absl::DataLossError(
@@ -58,10 +60,8 @@ class Client::ActiveCall final : public Call, private Receiver {
 
   void OnEnd(const absl::Status& status) override {
     if (!status.ok() || Succeeded()) return Finish(status);
-    const Failure failure = ReadFailure(head_, response_.body);
-    response_.refusal = failure.refusal;
-    response_.refused_by_api_server = failure.by_api_server;
-    Finish(failure.status);
+    ReadFailure(content_type_, response_);
+    Finish(response_.status);
   }
 
   void Finish(absl::Status status) {
@@ -69,8 +69,6 @@ class Client::ActiveCall final : public Call, private Receiver {
     // The callback may destroy this call, so it gets nothing that the call owns.
     Response response = std::move(response_);
     response.status = std::move(status);
-    response.code = head_.code;
-    response.retry_after = head_.retry_after;
     const OnResponse on_response = std::move(on_response_);
     client_.Record(request_, response);
     on_response(response);
@@ -81,7 +79,7 @@ class Client::ActiveCall final : public Call, private Receiver {
   Client::OnData on_data_;
   OnResponse on_response_;
   Timer refusal_;
-  HttpHead head_;
+  std::string content_type_;  // of the response
   Response response_;
   std::unique_ptr<Exchange> exchange_;
 };

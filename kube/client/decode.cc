@@ -31,6 +31,13 @@ void SortByKey(StringMap& map) {
   map.shrink_to_fit();
 }
 
+std::pair<std::string_view, std::string_view> ReadPair(std::string_view bytes) {
+  std::pair<std::string_view, std::string_view> pair;
+  Unpack(bytes, Field<wire::Pair::kKeyFieldNumber>(pair.first),
+         Field<wire::Pair::kValueFieldNumber>(pair.second));
+  return pair;
+}
+
 struct MetaView {
   Identity identity;
   int64_t generation = 0;
@@ -47,24 +54,18 @@ struct MetaView {
 // Labels, and our own annotations, are read only if the caller passes a map for them.
 MetaView ReadMeta(std::string_view bytes, StringMap* annotations = nullptr,
                   StringMap* labels = nullptr) {
-  const auto add = [](StringMap* map, std::string_view pair, std::string_view prefix) {
-    if (map == nullptr) return;
-    const std::string_view key = BytesOfField(pair, wire::Pair::kKeyFieldNumber);
-    if (!key.starts_with(prefix)) return;
-    map->emplace_back(key, BytesOfField(pair, wire::Pair::kValueFieldNumber));
-  };
   using Wire = wire::Meta;
   MetaView meta;
   std::string_view created;
   const auto read_label = [&](std::string_view pair) {
-    add(labels, pair, "");
-    if (BytesOfField(pair, wire::Pair::kKeyFieldNumber) == "pod-template-hash")
-      meta.template_hash = BytesOfField(pair, wire::Pair::kValueFieldNumber);
+    const auto [key, value] = ReadPair(pair);
+    if (labels != nullptr) labels->emplace_back(key, value);
+    if (key == "pod-template-hash") meta.template_hash = value;
   };
   const auto read_annotation = [&](std::string_view pair) {
-    if (annotations != nullptr) return add(annotations, pair, kOurPrefix);
-    const std::string_view key = BytesOfField(pair, wire::Pair::kKeyFieldNumber);
-    const std::string_view value = BytesOfField(pair, wire::Pair::kValueFieldNumber);
+    const auto [key, value] = ReadPair(pair);
+    if (annotations != nullptr && key.starts_with(kOurPrefix))
+      annotations->emplace_back(key, value);
     if (key == kWithdrawAnnotation) meta.withdraw = value;
     meta.safe_to_run_twice |=
         value == "true" && std::ranges::count(kSafeToRunTwiceAnnotations, key) > 0;
@@ -178,12 +179,6 @@ NodeCondition ReadNodeCondition(std::string_view bytes) {
           .message = view.message.substr(0, kLongestMessage),
           .last_heartbeat = ReadTime(view.last_heartbeat),
           .last_transition = ReadTime(view.last_transition)};
-}
-
-void ReadNodeSpec(std::string_view bytes, Node& node) {
-  using Wire = wire::Node::Spec;
-  Unpack(bytes, Field<Wire::kUnschedulableFieldNumber>(node.unschedulable),
-         Field<Wire::kTaintsFieldNumber>(AppendTo(node.taints, ReadTaint)));
 }
 
 void ReadNodeStatus(std::string_view bytes, Node& node) {
@@ -379,7 +374,8 @@ void Read(const Parts& parts, Node& node) {
   node.created = meta.created;
   node.terminating = !meta.deleted.empty();
   SortByKey(node.labels);
-  ReadNodeSpec(parts.spec, node);
+  Unpack(parts.spec, Field<wire::Node::Spec::kUnschedulableFieldNumber>(node.unschedulable),
+         Field<wire::Node::Spec::kTaintsFieldNumber>(AppendTo(node.taints, ReadTaint)));
   ReadNodeStatus(parts.status, node);
   node.grounds = GroundsOf(node);
 }

@@ -1,4 +1,5 @@
-#include "kube/client/failure.h"
+// What an error from the API server means. That is told from its code, reason and causes alone: its
+// message quotes the names of objects, and whatever a webhook chose to say.
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -65,18 +66,21 @@ std::string_view MessageOf(const ApiStatus& status) {
 
 }  // namespace
 
-Failure ReadFailure(const HttpHead& head, std::string_view body) {
-  const std::optional<ApiStatus> status =
-      head.content_type.starts_with(kProtobuf) ? StatusFromProtobuf(body) : StatusFromJson(body);
+void ReadFailure(std::string_view content_type, Response& response) {
+  const std::optional<ApiStatus> status = content_type.starts_with(kProtobuf)
+                                              ? StatusFromProtobuf(response.body)
+                                              : StatusFromJson(response.body);
+  response.status = StatusOfCode(response.code, status ? MessageOf(*status) : response.body);
   if (status) {
-    return {StatusOfCode(head.code, MessageOf(*status)), RefusalOf(head.code, *status),
-            /*by_api_server=*/true};
+    response.refusal = RefusalOf(response.code, *status);
+    response.refused_by_api_server = true;
+  } else if (absl::IsNotFound(response.status)) {
+    // A load balancer's own 404 must not pass for "this node has no Lease".
+    response.status = absl::UnavailableError(response.status.message());
+  } else if (absl::IsPermissionDenied(response.status)) {
+    // RBAC refuses a write before reading it, and the body of such an answer can be lost.
+    response.refusal = Refusal::kNoPermission;
   }
-  const absl::Status plain = StatusOfCode(head.code, body);
-  // A load balancer's own 404 must not pass for "this node has no Lease".
-  if (absl::IsNotFound(plain)) return {absl::UnavailableError(plain.message())};
-  // RBAC refuses a write before reading it, and the body of such an answer can be lost.
-  return {plain, absl::IsPermissionDenied(plain) ? Refusal::kNoPermission : Refusal::kOther};
 }
 
 }  // namespace nlc::kube

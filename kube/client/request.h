@@ -12,7 +12,6 @@
 
 #include "absl/status/status.h"
 #include "base/time.h"
-#include "kube/client/failure.h"
 #include "kube/client/transport.h"
 #include "kube/client/write_gate.h"
 
@@ -65,6 +64,17 @@ HttpRequest ToHttp(const Request& request);
 // The RBAC rule that the request needs, in words: "patch nodes/status".
 std::string Permission(const Request& request);
 
+// What the HTTP code alone does not tell.
+enum class Refusal : uint8_t {
+  kOther,
+  kNoSuchObject,          // the server's own 404, not a webhook's
+  kNamesake,              // the object of that name has another uid
+  kNoPermission,          // RBAC's 403
+  kNamespaceTerminating,  // which takes no Events or Evictions
+  kDisruptionBudget,      // one refuses an Eviction, or the pod is under two
+  kAdmissionFailed,       // a webhook could not be called, so the write never reached etcd
+};
+
 struct Response {
   // kNotFound, kAborted (409), kOutOfRange (410), kInvalidArgument (400, 422), kUnauthenticated,
   // kPermissionDenied, kResourceExhausted (429), kInternal (5xx), kUnavailable (no answer from an
@@ -81,6 +91,10 @@ struct Response {
 
 // The status that stands for an HTTP code and the server's explanation.
 absl::Status StatusOfCode(int code, std::string_view message);
+
+// In failure.cc: sets the status and the refusal of an error from its code and its body, which is a
+// Kubernetes Status in either encoding, or else a proxy's text.
+void ReadFailure(std::string_view content_type, Response& response);
 
 }  // namespace nlc::kube
 

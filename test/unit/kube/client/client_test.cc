@@ -10,7 +10,6 @@
 
 #include "base/log.h"
 #include "base/status.h"
-#include "kube/client/failure.h"
 #include "test/unit/kube/client/fixture.h"
 
 namespace nlc::kube {
@@ -145,9 +144,11 @@ TEST_F(ClientTest, TellsRefusalsApartByReasonAndCausesButNeverByTheirWords) {
   EXPECT_EQ(response.value().refusal, kDisruptionBudget);
 }
 
-Failure FailureOf(int code, std::string_view message, std::string_view details = "") {
-  return ReadFailure({.code = code, .content_type = std::string(kProtobuf)},
-                     encode::Envelope(encode::Status(code, message, "", details)));
+Response FailureOf(int code, std::string_view message, std::string_view details = "") {
+  Response failure{.code = code,
+                   .body = encode::Envelope(encode::Status(code, message, "", details))};
+  ReadFailure(kProtobuf, failure);
+  return failure;
 }
 
 TEST(ReadFailureTest, APodUnderTwoBudgetsIsRefusedByABudget) {
