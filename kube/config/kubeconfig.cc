@@ -90,16 +90,10 @@ absl::StatusOr<MergedKubeconfig> MergeFiles(const std::vector<std::string>& file
   return merged;
 }
 
-absl::StatusOr<ConnectionConfig> FromMasterAlone(const ConfigSources& sources) {
-  ConnectionConfig config;
-  NLC_RETURN_IF_ERROR(ApplyCluster({}, sources, config));
-  return config;
-}
-
 absl::StatusOr<ConnectionConfig> FromKubeconfig(const MergedKubeconfig& merged,
                                                 const ConfigSources& sources) {
   const std::string& name = sources.context.empty() ? merged.current_context : sources.context;
-  if (name.empty() && !sources.master.empty()) return FromMasterAlone(sources);
+  if (name.empty() && !sources.master.empty()) return FromCluster({}, sources);
   if (name.empty()) {
     return InvalidArgument("{}: no current-context is set, and no --context is given",
                            merged.Describe());
@@ -107,8 +101,8 @@ absl::StatusOr<ConnectionConfig> FromKubeconfig(const MergedKubeconfig& merged,
   const auto undefined = [&](std::string_view kind, const std::string& missing) {
     return InvalidArgument("{}: no {} is named {}", merged.Describe(), kind, Quoted(missing));
   };
-  const auto within = [](const absl::Status& status, std::string_view kind, const auto& entry) {
-    return WithContext(status, fmt::format("kubeconfig {}: {} {}", Quoted(entry->second.file), kind,
+  const auto within = [](const auto& result, std::string_view kind, const auto& entry) {
+    return WithContext(result, fmt::format("kubeconfig {}: {} {}", Quoted(entry->second.file), kind,
                                            Quoted(entry->first)));
   };
 
@@ -121,11 +115,10 @@ absl::StatusOr<ConnectionConfig> FromKubeconfig(const MergedKubeconfig& merged,
   if (cluster_name.empty()) status.Update(InvalidArgument("it names no cluster"));
   if (!status.ok()) return within(status, "context", context);
 
-  ConnectionConfig config;
   const auto cluster = merged.clusters.find(cluster_name);
   if (cluster == merged.clusters.end()) return undefined("cluster", cluster_name);
-  status = ApplyCluster(cluster->second, sources, config);
-  if (!status.ok()) return within(status, "cluster", cluster);
+  NLC_ASSIGN_OR_RETURN(ConnectionConfig config,
+                       within(FromCluster(cluster->second, sources), "cluster", cluster));
 
   if (user_name.empty() || !config.server.starts_with("https:")) return config;
   const auto user = merged.users.find(user_name);
@@ -144,12 +137,9 @@ absl::StatusOr<ConnectionConfig> FromServiceAccount(const std::string& address,
   body["tokenFile"] = ServiceAccountFile("token");
   const KubeconfigEntry entry{.body = body};
 
-  ConnectionConfig config;
-  absl::Status status = ApplyCluster(entry, sources, config);
-  if (status.ok() && config.server.starts_with("https:")) {
-    status = ApplyUser(entry, entry, sources, config);
-  }
-  if (!status.ok()) return WithContext(status, "the pod's service account");
+  NLC_ASSIGN_OR_RETURN(ConnectionConfig config, FromCluster(entry, sources));
+  if (config.server.starts_with("https:"))
+    NLC_RETURN_IF_ERROR(ApplyUser(entry, entry, sources, config));
   return config;
 }
 
@@ -176,7 +166,7 @@ absl::StatusOr<ConnectionConfig> FromFirstSource(const ConfigSources& sources) {
       "~/.kube/config, or run in a pod");
   if (const std::string address = InClusterAddress(sources);
       !address.empty() && sources.context.empty()) {
-    auto config = FromServiceAccount(address, sources);
+    auto config = WithContext(FromServiceAccount(address, sources), "the pod's service account");
     if (!absl::IsNotFound(config.status())) return config;
     missing = config.status();
   }
@@ -190,7 +180,7 @@ absl::StatusOr<ConnectionConfig> FromFirstSource(const ConfigSources& sources) {
                            Quoted(sources.context));
   }
   if (sources.master.empty()) return missing;
-  return FromMasterAlone(sources);
+  return FromCluster({}, sources);
 }
 
 absl::StatusOr<std::string> ProxyFromEnvironment(const ServerUrl& server,

@@ -241,14 +241,16 @@ absl::Status ReadUser(const KubeconfigEntry& user, const YamlField& fields,
 
 }  // namespace
 
-// A field of the wrong type reads as empty, which can cause a second error. ApplyCluster and
+// A field of the wrong type reads as empty, which can cause a second error. FromCluster and
 // ApplyUser report the wrong type.
 
-absl::Status ApplyCluster(const KubeconfigEntry& cluster, const ConfigSources& sources,
-                          ConnectionConfig& config) {
+absl::StatusOr<ConnectionConfig> FromCluster(const KubeconfigEntry& cluster,
+                                             const ConfigSources& sources) {
+  ConnectionConfig config;
   absl::Status status;
   status.Update(ReadCluster(cluster, {cluster.body, status}, sources, config));
-  return status;
+  if (!status.ok()) return status;
+  return config;
 }
 
 absl::Status ApplyUser(const KubeconfigEntry& user, const KubeconfigEntry& cluster,

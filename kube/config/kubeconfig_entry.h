@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "base/yaml.h"
 #include "kube/config/connection_config.h"
 #include "kube/config/kubeconfig.h"
@@ -18,11 +18,11 @@ struct KubeconfigEntry {
   const YAML::Node body;
 };
 
-// Sets the server, which --master overrides, and how it is reached and verified.
-absl::Status ApplyCluster(const KubeconfigEntry& cluster, const ConfigSources& sources,
-                          ConnectionConfig& config);
+// The server, which --master overrides, and how it is reached and verified.
+absl::StatusOr<ConnectionConfig> FromCluster(const KubeconfigEntry& cluster,
+                                             const ConfigSources& sources);
 
-// Sets the credentials, after ApplyCluster: a plugin may ask to be told of the cluster.
+// Sets the credentials, after FromCluster: a plugin may ask to be told of the cluster.
 absl::Status ApplyUser(const KubeconfigEntry& user, const KubeconfigEntry& cluster,
                        const ConfigSources& sources, ConnectionConfig& config);
 

@@ -29,7 +29,7 @@ class CurlTransport : public Transport {
         endpoint_(std::move(endpoint)),
         stream_batch_(stream_batch),
         credentials_(loop, std::move(credentials), [this] { ResumeWaiting(); }),
-        lists_done_(loop, [this] { list_pools_.clear(); }) {}
+        lists_done_(loop, [this] { RetireLists(); }) {}
 
   std::unique_ptr<Exchange> Start(HttpRequest request, Receiver& receiver) override;
 
@@ -37,7 +37,12 @@ class CurlTransport : public Transport {
   friend class CurlExchange;
 
   std::shared_ptr<CurlPool> PoolFor(const HttpRequest& request, const Credential& credential);
-  void Retire(const CurlPool& pool);
+  void Retire(const CurlPool& pool) {
+    std::erase_if(pools_, [&](const auto& entry) { return entry.second.get() == &pool; });
+  }
+  void RetireLists() {
+    std::erase_if(pools_, [](const auto& entry) { return !entry.first.second.empty(); });
+  }
   void ResumeWaiting();
 
   EventLoop& loop_;
@@ -46,9 +51,8 @@ class CurlTransport : public Transport {
   Credentials credentials_;
   std::vector<CurlExchange*> waiting_for_credentials_;
 
-  std::shared_ptr<CurlPool> request_pool_;
-  std::shared_ptr<CurlPool> stream_pool_;
-  std::map<std::string_view, std::shared_ptr<CurlPool>> list_pools_;
+  // By a request's `is_stream` and `list_of`.
+  std::map<std::pair<bool, std::string_view>, std::shared_ptr<CurlPool>> pools_;
   Timer lists_done_;  // lists are rare, so their connections are not kept for the next one
   ClientCertificate pool_certificate_;
 };
@@ -64,6 +68,7 @@ class CurlExchange : public Exchange {
         delivery_(transport.loop_, [this] { Deliver(); }),
         timeout_(transport.loop_, [this] { TimeOut(); }) {
     timeout_.ArmIn(request_.timeout);
+    Begin();
   }
   ~CurlExchange() override { std::erase(transport_.waiting_for_credentials_, this); }
 
@@ -135,33 +140,21 @@ class CurlExchange : public Exchange {
 };
 
 std::unique_ptr<Exchange> CurlTransport::Start(HttpRequest request, Receiver& receiver) {
-  auto exchange = std::make_unique<CurlExchange>(*this, std::move(request), receiver);
-  exchange->Begin();
-  return exchange;
+  return std::make_unique<CurlExchange>(*this, std::move(request), receiver);
 }
 
 std::shared_ptr<CurlPool> CurlTransport::PoolFor(const HttpRequest& request,
                                                  const Credential& credential) {
   if (credential.certificate != pool_certificate_) {
     pool_certificate_ = credential.certificate;
-    request_pool_.reset();
-    stream_pool_.reset();
-    list_pools_.clear();
+    pools_.clear();
   }
-  const bool is_list = !request.list_of.empty();
-  if (is_list) lists_done_.ArmIn(10s);
-  std::shared_ptr<CurlPool>& shared = request.is_stream ? stream_pool_ : request_pool_;
-  std::shared_ptr<CurlPool>& pool = is_list ? list_pools_[request.list_of] : shared;
+  if (!request.list_of.empty()) lists_done_.ArmIn(10s);
+  std::shared_ptr<CurlPool>& pool = pools_[{request.is_stream, request.list_of}];
   if (pool == nullptr || (request.fresh_connection && !pool->unused())) {
     pool = std::make_shared<CurlPool>(loop_, request.is_stream ? stream_batch_ : 0s);
   }
   return pool;
-}
-
-void CurlTransport::Retire(const CurlPool& pool) {
-  if (&pool == request_pool_.get()) request_pool_.reset();
-  if (&pool == stream_pool_.get()) stream_pool_.reset();
-  std::erase_if(list_pools_, [&](const auto& entry) { return entry.second.get() == &pool; });
 }
 
 void CurlTransport::ResumeWaiting() {
