@@ -23,7 +23,7 @@ Election::Election(Scheduler& scheduler, kube::Client& client, kube::WriteGate& 
       identity_(std::move(identity)),
       on_change_(std::move(on_change)),
       on_went_back_(std::move(on_went_back)),
-      next_step_(scheduler, [this] { Step(); }),
+      next_step_(scheduler, [this] { record_is_current_ && !read_again_ ? Claim() : Read(); }),
       lapse_(scheduler,
              [this] { SetLeading(false, "no renewal succeeded within the renew deadline"); }),
       resigned_(scheduler,
@@ -49,12 +49,10 @@ void Election::Resign(std::function<void()> done) {
   if (ever_claimed_) Read();
 }
 
-void Election::Step() { record_is_current_ && !read_again_ ? Claim() : Read(); }
-
 void Election::Read() {
   read_again_ = false;
   record_is_current_ = false;
-  Send(NewRequest(kube::Verb::kGet), &Election::OnRead);
+  Send(kube::Verb::kGet);
 }
 
 void Election::OnRead(const kube::Response& response) {
@@ -80,7 +78,9 @@ void Election::Decide() {
   // After our leadership lapsed, another replica may have taken the Lease before it was deleted.
   const bool ours =
       record_.holder() == identity_ && (record_.exists() || gate_.Leads(scheduler_.Now()));
-  if (on_resigned_) return ours && record_.exists() ? Release() : resigned_.ArmIn(0s);
+  if (on_resigned_ && ours && record_.exists())
+    return Send(kube::Verb::kUpdate, record_.Released(scheduler_.WallNow()));
+  if (on_resigned_) return resigned_.ArmIn(0s);
   if (!ours) SetLeading(false, "the Lease no longer names this replica");
   const Instant expiry = After(record_changed_, record_.duration());
   if (ours || record_.holder().empty() || scheduler_.Now() >= expiry) return Claim();
@@ -90,10 +90,9 @@ void Election::Decide() {
 }
 
 void Election::Claim() {
-  kube::Request request = NewRequest(record_.exists() ? kube::Verb::kUpdate : kube::Verb::kCreate);
-  request.body = record_.ClaimedBy(identity_, settings_, scheduler_.WallNow());
   ever_claimed_ = true;
-  Send(std::move(request), &Election::OnClaimed);
+  Send(record_.exists() ? kube::Verb::kUpdate : kube::Verb::kCreate,
+       record_.ClaimedBy(identity_, settings_, scheduler_.WallNow()));
 }
 
 void Election::OnClaimed(const kube::Response& response) {
@@ -131,12 +130,6 @@ void Election::OnFailure(const kube::Response& response) {
   next_step_.ArmAt(After(response.sent, scheduler_.Jitter(settings_.retry_period / 4, 1)));
 }
 
-void Election::Release() {
-  kube::Request request = NewRequest(kube::Verb::kUpdate);
-  request.body = record_.Released(scheduler_.WallNow());
-  Send(std::move(request), &Election::OnClaimed);
-}
-
 void Election::OnWatched(const kube::Change<kube::Lease>& change) {
   if (on_resigned_ || (change.after != nullptr && change.after->holder == identity_)) return;
   read_again_ = true;
@@ -155,22 +148,20 @@ void Election::SetLeading(bool leading, std::string_view why) {
   on_change_(leading);
 }
 
-kube::Request Election::NewRequest(kube::Verb verb) const {
+void Election::Send(kube::Verb verb, std::string body) {
   // JSON, because an update must carry over fields that we know nothing about.
-  return {.verb = verb,
-          .resource = kube::kLeases,
-          .name_space = settings_.name_space,
-          .name = verb == kube::Verb::kCreate ? "" : settings_.name,
-          .accept = kube::kJson,
-          .timeout = std::max<Duration>(settings_.renew_deadline / 2, 1s),
-          .authority = kube::Authority::kAnyReplica,
-          .metered = false};
-}
-
-void Election::Send(kube::Request request, void (Election::*on_response)(const kube::Response&)) {
-  call_ = client_.Send(std::move(request), [this, on_response](const kube::Response& response) {
+  kube::Request request{.verb = verb,
+                        .resource = kube::kLeases,
+                        .name_space = settings_.name_space,
+                        .name = verb == kube::Verb::kCreate ? "" : settings_.name,
+                        .accept = kube::kJson,
+                        .body = std::move(body),
+                        .timeout = std::max<Duration>(settings_.renew_deadline / 2, 1s),
+                        .authority = kube::Authority::kAnyReplica,
+                        .metered = false};
+  call_ = client_.Send(std::move(request), [this, verb](const kube::Response& response) {
     call_.reset();
-    (this->*on_response)(response);
+    verb == kube::Verb::kGet ? OnRead(response) : OnClaimed(response);
   });
 }
 

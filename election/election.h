@@ -33,18 +33,15 @@ class Election {
   const std::string& leader() const { return record_.holder(); }
 
  private:
-  void Step();
   void Read();
   void OnRead(const kube::Response& response);
   void Decide();
   void Claim();
   void OnClaimed(const kube::Response& response);
   void OnFailure(const kube::Response& response);
-  void Release();
   void OnWatched(const kube::Change<kube::Lease>& change);
   void SetLeading(bool leading, std::string_view why);
-  kube::Request NewRequest(kube::Verb verb) const;
-  void Send(kube::Request request, void (Election::*on_response)(const kube::Response&));
+  void Send(kube::Verb verb, std::string body = "");
 
   Scheduler& scheduler_;
   kube::Client& client_;
