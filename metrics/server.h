@@ -6,11 +6,8 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
-
-struct MHD_Daemon;
 
 namespace nlc::model {
 class SnapshotBoard;
@@ -29,26 +26,10 @@ class Server {
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options,
                                                        const model::SnapshotBoard& board);
 
-  Server(const Server&) = delete;
-  Server& operator=(const Server&) = delete;
-  ~Server();
+  virtual ~Server() = default;
 
   // The port that it listens on, which the system chose if the address ends in ":0". Zero if off.
-  int port() const { return port_; }
-
- private:
-  friend class Exchange;
-
-  Server(const model::SnapshotBoard& board, bool per_node) : board_(board), per_node_(per_node) {}
-
-  const model::SnapshotBoard& board_;
-  const bool per_node_;
-  int port_ = 0;
-  // Open sockets, in the order in which they last made progress. A scrape is also among the
-  // connections. Only the daemon's thread uses these.
-  std::vector<int> connections_;
-  std::vector<int> scrapes_;
-  MHD_Daemon* daemon_ = nullptr;
+  virtual int port() const = 0;
 };
 
 }  // namespace nlc::metrics
