@@ -19,7 +19,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
 #include "absl/strings/numbers.h"
 #include "base/status.h"
 #include "base/strings.h"
@@ -74,12 +74,10 @@ class FlagSet {
   }
 
   absl::Status Parse(std::span<const char* const> arguments) {
-    NLC_ASSIGN_OR_RETURN(std::vector<std::string> words, Respell(arguments));
-    std::reverse(words.begin(), words.end());  // as CLI11 takes them
-    try {
-      app_.parse(words);
-    } catch (const CLI::Error& error) {
-      return absl::InvalidArgumentError(Printable(error.what()));
+    NLC_RETURN_IF_ERROR(Collect(arguments));
+    for (const auto& [option, set] : flags_) {
+      if (option->count() > 0)
+        NLC_RETURN_IF_ERROR(WithContext(set(option->results().back()), option->get_name()));
     }
     return absl::OkStatus();
   }
@@ -95,23 +93,13 @@ class FlagSet {
 
   void Declare(const std::string& names, const std::string& type, const std::string& initial,
                const std::string& help, const Setter& set) {
-    const auto on_values = [name = names.substr(names.find("--")),
-                            set](const CLI::results_t& texts) {
-      const absl::Status status = set(texts.back());
-      if (!status.ok()) throw CLI::ValidationError(name, std::string(Message(status)));
-      return true;
-    };
-    app_.add_option(names, on_values,
-                    initial.empty() ? help : fmt::format("{} (default {})", help, initial))
-        ->type_name(type)
-        ->take_last()
-        ->group(group_);
+    CLI::Option* option = app_.add_option(names)->type_name(type)->group(group_);
+    option->description(initial.empty() ? help : fmt::format("{} (default {})", help, initial));
+    flags_.emplace_back(option, set);
   }
 
-  // CLI11 reads `--flag=`, `-v=2` and underscores differently, so it is given plain pairs of a name
-  // and a value.
-  absl::StatusOr<std::vector<std::string>> Respell(std::span<const char* const> arguments) const {
-    std::vector<std::string> words;
+  // Gives each flag its values. CLI11's parser reads `--flag=`, `-v=2` and underscores differently.
+  absl::Status Collect(std::span<const char* const> arguments) {
     for (size_t i = 0; i < arguments.size(); ++i) {
       const std::string_view text = arguments[i];
       if (!text.starts_with('-')) {
@@ -124,21 +112,21 @@ class FlagSet {
       std::ranges::replace(name, '_', '-');
       std::optional<std::string> value;
       if (end < text.size()) value = text.substr(text[end] == '=' ? end + 1 : end);
-      const CLI::Option* option = app_.get_option_no_throw(name);
+      CLI::Option* option = app_.get_option_no_throw(name);
       if (option == nullptr) {
         return InvalidArgument("unknown flag {}; --help lists them",
                                Quoted(text.substr(0, text.find('='))));
       }
       if (!value && option->get_type_name() == kSwitchType) value = "true";
       if (!value && ++i == arguments.size()) return InvalidArgument("{} needs a value", name);
-      words.push_back(std::move(name));
-      words.push_back(value.value_or(arguments[i]));
+      option->add_result(value.value_or(arguments[i]));
     }
-    return words;
+    return absl::OkStatus();
   }
 
   CLI::App app_;
   std::string group_;
+  std::vector<std::pair<const CLI::Option*, Setter>> flags_;
 };
 
 }  // namespace nlc::cmd
