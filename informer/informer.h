@@ -219,10 +219,6 @@ class Informer final : private Store {
     if (before != nullptr) objects_.erase(before);
     if (after != nullptr) objects_.insert(after);
     if (listed_.erase(before.get()) > 0 && after != nullptr) listed_.insert(after.get());
-    Notify(before, after, watched);
-  }
-
-  void Notify(const Ref& before, const Ref& after, bool watched) {
     if (before != nullptr && after != nullptr && before->identity().uid != after->identity().uid) {
       on_change_({before, nullptr, watched});
       on_change_({nullptr, after, watched});

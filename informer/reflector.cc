@@ -23,18 +23,10 @@ constexpr Duration kShortestWatch = 1s;
 constexpr int kUnansweredWhileAway = 3;
 
 kube::Restart ReasonFor(const absl::Status& status) {
-  switch (status.code()) {
-    case absl::StatusCode::kOk:
-      return kube::Restart::kClosed;
-    case absl::StatusCode::kOutOfRange:
-      return kube::Restart::kExpired;
-    case absl::StatusCode::kDataLoss:
-      return kube::Restart::kMalformed;
-    case absl::StatusCode::kDeadlineExceeded:
-      return kube::Restart::kSilent;
-    default:
-      return kube::Restart::kFailed;
-  }
+  if (absl::IsOutOfRange(status)) return kube::Restart::kExpired;
+  if (absl::IsDataLoss(status)) return kube::Restart::kMalformed;
+  if (absl::IsDeadlineExceeded(status)) return kube::Restart::kSilent;
+  return status.ok() ? kube::Restart::kClosed : kube::Restart::kFailed;
 }
 
 }  // namespace
@@ -88,8 +80,7 @@ void Reflector::OnTimer() {
 }
 
 void Reflector::StartList() {
-  const bool from_cache = source_.starts_from_cache && !has_tried_ && !reload_wanted_;
-  has_tried_ = true;
+  const bool from_cache = std::exchange(source_.starts_from_cache, false) && !reload_wanted_;
   reload_wanted_ = false;
   store_.BeginList();
   RequestPage(state_.emplace<Listing>(Listing{scheduler_.Now(), from_cache}));

@@ -113,14 +113,13 @@ class Reflector {
   Scheduler& scheduler_;
   kube::Client& client_;
   Store& store_;
-  const Source source_;
+  Source source_;
   const Pace pace_;
   const ListHooks hooks_;
 
   std::variant<Waiting, Listing, Watching> state_ = Waiting{.resume_by = kLongAgo};
   std::string version_;   // where to resume
   std::string expected_;  // while behind_ is armed
-  bool has_tried_ = false;
   bool reload_wanted_ = false;
   bool doubt_connection_ = false;
   bool on_second_chance_ = false;  // the last watch was silent or behind, and was resumed

@@ -16,18 +16,16 @@
 namespace nlc::runtime {
 
 // A map that forgets the key used longest ago once it is full.
-template <typename Key, typename Value>
+template <typename Key, typename Value, size_t kCapacity = 4096>
 class LruMap {
  public:
-  explicit LruMap(size_t capacity) : capacity_(capacity) {}
-
   // The value under `key`, which is `initial` if there was none.
   Value& Get(const Key& key, Value initial = {}) {
     if (const auto known = index_.find(key); known != index_.end()) {
       entries_.splice(entries_.begin(), entries_, known->second);
       return known->second->second;
     }
-    if (entries_.size() == capacity_) {
+    if (entries_.size() == kCapacity) {
       index_.erase(entries_.back().first);
       entries_.pop_back();
     }
@@ -39,7 +37,6 @@ class LruMap {
  private:
   using Entries = std::list<std::pair<Key, Value>>;
 
-  size_t capacity_;
   Entries entries_;  // the latest first
   absl::flat_hash_map<Key, typename Entries::iterator> index_;
 };
@@ -50,8 +47,6 @@ class EventCorrelator {
   std::optional<NamedEvent> Correlate(Event event, Instant now, WallTime wall);
 
  private:
-  static constexpr size_t kMemory = 4096;
-
   // Keys are hashes, which keeps these small. A collision would merely merge two Events.
   using Key = size_t;
   struct Similar {
@@ -65,9 +60,9 @@ class EventCorrelator {
 
   bool Combines(Key kind, Key message, Instant now);
 
-  LruMap<Key, Similar> similar_{kMemory};
-  LruMap<Key, Series> series_{kMemory};
-  LruMap<Key, TokenBucket> floods_{kMemory};
+  LruMap<Key, Similar> similar_;
+  LruMap<Key, Series> series_;
+  LruMap<Key, TokenBucket> floods_;
   int64_t serial_ = 0;
 };
 

@@ -102,21 +102,13 @@ class SelectorParser {
 absl::Status Selector::Requirement::Validate() const {
   NLC_RETURN_IF_ERROR(ValidateKey(key));
   for (const std::string& value : values) NLC_RETURN_IF_ERROR(ValidateLabelValue(value));
-  switch (op) {
-    case Operator::kIn:
-    case Operator::kNotIn:
-      if (values.empty()) return InvalidArgument("{} needs at least one value", Quoted(key));
-      break;
-    case Operator::kExists:
-    case Operator::kDoesNotExist:
-      if (!values.empty()) return InvalidArgument("a test for {} takes no values", Quoted(key));
-      break;
-    case Operator::kGreaterThan:
-    case Operator::kLessThan:
-      if (int64_t bound = 0; values.size() != 1 || !absl::SimpleAtoi(values.front(), &bound)) {
-        return InvalidArgument("{} must be compared with one whole number", Quoted(key));
-      }
-      break;
+  using enum Operator;
+  if (op == kIn || op == kNotIn) {
+    if (values.empty()) return InvalidArgument("{} needs at least one value", Quoted(key));
+  } else if (op == kExists || op == kDoesNotExist) {
+    if (!values.empty()) return InvalidArgument("a test for {} takes no values", Quoted(key));
+  } else if (int64_t bound = 0; values.size() != 1 || !absl::SimpleAtoi(values.front(), &bound)) {
+    return InvalidArgument("{} must be compared with one whole number", Quoted(key));
   }
   return absl::OkStatus();
 }
