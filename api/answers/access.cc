@@ -16,7 +16,7 @@ constexpr std::string_view kNodesGroup = "system:nodes";
 
 absl::StatusOr<Caller> Caller::Of(const Subject& subject) {
   const bool named = subject.user.starts_with(kNodeUserPrefix);
-  const bool grouped = std::count(subject.groups.begin(), subject.groups.end(), kNodesGroup) > 0;
+  const bool grouped = std::ranges::count(subject.groups, kNodesGroup) > 0;
   Caller caller;
   if (!named && !grouped) return caller;
   if (!named || !grouped || subject.user == kNodeUserPrefix) {

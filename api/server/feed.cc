@@ -31,21 +31,16 @@ std::vector<std::string> ClonesIn(const Survey& survey) {
 }  // namespace
 
 Feed::Feed(model::SnapshotBoard& board, const Limits& limits)
-    : board_(board), limits_(limits), thread_([this] {
-        for (bool watched = false; AwaitRing(watched ? kResumeInterval : 1h);) {
+    : board_(board), limits_(limits), thread_([this](const std::stop_token& stop) {
+        for (bool watched = false; AwaitRing(stop, watched ? kResumeInterval : 1h);) {
           watched = Attend();
           std::this_thread::sleep_for(kBatchInterval);
         }
       }) {}
 
-Feed::~Feed() {
-  Close();
-  thread_.join();
-}
-
 absl::Status Feed::Subscribe(Subscriber& subscriber, const Caller& caller) {
   const MutexLock lock(subscribers_mutex_);
-  if (closed_) return ShuttingDown();
+  if (thread_.get_stop_token().stop_requested()) return ShuttingDown();
   if (subscribers_.size() >= limits_.streams) {
     NoteShed(ShedReason::kWatchLimit);
     return absl::ResourceExhaustedError(
@@ -53,7 +48,7 @@ absl::Status Feed::Subscribe(Subscriber& subscriber, const Caller& caller) {
   }
   const auto same_node = [&](const auto& other) { return other.second.node() == caller.node(); };
   if (!caller.is_operator() &&
-      std::cmp_greater_equal(std::count_if(subscribers_.begin(), subscribers_.end(), same_node),
+      std::cmp_greater_equal(std::ranges::count_if(subscribers_, same_node),
                              limits_.streams_per_node)) {
     NoteShed(ShedReason::kWatchLimit);
     return absl::ResourceExhaustedError(fmt::format(
@@ -63,7 +58,9 @@ absl::Status Feed::Subscribe(Subscriber& subscriber, const Caller& caller) {
     board_.SetListener([this](uint64_t revision, const auto& update) { Note(revision, update); });
   }
   subscribers_.emplace(&subscriber, caller);
-  Ring();
+  const MutexLock inbox_lock(inbox_mutex_);
+  rung_ = true;
+  bell_.notify_one();
   return absl::OkStatus();
 }
 
@@ -75,11 +72,8 @@ void Feed::Unsubscribe(Subscriber& subscriber) {
 
 void Feed::Close() {
   const MutexLock lock(subscribers_mutex_);
-  closed_ = true;
+  thread_.request_stop();
   for (const auto& [subscriber, caller] : subscribers_) subscriber->End(ShuttingDown());
-  const MutexLock inbox_lock(inbox_mutex_);
-  stopping_ = true;
-  bell_.notify_one();
 }
 
 void Feed::Note(uint64_t revision, const model::SnapshotBoard::Update& update) {
@@ -90,16 +84,12 @@ void Feed::Note(uint64_t revision, const model::SnapshotBoard::Update& update) {
   if (!inbox_.empty()) bell_.notify_one();
 }
 
-void Feed::Ring() {
+bool Feed::AwaitRing(const std::stop_token& stop, Duration timeout) {
   const MutexLock lock(inbox_mutex_);
-  rung_ = true;
-  bell_.notify_one();
-}
-
-bool Feed::AwaitRing(Duration timeout) {
-  const MutexLock lock(inbox_mutex_);
-  if (!stopping_ && !rung_ && inbox_.empty()) bell_.wait_for(inbox_mutex_, timeout);
-  return !stopping_;
+  bell_.wait_for(inbox_mutex_, stop, timeout, [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(inbox_mutex_) {
+    return rung_ || !inbox_.empty();
+  });
+  return !stop.stop_requested();
 }
 
 bool Feed::HasNews() {
@@ -113,9 +103,7 @@ std::vector<std::string> Feed::TakeChanges(uint64_t up_to_revision) {
     const MutexLock lock(inbox_mutex_);
     changes.swap(inbox_);
     // Changes newer than this survey's revision stay in the inbox for the next survey.
-    const auto later = std::partition_point(changes.begin(), changes.end(), [&](const Change& c) {
-      return c.revision <= up_to_revision;
-    });
+    const auto later = std::ranges::upper_bound(changes, up_to_revision, {}, &Change::revision);
     inbox_.assign(later, changes.end());
     changes.erase(later, changes.end());
   }

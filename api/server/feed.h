@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <thread>
 #include <vector>
@@ -43,7 +44,7 @@ class Subscriber {
 class Feed {
  public:
   Feed(model::SnapshotBoard& board, const Limits& limits);
-  ~Feed();
+  ~Feed() { Close(); }
 
   absl::Status Subscribe(Subscriber& subscriber, const Caller& caller);
   // Once this returns, the subscriber is not called again.
@@ -59,8 +60,7 @@ class Feed {
   };
 
   void Note(uint64_t revision, const model::SnapshotBoard::Update& update);
-  void Ring();
-  bool AwaitRing(Duration timeout);
+  bool AwaitRing(const std::stop_token& stop, Duration timeout);
   bool HasNews();
   std::vector<std::string> TakeChanges(uint64_t up_to_revision);
   // Whether any subscriber is left.
@@ -75,7 +75,6 @@ class Feed {
   // Locks are taken in this order: subscribers_mutex_, the board's, inbox_mutex_.
   Mutex subscribers_mutex_;
   std::map<Subscriber*, Caller> subscribers_ ABSL_GUARDED_BY(subscribers_mutex_);
-  bool closed_ ABSL_GUARDED_BY(subscribers_mutex_) = false;
   std::vector<std::weak_ptr<const Survey>> surveys_ ABSL_GUARDED_BY(subscribers_mutex_);
   Instant distributed_at_ ABSL_GUARDED_BY(subscribers_mutex_) = kLongAgo;
   std::vector<std::string> clones_ ABSL_GUARDED_BY(subscribers_mutex_);  // in the last survey
@@ -84,9 +83,8 @@ class Feed {
   std::condition_variable_any bell_;
   std::vector<Change> inbox_ ABSL_GUARDED_BY(inbox_mutex_);
   bool rung_ ABSL_GUARDED_BY(inbox_mutex_) = false;
-  bool stopping_ ABSL_GUARDED_BY(inbox_mutex_) = false;
 
-  std::thread thread_;
+  std::jthread thread_;  // asked to stop once the feed is closed
 };
 
 }  // namespace nlc::api

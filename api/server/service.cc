@@ -7,10 +7,10 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "api/answers/access.h"
 #include "api/answers/queries.h"
 #include "api/server/credentials.h"
@@ -169,22 +169,17 @@ class WatchCall final : public grpc::ServerWriteReactor<ByteBuffer>, public Subs
 // Ends with an answer from the event loop, or without it if the call is cancelled first.
 class DeferredCall final : public grpc::ServerUnaryReactor {
  public:
-  // Fills in the response, and returns its size.
-  using Completion = std::function<absl::StatusOr<size_t>()>;
-  using Complete = std::function<void(Completion)>;
-
-  // `ask` is given a function that is to be called at most once, on any thread.
-  static DeferredCall* Begin(Context& context, Backlog& backlog,
-                             absl::FunctionRef<void(Complete)> ask) {
-    auto call = std::make_shared<DeferredCall>(context, backlog);
-    call->self_ = call;
-    ask([weak = std::weak_ptr(call)](Completion completion) {
-      if (const auto alive = weak.lock()) alive->End(std::move(completion));
-    });
-    return call.get();
-  }
-
   DeferredCall(Context& context, Backlog& backlog) : context_(context), backlog_(backlog) {}
+
+  // The callback for the event loop, which calls it at most once, on any thread. `complete` then
+  // fills in the response from the callback's argument, and returns the response's size.
+  template <typename Complete>
+  auto Then(Complete complete) {
+    return [weak = std::weak_ptr(self_), complete]<typename Result>(Result&& result) {
+      const auto kept = std::make_shared<std::decay_t<Result>>(std::forward<Result>(result));
+      if (const auto call = weak.lock()) call->End([complete, kept] { return complete(*kept); });
+    };
+  }
 
  private:
   void OnCancel() override {
@@ -197,11 +192,10 @@ class DeferredCall final : public grpc::ServerUnaryReactor {
 
   // The event loop must not encode, encrypt and send replies. An alarm that is already due moves
   // that to one of gRPC's threads.
-  void End(Completion completion) {
+  void End(std::function<absl::StatusOr<size_t>()> complete) {
     if (ending_.exchange(true)) return;
-    alarm_.Set(gpr_time_0(GPR_CLOCK_MONOTONIC), [this, completion =
-                                                           std::move(completion)](bool /*fired*/) {
-      const absl::StatusOr<size_t> bytes = completion();
+    alarm_.Set(gpr_time_0(GPR_CLOCK_MONOTONIC), [this, fill = std::move(complete)](bool /*fired*/) {
+      const absl::StatusOr<size_t> bytes = fill();
       if (bytes.value_or(0) > 0)
         charge_.emplace(backlog_, *bytes, [&context = context_] { context.TryCancel(); });
       Finish(ToGrpc(bytes.status()));
@@ -210,7 +204,7 @@ class DeferredCall final : public grpc::ServerUnaryReactor {
 
   Context& context_;
   Backlog& backlog_;
-  std::shared_ptr<DeferredCall> self_;
+  std::shared_ptr<DeferredCall> self_{this};  // until the call is over
   std::atomic<bool> ending_ = false;
   std::optional<Backlog::Charge> charge_;
   grpc::Alarm alarm_;
@@ -220,41 +214,21 @@ class NodeLifecycleService final : public ServiceBase {
  public:
   explicit NodeLifecycleService(const ServiceParts& parts) : parts_(parts) {}
 
-  grpc::ServerUnaryReactor* GetStatus(Context* context, const ByteBuffer* request,
-                                      ByteBuffer* response) override {
-    return Unary<v1::GetStatusRequest>(*context, *request, *response);
+// A template cannot name the method that it overrides.
+#define NLC_UNARY_METHOD(Name)                                                \
+  grpc::ServerUnaryReactor* Name(Context* context, const ByteBuffer* request, \
+                                 ByteBuffer* response) override {             \
+    return Unary<v1::Name##Request>(*context, *request, *response);           \
   }
-  grpc::ServerUnaryReactor* ListWorkloads(Context* context, const ByteBuffer* request,
-                                          ByteBuffer* response) override {
-    return Unary<v1::ListWorkloadsRequest>(*context, *request, *response);
-  }
-  grpc::ServerUnaryReactor* GetTimeline(Context* context, const ByteBuffer* request,
-                                        ByteBuffer* response) override {
-    return Unary<v1::GetTimelineRequest>(*context, *request, *response);
-  }
-  grpc::ServerUnaryReactor* GetReport(Context* context, const ByteBuffer* request,
-                                      ByteBuffer* response) override {
-    return Unary<v1::GetReportRequest>(*context, *request, *response);
-  }
-  grpc::ServerUnaryReactor* GetNode(Context* context, const ByteBuffer* request,
-                                    ByteBuffer* response) override {
-    return Unary<v1::GetNodeRequest>(*context, *request, *response);
-  }
-
-  grpc::ServerUnaryReactor* ListNodes(Context* context, const ByteBuffer* request,
-                                      ByteBuffer* response) override {
-    return Unary<v1::ListNodesRequest>(*context, *request, *response);
-  }
-
-  grpc::ServerUnaryReactor* ListZones(Context* context, const ByteBuffer* request,
-                                      ByteBuffer* response) override {
-    return Unary<v1::ListZonesRequest>(*context, *request, *response);
-  }
-
-  grpc::ServerUnaryReactor* ListBoundPods(Context* context, const ByteBuffer* request,
-                                          ByteBuffer* response) override {
-    return Unary<v1::ListBoundPodsRequest>(*context, *request, *response);
-  }
+  NLC_UNARY_METHOD(GetStatus)
+  NLC_UNARY_METHOD(ListWorkloads)
+  NLC_UNARY_METHOD(GetTimeline)
+  NLC_UNARY_METHOD(GetReport)
+  NLC_UNARY_METHOD(GetNode)
+  NLC_UNARY_METHOD(ListNodes)
+  NLC_UNARY_METHOD(ListZones)
+  NLC_UNARY_METHOD(ListBoundPods)
+#undef NLC_UNARY_METHOD
 
   grpc::ServerWriteReactor<ByteBuffer>* WatchNodes(Context* context,
                                                    const ByteBuffer* request) override {
@@ -271,15 +245,13 @@ class NodeLifecycleService final : public ServiceBase {
     absl::StatusOr<AcceptedHeartbeat> heartbeat = Accept(*context, *request);
     if (!heartbeat.ok()) return new Reply(*context, parts_.backlog, heartbeat.status());
     *response = std::move(heartbeat->response);
-    return DeferredCall::Begin(
-        *context, parts_.backlog, [&](const DeferredCall::Complete& complete) {
-          parts_.relay->Relay(std::move(heartbeat->node), [complete](const absl::Status& status) {
-            complete([status]() -> absl::StatusOr<size_t> {
-              NLC_RETURN_IF_ERROR(status);
-              return 0;
-            });
-          });
-        });
+    const auto complete = [](const absl::Status& status) -> absl::StatusOr<size_t> {
+      NLC_RETURN_IF_ERROR(status);
+      return 0;
+    };
+    auto* call = new DeferredCall(*context, parts_.backlog);
+    parts_.relay->Relay(std::move(heartbeat->node), call->Then(complete));
+    return call;
   }
 
   grpc::ServerUnaryReactor* Forecast(Context* context, const ByteBuffer* request,
@@ -287,16 +259,15 @@ class NodeLifecycleService final : public ServiceBase {
     absl::StatusOr<AcceptedForecast> accepted = AcceptForecast(*context, *request);
     if (!accepted.ok()) return new Reply(*context, parts_.backlog, accepted.status());
     const auto asked = std::make_shared<const AcceptedForecast>(*std::move(accepted));
-    return DeferredCall::Begin(
-        *context, parts_.backlog, [&](const DeferredCall::Complete& complete) {
-          parts_.forecaster->Forecast(asked->question, [=](absl::StatusOr<model::Future> result) {
-            complete([=, future = std::move(result)]() -> absl::StatusOr<size_t> {
-              NLC_RETURN_IF_ERROR(future.status());
-              NLC_ASSIGN_OR_RETURN(*response, Encode(PresentForecast(*asked, *future)));
-              return response->Length();
-            });
-          });
-        });
+    const auto complete =
+        [=](const absl::StatusOr<model::Future>& future) -> absl::StatusOr<size_t> {
+      NLC_RETURN_IF_ERROR(future.status());
+      NLC_ASSIGN_OR_RETURN(*response, Encode(PresentForecast(*asked, *future)));
+      return response->Length();
+    };
+    auto* call = new DeferredCall(*context, parts_.backlog);
+    parts_.forecaster->Forecast(asked->question, call->Then(complete));
+    return call;
   }
 
  private:

@@ -7,36 +7,30 @@ namespace nlc::api {
 using model::NodeSnapshot;
 
 void NodesWatch::Offer(const Batch& batch) {
-  if (to_ && batch.changed->empty()) {
+  if (round_.to && batch.changed->empty()) {
     // Only heartbeats differ, so the older survey need not be kept alive.
-    (latest_ ? latest_ : to_) = batch.survey;
+    (next_.to ? next_.to : round_.to) = batch.survey;
     return;
   }
-  latest_ = batch.survey;
-  if (to_) changes_.push_back(batch.changed);
-  offered_at_ = std::min(offered_at_, MonotonicNow());
+  next_.to = batch.survey;
+  if (round_.to) next_.changes.push_back(batch.changed);
+  next_.offered_at = std::min(next_.offered_at, MonotonicNow());
 }
 
 absl::StatusOr<std::optional<NodesWatch::Response>> NodesWatch::Next() {
   const bool was_synced = synced_;
   Response response;
   if (in_round()) ContinueRound(response);
-  if (response.events().empty() && latest_) {
-    BeginRound();
+  if (response.events().empty() && next_.to) {
+    from_ = std::exchange(round_, std::exchange(next_, {})).to;
+    cursor_.clear();
     ContinueRound(response);
   }
   // The message that first sets `synced` is sent even if it has no event.
   if (response.events().empty() && synced_ == was_synced) return std::nullopt;
   response.set_synced(synced_);
-  *response.mutable_replica() = Presenter(caller_).Replica(to_->cluster());
+  *response.mutable_replica() = Presenter(caller_).Replica(round_.to->cluster());
   return response;
-}
-
-void NodesWatch::BeginRound() {
-  from_ = std::exchange(to_, std::exchange(latest_, nullptr));
-  round_changes_ = std::exchange(changes_, {});
-  round_offered_at_ = std::exchange(offered_at_, kNever);
-  cursor_.clear();
 }
 
 void NodesWatch::ContinueRound(Response& response) {
@@ -51,18 +45,17 @@ void NodesWatch::ContinueRound(Response& response) {
   }
   synced_ = true;
   from_ = nullptr;
-  round_changes_.clear();
-  round_offered_at_ = kNever;
+  round_ = {.to = round_.to};
 }
 
 const std::string* NodesWatch::NextName() const {
   if (!from_) {
     const auto it = std::ranges::partition_point(
-        to_->nodes(), [&](const auto& node) { return node->node->name <= cursor_; });
-    return it != to_->nodes().end() ? &(*it)->node->name : nullptr;
+        round_.to->nodes(), [&](const auto& node) { return node->node->name <= cursor_; });
+    return it != round_.to->nodes().end() ? &(*it)->node->name : nullptr;
   }
   const std::string* first = nullptr;
-  for (const auto& names : round_changes_) {
+  for (const auto& names : round_.changes) {
     const auto it = std::ranges::upper_bound(*names, cursor_);
     if (it != names->end() && (first == nullptr || *it < *first)) first = &*it;
   }
@@ -78,15 +71,15 @@ size_t NodesWatch::Compare(std::string_view name, Response& response) const {
     bytes += event->ByteSizeLong();
   };
   const NodeSnapshot* before = from_ ? from_->Find(name) : nullptr;
-  const NodeSnapshot* after = to_->Find(name);
+  const NodeSnapshot* after = round_.to->Find(name);
   const bool same = before != nullptr && after != nullptr && before->node->uid == after->node->uid;
   const bool matched = before != nullptr && filter_.Matches(*before, *from_);
-  const bool matches = after != nullptr && filter_.Matches(*after, *to_);
+  const bool matches = after != nullptr && filter_.Matches(*after, *round_.to);
   if (matched && !same) add(Response::Event::DELETED, *before, *from_);
   if (matched && same) {
-    add(matches ? Response::Event::MODIFIED : Response::Event::DELETED, *after, *to_);
+    add(matches ? Response::Event::MODIFIED : Response::Event::DELETED, *after, *round_.to);
   } else if (matches) {
-    add(Response::Event::ADDED, *after, *to_);
+    add(Response::Event::ADDED, *after, *round_.to);
   }
   return bytes;
 }
@@ -98,13 +91,9 @@ const NodeSnapshot* PodsWatch::FindIn(const Survey& survey) const {
 
 void PodsWatch::Offer(const Batch& batch) {
   if (const NodeSnapshot* node = FindIn(*batch.survey)) {
-    if (!unsent_ && node->pods == pods_ && node->countdowns == countdowns_ &&
-        node->blocked_pods == blocked_pods_ && node->spared_pods == spared_pods_)
-      return;
-    pods_ = node->pods;
-    countdowns_ = node->countdowns;
-    blocked_pods_ = node->blocked_pods;
-    spared_pods_ = node->spared_pods;
+    const auto gist = std::tie(node->pods, node->countdowns, node->blocked_pods, node->spared_pods);
+    if (!unsent_ && gist == last_offered_) return;
+    last_offered_ = gist;
   }
   unsent_ = batch.survey;
   offered_at_ = std::min(offered_at_, MonotonicNow());

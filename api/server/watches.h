@@ -15,6 +15,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -34,13 +35,17 @@ class NodesWatch {
 
   void Offer(const Batch& batch);
   absl::StatusOr<std::optional<Response>> Next();
-  Instant behind_since() const { return std::min(round_offered_at_, offered_at_); }
+  Instant behind_since() const { return std::min(round_.offered_at, next_.offered_at); }
 
  private:
-  using Changes = std::vector<std::shared_ptr<const std::vector<std::string>>>;
+  // A round takes the subscriber from one survey to a later one, in the order of names.
+  struct Round {
+    SurveyRef to;
+    std::vector<std::shared_ptr<const std::vector<std::string>>> changes;
+    Instant offered_at = kNever;
+  };
 
-  bool in_round() const { return round_offered_at_ != kNever; }
-  void BeginRound();
+  bool in_round() const { return round_.offered_at != kNever; }
   // Fills the response, and ends the round if no node is left.
   void ContinueRound(Response& response);
   // The round's first node after the cursor, or null.
@@ -51,18 +56,10 @@ class NodesWatch {
   Caller caller_;
   Filter filter_;
   bool synced_ = false;
-
-  // A round takes the subscriber from one survey to a later one, in the order of names.
   SurveyRef from_;  // null in the first round, which covers every node
-  SurveyRef to_;
-  Changes round_changes_;
-  std::string cursor_;  // the last name that it has dealt with
-  Instant round_offered_at_ = kNever;
-
-  // What has been offered since the round began.
-  SurveyRef latest_;
-  Changes changes_;
-  Instant offered_at_ = kNever;
+  Round round_;
+  std::string cursor_;  // the last name that the round has dealt with
+  Round next_;          // what has been offered since the round began
 };
 
 class PodsWatch {
@@ -81,11 +78,10 @@ class PodsWatch {
   const model::NodeSnapshot* FindIn(const Survey& survey) const;
 
   Caller caller_;
-  kube::NodeRef node_;                          // as it was at the start
-  std::shared_ptr<const model::PodList> pods_;  // as last offered, like the next two
-  std::vector<model::Countdown> countdowns_;
-  std::vector<model::BlockedPod> blocked_pods_;
-  std::vector<model::SparedPod> spared_pods_;
+  kube::NodeRef node_;  // as it was at the start
+  std::tuple<std::shared_ptr<const model::PodList>, std::vector<model::Countdown>,
+             std::vector<model::BlockedPod>, std::vector<model::SparedPod>>
+      last_offered_;
   SurveyRef unsent_;
   Instant offered_at_ = kNever;
 };
