@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
+#include "absl/algorithm/container.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "base/status.h"
@@ -27,7 +27,7 @@ bool IsSound(const v1::Incident& incident) {
   const auto names_a_node = [&](int index) { return index >= 0 && index < incident.nodes_size(); };
   const auto sound_entry = [&](const Entry& entry) {
     return IsSound(entry.event_time()) && IsSound(entry.last_time()) &&
-           std::ranges::all_of(entry.node_indexes(), names_a_node);
+           absl::c_all_of(entry.node_indexes(), names_a_node);
   };
   const auto sound_impact = [](const v1::Impact& impact) {
     const google::protobuf::Duration& time = impact.pod_time();
@@ -35,17 +35,16 @@ bool IsSound(const v1::Incident& incident) {
            time.nanos() >= 0 && time.nanos() < 1'000'000'000 && IsSound(impact.update_time());
   };
   const auto sound_history = [](const v1::WorkloadHistory& history) {
-    return std::all_of(history.periods().begin(), history.periods().end(), [](const auto& period) {
+    return absl::c_all_of(history.periods(), [](const auto& period) {
       return v1::Period::State_IsValid(period.state()) && IsSound(period.start_time()) &&
              IsSound(period.end_time());
     });
   };
-  return std::all_of(incident.workloads().begin(), incident.workloads().end(), sound_history) &&
-         IsSound(incident.start_time()) && IsSound(incident.end_time()) &&
-         IsSound(incident.update_time()) &&
-         std::ranges::all_of(incident.troubled_node_indexes(), names_a_node) &&
-         std::all_of(incident.entries().begin(), incident.entries().end(), sound_entry) &&
-         std::all_of(incident.impacts().begin(), incident.impacts().end(), sound_impact);
+  return absl::c_all_of(incident.workloads(), sound_history) && IsSound(incident.start_time()) &&
+         IsSound(incident.end_time()) && IsSound(incident.update_time()) &&
+         absl::c_all_of(incident.troubled_node_indexes(), names_a_node) &&
+         absl::c_all_of(incident.entries(), sound_entry) &&
+         absl::c_all_of(incident.impacts(), sound_impact);
 }
 
 // A full incident still takes one entry or impact of each new kind, and escaping can lengthen a
@@ -67,15 +66,15 @@ bool IsWithinLimits(const v1::Incident& incident) {
            entry.reason().size() <= 2 * kLongestReason &&
            entry.taint().size() <= 2 * kLongestName &&
            entry.workloads_size() <= kMostWorkloadsOfAnEntry &&
-           std::all_of(entry.workloads().begin(), entry.workloads().end(), is_short);
+           absl::c_all_of(entry.workloads(), is_short);
   };
   return bytes_of_names <= kMostBytesOfNames + kLongestNodeName + 1 &&
          incident.troubled_node_indexes_size() <= incident.nodes_size() &&
          bytes_of_periods <= 2 * kMostBytesOfPeriods &&
          incident.entries_size() <= 2 * kMostEntries &&
          incident.impacts_size() <= 2 * kMostImpacts &&
-         std::all_of(incident.entries().begin(), incident.entries().end(), is_small) &&
-         std::all_of(incident.impacts().begin(), incident.impacts().end(), is_short);
+         absl::c_all_of(incident.entries(), is_small) &&
+         absl::c_all_of(incident.impacts(), is_short);
 }
 
 bool IsSound(const v1::Timeline& timeline, size_t bytes) {
@@ -85,9 +84,9 @@ bool IsSound(const v1::Timeline& timeline, size_t bytes) {
   return (bytes <= kMostBytes || incidents == 1) &&
          incidents <= kMostBytes / kLeastBytesOfAnIncident && IsSound(timeline.write_time()) &&
          IsSound(timeline.start_time()) &&
-         std::all_of(
-             timeline.incidents().begin(), timeline.incidents().end(),
-             [](const v1::Incident& each) { return IsWithinLimits(each) && IsSound(each); });
+         absl::c_all_of(timeline.incidents(), [](const v1::Incident& each) {
+           return IsWithinLimits(each) && IsSound(each);
+         });
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <tuple>
 #include <utility>
 #include <variant>
 
@@ -126,8 +125,7 @@ void AddTally(v1::Incident& incident, const Tally& tally, WallTime time) {
 // The node's index among the incident's names, or -1 if there is no room for it.
 int Join(v1::Incident& incident, const std::string& node) {
   constexpr size_t kOverhead = 3;
-  const bool has_room =
-      static_cast<size_t>(incident.node_count()) == static_cast<size_t>(incident.nodes_size());
+  const bool has_room = incident.node_count() == incident.nodes_size();
   size_t bytes = 0;
   for (int index = 0; has_room && index < incident.nodes_size(); ++index) {
     if (incident.nodes(index) == node) return index;

@@ -17,23 +17,22 @@ namespace nlc::timeline {
 class PodStories {
  public:
   // A node is `inherited` if it was already failing when this replica first saw it.
-  explicit PodStories(Symbol node, bool inherited = false)
-      : node_(std::move(node)), inherited_(inherited) {}
+  PodStories(Symbol node, Postings& postings, bool inherited = false)
+      : node_(std::move(node)), postings_(postings), inherited_(inherited) {}
 
   void OnEvicted(const kube::Pod& pod, const model::NodeSnapshot& before,
-                 const model::NodeSnapshot& after, Postings& postings) const;
+                 const model::NodeSnapshot& after) const;
   // Times each pod's readiness, and posts the changes of it that were not ours.
-  void OnPods(const model::NodeSnapshot& before, const model::NodeSnapshot& after,
-              Postings& postings);
+  void OnPods(const model::NodeSnapshot& before, const model::NodeSnapshot& after);
   // What the controller's plans say, now that some of them may have fallen due.
-  void OnPlans(const model::NodeSnapshot& node, Postings& postings);
+  void OnPlans(const model::NodeSnapshot& node);
   // The node has rebooted or been deleted, so the pods that were kept on trust were dead.
-  void OnShownDead(Postings& postings);
+  void OnShownDead();
   // The node is no longer failing, so marks and evictions that only we would have made were wrong.
-  void OnHeard(Postings& postings);
+  void OnHeard();
   // The machine only seemed lost, so its withdrawals were wrong.
-  void OnPathAtFault(Postings& postings);
-  void EndAll(Postings& postings);
+  void OnPathAtFault();
+  void EndAll();
 
   bool any_unready() const;
 
@@ -53,29 +52,27 @@ class PodStories {
   };
 
   Story& StoryOf(const kube::Pod& pod);
-  void OnUnready(const kube::Pod& pod, const model::NodeSnapshot& node, Postings& postings);
-  void EstimateLead(const kube::Pod& pod, const model::NodeSnapshot& node, Story& story,
-                    Postings& postings) const;
-  void OnReady(const kube::Pod& pod, Postings& postings);
-  void EndAll(Story& story, Postings& postings) const;
+  void OnUnready(const kube::Pod& pod, const model::NodeSnapshot& node);
+  void EstimateLead(const kube::Pod& pod, const model::NodeSnapshot& node, Story& story) const;
+  void OnReady(const kube::Pod& pod);
+  void EndAll(Story& story) const;
   void OnMarkPlanned(const kube::Pod& pod, const model::PodStep& step,
-                     const model::NodeSnapshot& node, Postings& postings);
-  void Inherit(const model::NodeSnapshot& node, Instant now);
-  void FollowWhatWeWouldDo(Story& story, const model::NodeSnapshot& node, Postings& postings) const;
-  void EndLead(Story& story, Postings& postings) const;
-  void Keep(Story& story, Postings& postings) const;
-  void StopKeeping(Story& story, Postings& postings) const;
+                     const model::NodeSnapshot& node);
+  void Inherit(const model::NodeSnapshot& node);
+  void FollowWhatWeWouldDo(Story& story, const model::NodeSnapshot& node) const;
+  void EndLead(Story& story) const;
+  void Keep(Story& story) const;
+  void StopKeeping(Story& story) const;
 
   // Begin returns whether the impact was not running yet. End returns how long the impact ran.
-  bool Begin(Story& story, Type type, Instant since, Postings& postings) const;
-  std::optional<Duration> End(Story& story, Type type, Postings& postings) const;
+  bool Begin(Story& story, Type type, Instant since) const;
+  std::optional<Duration> End(Story& story, Type type) const;
   // Counts the pod, and the time that it has had, as `to` instead. Nothing if there is no time.
-  void Recast(const Story& story, Type from, Type to, std::optional<Duration> time,
-              Postings& postings) const;
-  void Post(const Story& story, Type type, int pods, int open, Duration time,
-            Postings& postings) const;
+  void Recast(const Story& story, Type from, Type to, std::optional<Duration> time) const;
+  void Post(const Story& story, Type type, int pods, int open, Duration time) const;
 
   Symbol node_;
+  Postings& postings_;  // of whichever update is being observed
   bool inherited_;
   std::map<std::string, Story, std::less<>> stories_;  // by uid
 };

@@ -109,40 +109,41 @@ void SumUpWorstFirst(google::protobuf::RepeatedPtrField<v1::WorkloadHistory>& hi
   });
 }
 
-// The sums of the incidents of a report.
-class Totals {
- public:
-  void Add(const v1::Impact& impact) {
-    auto& [total, hashes] = impacts_[impact.type()];
-    const auto counted_before =
-        std::count_if(impact.pod_hashes().begin(), impact.pod_hashes().end(),
-                      [&known = hashes](uint32_t hash) { return !known.insert(hash).second; });
-    total.set_type(impact.type());
-    total.set_pod_count(total.pod_count() +
-                        std::max(0, impact.pod_count() - static_cast<int>(counted_before)));
-    total.set_open_pod_count(total.open_pod_count() + impact.open_pod_count());
-    *total.mutable_pod_time() =
-        ToMessage(FromMessage(total.pod_time()) + FromMessage(impact.pod_time()));
-  }
-
-  void Add(const v1::WorkloadHistory& history) {
-    for (const v1::Period& period : history.periods())
-      periods_[history.workload()].emplace(FromMessage(period.start_time()), period);
-  }
-
-  void WriteTo(v1::GetReportResponse& report) const {
-    for (const auto& [type, sum] : impacts_) *report.add_totals() = sum.first;
-    for (const auto& [workload, periods] : periods_) {
-      v1::WorkloadHistory& history = *report.add_workloads();
-      history.set_workload(workload);
-      for (const auto& [start, period] : periods) *history.add_periods() = period;
+// Sums the impacts of the report's incidents by type. A pod that several of them hit counts once.
+void AddTotals(v1::GetReportResponse& report) {
+  std::map<int, std::pair<v1::Impact, std::set<uint32_t>>> totals;
+  for (v1::Incident& incident : *report.mutable_incidents()) {
+    for (v1::Impact& impact : *incident.mutable_impacts()) {
+      auto& [total, hashes] = totals[impact.type()];
+      int new_pods = impact.pod_count();
+      for (const uint32_t hash : impact.pod_hashes())
+        new_pods -= hashes.insert(hash).second ? 0 : 1;
+      impact.clear_pod_hashes();
+      total.set_type(impact.type());
+      total.set_pod_count(total.pod_count() + std::max(0, new_pods));
+      total.set_open_pod_count(total.open_pod_count() + impact.open_pod_count());
+      *total.mutable_pod_time() =
+          ToMessage(FromMessage(total.pod_time()) + FromMessage(impact.pod_time()));
     }
   }
+  for (const auto& [type, sum] : totals) *report.add_totals() = sum.first;
+}
 
- private:
-  std::map<int, std::pair<v1::Impact, std::set<uint32_t>>> impacts_;  // by type
-  std::map<std::string, std::multimap<WallTime, v1::Period>> periods_;
-};
+// Gives each workload one history, of its periods in all of the report's incidents.
+void AddHistories(v1::GetReportResponse& report) {
+  std::map<std::string, std::multimap<WallTime, v1::Period>> by_workload;
+  for (const v1::Incident& incident : report.incidents()) {
+    for (const v1::WorkloadHistory& history : incident.workloads()) {
+      for (const v1::Period& period : history.periods())
+        by_workload[history.workload()].emplace(FromMessage(period.start_time()), period);
+    }
+  }
+  for (const auto& [workload, periods] : by_workload) {
+    v1::WorkloadHistory& history = *report.add_workloads();
+    history.set_workload(workload);
+    for (const auto& [start, period] : periods) *history.add_periods() = period;
+  }
+}
 
 }  // namespace
 
@@ -173,21 +174,16 @@ absl::StatusOr<v1::GetReportResponse> Answer(const v1::GetReportRequest& request
   *response.mutable_start_time() =
       ToMessage(std::max(earliest, FromMessage(timeline.start_time())));
 
-  Totals totals;
   for (v1::Incident& incident : *timeline.mutable_incidents()) {
     if (!incident.has_end_time()) RunOn(incident, now);
     ClipImpacts(incident, earliest, now);
     SumUpWorstFirst(*incident.mutable_workloads(), earliest, now);
     if (FromMessage(incident.update_time()) < earliest || !IsWorthReporting(incident)) continue;
-    for (v1::Impact& impact : *incident.mutable_impacts()) {
-      totals.Add(impact);
-      impact.clear_pod_hashes();
-    }
-    for (const v1::WorkloadHistory& history : incident.workloads()) totals.Add(history);
     Present(incident);
     *response.add_incidents() = std::move(incident);
   }
-  totals.WriteTo(response);
+  AddTotals(response);
+  AddHistories(response);
   SumUpWorstFirst(*response.mutable_workloads(), earliest, now);
   return response;
 }

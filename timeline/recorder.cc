@@ -58,49 +58,48 @@ void PostStanding(const NodeSnapshot& before, const NodeSnapshot& node, std::spa
 }  // namespace
 
 std::vector<Posting> Recorder::Observe(const model::ClusterSnapshot& cluster, Update update) {
-  Postings postings{.now = cluster.published_at,
-                    .wall = cluster.published_wall,
-                    .dry_run = cluster.replica.dry_run,
-                    .margin = model::FlagGrace{cluster.grace_period}.comparison_margin(),
-                    .upstreams_grace = cluster.replica.companion ? cluster.built_in.grace_period
-                                                                 : cluster.grace_period,
-                    .all_left_alone = cluster.hold.state == model::HoldSnapshot::State::kActive ||
-                                      (cluster.pause && !cluster.pause->evictions_only)};
+  postings_ = {.now = cluster.published_at,
+               .wall = cluster.published_wall,
+               .dry_run = cluster.replica.dry_run,
+               .margin = model::FlagGrace{cluster.grace_period}.comparison_margin(),
+               .upstreams_grace =
+                   cluster.replica.companion ? cluster.built_in.grace_period : cluster.grace_period,
+               .all_left_alone = cluster.hold.state == model::HoldSnapshot::State::kActive ||
+                                 (cluster.pause && !cluster.pause->evictions_only)};
   const bool was_loaded = loaded_at_ != kNever;
-  if (cluster.loaded && !was_loaded) loaded_at_ = postings.now;
+  if (cluster.loaded && !was_loaded) loaded_at_ = postings_.now;
   for (Fact& fact : update.facts) {
     if (fact.node != nullptr) {
       waiting_[Symbol(fact.node->name)].push_back(std::move(fact));
     } else if (was_loaded ||
                fact.kind == Fact::Kind::kTookLead) {  // the rest was found at the start
-      Post(fact, /*troubled=*/true, postings);
+      Post(fact, /*troubled=*/true, postings_);
     }
   }
   for (const model::NodeChange& change : update.changes) {
     if (change.heartbeat_only && waiting_.empty()) continue;
     const auto facts = waiting_.extract(Symbol(change.snapshot->node->name));
     if (!facts.empty() || !change.heartbeat_only)
-      OnNode(change, facts.empty() ? std::span<const Fact>() : facts.mapped(), postings);
+      OnNode(change, facts.empty() ? std::span<const Fact>() : facts.mapped());
   }
   if (update.has_all_changes) waiting_.clear();
-  if (left_in_round_ > 0 || postings.now >= After(followed_at_, kFollowInterval))
-    FollowSome(postings);
-  if (update.has_all_changes && postings.now >= After(loaded_at_, kProbesReportWithin)) {
-    postings.planned = false;
-    fares_.Follow(update.unbound_pods, postings);
+  if (left_in_round_ > 0 || postings_.now >= After(followed_at_, kFollowInterval)) FollowSome();
+  if (update.has_all_changes && postings_.now >= After(loaded_at_, kProbesReportWithin)) {
+    postings_.planned = false;
+    fares_.Follow(update.unbound_pods, postings_);
   }
-  return std::move(postings.list);
+  return std::move(postings_.list);
 }
 
-void Recorder::FollowSome(Postings& postings) {
+void Recorder::FollowSome() {
   constexpr int kMostAtOnce = 2048;
-  followed_at_ = postings.now;
+  followed_at_ = postings_.now;
   if (left_in_round_ == 0) left_in_round_ = to_follow_.size();
   for (int left = kMostAtOnce; left > 0 && left_in_round_ > 0; --left, --left_in_round_) {
     const auto trouble = troubles_.find(to_follow_.front());
     to_follow_.pop_front();
     if (trouble == troubles_.end()) continue;
-    if (Follow(trouble->second, postings)) {
+    if (Follow(trouble->second)) {
       troubles_.erase(trouble);
     } else {
       to_follow_.push_back(trouble->first);
@@ -108,18 +107,15 @@ void Recorder::FollowSome(Postings& postings) {
   }
 }
 
-void Recorder::OnNode(const model::NodeChange& change, std::span<const Fact> facts,
-                      Postings& postings) {
+void Recorder::OnNode(const model::NodeChange& change, std::span<const Fact> facts) {
   const NodeSnapshot& node = *change.snapshot;
   const Symbol name = node.node->name;
-  fares_.OnNode(change, postings.now);
+  fares_.OnNode(change, postings_.now);
   auto known = troubles_.find(name);
   if (known == troubles_.end() && !change.deleted &&
       (node.failing || node.shield != model::ShieldReason::kNone)) {
-    known = troubles_
-                .emplace(name, Trouble{PodStories(name, /*inherited=*/change.previous == nullptr),
-                                       change.snapshot})
-                .first;
+    const PodStories pods(name, postings_, /*inherited=*/change.previous == nullptr);
+    known = troubles_.emplace(name, Trouble{pods, change.snapshot}).first;
     to_follow_.push_back(name);
   }
   if (change.previous == nullptr && !change.deleted) return;
@@ -127,45 +123,45 @@ void Recorder::OnNode(const model::NodeChange& change, std::span<const Fact> fac
   const bool troubled = known != troubles_.end();
 
   // What fell due before this change comes first.
-  if (troubled && known->second.latest != change.snapshot) Follow(known->second, postings);
-  postings.planned = node.drained;
-  PostStanding(before, node, facts, postings);
+  if (troubled && known->second.latest != change.snapshot) Follow(known->second);
+  postings_.planned = node.drained;
+  PostStanding(before, node, facts, postings_);
   // Another's taint evicts from a healthy node too.
-  PodStories of_healthy_node(name);
+  PodStories of_healthy_node(name, postings_);
   PodStories& pods = troubled ? known->second.pods : of_healthy_node;
   for (const Fact& fact : facts) {
-    Post(fact, troubled, postings);
-    if (fact.kind == Fact::Kind::kPodEvicted) pods.OnEvicted(*fact.pod, before, node, postings);
+    Post(fact, troubled, postings_);
+    if (fact.kind == Fact::Kind::kPodEvicted) pods.OnEvicted(*fact.pod, before, node);
     if (fact.kind == Fact::Kind::kPodEvicted || fact.kind == Fact::Kind::kPodRemoved)
       fares_.OnTakenAway(*fact.pod);
     if (fact.kind != Fact::Kind::kPathAtFault) continue;
     fares_.OnPathAtFault(name);
-    pods.OnPathAtFault(postings);
+    pods.OnPathAtFault();
   }
   if (!troubled) return;
   if (change.deleted || before.node->system.boot_id != node.node->system.boot_id)
-    pods.OnShownDead(postings);
+    pods.OnShownDead();
   if (change.deleted) {
-    pods.EndAll(postings);
+    pods.EndAll();
     return troubles_.erase(known);
   }
   known->second.latest = change.snapshot;
-  if (before.pods != node.pods) pods.OnPods(before, node, postings);
-  if (before.failing && !node.failing) pods.OnHeard(postings);
-  Follow(known->second, postings);
+  if (before.pods != node.pods) pods.OnPods(before, node);
+  if (before.failing && !node.failing) pods.OnHeard();
+  Follow(known->second);
 }
 
-bool Recorder::Follow(Trouble& trouble, Postings& postings) {
+bool Recorder::Follow(Trouble& trouble) {
   const NodeSnapshot& node = *trouble.latest;
-  postings.planned = node.drained;
-  trouble.pods.OnPlans(node, postings);
+  postings_.planned = node.drained;
+  trouble.pods.OnPlans(node);
 
   const bool well = !node.failing && node.shield == model::ShieldReason::kNone;
-  trouble.well_since = well ? std::min(trouble.well_since, postings.now) : kNever;
+  trouble.well_since = well ? std::min(trouble.well_since, postings_.now) : kNever;
   const bool follows = trouble.pods.any_unready() || !node.steps.empty();
-  if (postings.now < After(trouble.well_since, follows ? kPodsFollowWithin : kProbesReportWithin))
+  if (postings_.now < After(trouble.well_since, follows ? kPodsFollowWithin : kProbesReportWithin))
     return false;
-  trouble.pods.EndAll(postings);
+  trouble.pods.EndAll();
   return true;
 }
 

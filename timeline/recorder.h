@@ -27,6 +27,10 @@ class Recorder {
     bool has_all_changes = true;  // or else a fact may be about a change that comes later
   };
 
+  Recorder() = default;
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+
   std::vector<Posting> Observe(const model::ClusterSnapshot& cluster, Update update);
   Fares& fares() { return fares_; }
 
@@ -40,12 +44,12 @@ class Recorder {
     Instant well_since = kNever;
   };
 
-  void OnNode(const model::NodeChange& change, std::span<const model::Fact> facts,
-              Postings& postings);
-  void FollowSome(Postings& postings);
+  void OnNode(const model::NodeChange& change, std::span<const model::Fact> facts);
+  void FollowSome();
   // Returns whether the trouble is over.
-  static bool Follow(Trouble& trouble, Postings& postings);
+  bool Follow(Trouble& trouble);
 
+  Postings postings_;  // troubles_ refer to it
   absl::node_hash_map<Symbol, Trouble> troubles_;
   absl::flat_hash_map<Symbol, std::vector<model::Fact>> waiting_;  // for their node's change
   Fares fares_;
