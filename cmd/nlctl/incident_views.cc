@@ -12,6 +12,8 @@
 namespace nlc::nlctl {
 namespace {
 
+std::string OrDash(std::string_view text) { return std::string(text.empty() ? "-" : text); }
+
 void AddIncident(const v1::Incident& incident, Table& table) {
   table.Add({{fmt::format("{}: {}", SubjectOf(incident), PeriodOf(incident)) +
                   (incident.planned() ? " (drained first)" : ""),
@@ -19,12 +21,9 @@ void AddIncident(const v1::Incident& incident, Table& table) {
   table.EndColumns();
   table.Add(Cells({"  TIME", "NODE", "WHAT", "BY", "DETAILS"}));
   for (const v1::TimelineEntry& entry : incident.entries()) {
-    const auto or_dash = [](std::string_view text) {
-      return std::string(text.empty() ? "-" : text);
-    };
     table.Add(Cells({"  " + TimeIn(incident, entry.event_time()),
-                     or_dash(Some(entry.nodes(), entry.node_count())), Headline(entry),
-                     or_dash(ActorOf(entry)), or_dash(Details(entry))}));
+                     OrDash(Some(entry.nodes(), entry.node_count())), Headline(entry),
+                     OrDash(ActorOf(entry)), OrDash(Details(entry))}));
   }
 }
 
@@ -54,13 +53,8 @@ void DescribeReport(const v1::GetReportResponse& response, Table& table) {
   table.BeginSection();
   if (!report.downtimes.empty())
     table.Add(Cells({"WORKLOAD", "DOWNTIME", "LONGEST", "OUTAGES", "NOTE"}));
-  for (const auto& [workload, in_all, longest, outages, remark] : report.downtimes) {
-    table.Add({{workload},
-               {in_all, Colour::kRed},
-               {longest},
-               {outages},
-               {remark.empty() ? "-" : remark}});
-  }
+  for (const auto& [workload, in_all, longest, outages, remark] : report.downtimes)
+    table.Add({{workload}, {in_all, Colour::kRed}, {longest}, {outages}, {OrDash(remark)}});
   AddParagraph("", report.other_workloads, table);
 
   table.BeginSection();

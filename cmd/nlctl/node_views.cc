@@ -13,14 +13,12 @@
 namespace nlc::nlctl {
 namespace {
 
-std::string TaintText(const v1::Taint& taint) {
-  return fmt::format("{}{}{}:{}", taint.key(), taint.value().empty() ? "" : "=", taint.value(),
-                     taint.effect());
-}
-
 Lines TaintLines(const v1::Node& node) {
   Lines lines;
-  for (const v1::Taint& taint : node.taints()) lines.push_back(TaintText(taint));
+  for (const v1::Taint& taint : node.taints()) {
+    lines.push_back(fmt::format("{}{}{}:{}", taint.key(), taint.value().empty() ? "" : "=",
+                                taint.value(), taint.effect()));
+  }
   return lines;
 }
 
@@ -200,13 +198,9 @@ Row PodRow(const v1::BoundPod& pod, const v1::Replica& replica, bool wide) {
   if (pod.kept_because() != v1::Action::OBSTACLE_UNSPECIFIED)
     status = {"Ready," + CamelCase(v1::Action::Obstacle_Name(pod.kept_because())), Colour::kYellow};
   if (pod.terminating()) status = {"Terminating", Colour::kYellow};
-  std::string when;
-  std::string taint;
-  if (pod.has_eviction()) {
-    when = EvictionCell(pod.eviction(), replica);
-    taint = pod.eviction().taint().key();
-  }
-  return Widen({{pod.namespace_()}, {pod.name()}, status, {OrNone(when)}, {OrNone(taint)}}, wide,
+  const std::string when = pod.has_eviction() ? EvictionCell(pod.eviction(), replica) : "<none>";
+  const std::string taint = OrNone(pod.eviction().taint().key());
+  return Widen({{pod.namespace_()}, {pod.name()}, status, {when}, {taint}}, wide,
                {pod.node(), pod.uid(), pod.resource_version()});
 }
 

@@ -6,12 +6,10 @@
 #include <string_view>
 
 #include "cmd/nlctl/table.h"
-#include "nodelifecycle/v1/resources.pb.h"
+#include "cmd/nlctl/words.h"
 #include "nodelifecycle/v1/service.pb.h"
 
 namespace nlc::nlctl {
-
-namespace v1 = nodelifecycle::v1;
 
 // Adds a word of the STATUS column, in any case, to the filter. False if there is no such word.
 bool AddStatus(std::string_view word, v1::NodeFilter& filter);

@@ -91,10 +91,11 @@ class Axis {
     for (const Seconds change : changes) {
       if (change - end_ <= kLongestQuiet) end_ = change;
     }
-    is_cut_short_ = end_ < *changes.rbegin();
+    const bool is_cut_short = end_ < *changes.rbegin();
     const Seconds margin = std::max((end_ - start_) / 20, 2.0);
     start_ = std::max(start_ - margin, earliest);
-    end_ += (is_cut_short_ ? 4 * margin : (is_over ? margin : 0));
+    end_ += (is_cut_short ? 4 * margin : (is_over ? margin : 0));
+    if (is_cut_short) cut_at_ = end_;
   }
 
   double PercentAt(Seconds time) const {
@@ -115,14 +116,12 @@ class Axis {
     return ticks;
   }
 
-  std::optional<Seconds> cut_at() const {
-    return is_cut_short_ ? std::optional(end_) : std::nullopt;
-  }
+  std::optional<Seconds> cut_at() const { return cut_at_; }
 
  private:
   Seconds start_ = 0;
   Seconds end_ = 0;
-  bool is_cut_short_ = false;
+  std::optional<Seconds> cut_at_;
 };
 
 Html Ruler(const Axis& axis) {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <string>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/strip.h"
 #include "base/strings.h"
 #include "cmd/nlctl/incident_words.h"
@@ -71,9 +71,8 @@ std::string PolicyLine(const Status& status) {
 }
 
 void AddHurtWorkloads(const Status& status, Table& table) {
-  const auto& notices = status.replica().notices();
-  if (std::any_of(notices.begin(), notices.end(),
-                  [](const v1::Notice& notice) { return notice.type() == v1::Notice::LOADING; }))
+  const auto is_loading = [](const v1::Notice& each) { return each.type() == v1::Notice::LOADING; };
+  if (absl::c_any_of(status.replica().notices(), is_loading))
     return AddField(table, "Workloads:", {"not known yet"});
   if (status.hurt_workload_count() == 0) return AddField(table, "Workloads:", {"none is hurt"});
   AddField(
@@ -145,9 +144,9 @@ Row ForecastRow(const v1::WorkloadForecast& fate, bool fences, bool wide) {
 
 void AddForecastSummary(const v1::ForecastResponse& forecast, Table& table) {
   const int nodes = forecast.node_count();
-  const auto down =
-      std::count_if(forecast.workloads().begin(), forecast.workloads().end(),
-                    [](const auto& fate) { return fate.workload().ready_elsewhere_count() == 0; });
+  const auto down = absl::c_count_if(forecast.workloads(), [](const auto& fate) {
+    return fate.workload().ready_elsewhere_count() == 0;
+  });
   AddField(table, "If:", {Count(nodes, "node") + " died now"});
   AddField(table, "Unknown:", {SpanText(forecast.verdicts(), nodes)});
   AddField(table, "NoExecute:", {SpanText(forecast.taints(), nodes)});

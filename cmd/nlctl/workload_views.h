@@ -3,7 +3,6 @@
 #ifndef NLC_CMD_NLCTL_WORKLOAD_VIEWS_H_
 #define NLC_CMD_NLCTL_WORKLOAD_VIEWS_H_
 
-#include <ostream>
 #include <string_view>
 
 #include "cmd/nlctl/table.h"
