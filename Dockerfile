@@ -1,4 +1,5 @@
 # The controller's image:           docker build --tag node-lifecycle-controller .
+# The same with fence agents:       docker build --build-arg VARIANT=--fence-agents .
 # A place for the demo and tests:   docker build --target development --tag nlc-dev .
 
 FROM debian:12-slim AS toolchain
@@ -17,7 +18,8 @@ CMD ["scripts/demo"]
 
 FROM toolchain AS build
 COPY . .
-RUN scripts/build && scripts/image --root build/bin /image
+ARG VARIANT
+RUN scripts/build && scripts/setup release && scripts/image $VARIANT --root build/bin /image
 
 FROM scratch
 COPY --from=build /image /

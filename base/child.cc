@@ -71,6 +71,9 @@ Child::~Child() {
   kill(-pid_, SIGKILL);  // its group, if it leads one
   kill(pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
+  // As a container's first process, we inherit the rest of its group.
+  while (waitpid(-pid_, nullptr, 0) > 0) {
+  }
 }
 
 std::optional<absl::Status> Child::Wait(Instant deadline) {
@@ -80,8 +83,9 @@ std::optional<absl::Status> Child::Wait(Instant deadline) {
     if (MonotonicNow() >= deadline) return std::nullopt;
     std::this_thread::sleep_for(5ms);
   }
+  if (WIFEXITED(how)) exit_code_ = WEXITSTATUS(how);
   const std::string end = WIFSIGNALED(how) ? fmt::format("was ended by signal {}", WTERMSIG(how))
-                                           : fmt::format("exited with code {}", WEXITSTATUS(how));
+                                           : fmt::format("exited with code {}", exit_code_);
   return outcome_ = how == 0 ? absl::OkStatus() : absl::UnknownError("it " + end);
 }
 

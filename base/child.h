@@ -35,9 +35,12 @@ class Child {
   // How it ended, or nothing if it still runs at the deadline. kNotFound if there is no such
   // program.
   std::optional<absl::Status> Wait(Instant deadline);
+  // Negative unless it has exited.
+  int exit_code() const { return exit_code_; }
 
  private:
   pid_t pid_ = -1;
+  int exit_code_ = -1;
   std::optional<absl::Status> outcome_;
 };
 

@@ -26,6 +26,7 @@ nlc_library(nlc_controller
     node/comparison.cc
     node/evacuation.cc
     node/evictions.cc
+    node/fence_agent.cc
     node/machine.cc
     node/node_evidence.cc
     node/node_requests.cc
@@ -35,6 +36,7 @@ nlc_library(nlc_controller
     node/proofs.cc
     node/readiness.cc
     node/taints.cc
+    plan/agent.cc
     plan/built_in.cc
     plan/evictions.cc
     plan/plan.cc

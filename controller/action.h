@@ -14,6 +14,7 @@
 #include "base/backoff.h"
 #include "base/time.h"
 #include "kube/objects/objects.h"
+#include "model/policy.h"
 #include "model/stats.h"
 
 namespace nlc::controller {
@@ -29,9 +30,13 @@ enum class Priority : uint8_t {
   kNodes,
   kPodReadiness,
   kEvictions,
-  kControl
+  kControl,
+  // Runs of fence agents. They have places of their own, so one that hangs delays no other kind.
+  kPowerOffs,
+  kPowerQuestions,
+  kAgentChecks,
 };
-inline constexpr size_t kPriorityCount = 7;
+inline constexpr size_t kPriorityCount = 10;
 
 // Keys to set, or to remove where there is no value.
 using MapEdit = std::vector<std::pair<std::string_view, std::optional<std::string>>>;
@@ -65,6 +70,7 @@ struct EditNode {
   Edit edit;
   bool adds_failure_taint = false;
   bool adds_fence = false;
+  bool adds_claim = false;
 };
 // Sets the PodNetworkDown condition, or removes it.
 struct MarkPodNetwork {
@@ -127,12 +133,20 @@ struct PublishFindings {
   std::vector<std::pair<std::string, std::optional<std::string>>> annotations;
 };
 
+// A run of the node's fence agent: for the status, or to switch the machine off.
+struct CallAgent {
+  Symbol agent;
+  Symbol node;
+  bool switches_off = false;
+};
+
 using Request =
     std::variant<ReadLease, ReadNode, ReadPod, MarkUnknown, EditNode, MarkPod, RepairPod, TargetPod,
                  DeletePod, EvictPod, FailPod, RemovePod, CreateControl, EditControl, TrialWrite,
-                 PublishFindings, ShieldLease, AskPermission, MarkPodNetwork>;
+                 PublishFindings, ShieldLease, AskPermission, MarkPodNetwork, CallAgent>;
 
 inline bool IsRead(const Request& request) {
+  if (const auto* call = std::get_if<CallAgent>(&request)) return !call->switches_off;
   return std::holds_alternative<ReadLease>(request) || std::holds_alternative<ReadNode>(request) ||
          std::holds_alternative<ReadPod>(request);
 }
@@ -144,6 +158,8 @@ struct Task {
     kVerdict,
     kShield,
     kPodNetwork,
+    kAskPower,
+    kPowerOff,
     kEdit,
     kTurn,      // only remembers that a dry run has had its turn; the request is a kEdit's
     kReadNode,  // before any write to a pod
@@ -217,6 +233,7 @@ struct Outcome {
   std::string error;
   bool routine = false;  // a failure that is not worth a warning
   bool denied = false;   // by authorization or admission, so that a retry would be too
+  model::Power power = model::Power::kUnknown;  // what a fence agent said
   Duration retry_after{};
   double jitter = 1;  // a random factor from 2/3 to 1 for the pause before a retry
 };

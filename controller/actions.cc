@@ -133,12 +133,12 @@ void Controller::OnNodeOutcome(const Action& action, const ForNode& work, const 
   model::Stats& stats = journal_.stats;
   if (outcome.result == kRejected || outcome.result == kUncertain) ++stats.failed[work.step];
   if (outcome.result == kDryRun) ++stats.dry_run[work.step];
-  const bool prepares = IsRead(action.request) ||
+  const auto* edit = std::get_if<EditNode>(&action.request);
+  const bool prepares = IsRead(action.request) || (edit != nullptr && edit->adds_claim) ||
                         std::holds_alternative<TargetPod>(action.request) ||
                         std::holds_alternative<FailPod>(action.request);
   if (outcome.done() && !prepares) ++stats.applied[work.step];
-  if (work.token)
-    cluster_.zones.OnOutcome(*work.token, std::get<EditNode>(action.request), outcome);
+  if (work.token) cluster_.zones.OnOutcome(*work.token, *edit, outcome);
   // A request from before the Node's deletion says nothing about its orphans.
   const Entry* entry = nodes_.Find(*work.node, NodeTable::Include::kThoseWithOrphans);
   if (entry != nullptr && entry->node.attempts()[work.task].in_flight() &&

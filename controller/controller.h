@@ -92,17 +92,19 @@ class Controller {
   struct SharedInputs {
     uint64_t outage_changes = 0;
     uint64_t permission_changes = 0;
+    uint64_t power_off_changes = 0;
     uint64_t clock_steps = 0;
     Duration shortest_grace_period{};
     Hold::State hold = Hold::State::kOff;
     bool leading = false;  // so a new leader renews the previous leader's shields at once
+    bool may_lack_handover = false;
     bool paused = false;
     bool evictions_paused = false;
     bool control_loaded = false;
     bool pods_loaded = false;
     bool pods_consistent = false;
     bool all_zones_down = false;
-    bool share_is_silent = false;  // this and the next are false without probes
+    bool share_is_silent = false;  // this and the next are false where no step depends on them
     bool too_many_to_withdraw = false;
 
     bool operator==(const SharedInputs&) const = default;

@@ -56,10 +56,12 @@ bool Forecast::ProveOff() {
   for (const auto& [name, fate] : future_.nodes) {
     const NodeState& node = core_.nodes().entries.at(*name).node;
     const model::Fencing& fencing = node.pool().fencing;
-    if (fencing.conditions.empty() && fencing.taints.empty()) continue;
+    if (fencing.conditions.empty() && fencing.taints.empty() && fencing.agent.empty()) continue;
     kube::Node proved = *node.object();
     proved.version = kFutureVersion;
-    if (fencing.conditions.empty()) {
+    if (!fencing.agent.empty()) {
+      proved.taints.push_back({.key = kube::kPoweredOffTaint, .effect = kube::kNoSchedule});
+    } else if (fencing.conditions.empty()) {
       proved.taints.push_back({.key = fencing.taints.front(), .effect = kube::kNoSchedule});
     } else {
       ConditionOf(proved, fencing.conditions.front()).status = kube::ConditionStatus::kTrue;

@@ -22,7 +22,7 @@ bool Concerns(Permission permission, const NodeState& node) {
   const model::Pool& pool = node.pool();
   return permission != Permission::kPodDeletion || pool.evict_after ||
          pool.pod_network_down_after || pool.remove_stuck_pods || pool.fencing.urgent ||
-         node.evacuation().active();
+         !pool.fencing.agent.empty() || node.evacuation().active();
 }
 
 // Namespaces take turns: a provider may guard the pods of its own DaemonSets, which are on every

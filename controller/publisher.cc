@@ -19,41 +19,45 @@ std::optional<model::MachineSnapshot> MachineOf(const NodeState& node,
 
 model::NodeSnapshot SnapshotOf(const NodeState& node, const Outlook& outlook,
                                const ClusterState& cluster) {
-  return {.node = node.object(),
-          .zone = node.placement().zone,
-          .pool = node.placement().pool,
-          .heartbeat_source = node.liveness().source(),
-          .last_heard = node.liveness().last_heard(),
-          .deadline = outlook.deadline,
-          .overdue = outlook.overdue,
-          .failing = outlook.overdue || node.is_unknown() || node.readiness().has_failed() ||
-                     node.ailments().any_harm(),
-          .unsettled = node.ailments().is_unsettled(),
-          .drained = node.is_drained(),
-          .waiting_since = outlook.waiting_since,
-          .steps = outlook.steps,
-          .last_error = std::string(node.attempts().LastError()),
-          .pause = node.pause().in_force(),
-          .void_pause = node.pause().voided(),
-          .evacuating = node.evacuation().active(),
-          .void_proofs = node.proofs().VoidNames(),
-          .pods = node.pods().Share(),
-          .countdowns = node.evictions().countdowns(),
-          .pod_steps = outlook.pod_steps,
-          .ailing_pods = node.ailments().pods(),
-          .blocked_pods = outlook.blocked_pods,
-          .spared_pods = outlook.spared_pods,
-          .pods_left_unready = outlook.pods_left_unready,
-          .machine = MachineOf(node, cluster),
-          .shield = outlook.shield,
-          .beyond_shield = outlook.beyond_shield};
+  return {
+      .node = node.object(),
+      .zone = node.placement().zone,
+      .pool = node.placement().pool,
+      .heartbeat_source = node.liveness().source(),
+      .last_heard = node.liveness().last_heard(),
+      .deadline = outlook.deadline,
+      .overdue = outlook.overdue,
+      .failing = outlook.overdue || node.is_unknown() || node.readiness().has_failed() ||
+                 node.ailments().any_harm(),
+      .unsettled = node.ailments().is_unsettled(),
+      .drained = node.is_drained(),
+      .waiting_since = outlook.waiting_since,
+      .steps = outlook.steps,
+      .last_error = std::string(node.attempts().LastError()),
+      .pause = node.pause().in_force(),
+      .void_pause = node.pause().voided(),
+      .evacuating = node.evacuation().active(),
+      .switched_off = node.claim().stands() && outlook.power_off.stage == PowerOffs::Stage::kOff,
+      .agent_fault = node.agent().fault(),
+      .void_proofs = node.proofs().VoidNames(),
+      .pods = node.pods().Share(),
+      .countdowns = node.evictions().countdowns(),
+      .pod_steps = outlook.pod_steps,
+      .ailing_pods = node.ailments().pods(),
+      .blocked_pods = outlook.blocked_pods,
+      .spared_pods = outlook.spared_pods,
+      .pods_left_unready = outlook.pods_left_unready,
+      .machine = MachineOf(node, cluster),
+      .shield = outlook.shield,
+      .beyond_shield = outlook.beyond_shield};
 }
 
 auto AllButHeartbeat(const model::NodeSnapshot& s) {
   return std::tie(s.node, s.pool, s.overdue, s.failing, s.unsettled, s.drained, s.ailing_pods,
                   s.waiting_since, s.steps, s.last_error, s.pause, s.void_pause, s.void_proofs,
                   s.pods, s.countdowns, s.pod_steps, s.blocked_pods, s.spared_pods,
-                  s.pods_left_unready, s.machine, s.shield, s.beyond_shield);
+                  s.pods_left_unready, s.machine, s.shield, s.beyond_shield, s.switched_off,
+                  s.agent_fault);
 }
 
 }  // namespace

@@ -48,6 +48,7 @@ Plan Controller::Replan(Entry& entry) {
   queues_.OnPlan(node.name(), plan);
   cluster_.hold_question.OnNode(node.name(), plan.awaits);
   cluster_.zones.OnMembership(node.name(), entry.outlook.membership, plan.outlook.membership);
+  cluster_.power_offs.OnShare(node.name(), entry.outlook.power_off, plan.outlook.power_off);
   if (cluster_.settings.probe_nodes) probes().OnPlan(node.name(), entry.outlook, plan.outlook);
   constexpr auto kNoShield = model::ShieldReason::kNone;
   if (const model::ShieldReason shield = plan.outlook.shield;
@@ -88,20 +89,23 @@ void Controller::ReconcileCluster() {
 
 void Controller::ReplanAllIfInputsChanged() {
   const bool probes = cluster_.settings.probe_nodes;
+  const bool powers_off = cluster_.power_offs.any_pool();
   const SharedInputs inputs{
       .outage_changes = cluster_.api.changes(),
       .permission_changes = cluster_.permissions.changes(),
+      .power_off_changes = cluster_.power_offs.changes(),
       .clock_steps = clock_steps_,
       .shortest_grace_period = cluster_.api.common().grace.period,
       .hold = cluster_.hold.state(),
       .leading = cluster_.leading(),
+      .may_lack_handover = powers_off && cluster_.may_lack_handover(),
       .paused = cluster_.control.pause().stops_everything(),
       .evictions_paused = cluster_.control.pause().stops_evictions(),
       .control_loaded = cluster_.control.loaded(),
       .pods_loaded = cluster_.caches.pods_loaded(),
       .pods_consistent = cluster_.caches.pods_consistent(),
       .all_zones_down = cluster_.zones.all_down(),
-      .share_is_silent = probes && cluster_.zones.share_is_silent(),
+      .share_is_silent = (probes || powers_off) && cluster_.zones.share_is_silent(),
       .too_many_to_withdraw = probes && cluster_.zones.too_many_to_withdraw()};
   if (inputs == std::exchange(shared_inputs_, inputs)) return;
   for (Entry* entry : nodes_.All(NodeTable::Include::kThoseWithOrphans)) nodes_.Touch(*entry);
@@ -168,6 +172,7 @@ Relists Controller::TakeRelists() {
   Caches& caches = cluster_.caches;
   caches.OnOutageEnded(cluster_.api.for_flag().past.last_ended(), now);
   caches.NeedHeartbeatsAsOf(cluster_.hold.needs_lists_since(), now);
+  if (cluster_.power_offs.any_pool()) caches.NeedHeartbeatsAsOf(cluster_.leading_since, now);
   if (queues_.untried(Priority::kVerdicts) >=
           std::max(kSmallestBacklog, nodes_.entries.size() / 20) &&
       (cluster_.leading() || cluster_.settings.dry_run))

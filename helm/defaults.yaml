@@ -22,6 +22,7 @@ everyMode:
   policy: {pools: []}
   companion: {builtInGracePeriod: 40s}
   probes: {enabled: true}
+  fencing: {}
   timeline: {}
   access: {viewers: [], operators: []}
   admissionPolicy: {enabled: true}

@@ -52,6 +52,11 @@ companion:
 probes:
   enabled: true
 
+# The options of the fence agents that pools name: a Secret with a key for each node, and `_defaults`
+# for all. With such a pool, the image's tag ends in -fence-agents. See docs/fencing.md.
+fencing:
+  secretName: ""
+
 # A leader stores its timeline in the cluster. A dry run keeps it in memory, or on this volume:
 #   volume: {persistentVolumeClaim: {claimName: timeline}}    # needs replicas: 1
 #   volume: {emptyDir: {}}                                    # outlives only the container

@@ -91,6 +91,11 @@ void AddNodeTotals(const std::vector<NodeSnapshotRef>& nodes, size_t sharing_ide
   out.Gauge("node_lifecycle_pool_nodes", "Nodes, by their pool in the policy.");
   for (const auto& [pool, count] : by_pool) out.Add(count, {{"pool", pool}});
   out.Gauge("node_lifecycle_fenced_nodes", "Nodes with our out-of-service taint.").Add(fenced);
+  out.Gauge("node_lifecycle_switched_off_nodes", "Nodes whose machines we have switched off.")
+      .Add(std::ranges::count_if(nodes, &model::NodeSnapshot::switched_off));
+  out.Gauge("node_lifecycle_fence_agent_faults", "Nodes whose fence agent failed its last check.")
+      .Add(std::ranges::count_if(nodes,
+                                 [](const auto& node) { return !node->agent_fault.empty(); }));
   out.Gauge("node_lifecycle_recovering_nodes", "Nodes in their recovery delay.").Add(recovering);
   out.Gauge("node_lifecycle_pod_network_down_nodes", "Nodes with the PodNetworkDown condition.")
       .Add(pod_network_down);

@@ -75,6 +75,12 @@ FactRule RuleOf(Fact::Kind kind) {
     case kFenced:
       return {.event = {kUs, kWarn, "Fenced", "Fenced as out of service: {reason}."},
               .entry = {"FENCED"}};
+    case kSwitchedOff:
+      return {.event = {kUs, kWarn, "SwitchedOff", "Switched off, so that its pods can move."},
+              .entry = {"SWITCHED_OFF"}};
+    case kAgentFault:
+      return {.log = {kWarning, "A node's fence agent failed its check"},
+              .event = {kUs, kWarn, "FenceAgentFault", "Its fence agent is not used: {reason}."}};
     case kShielded:
       return {.entry = {"SHIELDED"}};
     case kUnshielded:

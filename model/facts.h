@@ -31,7 +31,7 @@ struct Fact {
     kVerdict, kVerdictOnNewNode, kVerdictRehearsed, kVerdictAverted, kNotReady, kReadyAgain, kStarting,
     kFailureTaintAdded, kFailureTaintRemoved, kTainted, kUntainted, kFenced, kShielded, kUnshielded,
     kMachineLost, kPathAtFault, kPodsKept, kPodsKeptRehearsed, kEvacuationStarted, kEvacuationVoid,
-    kPodNetworkDown, kPodNetworkRestored,
+    kPodNetworkDown, kPodNetworkRestored, kSwitchedOff, kAgentFault,
     // Of a pod.
     kPodWithdrawn, kPodMarked, kPodReturned, kEvictionBegun, kEvictionCancelled, kPodEvicted,
     kBudgetOverridden, kPodRemoved,

@@ -22,11 +22,18 @@ enum class EvictionMode : uint8_t {
   kNever,   // not for the not-ready and unreachable taints; a fence and others' taints still evict
 };
 
-// Any one of these on an Unknown node proves that it is powered off. Empty means no fencing.
+enum class AgentAction : uint8_t { kCheck, kPowerOff };
+enum class Power : uint8_t { kUnknown, kOn, kOff };  // as a fence agent reports it
+
+// Any one of these taints and conditions proves that a node is powered off, as our own taint does.
 struct Fencing {
+  bool powers_off() const { return agent_action == AgentAction::kPowerOff; }
+
   std::vector<std::string> taints;      // keys, with any effect
   std::vector<std::string> conditions;  // types, when True
   bool urgent = false;  // one missed heartbeat is enough, and we remove the pods ourselves
+  Symbol agent;         // the name of a program; empty for none
+  AgentAction agent_action = AgentAction::kCheck;
 };
 
 inline constexpr Duration kForever = Duration::max();

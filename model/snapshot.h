@@ -111,6 +111,8 @@ struct NodeSnapshot {
   std::optional<Pause> pause;
   std::optional<Pause> void_pause;  // its expiry has passed, and the leader is yet to remove it
   bool evacuating = false;
+  bool switched_off = false;  // by us, and not heard since
+  Symbol agent_fault;
   std::string void_proofs;  // as in the annotation
 
   std::shared_ptr<const PodList> pods;  // never null

@@ -28,11 +28,13 @@ enum class Step : uint8_t {
   kShield,
   kRemovePods,  // without waiting for their kubelet
   kMarkPodNetwork,
+  kCheckPower,  // ask the fence agent, and add our proof if it says "off"
+  kPowerOff,
 };
 inline constexpr auto kStepNames = std::to_array<std::string_view>(
     {"mark_unknown", "update_node", "taint", "fence", "unfence", "end_recovery", "mark_pods",
      "evict_pods", "repair_pods", "withdraw_pods", "undo_withdrawal", "mark_pods_first", "shield",
-     "remove_pods", "mark_pod_network"});
+     "remove_pods", "mark_pod_network", "check_power", "power_off"});
 
 // What holds a step back, or has put it off. Not leading and dry-run are facts about a replica,
 // and are in ReplicaSnapshot instead.
@@ -67,6 +69,10 @@ enum class Obstacle : uint8_t {
   kPatientPool,         // its probes make nothing earlier
   kPersistentVolume,    // removing the pod could pull that from a running process
   kNoProof,             // of power-off, without which a StatefulSet's pod cannot be replaced
+  kAgentFault,          // the node's fence agent failed its last check
+  kProtected,           // a control-plane node or a replica's own, which is never switched off
+  kMayServe,            // a pod passes its readiness check, or the machine may only be pausing
+  kPoolLimit,           // on the machines that are off, or are being switched off
 };
 // clang-format off
 inline constexpr auto kObstacleNames = std::to_array<std::string_view>({
@@ -75,7 +81,8 @@ inline constexpr auto kObstacleNames = std::to_array<std::string_view>({
     "disruption_budget", "old_pods", "request_fails", "hold_in_question", "many_lost",
     "last_ready_pod", "ordinary_grace", "passes_check", "being_checked", "machine_answers",
     "built_in", "pods_first", "not_permitted", "not_interchangeable", "half_of_workload",
-    "patient_pool", "persistent_volume", "no_proof"});
+    "patient_pool", "persistent_volume", "no_proof", "agent_fault", "protected", "may_serve",
+    "pool_limit"});
 // clang-format on
 
 // The writes that a managed cluster may refuse.

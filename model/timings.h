@@ -49,6 +49,20 @@ inline constexpr Duration kFirstCheckWithin = 10s;
 // A kubelet that is back has posted its boot ID and its pods' states within this time.
 inline constexpr Duration kKubeletReportsWithin = 1min;
 
+// A fence agent is killed after this long.
+inline constexpr Duration kAgentTimeLimit = 1min;
+// Between the checks of one node's fence agent, and between any two checks.
+inline constexpr Duration kAgentCheckInterval = 10min;
+inline constexpr Duration kAgentCheckPause = 1s;
+// The backoff between questions about a silent node's power, or to an agent with a fault.
+inline constexpr Duration kFirstAgentRetry = 1s;
+inline constexpr Duration kLongestAgentRetry = 1min;
+// An "off" is a proof only for this long, as somebody may switch the machine on.
+inline constexpr Duration kAgentAnswerLasts = 3s;
+// After a claim: until its call must begin, and until that call can no longer take effect.
+inline constexpr Duration kClaimUsableFor = 3s;
+inline constexpr Duration kClaimSettlesAfter = 2 * kAgentTimeLimit;
+
 // A node has missed a heartbeat when it has been silent for this long.
 constexpr Duration MissedAfter(Duration pace) { return pace + pace / 4; }
 

@@ -31,6 +31,7 @@ constexpr size_t kMaxTerms = 8192;
 
 // In the order of their enums.
 constexpr std::array<std::string_view, 3> kModeNames = {"Delete", "Evict", "Never"};
+constexpr std::array<std::string_view, 2> kActionNames = {"Check", "PowerOff"};
 constexpr std::array<std::string_view, 6> kOperatorNames = {"In",           "NotIn", "Exists",
                                                             "DoesNotExist", "Gt",    "Lt"};
 
@@ -151,14 +152,30 @@ std::vector<std::string> ReadProofs(const YamlField& field,
   return proofs;
 }
 
+void ReadAgent(const YamlField& field, model::Fencing& fencing) {
+  field.ExpectKeys({"name", "action"});
+  fencing.agent = field["name"].RequiredText();
+  // As a label's value it cannot be a path, so it stays within --fence-agents-dir.
+  if (fencing.agent.empty() || !kube::ValidateLabelValue(fencing.agent).ok())
+    field["name"].Refuse("must be the name of a program, such as fence_ipmilan, without a folder");
+  if (field["action"].present()) {
+    fencing.agent_action =
+        static_cast<model::AgentAction>(ReadChoice(field["action"], kActionNames));
+  }
+}
+
 model::Fencing ReadFencing(const YamlField& field, Warnings& ignored) {
-  field.ExpectKeys({"taints", "conditions", "urgent"});
+  field.ExpectKeys({"taints", "conditions", "urgent", "agent"});
   model::Fencing fencing;
   fencing.taints = ReadProofs(field["taints"], kTaintsOfRunningNodes, ignored);
   fencing.conditions = ReadProofs(field["conditions"], kConditionsOfRunningNodes, ignored);
   fencing.urgent = field["urgent"].Flag();
-  if (fencing.urgent && field["taints"].Items().empty() && field["conditions"].Items().empty())
-    field["urgent"].Refuse("needs a proof of power-off, in taints or conditions");
+  if (field["agent"].present()) {
+    ReadAgent(field["agent"], fencing);
+  } else if (fencing.urgent && field["taints"].Items().empty() &&
+             field["conditions"].Items().empty()) {
+    field["urgent"].Refuse("needs a proof of power-off, in taints, conditions or agent");
+  }
   return fencing;
 }
 

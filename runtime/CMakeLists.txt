@@ -12,5 +12,5 @@ nlc_library(nlc_runtime
     requests.cc
     timeline_keeper.cc
     writer.cc
-  PUBLIC nlc_controller nlc_election nlc_probes nlc_timeline
+  PUBLIC nlc_controller nlc_election nlc_fencing nlc_probes nlc_timeline
   PRIVATE nlohmann_json::nlohmann_json)

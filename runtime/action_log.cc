@@ -42,6 +42,11 @@ Wording WordingOf(const controller::Request& request) {
                 shield.lease->shield_time ? "" : "Shielded a node from the built-in controller",
                 "Would shield a node"};
           },
+          [](const CallAgent& call) {
+            return call.switches_off
+                       ? Wording{"Could not switch a machine off", "Switched a machine off"}
+                       : Wording{"Could not ask a fence agent for the status"};
+          },
           [](const PublishFindings&) {
             return Wording{"Could not tell the other replicas what probes see"};
           },

@@ -78,13 +78,8 @@ absl::Status Informers::Absorb(const controller::Request& request, std::string_v
                    return findings_ ? findings_->Absorb(body, "") : absl::OkStatus();
                  },
                  [&](const ShieldLease& r) { return leases_.Absorb(body, r.lease->version); },
-                 // A dry run's answer shows an object that was never stored.
-                 [](const AskPermission&) { return absl::OkStatus(); },
-                 // The watch shows what these did.
-                 [](const DeletePod&) { return absl::OkStatus(); },
-                 [](const RemovePod&) { return absl::OkStatus(); },
-                 [](const EvictPod&) { return absl::OkStatus(); },
-                 [](const TrialWrite&) { return absl::OkStatus(); }},
+                 // The watch shows what a deletion did, and a dry run's object was never stored.
+                 [](const auto&) { return absl::OkStatus(); }},
       request);
 }
 

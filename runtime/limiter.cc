@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/timings.h"
+
 namespace nlc::runtime {
 namespace {
 
@@ -9,8 +11,8 @@ using Places = EnumArray<controller::Priority, int, controller::kPriorityCount>;
 
 // In a zone outage the API server is the bottleneck, and each pod write in flight lengthens its
 // answer to a verdict. So pods have fewer places for as long as verdicts keep coming.
-constexpr Places kPlaces = {{4, 1, 32, 8, 12, 8, 1}};
-constexpr Places kPlacesAmidVerdicts = {{4, 1, 32, 8, 2, 2, 1}};
+constexpr Places kPlaces = {{4, 1, 32, 8, 12, 8, 1, 4, 8, 1}};
+constexpr Places kPlacesAmidVerdicts = {{4, 1, 32, 8, 2, 2, 1, 4, 8, 1}};
 constexpr Duration kVerdictLull = 250ms;
 constexpr int kMostHanging = 64;  // of each priority
 
@@ -25,6 +27,8 @@ bool Limiter::OnHanging(Priority priority) {
 
 void Limiter::OnEnded(Priority priority, bool was_hanging, Instant now) {
   --(was_hanging ? hanging_ : in_flight_)[priority];
+  if (priority == Priority::kAgentChecks)
+    throttled_until_[priority] = After(now, model::kAgentCheckPause);
   if (priority == Priority::kVerdicts && !was_hanging)
     verdicts_quiet_from_ = After(now, kVerdictLull);
 }
@@ -38,6 +42,7 @@ Instant Limiter::HasPlaceAt(Priority priority) const {
 
 Instant Limiter::HasBudgetAt(Priority priority) const {
   if (priority == Priority::kApiChecks) return kLongAgo;  // they keep a pace of their own
+  if (priority >= Priority::kPowerOffs) return throttled_until_[priority];  // no API requests
   Instant from =
       priority <= Priority::kNodes ? client_.BudgetReadyAt() : client_.SpareBudgetReadyAt();
   for (size_t urgent = 1; urgent <= static_cast<size_t>(priority); ++urgent)

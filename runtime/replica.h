@@ -37,6 +37,7 @@ class Replica {
     election::ElectionSettings election;  // with its namespace filled in
     bool awaits_policy = false;
     probes::Network* probe_network = nullptr;  // needed if the controller probes nodes
+    fencing::Agents* fence_agents = nullptr;   // needed if a pool names one
     bool probe_loopback = false;
     std::string timeline_file;
   };

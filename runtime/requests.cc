@@ -273,6 +273,7 @@ kube::Request RequestFor(const controller::Request& request, const Home& home, W
                  [&](const PublishFindings& r) { return FindingsWrite(home.OfFindings(), r); },
                  [](const ShieldLease& r) { return Shield(*r.lease); },
                  [&](const AskPermission& r) { return TrialOf(r, now); },
+                 [](const CallAgent&) { return kube::Request(); },  // the Writer runs it instead
                  // A patch that changes nothing would never reach etcd.
                  [&](const TrialWrite&) {
                    return ConfigMapPatch(home, Json::object(),

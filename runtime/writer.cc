@@ -107,13 +107,14 @@ void ReportHealth(const kube::Request& request, const kube::Response& response, 
 }  // namespace
 
 Writer::Writer(Scheduler& scheduler, kube::Client& client, const kube::WriteGate& gate, Core& core,
-               Informers& informers, const controller::Settings& settings, Home home,
-               std::function<void()> on_pass)
+               Informers& informers, fencing::Agents* agents, const controller::Settings& settings,
+               Home home, std::function<void()> on_pass)
     : scheduler_(scheduler),
       client_(client),
       gate_(gate),
       core_(core),
       informers_(informers),
+      agents_(agents),
       grace_(settings.grace()),
       dry_run_(settings.dry_run),
       home_(std::move(home)),
@@ -164,6 +165,9 @@ void Writer::Pass() {
     for (const Priority priority : {Priority::kVerdicts, Priority::kNodes, Priority::kPodReadiness,
                                     Priority::kEvictions, Priority::kControl})
       all_served &= Serve(priority, controller);
+    for (const Priority priority :
+         {Priority::kPowerOffs, Priority::kPowerQuestions, Priority::kAgentChecks})
+      Serve(priority, controller);
   }
   controller.Reconcile();
   pass_.ArmBy(controller.NextWake());
@@ -183,11 +187,12 @@ void Writer::TendSlowRequests(controller::Controller& controller) {
     return is_slow(write) && !controller.StillWants(write);
   });
   // Writes have a long timeout, so another request must show that their connection is dead.
-  CancelWrites("its connection does not answer",
-               [&](const Action& write) { return is_slow(write) && write.began < found_mute_at_; });
+  CancelWrites("its connection does not answer", [&](const Action& write) {
+    return is_slow(write) && write.began < found_mute_at_ && write.priority < Priority::kPowerOffs;
+  });
   const Duration patience = std::max(model::kHangsAfter, 4 * (last_read_.ended - last_read_.began));
   for (Flight& flight : flights_) {
-    if (flight.hangs || IsApiCheck(flight.action)) continue;
+    if (flight.hangs || flight.run != nullptr || IsApiCheck(flight.action)) continue;
     if (now < After(flight.action.began, patience)) return;
     if (last_read_.began > flight.action.began) {
       flight.hangs = limiter_.OnHanging(flight.action.priority);
@@ -215,7 +220,14 @@ bool Writer::HasCome(Instant when) {
   return false;
 }
 
-void Writer::Send(Action action) {
+void Writer::Send(Action sent) {
+  limiter_.OnSent(sent.priority);
+  ++stats_.requests_in_flight;
+  const auto flight = flights_.insert(flights_.end(), {.action = std::move(sent)});
+  const Action& action = flight->action;
+  if (const auto* call = std::get_if<controller::CallAgent>(&action.request))
+    return RunAgent(flight, *call);
+
   const bool is_check = IsApiCheck(action);
   kube::Request request = RequestFor(action.request, home_, client_.WallNow().latest);
   request.timeout = IsRead(action.request) ? grace_.read_timeout() : kWriteTimeout;
@@ -223,13 +235,24 @@ void Writer::Send(Action action) {
   request.send_by = std::min(action.send_by, After(action.began, grace_.send_within()));
   request.metered = !is_check;
   request.fresh_connection = action.fresh_connection;
-
-  limiter_.OnSent(action.priority);
-  ++stats_.requests_in_flight;
-  const auto flight = flights_.insert(flights_.end(), {.action = std::move(action)});
   flight->call = client_.Send(std::move(request), [this, flight](const kube::Response& response) {
     OnResponse(flight, response);
   });
+}
+
+// The process may have stood still since the pass began, so the gate and the time are asked again.
+void Writer::RunAgent(Flights::iterator flight, const controller::CallAgent& call) {
+  using enum fencing::Agents::Verb;
+  const Instant now = scheduler_.Now();
+  if (call.switches_off && (!gate_.Leads(now) || now - flight->action.began > model::kHangsAfter))
+    return Land(flight, {Outcome::Result::kNotSent});
+  flight->run = agents_->Start(
+      call.agent, call.node, call.switches_off ? kOff : kStatus,
+      [this, flight](const absl::StatusOr<model::Power>& power) {
+        Land(flight, {.result = power.ok() ? Outcome::Result::kDone : Outcome::Result::kUncertain,
+                      .error = std::string(Message(power.status())),
+                      .power = power.value_or(model::Power::kUnknown)});
+      });
 }
 
 void Writer::OnResponse(Flights::iterator flight, const kube::Response& response) {

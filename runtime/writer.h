@@ -12,6 +12,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "base/scheduler.h"
+#include "fencing/agents.h"
 #include "kube/client/client.h"
 #include "runtime/action_log.h"
 #include "runtime/core.h"
@@ -26,8 +27,8 @@ class Writer {
  public:
   // `on_pass` is called after each pass over the priorities.
   Writer(Scheduler& scheduler, kube::Client& client, const kube::WriteGate& gate, Core& core,
-         Informers& informers, const controller::Settings& settings, Home home,
-         std::function<void()> on_pass);
+         Informers& informers, fencing::Agents* agents, const controller::Settings& settings,
+         Home home, std::function<void()> on_pass);
 
   // Asks for a pass on this turn of the loop.
   void Wake() { pass_.ArmBy(scheduler_.Now()); }
@@ -43,7 +44,8 @@ class Writer {
   struct Flight {
     controller::Action action;
     std::unique_ptr<kube::Call> call;
-    bool hangs = false;  // it has given up its place
+    std::unique_ptr<fencing::Run> run;  // in its place, for a fence agent
+    bool hangs = false;                 // it has given up its place
   };
   using Flights = std::list<Flight>;
 
@@ -51,7 +53,8 @@ class Writer {
   void TendSlowRequests(controller::Controller& controller);
   bool Serve(controller::Priority priority, controller::Controller& controller);
   bool HasCome(Instant when);
-  void Send(controller::Action action);
+  void Send(controller::Action sent);
+  void RunAgent(Flights::iterator flight, const controller::CallAgent& call);
   void OnResponse(Flights::iterator flight, const kube::Response& response);
   void CancelWrites(std::string_view why, absl::FunctionRef<bool(const controller::Action&)> which);
   void Land(Flights::iterator flight, const controller::Outcome& outcome);
@@ -62,6 +65,7 @@ class Writer {
   const kube::WriteGate& gate_;
   Core& core_;
   Informers& informers_;
+  fencing::Agents* const agents_;
   const model::FlagGrace grace_;
   const bool dry_run_;
   const Home home_;

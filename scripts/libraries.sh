@@ -23,6 +23,7 @@ record_packages() {
   mkdir -p "$root/var/lib/dpkg/status.d"
   owners+=$(printf '\n%s' "${static_packages[@]}")
   grep -v '^diversion' <<<"$owners" | cut -d' ' -f1 | sort -u | while read -r package; do
+    [[ ! -e $root/var/lib/dpkg/status.d/${package%%:*} ]] || continue
     dpkg-query --status "${package%:}" >"$root/var/lib/dpkg/status.d/${package%%:*}"
     install -D -m 644 {,"$root"}"/usr/share/doc/${package%%:*}/copyright"
   done

@@ -29,6 +29,8 @@ constexpr v1::Action::Type ToApi(model::Step value) {
     case kShield:         return v1::Action::SHIELD;
     case kRemovePods:     return v1::Action::REMOVE_PODS;
     case kMarkPodNetwork: return v1::Action::MARK_POD_NETWORK;
+    case kCheckPower:     return v1::Action::CHECK_POWER;
+    case kPowerOff:       return v1::Action::POWER_OFF;
   }
   return {};
 }
@@ -66,6 +68,10 @@ constexpr v1::Action::Obstacle ToApi(model::Obstacle value) {
     case kPatientPool:        return v1::Action::PATIENT_POOL;
     case kPersistentVolume:   return v1::Action::PERSISTENT_VOLUME;
     case kNoProof:            return v1::Action::NO_PROOF;
+    case kAgentFault:         return v1::Action::AGENT_FAULT;
+    case kProtected:          return v1::Action::PROTECTED;
+    case kMayServe:           return v1::Action::MAY_SERVE;
+    case kPoolLimit:          return v1::Action::POOL_LIMIT;
   }
   return {};
 }

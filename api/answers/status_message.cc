@@ -92,16 +92,16 @@ void AddNodeProblem(const Survey& survey,
                     absl::FunctionRef<bool(const model::NodeSnapshot&)> has_it,
                     v1::Notice::Type type, std::string_view what, std::string_view command,
                     Status& status) {
-  constexpr size_t kMostNames = 3;
+  const size_t most_names = type == v1::Notice::SWITCHED_OFF ? survey.nodes().size() : 3;
   std::vector<std::string> names;
   size_t count = 0;
   for (const model::NodeSnapshotRef& node : survey.nodes()) {
-    if (has_it(*node) && ++count <= kMostNames) names.push_back(Printable(node->node->name));
+    if (has_it(*node) && ++count <= most_names) names.push_back(Printable(node->node->name));
   }
   if (count == 0) return;
   AddProblem(type,
              fmt::format("{} {}{}.", what, fmt::join(names, ", "),
-                         count > kMostNames ? fmt::format(" and {} more", count - kMostNames) : ""),
+                         count > most_names ? fmt::format(" and {} more", count - most_names) : ""),
              fmt::format("{} {}", command, names.front()), status);
 }
 
@@ -181,6 +181,13 @@ v1::GetStatusResponse PresentStatus(const Survey& survey) {
       survey, [](const model::NodeSnapshot& node) { return !node.void_proofs.empty(); },
       v1::Notice::VOID_PROOF, "A proof of power-off that no longer counts is left on",
       "nlctl explain", status);
+  AddNodeProblem(
+      survey, [](const model::NodeSnapshot& node) { return node.switched_off; },
+      v1::Notice::SWITCHED_OFF, "Switched off by us, until you switch them on:", "nlctl explain",
+      status);
+  AddNodeProblem(
+      survey, [](const model::NodeSnapshot& node) { return !node.agent_fault.empty(); },
+      v1::Notice::FENCE_AGENT, "The fence agent fails its check for", "nlctl explain", status);
   return status;
 }
 

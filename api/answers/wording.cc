@@ -159,6 +159,10 @@ std::string DescribeStep(const PendingStep& step, const NodeSnapshot& node) {
                          step.pods == 1 ? "its" : "their");
     case Step::kMarkPodNetwork:
       return "Mark its pod network as down, as it answers and its pods do not";
+    case Step::kCheckPower:
+      return fmt::format("Ask {} whether the machine is off", *node.pool->fencing.agent);
+    case Step::kPowerOff:
+      return "Switch the machine off, as it has a pod that cannot move without a fence";
   }
   return "";
 }
@@ -232,6 +236,14 @@ std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
       return "Removing a pod could pull its volume from a running process. Only a fence moves it.";
     case Obstacle::kNoProof:
       return fmt::format("{} {}", DescribeStuckPod(node), CommandToFence(node));
+    case Obstacle::kAgentFault:
+      return DescribeAgentFault(node);
+    case Obstacle::kProtected:
+      return "A control-plane node, or one on which a replica runs, is never switched off.";
+    case Obstacle::kMayServe:
+      return "A pod on it may still serve, or did a moment ago.";
+    case Obstacle::kPoolLimit:
+      return "A pool's machines are switched off one at a time, and at most a tenth of them.";
   }
   return "";
 }
@@ -244,8 +256,7 @@ std::string DescribeStuckPod(const NodeSnapshot& node) {
 }
 
 std::string CommandToFence(const NodeSnapshot& node) {
-  return fmt::format("kubectl taint node {} {}=nodeshutdown:NoExecute", Printable(node.node->name),
-                     kube::kOutOfServiceTaint);
+  return fmt::format("kubectl node-lifecycle fence {} --reason REASON", Printable(node.node->name));
 }
 
 std::string_view DescribeFinding(model::Finding finding) {
@@ -319,6 +330,12 @@ std::string DescribeVoidProofs(const NodeSnapshot& node) {
       Printable(node.void_proofs));
 }
 
+std::string DescribeAgentFault(const NodeSnapshot& node) {
+  if (node.agent_fault.empty()) return "";
+  return fmt::format("Its fence agent is not used until it passes a check: {}.",
+                     Printable(node.agent_fault));
+}
+
 std::string DescribeBrake(const NodeSnapshot& node, const Survey& survey) {
   const ZoneSnapshot& zone = survey.ZoneOf(node);
   const bool braking = zone.looking_ahead || zone.state == ZoneState::kPartialDisruption;
@@ -358,6 +375,12 @@ std::string DescribePool(const model::Pool& pool) {
   if (!pool.fencing.taints.empty() || !pool.fencing.conditions.empty()) {
     rules.push_back(fmt::format("a node that is known to be powered off is fenced{}",
                                 pool.fencing.urgent ? " once it misses a heartbeat" : ""));
+  }
+  if (!pool.fencing.agent.empty()) {
+    rules.push_back(fmt::format("{} {}", *pool.fencing.agent,
+                                pool.fencing.powers_off()
+                                    ? "may switch a silent machine off"
+                                    : "says whether a silent machine is off"));
   }
   if (rules.empty()) return "";
   return fmt::format("In pool {}, {}.", Quoted(pool.name), fmt::join(rules, "; "));

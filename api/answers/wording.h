@@ -30,6 +30,7 @@ std::string DescribeNodePause(const model::NodeSnapshot& node);
 std::string DescribeVoidPause(const std::optional<model::Pause>& pause);
 std::string DescribeEvacuation(const model::NodeSnapshot& node);
 std::string DescribeVoidProofs(const model::NodeSnapshot& node);
+std::string DescribeAgentFault(const model::NodeSnapshot& node);
 std::string DescribeBrake(const model::NodeSnapshot& node, const Survey& survey);
 std::string DescribePool(const model::Pool& pool);
 std::string DescribeClones(const model::NodeSnapshot& node, const Survey& survey);

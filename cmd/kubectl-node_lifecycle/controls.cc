@@ -28,13 +28,17 @@ std::string Notices(const v1::Node& node, std::initializer_list<v1::Notice::Type
   return nlctl::Join(messages, " ");
 }
 
+absl::StatusOr<v1::Node> AskAbout(const nlctl::Client& client, const std::string& name) {
+  v1::GetNodeRequest request;
+  request.set_name(name);
+  return client.Call(request);
+}
+
 // Waits until the replica has no eviction left to make on the node.
 absl::Status AwaitEvictions(const nlctl::Client& client, const std::string& name,
                             Instant deadline) {
-  v1::GetNodeRequest request;
-  request.set_name(name);
   for (;; std::this_thread::sleep_for(kPollPeriod)) {
-    NLC_ASSIGN_OR_RETURN(const v1::Node node, client.Call(request));
+    NLC_ASSIGN_OR_RETURN(const v1::Node node, AskAbout(client, name));
     const std::string lasting = Notices(node, {v1::Notice::PAUSE, v1::Notice::ALL_ZONES_DOWN});
     if (!lasting.empty()) return absl::FailedPreconditionError(lasting);
     const auto eviction = std::find_if(
@@ -130,6 +134,44 @@ absl::Status Controls::Evacuate() {
   return absl::OkStatus();
 }
 
+absl::Status Controls::Fence() {
+  NLC_ASSIGN_OR_RETURN(const Tunnel tunnel,
+                       WithContext(ReachReplica(kubectl_, release_, invocation_.connection),
+                                   "cannot tell whether the machine answers"));
+  NLC_ASSIGN_OR_RETURN(const v1::Node seen, AskAbout(tunnel.client, invocation_.argument));
+  const bool answers =
+      std::ranges::count(seen.machine(), v1::Sighting::ANSWERS, &v1::Sighting::finding) > 0;
+  if (answers || !seen.heartbeat().overdue()) {
+    return absl::FailedPreconditionError(
+        fmt::format("{} {}, so it is not off", Subject(),
+                    answers ? "answers probes" : "has been heard lately"));
+  }
+
+  // The patch replaces all taints, so it carries the version that they were read from.
+  NLC_ASSIGN_OR_RETURN(const Json node, Get(invocation_.argument));
+  auto taints = At<Json::array_t>(node, "/spec/taints");
+  std::erase_if(taints,
+                [](const Json& each) { return At(each, "/key") == kube::kPoweredOffTaint; });
+  taints.push_back({{"key", kube::kPoweredOffTaint},
+                    {"effect", kube::kNoSchedule},
+                    {"timeAdded", FormatTime(WallClockNow())}});
+  const Json metadata = {{"resourceVersion", At(node, "/metadata/resourceVersion")},
+                         {"annotations", {{kube::kPoweredOffAnnotation, invocation_.reason}}}};
+  NLC_ASSIGN_OR_RETURN(
+      const Json object,
+      Patch(invocation_.argument, {{"metadata", metadata}, {"spec", {{"taints", taints}}}}));
+  Report(fmt::format("Marked {} as powered off. The leader now fences it: its pods are removed and "
+                     "their volumes detached, so that they can start elsewhere. When the node is "
+                     "heard again, the leader removes both taints.",
+                     Subject()),
+         object);
+  const std::string obstacles =
+      Notices(seen, {v1::Notice::PAUSE, v1::Notice::HOLD, v1::Notice::OUTAGE,
+                     v1::Notice::ALL_ZONES_DOWN, v1::Notice::ZONE_BRAKE});
+  if (!obstacles.empty()) output_.terminal().Tell("Warning: the fence has to wait. ", obstacles);
+  return absl::OkStatus();
+}
+
 absl::Status Controls::CheckLeader() {
   NLC_ASSIGN_OR_RETURN(const std::string page,
                        kubectl_.Run({"get", "--raw=/api/v1/nodes?limit=1"}));
@@ -171,8 +213,11 @@ absl::StatusOr<Json> Controls::Get(const std::string& node) const {
 }
 
 absl::StatusOr<Json> Controls::Annotate(const std::string& node, const Json& annotations) const {
+  return Patch(node, {{"metadata", {{"annotations", annotations}}}});
+}
+
+absl::StatusOr<Json> Controls::Patch(const std::string& node, const Json& body) const {
   NLC_ASSIGN_OR_RETURN(Arguments patch, On("patch", node));
-  const Json body = {{"metadata", {{"annotations", annotations}}}};
   patch.emplace_back("--type=merge");
   patch.push_back("--patch=" +
                   body.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace));

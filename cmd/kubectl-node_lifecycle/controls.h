@@ -1,5 +1,5 @@
-// An operator's controls. Each is an annotation, so RBAC and the audit log cover it, and it needs
-// no replica to be reachable.
+// An operator's controls. Each is a write to the API server, so RBAC and the audit log cover it.
+// Only a fence needs a replica to be reachable.
 
 #ifndef NLC_CMD_KUBECTL_NODE_LIFECYCLE_CONTROLS_H_
 #define NLC_CMD_KUBECTL_NODE_LIFECYCLE_CONTROLS_H_
@@ -25,12 +25,14 @@ class Controls {
   absl::Status Resume();
   absl::Status ReleaseHold();
   absl::Status Evacuate();
+  absl::Status Fence();
   absl::Status CheckLeader();
 
  private:
   // Both are of the node, or without one of the control ConfigMap. A null removes an annotation.
   absl::StatusOr<Json> Get(const std::string& node) const;
   absl::StatusOr<Json> Annotate(const std::string& node, const Json& annotations) const;
+  absl::StatusOr<Json> Patch(const std::string& node, const Json& body) const;
   absl::StatusOr<Arguments> On(std::string verb, const std::string& node) const;
   // Sets the annotations on the node, and waits until the leader has answered in `key`.
   absl::StatusOr<Json> AskLeader(const std::string& node, const Json& annotations,

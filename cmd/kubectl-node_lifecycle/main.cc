@@ -58,8 +58,8 @@ absl::Status CarryOut(nlctl::Invocation invocation, nlctl::Output& output) {
   }
   NLC_RETURN_IF_ERROR(release.status());
 
-  for (const Command needs_leader :
-       {Command::kPause, Command::kReleaseHold, Command::kEvacuate, Command::kCheckLeader}) {
+  for (const Command needs_leader : {Command::kPause, Command::kReleaseHold, Command::kEvacuate,
+                                     Command::kFence, Command::kCheckLeader}) {
     if (invocation.command == needs_leader && release->dry_run)
       return absl::FailedPreconditionError("this release is a dry run, so no leader acts on this");
   }
@@ -73,6 +73,8 @@ absl::Status CarryOut(nlctl::Invocation invocation, nlctl::Output& output) {
       return controls.ReleaseHold();
     case Command::kEvacuate:
       return controls.Evacuate();
+    case Command::kFence:
+      return controls.Fence();
     case Command::kCheckLeader:
       return controls.CheckLeader();
     default:

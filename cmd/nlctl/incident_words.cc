@@ -47,7 +47,8 @@ constexpr std::array<std::string_view, Entry::Type_ARRAYSIZE> kHeadlines = {
     "Probe ignored",
     "Fell silent",
     "Back",
-    "Pod network down"};
+    "Pod network down",
+    "Switched off"};
 static_assert(!kHeadlines.back().empty());
 
 // What an incident's one sentence tells of: each follows "was", or "were".
@@ -59,6 +60,7 @@ constexpr auto kMilestones = std::to_array<std::pair<Entry::Type, std::string_vi
     {Entry::POD_NETWORK_DOWN, "found without a pod network"},
     {Entry::HOLD_STARTED, "left alone by the hold"},
     {Entry::EVACUATION, "evacuated"},
+    {Entry::SWITCHED_OFF, "switched off"},
     {Entry::FENCED, "fenced"},
     {Entry::NODE_REBOOTED, "rebooted"},
     {Entry::MACHINE_REPLACED, "replaced"},

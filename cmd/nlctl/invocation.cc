@@ -160,6 +160,8 @@ class Grammar {
     AddPeriod(WithReason(WithNode(
                   Add("evacuate", Command::kEvacuate, "Evict the pods of a failed node now"))),
               "--wait", "How long to wait for that; by default 1m");
+    WithReason(WithNode(Add("fence", Command::kFence,
+                            "Say that a node's machine is off, so that all of its pods can move")));
     AddPeriod(
         Add("check", Command::kCheckLeader, "Prove that a leader is alive, and can write Nodes"),
         "--wait", "How long to wait for it; by default 1m");

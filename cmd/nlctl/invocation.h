@@ -51,6 +51,7 @@ enum class Command : uint8_t {
   kResume,
   kReleaseHold,
   kEvacuate,
+  kFence,
   kCheckLeader,
 };
 

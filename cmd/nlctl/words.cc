@@ -86,7 +86,11 @@ std::string_view ProvisoOf(v1::Action::Obstacle obstacle) {
       "not sooner, as half of the pods must stay",
       "not sooner, by its pool's policy",
       "only after a fence, as it has a volume",
-      "once it is known to be off"};
+      "once it is known to be off",
+      "once its fence agent passes a check",
+      "only by hand",
+      "once no pod on it serves",
+      "once its pool's limit allows"};
   static_assert(!kProvisos.back().empty());
   return kProvisos.at(v1::Action::Obstacle_IsValid(obstacle) ? obstacle : 0);
 }
@@ -109,7 +113,9 @@ std::string ActionCell(const v1::Action& action, const v1::Replica& replica) {
       "mark pods unready",
       "hold the built-in controller back",
       "remove terminating pods",
-      "mark the pod network down"};
+      "mark the pod network down",
+      "ask the fence agent",
+      "switch the machine off"};
   static_assert(!kDeeds.back().empty());
   std::string text(kDeeds.at(v1::Action::Type_IsValid(action.type()) ? action.type() : 0));
   if (action.has_due_time()) text += " " + When(action.due_time(), replica);

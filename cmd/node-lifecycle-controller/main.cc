@@ -56,7 +56,8 @@ std::string NewIdentity() {
 
 runtime::Replica::Options ReplicaOptions(const Options& options,
                                          const kube::ConnectionConfig& connection,
-                                         probes::Network* probe_network) {
+                                         probes::Network* probe_network,
+                                         fencing::Agents* fence_agents) {
   controller::Settings settings = options.controller;
   if (settings.site.empty()) settings.site = HostName();
   election::ElectionSettings election = options.election;
@@ -68,6 +69,7 @@ runtime::Replica::Options ReplicaOptions(const Options& options,
           .election = std::move(election),
           .awaits_policy = !options.policy_file.empty(),
           .probe_network = probe_network,
+          .fence_agents = fence_agents,
           .probe_loopback = options.probe_loopback,
           .timeline_file = options.timeline_file};
 }
@@ -98,8 +100,9 @@ absl::Status Run(const Options& options) {
   model::SnapshotBoard board;
   const auto probe_network =
       options.controller.probe_nodes ? probes::MakeSocketNetwork(loop) : nullptr;
+  const auto fence_agents = fencing::MakeProgramAgents(loop, options.fencing);
   const runtime::Replica::Options replica_options =
-      ReplicaOptions(options, connection, probe_network.get());
+      ReplicaOptions(options, connection, probe_network.get(), fence_agents.get());
   runtime::Replica replica(loop, *transport, board, replica_options);
   stop = [&] { replica.Stop([&loop] { loop.Stop(); }); };
   runtime::LeaseRelay relay(loop, replica.client(),

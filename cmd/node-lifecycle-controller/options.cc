@@ -85,6 +85,13 @@ void DeclareProbes(CommandLine& line, FlagSet& flags) {
             "Probe loopback addresses too, for a cluster on one machine");
 }
 
+void DeclareFencing(CommandLine& line, FlagSet& flags) {
+  flags.Group("Fence agents");
+  flags.Add("--fence-agents-dir", line.fencing.agents, "Where the agents that pools name are");
+  flags.Add("--fence-options-dir", line.fencing.options,
+            "Their options: a file for each node, and _defaults for all");
+}
+
 void DeclareElection(CommandLine& line, FlagSet& flags) {
   election::ElectionSettings& election = line.election;
   flags.Group("Leader election");
@@ -147,6 +154,8 @@ absl::Status CheckRanges(const CommandLine& line) {
       {"--leader-elect-resource-lock", line.resource_lock == "leases", "leases"},
       {"--logging-format", line.logging_format == "text" || line.logging_format == "json",
        "text or json"},
+      {"--fence-agents-dir", !line.fencing.agents.empty(), "a folder"},
+      {"--fence-options-dir", !line.fencing.options.empty(), "a folder"},
       {"--v", line.log.verbosity >= 0, "0 or more"},
   };
   for (const Rule& rule : rules) {
@@ -200,6 +209,7 @@ absl::StatusOr<std::variant<Options, std::string>> ParseOptions(int argc, const 
   DeclareDecisions(line, flags);
   DeclareCompanion(line, flags);
   DeclareProbes(line, flags);
+  DeclareFencing(line, flags);
   DeclareElection(line, flags);
   DeclareServing(line, flags);
   const std::span arguments(argv, static_cast<size_t>(argc));

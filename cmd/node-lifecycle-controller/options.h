@@ -11,6 +11,7 @@
 #include "cmd/node-lifecycle-controller/logging.h"
 #include "controller/settings.h"
 #include "election/election_settings.h"
+#include "fencing/agents.h"
 #include "kube/client/client.h"
 #include "kube/config/kubeconfig.h"
 #include "metrics/server.h"
@@ -24,6 +25,7 @@ struct Options {
   election::ElectionSettings election;
   metrics::ServerOptions metrics;
   api::ServerOptions api;
+  fencing::Folders fencing;
   std::string policy_file;
   std::string timeline_file;
   bool probe_loopback = false;

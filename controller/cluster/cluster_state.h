@@ -15,6 +15,7 @@
 #include "controller/cluster/hold_question.h"
 #include "controller/cluster/neighbours.h"
 #include "controller/cluster/permissions.h"
+#include "controller/cluster/power_offs.h"
 #include "controller/cluster/zones.h"
 #include "controller/now.h"
 #include "controller/settings.h"
@@ -26,6 +27,9 @@ struct ClusterState {
 
   bool judging() const { return caches.judging_since() != kNever; }
   bool leading() const { return leading_since != kNever; }
+  // Whether the Nodes may lack a write of the previous leader's, as they have not been listed
+  // since.
+  bool may_lack_handover() const { return leading() && caches.heartbeats_as_of() < leading_since; }
   // When the present silence began, or the next at the earliest.
   Instant SilenceBegan() const {
     return hold.engaged() ? hold.silence_began()
@@ -47,6 +51,7 @@ struct ClusterState {
   model::FindingCounts finding_counts{};  // this replica's, of all nodes
   Neighbours neighbours;
   Permissions permissions;
+  PowerOffs power_offs;
 };
 
 }  // namespace nlc::controller

@@ -146,8 +146,10 @@ void Zones::UpdateZone(Zone& zone, Instant now, Journal& journal) {
                                           {"not_ready", tally.not_ready},
                                           {"size", tally.counted}});
   }
-  zone.looking_ahead = StateOf(tally.counted, tally.not_ready + tally.ready_but_overdue) != state ||
-                       all_down_soon_ != all_down_;
+  // A zone too small for a partial disruption has the same rate in either of its other states.
+  const ZoneState coming = StateOf(tally.counted, tally.not_ready + tally.ready_but_overdue);
+  zone.looking_ahead =
+      (coming != state && tally.counted >= kFewestNotReadyToDisrupt) || all_down_soon_ != all_down_;
 
   // A zone on its way to a full disruption passes through a partial one, whose rate of 0 would
   // empty its bucket. Nothing is tainted meanwhile, so the rate stays until the overdue nodes fail

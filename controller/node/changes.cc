@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/strings.h"
 #include "controller/rules/edit.h"
 #include "controller/rules/steps.h"
 #include "kube/objects/names.h"
@@ -108,6 +109,9 @@ void RecordTaint(const kube::Taint& taint, bool added, const kube::NodeRef& afte
   } else if (added && taint.key == kube::kOutOfServiceTaint) {
     fact.kind = Kind::kFenced;
     if (of_our_own) fact.reason = ReasonToFence(node);
+  } else if (added && taint.key == kube::kPoweredOffTaint) {
+    if (node.claim().stands()) fact.kind = Kind::kSwitchedOff;
+    fact.reason = Quoted(kube::Find(after->annotations, kube::kPoweredOffAnnotation).value_or(""));
   }
   journal.Record(std::move(fact));
 }
@@ -156,7 +160,7 @@ void RecordPodChange(const kube::Change<kube::Pod>& change, const NodeState& nod
   // The leader records its own removals. It fails a pod first, which a silent kubelet cannot have.
   if (IsEnding(*before) && before->finished && (after == nullptr || after->removed) &&
       node.is_unknown() && !cluster.leading() && !cluster.settings.dry_run &&
-      (node.pool().remove_stuck_pods || node.pool().fencing.urgent)) {
+      (node.pool().remove_stuck_pods || node.evidence().power.is_urgent)) {
     journal.Record(
         {Kind::kPodRemoved, node.object(), before, "its kubelet is silent", Actor::kOtherReplica});
   }

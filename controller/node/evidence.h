@@ -13,6 +13,7 @@
 #include "base/interned.h"
 #include "base/time.h"
 #include "kube/objects/objects.h"
+#include "model/policy.h"
 #include "model/probes.h"
 
 namespace nlc::controller {
@@ -75,8 +76,17 @@ struct PowerEvidence {
   State state = State::kUnproven;
   // Of the fresh proof.
   bool was_found = false;  // already on the Node when we first saw the Node or the policy
+  bool is_urgent = false;
   Symbol proof;
   Instant since = kNever;
+};
+
+struct AgentEvidence {
+  // The fence agent's last answer, unless the machine has come or gone since the question.
+  model::Power says = model::Power::kUnknown;
+  Instant said_at = kLongAgo;
+  bool proves_off = false;  // it says so, and nothing shows that the machine runs
+  bool may_serve = false;   // the machine may have a pod that serves, or had a moment ago
 };
 
 struct Evidence {
@@ -95,6 +105,7 @@ struct Evidence {
 
   MachineEvidence machine;
   PowerEvidence power;
+  AgentEvidence agent;
   PodNetworkEvidence pod_network;
   std::map<std::string, CheckEvidence, std::less<>> checks;  // by the pod's uid
   Instant changes_at = kNever;                               // by time alone

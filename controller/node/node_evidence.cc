@@ -98,7 +98,8 @@ void NodeState::OnSignOfLife(Instant now) {
 void NodeState::UpdateEvidence(const ClusterState& cluster, Journal& journal) {
   evidence_.changes_at = kNever;
   if (cluster.settings.probe_nodes) UpdateMachine(cluster, journal);
-  proofs_.OnTime(*object_, grace(), cluster.now.instant, evidence_);
+  proofs_.OnTime(*object_, pool(), cluster.now.instant, evidence_);
+  UpdateAgent(cluster, journal);
   if (cluster.settings.probe_nodes) NoteKeptPods(cluster, journal);
   ailments_.OnTime({liveness_.last_heard(), KubeletInDoubtFrom(*this, cluster)}, pods_,
                    cluster.now.instant, evidence_);
@@ -117,6 +118,21 @@ void NodeState::UpdateMachine(const ClusterState& cluster, Journal& journal) {
   }
   if (machine().finding == model::Finding::kPathAtFault && before.finding != machine().finding)
     journal.Record({Fact::Kind::kPathAtFault, object_});
+}
+
+void NodeState::UpdateAgent(const ClusterState& cluster, Journal& journal) {
+  if (pool().fencing.agent.empty()) {
+    evidence_.agent = {};
+    if (!cluster.policy_missing) agent_ = {};
+    return;
+  }
+  const Instant now = cluster.now.instant;
+  const bool silent = evidence_.Reached(MissedAt(*this, cluster), now);
+  agent_.OnTime(object_,
+                {.runs = machine().answers || !silent,
+                 .last_heard = liveness_.silent_since(),
+                 .may_serve = pool().fencing.powers_off() && MayServe(*this, cluster)},
+                now, evidence_, journal);
 }
 
 void NodeState::NoteKeptPods(const ClusterState& cluster, Journal& journal) {

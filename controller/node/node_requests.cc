@@ -16,6 +16,8 @@ void NodeState::OnSent(const Action& action, const ForNode& work, Journal& journ
   attempts_.Open(work.task).OnSent(action);
   if (std::holds_alternative<MarkUnknown>(action.request)) readiness_.OnVerdictSent();
   if (std::holds_alternative<EditNode>(action.request)) taints_.OnEditSent();
+  if (work.step == Step::kPowerOff && !IsRead(action.request))
+    work.has_turn ? claim_.OnSent() : claim_.OnUsed();
 }
 
 bool NodeState::HasBegunToEvict(const kube::PodRef& pod) const {
@@ -45,7 +47,11 @@ void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outco
   if (work.step == Step::kMarkUnknown) OnVerdictOutcome(action, outcome, now, journal);
   if (work.has_turn && !outcome.done() && attempt.has_failed()) taints_.OnTurnFailed(now);
 
-  if (outcome.result == Outcome::Result::kDryRun && work.has_turn) {
+  if (std::holds_alternative<CallAgent>(action.request)) agent_.OnOutcome(action, outcome, now);
+  if (work.step == Step::kPowerOff && work.token) {
+    claim_.OnOutcome(outcome, now);
+    if (claim_.rehearsed()) journal.Info("Would switch a machine off", {{"node", name_}});
+  } else if (outcome.result == Outcome::Result::kDryRun && work.has_turn) {
     attempts_.Open({Task::Kind::kTurn}).OnOutcome(action, outcome, now, limits);
     if (work.step == Step::kFence) {
       journal.Record(
@@ -87,7 +93,7 @@ void NodeState::OnOutcome(const Action& action, const ForNode& work, const Outco
   // Forget a read that succeeded, so that its failures do not add to the backoff of the write.
   // Forget a shield too, so that the next renewal does not count as a retry.
   if (work.task.kind == Task::Kind::kReadLease || work.task.kind == Task::Kind::kReadNode ||
-      work.task.kind == Task::Kind::kShield)
+      work.task.kind == Task::Kind::kAskPower || work.task.kind == Task::Kind::kShield)
     attempts_.Forget(work.task);
 }
 

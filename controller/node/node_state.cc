@@ -52,7 +52,9 @@ NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
   pause_.Read(object_->annotations, {object_, !loaded}, now, journal);
   evacuation_.OnNode(change, now.instant, journal);
 
-  News news{.tainted_at = taints_.OnNode(change, loaded, now)};
+  agent_.OnNode(change);
+  News news{.tainted_at =
+                std::max(taints_.OnNode(change, loaded, now), claim_.OnNode(change, now))};
   if (change.before == nullptr) {
     liveness_.OnFirstSight(*object_, lease_.get(), now.instant);
     readiness_.OnFirstSight(*object_, loaded, cluster.settings.startup_grace_period, now);
@@ -99,6 +101,7 @@ void NodeState::OnPolicyChanged(const Now& now) {
 void NodeState::OnForecast(std::optional<Instant> heard_until) {
   attempts_ = {};
   comparison_ = {};
+  agent_ = {};
   if (heard_until) liveness_.PresumeHeard(*heard_until);
 }
 
@@ -150,6 +153,7 @@ bool NodeState::OnLease(const kube::Change<kube::Lease>& change, const ClusterSt
 void NodeState::OnHeard(const kube::Lease* lease, const Now& now, Journal& journal) {
   id_with_deleted_lease_.reset();
   proofs_.OnHeartbeat(lease, now);
+  claim_.OnHeard();
   comparison_.OnHeard(name_, journal);
   OnSignOfLife(now.instant);
 }

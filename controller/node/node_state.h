@@ -14,10 +14,12 @@
 #include "controller/attempt.h"
 #include "controller/cluster/cluster_state.h"
 #include "controller/node/ailments.h"
+#include "controller/node/claim.h"
 #include "controller/node/comparison.h"
 #include "controller/node/evacuation.h"
 #include "controller/node/evictions.h"
 #include "controller/node/evidence.h"
+#include "controller/node/fence_agent.h"
 #include "controller/node/liveness.h"
 #include "controller/node/machine.h"
 #include "controller/node/pod_network.h"
@@ -42,7 +44,7 @@ class NodeState {
   // What a change of the Node means to the rest of the cluster.
   struct News {
     bool heard = false;
-    std::optional<Instant> tainted_at;  // by us, or by another replica
+    std::optional<Instant> tainted_at;  // or claimed, by us or by another replica
   };
 
   explicit NodeState(Symbol name) : name_(std::move(name)) {}
@@ -111,6 +113,8 @@ class NodeState {
   const Readiness& readiness() const { return readiness_; }
   const Taints& taints() const { return taints_; }
   const Proofs& proofs() const { return proofs_; }  // for their notes; evidence() has their meaning
+  const FenceAgent& agent() const { return agent_; }
+  const Claim& claim() const { return claim_; }
   const Evictions& evictions() const { return evictions_; }
   const Evacuation& evacuation() const { return evacuation_; }
   const Pauses& pause() const { return pause_; }
@@ -127,6 +131,7 @@ class NodeState {
   void OnSignOfLife(Instant now);
   void UpdateEvidence(const ClusterState& cluster, Journal& journal);
   void UpdateMachine(const ClusterState& cluster, Journal& journal);
+  void UpdateAgent(const ClusterState& cluster, Journal& journal);
   void NoteKeptPods(const ClusterState& cluster, Journal& journal);
   void UpdateEvictions(const ClusterState& cluster, Journal& journal);
   void NoteCancelled(const kube::PodRef& pod, std::string why, Journal& journal) const;
@@ -148,6 +153,8 @@ class NodeState {
   Machine machine_;
   PodNetwork pod_network_;
   Proofs proofs_;
+  FenceAgent agent_;
+  Claim claim_;
   Evidence evidence_;
   Ailments ailments_;
   Readiness readiness_;

@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::string_view kTaintPrefix = "taint/";
 constexpr std::string_view kConditionPrefix = "condition/";
+constexpr std::string_view kOwnProof = "taint/node-lifecycle-controller/powered-off";
+static_assert(kOwnProof.ends_with(kube::kPoweredOffTaint));
 
 bool Carries(const kube::Node& node, std::string_view name) {
   if (name.starts_with(kConditionPrefix))
@@ -30,8 +32,7 @@ std::optional<WallTime> StampOf(const kube::Node& node, std::string_view name) {
 }
 
 std::vector<std::string> NamesOf(const model::Fencing& fencing) {
-  std::vector<std::string> names;
-  names.reserve(fencing.taints.size() + fencing.conditions.size());
+  std::vector<std::string> names = {std::string(kOwnProof)};
   for (const std::string& key : fencing.taints) names.push_back(std::string(kTaintPrefix) + key);
   for (const std::string& type : fencing.conditions)
     names.push_back(std::string(kConditionPrefix) + type);
@@ -87,11 +88,12 @@ void Proofs::OnHeartbeat(const kube::Lease* lease, const Now& now) {
   }
 }
 
-void Proofs::OnTime(const kube::Node& node, model::NodeGrace grace, Instant now,
+void Proofs::OnTime(const kube::Node& node, const model::Pool& pool, Instant now,
                     Evidence& evidence) {
   using State = PowerEvidence::State;
   evidence.power = {.state = proofs_.empty() ? State::kUnproven : State::kVoid};
   const MachineEvidence& machine = evidence.machine;
+  const model::NodeGrace grace{pool.grace_period};
   for (Proof& proof : proofs_) {
     if (proof.is_void) continue;
     // A proof that we found may predate all our connections, so any open one is a veto.
@@ -103,17 +105,23 @@ void Proofs::OnTime(const kube::Node& node, model::NodeGrace grace, Instant now,
     const bool vetoed = connected || (proof.contradicted && machine.may_run);
     proof.is_void = vetoed && (connected || machine.answers) &&
                     evidence.Reached(After(proof.since, grace.veto_lasts()), now);
-    if (!proof.is_void && !evidence.power.has_fresh_proof()) {
-      evidence.power = {vetoed ? State::kVetoed : State::kOff, proof.found, proof.name,
-                        proof.since};
+    const bool is_own = proof.name == kOwnProof;
+    if (!proof.is_void && (is_own || !evidence.power.has_fresh_proof())) {
+      evidence.power = {vetoed ? State::kVetoed : State::kOff, proof.found,
+                        is_own || pool.fencing.urgent, proof.name, proof.since};
     }
   }
+}
+
+bool Proofs::own_is_void() const {
+  const auto own = std::ranges::find(proofs_, kOwnProof, &Proof::name);
+  return own != proofs_.end() && own->is_void;
 }
 
 std::string Proofs::VoidNames() const {
   std::vector<std::string> names;
   for (const Proof& proof : proofs_) {
-    if (proof.is_void) names.push_back(proof.name);
+    if (proof.is_void && proof.name != kOwnProof) names.push_back(proof.name);
   }
   std::ranges::sort(names);
   return absl::StrJoin(names, ",");

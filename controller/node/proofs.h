@@ -37,9 +37,11 @@ class Proofs {
   // `lease` is null unless the heartbeat was a renewal of the Lease.
   void OnHeartbeat(const kube::Lease* lease, const Now& now);
   // Sets `evidence.power`, given `evidence.machine`.
-  void OnTime(const kube::Node& node, model::NodeGrace grace, Instant now, Evidence& evidence);
+  void OnTime(const kube::Node& node, const model::Pool& pool, Instant now, Evidence& evidence);
 
-  // The leader notes the void and the vetoed proofs on the Node, so that a restart forgets neither.
+  // The leader removes our own proof once it is void. It notes the other void proofs and the vetoed
+  // ones on the Node, so that a restart forgets neither.
+  bool own_is_void() const;
   std::string VoidNames() const;
   void UpdateAnnotations(const kube::Node& node, MapEdit& annotations) const;
 

@@ -63,6 +63,7 @@ Plan PlanNode(const NodeState& node, const ClusterState& cluster) {
   PlanBuiltIn(planner);
   PlanVerdict(planner);
   PlanPodNetwork(planner);
+  if (!node.pool().fencing.agent.empty()) PlanAgent(planner);
   PlanTaints(planner);
   PlanPods(planner);
   if (cluster.settings.probe_nodes) PlanProbes(planner);

@@ -24,6 +24,7 @@ struct Outlook {
   bool leftover = false;           // from an earlier silence, so that the hold does not count it
   Instant waiting_since = kNever;  // for a turn of its zone
   Membership membership;
+  PowerOffs::Share power_off;
   std::vector<model::PendingStep> steps;
   std::vector<model::PodStep> pod_steps;
   std::vector<model::BlockedPod> blocked_pods;
@@ -56,6 +57,9 @@ struct Plan {
 
 // Why the built-in controller is being held back from the node, if it is.
 model::ShieldReason ShieldOf(const NodeState& node, const ClusterState& cluster);
+
+// Whether only a turn of its zone, for the claim, stands between the machine and its power-off.
+bool NeedsClaim(const NodeState& node, const ClusterState& cluster);
 
 Plan PlanNode(const NodeState& node, const ClusterState& cluster);
 
@@ -95,6 +99,7 @@ inline Obstacle OrFailure(Obstacle obstacle, const Attempt& attempt) {
 void PlanBuiltIn(Planner& planner);
 void PlanVerdict(Planner& planner);
 void PlanPodNetwork(Planner& planner);
+void PlanAgent(Planner& planner);
 void PlanTaints(Planner& planner);
 void PlanPods(Planner& planner);
 void PlanProbes(Planner& planner);

@@ -18,7 +18,7 @@ Instant FencedPodDue(const model::BoundPod& bound, const NodeState& node,
   const auto& clocks = node.taints().clocks();
   const auto fence = std::ranges::find_if(clocks, IsOurFence, &model::Countdown::taint);
   // A heartbeat voids the proof, and the kubelet then ends its own pods.
-  if (!node.pool().fencing.urgent || fence == clocks.end() || !node.evidence().is_off())
+  if (!node.evidence().power.is_urgent || fence == clocks.end() || !node.evidence().is_off())
     return kNever;
   // The machine may have come back while no replica ran, so a proof that we did not see appear
   // gives it a grace period to be heard. A new proof under an old fence waits for a missed

@@ -52,12 +52,15 @@ void PlanProbes(Planner& planner) {
   // Every replica checks, and well before the verdict, so that whichever leads then has results.
   const bool unvouched =
       (in_doubt || unreported) && node.machine().finding == model::Finding::kAnswers;
+  const bool may_go_off =
+      silent && !node.machine().is_lost() && PowerOffDue(node, cluster) != kNever;
   for (const auto& [pod, bound_at] : node.pods().list()) {
     if (pod->has_check) outlook.ties.depends_on.push_back(Neighbours::KeyOfAddress(pod->address()));
     // Only a check can tell whether a workload is down while its last pod's kubelet cannot.
     const bool may_tell = unvouched && model::IsReady(*pod) && HasOwnCheck(*pod, node, cluster);
     if (may_tell) outlook.ties.depends_on.push_back(Neighbours::KeyOfWorkload(*pod));
     if ((may_tell && cluster.neighbours.LeftWithout(*pod) == Neighbours::Left::kNone) ||
+        (may_go_off && HasOwnCheck(*pod, node, cluster)) ||
         (silent && KeepingOf(*pod, node, cluster) != Serving::kCannotShow) ||
         ReturnOf(*pod, node, cluster) != Serving::kCannotShow || IsSuspect(*pod, node, cluster))
       outlook.to_check.push_back(pod);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "controller/rules/edit.h"
 #include "controller/rules/steps.h"
 #include "kube/objects/names.h"
+#include "model/workloads.h"
 
 namespace nlc::controller {
 namespace {
@@ -27,12 +29,25 @@ Instant LostUnopposedFrom(const NodeState& node, const ClusterState& cluster) {
   return from != kNever ? std::max(from, MissedAt(node, cluster)) : kNever;
 }
 
+// From when the loss has outlasted a pause.
+Instant LongLostFrom(const NodeState& node, const ClusterState& cluster) {
+  return std::max(LostUnopposedFrom(node, cluster),
+                  After(node.machine().lost_since, node.pool().haste.verdict_after));
+}
+
 Instant EarlyVerdictDue(const NodeState& node, const ClusterState& cluster) {
-  const model::Haste& haste = node.pool().haste;
-  const Instant lost = LostUnopposedFrom(node, cluster);
-  if (lost == kNever || !haste.gives_verdict || ObstacleToHaste(node, cluster) != Obstacle::kNone)
-    return kNever;
-  return std::max(lost, After(node.machine().lost_since, haste.verdict_after));
+  const Instant due = node.pool().haste.gives_verdict ? LongLostFrom(node, cluster) : kNever;
+  return due != kNever && ObstacleToHaste(node, cluster) == Obstacle::kNone ? due : kNever;
+}
+
+// Whether the pod would be replaced elsewhere, but only once its node is fenced.
+bool MovesOnlyByFence(const model::BoundPod& bound) {
+  const kube::Pod& pod = *bound.pod;
+  const model::Countdown fence{{kube::kOutOfServiceTaint, kube::kFenceValue, kube::kNoExecute}};
+  const bool is_replaced = !pod.workload.empty() && !pod.of_daemon_set && !pod.is_static;
+  return is_replaced && !pod.finished &&
+         (model::BlocksItsReplacement(pod) || pod.has_persistent_volume) &&
+         (pod.terminating || model::ToleratedUntil(bound, fence) != kNever);
 }
 
 }  // namespace
@@ -71,7 +86,9 @@ Instant MissedAt(const NodeState& node, const ClusterState& cluster) {
 }
 
 Instant OrdinaryGraceEnds(const NodeState& node, const ClusterState& cluster) {
-  if (node.object()->grounds != kube::Grounds::kMachineLost || HasUrgentProof(node))
+  const kube::Grounds grounds = node.object()->grounds;
+  if (grounds == kube::Grounds::kSilence || HasUrgentProof(node) ||
+      (grounds == kube::Grounds::kPoweredOff && node.evidence().is_off()))
     return kLongAgo;
   // A replica that started after the verdict counts from its start, as the kubelet may have renewed
   // its Lease in between without posting a status.
@@ -128,7 +145,8 @@ Instant MissedHeartbeatAt(const NodeState& node, const ClusterState& cluster) {
 }
 
 bool HasUrgentProof(const NodeState& node) {
-  return node.evidence().is_off() && !node.evidence().power.was_found && node.pool().fencing.urgent;
+  return node.evidence().is_off() && !node.evidence().power.was_found &&
+         node.evidence().power.is_urgent;
 }
 
 Instant UrgentDue(const NodeState& node, const ClusterState& cluster) {
@@ -147,6 +165,20 @@ Instant FenceDue(const NodeState& node, const ClusterState& cluster) {
       std::max(SilentSince(node, cluster), power.was_found ? power.since : kLongAgo);
   const Instant due = std::max(After(silent_since, node.grace().period), power.since);
   return std::min(cluster.api.For(node.grace()).past.PutOff(due), UrgentDue(node, cluster));
+}
+
+bool AwaitsProof(const NodeState& node) {
+  return !node.evidence().power.has_fresh_proof() && !node.proofs().own_is_void() &&
+         !IsFenced(*node.object());
+}
+
+Instant PowerOffDue(const NodeState& node, const ClusterState& cluster) {
+  const model::Fencing& fencing = node.pool().fencing;
+  if (!fencing.powers_off() || !AwaitsProof(node) ||
+      std::ranges::none_of(node.pods().list(), MovesOnlyByFence))
+    return kNever;
+  return std::min(OrdinaryVerdictDue(node, cluster),
+                  fencing.urgent ? LongLostFrom(node, cluster) : kNever);
 }
 
 Instant RecoveryEnds(const NodeState& node, const ClusterState& cluster) {

@@ -20,7 +20,8 @@ Instant OrdinaryVerdictDue(const NodeState& node, const ClusterState& cluster);
 bool HasVerdictOfItsOwn(const NodeState& node, const ClusterState& cluster);
 // When the node counts as having missed a heartbeat.
 Instant MissedAt(const NodeState& node, const ClusterState& cluster);
-// When the grace period that probes cut short would have ended. Otherwise kLongAgo.
+// When the grace period that probes, or a proof that is now void, cut short would have ended.
+// Otherwise kLongAgo.
 Instant OrdinaryGraceEnds(const NodeState& node, const ClusterState& cluster);
 // From when its pods are marked, and not only withdrawn, given a verdict.
 Instant MarksDue(const NodeState& node, const ClusterState& cluster);
@@ -41,11 +42,14 @@ Instant SurelyOverdueAt(const NodeState& node, const ClusterState& cluster);
 // When the node's first missed heartbeat was due. kLongAgo unless the node is overdue.
 Instant MissedHeartbeatAt(const NodeState& node, const ClusterState& cluster);
 
-// Whether its pool's fencing is urgent, and we saw a proof appear that nothing contradicts.
+// Whether we saw an urgent proof appear, and nothing contradicts it.
 bool HasUrgentProof(const NodeState& node);
 // When such a proof makes both its verdict and its fence due.
 Instant UrgentDue(const NodeState& node, const ClusterState& cluster);
 Instant FenceDue(const NodeState& node, const ClusterState& cluster);
+// Whether a new proof would bring the node a fence.
+bool AwaitsProof(const NodeState& node);
+Instant PowerOffDue(const NodeState& node, const ClusterState& cluster);
 // kLongAgo if it has no recovery delay to serve.
 Instant RecoveryEnds(const NodeState& node, const ClusterState& cluster);
 // When a returning kubelet should have undone our marks. It fails to if it saw no change.

@@ -69,6 +69,23 @@ void CopyLabel(const kube::Node& node, std::string_view from, std::string_view t
   if (value && value != kube::Find(node.labels, to)) labels.emplace_back(to, *value);
 }
 
+void SetProofAndClaim(const kube::Node& node, const TaintOrders& orders, WallTime now,
+                      TaintList& taints, MapEdit& annotations) {
+  if (orders.remove_proof)
+    std::erase_if(taints, [](const auto& taint) { return taint.key == kube::kPoweredOffTaint; });
+  if (!orders.add_proof.empty()) {
+    SetTaint(taints, kube::kPoweredOffTaint, kube::kNoSchedule, /*wanted=*/true, now);
+    annotations.emplace_back(kube::kPoweredOffAnnotation, *orders.add_proof + " says so");
+  } else if (kube::Find(node.annotations, kube::kPoweredOffAnnotation) &&
+             (orders.remove_proof || !node.HasTaintKey(kube::kPoweredOffTaint))) {
+    annotations.emplace_back(kube::kPoweredOffAnnotation, std::nullopt);
+  }
+  if (orders.add_claim || orders.remove_claim) {
+    annotations.emplace_back(kube::kSwitchedOffAnnotation,
+                             orders.add_claim ? std::optional(FormatTime(now)) : std::nullopt);
+  }
+}
+
 void FollowConditions(const kube::Node& node, WallTime now, TaintList& taints, MapEdit& labels) {
   for (const auto& [type, status, key] : kConditionTaints) {
     SetTaint(taints, key, kube::kNoSchedule, node.StatusOf(type) == status, now);
@@ -127,6 +144,7 @@ Edit EditFor(const kube::Node& node, const TaintOrders& orders, WallTime now) {
            node.StatusOf(kube::kPodNetworkDown) == ConditionStatus::kTrue, now);
   const std::optional<WallTime> swapped_from =
       orders.follow_conditions ? SetFailureTaint(node, orders, now, taints) : std::nullopt;
+  SetProofAndClaim(node, orders, now, taints, edit.annotations);
   if (orders.remove_fence) std::erase_if(taints, IsOurFence);
   if (orders.add_fence)
     taints.push_back({kube::kOutOfServiceTaint, kube::kFenceValue, kube::kNoExecute, now});

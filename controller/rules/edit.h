@@ -40,6 +40,10 @@ struct TaintOrders {
   bool remove_fence = false;
   bool recovering = false;
   bool shielded = false;
+  Symbol add_proof;  // the fence agent that vouches for it
+  bool remove_proof = false;
+  bool add_claim = false;
+  bool remove_claim = false;
 };
 
 // Everything in one edit, so that no reader sees half of a change. Other writers' taints keep

@@ -75,6 +75,18 @@ bool MayBeReturned(const kube::Pod& pod, const NodeState& node, const ClusterSta
          !IsSaidToBeOff(node) && (!cluster.settings.companion() || !AreMarksDue(node, cluster));
 }
 
+bool MayServe(const NodeState& node, const ClusterState& cluster) {
+  using enum model::CheckResult;
+  const MachineEvidence& machine = node.machine();
+  if (machine.is_lost() || (machine.may_run && !machine.answers)) return machine.may_run;
+  // A closed port shows that the kubelet has crashed, which leaves its containers running.
+  if (machine.answers && machine.connected_since == kNever) return true;
+  return std::ranges::any_of(node.pods().list(), [&](const model::BoundPod& bound) {
+    const model::CheckResult result = node.evidence().CheckOf(*bound.pod).result;
+    return (result == kPassing || result == kPending) && HasOwnCheck(*bound.pod, node, cluster);
+  });
+}
+
 bool AreMarksDue(const NodeState& node, const ClusterState& cluster) {
   const bool marks_first = IsOurs(Step::kMarkPodsFirst, cluster.settings) &&
                            ObstacleTo(Step::kMarkUnknown, node, cluster) == Obstacle::kNone &&

@@ -33,6 +33,9 @@ bool IsSuspect(const kube::Pod& pod, const NodeState& node, const ClusterState& 
 
 // Whether the pod may be returned once it is shown to run.
 bool MayBeReturned(const kube::Pod& pod, const NodeState& node, const ClusterState& cluster);
+// Whether switching the machine off now could end a pod that serves, in or out of its Services.
+bool MayServe(const NodeState& node, const ClusterState& cluster);
+
 // Whether the pods of the node must be marked now, unless they are kept.
 bool AreMarksDue(const NodeState& node, const ClusterState& cluster);
 

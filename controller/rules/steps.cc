@@ -35,10 +35,18 @@ bool IsPermitted(Step step, const ClusterState& cluster) {
   return true;
 }
 
+bool HostsAReplica(const NodeState& node, const ClusterState& cluster) {
+  return node.name() == cluster.settings.site ||
+         std::ranges::any_of(cluster.findings.About(node.name()), [&](const model::Report& report) {
+           return report.site == node.name() && node.IsFresh(report);
+         });
+}
+
 Obstacle FirstOf(Guards guards, const NodeState& node, const ClusterState& cluster) {
   // In the order in which an operator would want to hear of them.
-  for (const Guard guard : {kPause, kAnyPause, kOutage, kHold, kOrdinaryGrace, kHoldQuestion,
-                            kHoldsShare, kManyLost, kVeto, kOldPods}) {
+  for (const Guard guard :
+       {kProtected, kAgentFault, kPause, kAnyPause, kOutage, kHold, kOrdinaryGrace, kHoldQuestion,
+        kHoldsShare, kManyLost, kVeto, kOldPods, kMayServe, kPoolLimit}) {
     const Obstacle obstacle =
         (guards & guard) != 0 ? ObstacleOf(guard, node, cluster) : Obstacle::kNone;
     if (obstacle != Obstacle::kNone) return obstacle;
@@ -87,6 +95,16 @@ Obstacle ObstacleOf(Guard guard, const NodeState& node, const ClusterState& clus
           std::ranges::any_of(node.pods().list(),
                               [](const model::BoundPod& bound) { return IsEnding(*bound.pod); }),
           Obstacle::kOldPods);
+    case kAgentFault:
+      return when(!node.agent().fault().empty(), Obstacle::kAgentFault);
+    case kProtected:
+      return when(!node.placement().worker || HostsAReplica(node, cluster), Obstacle::kProtected);
+    case kMayServe:
+      return when(node.evidence().agent.may_serve, Obstacle::kMayServe);
+    case kPoolLimit:
+      if (cluster.may_lack_handover()) return Obstacle::kLoading;
+      return when(!cluster.power_offs.HasRoomFor(node.name(), node.pool().name),
+                  Obstacle::kPoolLimit);
     case kNothing:
       break;
   }
@@ -169,7 +187,9 @@ bool IsStillWanted(Step step, Instant began, const NodeState& node, const Cluste
   const Confirmation needed = RuleOf(step).confirmation;
   const bool refuted = (needed == Confirmation::kLeaseIsSilent || needed == Confirmation::kBoth) &&
                        node.liveness().last_heard() >= began;
-  return !refuted && FirstOf(RuleOf(step).held_by, node, cluster) == Obstacle::kNone;
+  // A machine that is just being switched off looks like one that pauses.
+  const Guards guards = RuleOf(step).held_by & ~(node.machine().answers ? kNothing : kMayServe);
+  return !refuted && FirstOf(guards, node, cluster) == Obstacle::kNone;
 }
 
 }  // namespace nlc::controller

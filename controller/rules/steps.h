@@ -30,6 +30,10 @@ enum Guard : uint16_t {
   kVeto = 1U << 7U,           // the machine answers, though a proof says that it is off
   kAnyPause = 1U << 8U,       // any pause, even of evictions alone
   kOldPods = 1U << 9U,        // pods of the node are still terminating
+  kAgentFault = 1U << 10U,
+  kProtected = 1U << 11U,  // a control-plane node, or one on which a replica runs
+  kMayServe = 1U << 12U,
+  kPoolLimit = 1U << 13U,
 };
 using Guards = unsigned;
 inline constexpr Guards kAnyDoubt = kOutage | kPause | kHold | kHoldQuestion;
@@ -37,6 +41,10 @@ inline constexpr Guards kAnyDoubt = kOutage | kPause | kHold | kHoldQuestion;
 inline constexpr Guards kCaution = kAnyDoubt | kAnyPause;
 // For whatever probes make earlier.
 inline constexpr Guards kHaste = kOutage | kPause | kHold | kHoldsShare;
+
+// For switching a machine off, the gravest step.
+inline constexpr Guards kEveryCare =
+    kCaution | kHaste | kAgentFault | kProtected | kMayServe | kPoolLimit;
 
 // Whose a step is, when we act alone and when we are the built-in controller's companion.
 enum class Duty : uint8_t {
@@ -90,6 +98,8 @@ constexpr StepRule RuleOf(Step step) {
     case kShield:         return {kVerdicts,     kNone,           kNothing,                    kNobody,          kOurs,            kLeases};
     case kRemovePods:     return {kEvictions,    kBoth,           kCaution,                    kOurs,            kOurs,            kPodStatus | kDeletion};
     case kMarkPodNetwork: return {kNodes,        kNone,           kHaste,                      kOurs,            kOurs,            kStatus};
+    case kCheckPower:     return {kNodes,        kLeaseIsSilent,  kOutage | kAgentFault,       kOurs,            kOurs,            kTaints};
+    case kPowerOff:       return {kNodes,        kLeaseIsSilent,  kEveryCare,                  kOurs,            kOurs,            kTaints};
   }
   // clang-format on
   return {};

@@ -56,7 +56,7 @@ groups:
       - alert: NodeLifecycleWritesFailing
         expr: |
           sum by (namespace, job, step) (
-            rate(node_lifecycle_actions_total{job="node-lifecycle-controller", result="failed"}[5m])
+            rate(node_lifecycle_actions_total{job="node-lifecycle-controller", result="failed", step!="check_power"}[5m])
           ) > 0
         for: 10m
         labels: {severity: critical}
@@ -230,3 +230,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The timeline cannot be read or stored, so a restart would lose it.
+
+      - alert: NodeLifecycleFenceAgentFailing
+        expr: |
+          max by (namespace, job) (node_lifecycle_fence_agent_faults{job="node-lifecycle-controller"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The fence agent fails its check for {{ $value }} nodes, so it would not fence them.
+
+      - alert: NodeLifecycleMachinesSwitchedOff
+        expr: |
+          max by (namespace, job) (node_lifecycle_switched_off_nodes{job="node-lifecycle-controller"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} machines were switched off, and stay off until you switch them on."

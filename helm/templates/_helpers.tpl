@@ -78,12 +78,18 @@ metadata:
 {{- if kindIs "string" . }}{{ . }}{{ else if not (kindIs "invalid" .) }}{{ toJson . }}{{ end -}}
 {{- end -}}
 
+{{/* Empty unless a pool names a fence agent. */}}
+{{- define "nlc.agents" -}}
+{{- range .Values.policy.pools }}{{ dig "fencing" "agent" "name" "" . }}{{ end -}}
+{{- end -}}
+
 {{- define "nlc.image" -}}
 {{- with .Values.image -}}
 {{- if .digest -}}
 {{ .repository }}@{{ .digest }}
 {{- else -}}
-{{ .repository }}:{{ include "nlc.text" .tag | default $.Chart.AppVersion }}
+{{- $tag := include "nlc.text" .tag | default $.Chart.AppVersion -}}
+{{ .repository }}:{{ if include "nlc.agents" $ }}{{ trimSuffix "-fence-agents" $tag }}-fence-agents{{ else }}{{ $tag }}{{ end }}
 {{- end -}}
 {{- end -}}
 {{- end -}}

@@ -40,6 +40,8 @@ only those stand here whose breach would leave no replica running or no policy l
     "flags.leader-elect=false would let every replica act: set replicas to 1")
   (list (and $elects (or (le $lease $renew) (le $renew (add $retry (div $retry 5)))))
     "flags.leader-elect-renew-deadline must be shorter than leader-elect-lease-duration, and longer than 1.2 times leader-elect-retry-period")
+  (list (and (include "nlc.agents" .) (not $values.fencing.secretName) (not (get $flags "fence-options-dir")))
+    "a pool names a fence agent, which needs its options: set fencing.secretName")
   (list (ge (len (toYaml $values.policy)) 65536)
     "policy is larger than the limit of 64 KiB") -}}
 {{- if first . }}{{ fail (last .) }}{{ end -}}

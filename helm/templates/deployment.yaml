@@ -71,8 +71,8 @@ spec:
             {{- end }}
             {{- if .Values.probes.enabled }}
             - --probe-nodes
-            - --node-name=$(NODE_NAME)
             {{- end }}
+            - --node-name=$(NODE_NAME)
             {{- if $timeline }}
             - --timeline-file=/var/lib/nlc/timeline
             {{- end }}
@@ -84,12 +84,10 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: status.hostIP
-            {{- if .Values.probes.enabled }}
             - name: NODE_NAME
               valueFrom:
                 fieldRef:
                   fieldPath: spec.nodeName
-            {{- end }}
             {{- if .Values.apiServer.host }}
             - name: KUBERNETES_SERVICE_HOST
               value: {{ .Values.apiServer.host | quote }}
@@ -143,6 +141,13 @@ spec:
             - name: timeline
               mountPath: /var/lib/nlc
             {{- end }}
+            {{- if .Values.fencing.secretName }}
+            - name: fencing
+              mountPath: /etc/nlc/fencing
+              readOnly: true
+            - name: agents-tmp
+              mountPath: /tmp
+            {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -164,6 +169,18 @@ spec:
         {{- with $timeline }}
         - name: timeline
           {{- toYaml . | nindent 10 }}
+        {{- end }}
+        {{- with .Values.fencing.secretName }}
+        - name: fencing
+          secret:
+            secretName: {{ quote . }}
+            defaultMode: 0440
+            # Without it only the agents fail, which an alert reports.
+            optional: true
+        - name: agents-tmp
+          emptyDir:
+            medium: Memory
+            sizeLimit: 16Mi
         {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}

@@ -102,6 +102,13 @@ inline constexpr std::string_view kVoidProofsAnnotation = "node-lifecycle-contro
 // In the same form: the proofs after which the machine went on answering.
 inline constexpr std::string_view kVetoedProofsAnnotation =
     "node-lifecycle-controller/vetoed-proofs";
+// Our own proof of power-off: a taint, and beside it an annotation that says who vouches for it.
+inline constexpr std::string_view kPoweredOffTaint = "node-lifecycle-controller/powered-off";
+inline constexpr std::string_view kPoweredOffAnnotation = kPoweredOffTaint;
+// Set by the leader on a Node just before it switches the machine off: the time.
+inline constexpr std::string_view kSwitchedOffAnnotation = "node-lifecycle-controller/switched-off";
+// Set by the leader on a Node whose fence agent failed its last check: what was wrong.
+inline constexpr std::string_view kAgentFaultAnnotation = "node-lifecycle-controller/agent-fault";
 // On a Lease that we have shielded: "<the kubelet's last renewTime>/<the one that we wrote>". The
 // kubelet keeps it, so it counts only while the second is the Lease's.
 inline constexpr std::string_view kShieldAnnotation = "node-lifecycle-controller/shield";

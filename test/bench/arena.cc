@@ -37,9 +37,13 @@ nodes::ClusterOptions Layout(const Trial& trial, int workers) {
 
 Arena::Arena(const Trial& trial, int workers) : trial_(trial), cluster_(Layout(trial, workers)) {
   for (int index = 0; index < workers; ++index) workers_.push_back(&cluster_.worker(index));
+  Install(harness::Json::parse(kValues));
+}
+
+void Arena::Install(const harness::Json& values) {
   if (ours()) {
-    cluster_.Install(trial.contender == Contender::kAlone ? deploy::kAlone : deploy::kCompanion,
-                     harness::Json::parse(kValues));
+    cluster_.Install(trial_.contender == Contender::kAlone ? deploy::kAlone : deploy::kCompanion,
+                     values);
   }
   AwaitHealth();
 }

@@ -34,6 +34,9 @@ class Arena {
   Arena(const Trial& trial, int workers);
 
   const Trial& trial() const { return trial_; }
+  // Upgrades our release, if the contender has one.
+  void Install(const harness::Json& values);
+
   nodes::Cluster& cluster() { return cluster_; }
   const nodes::Host& client() { return cluster_.host("control-0"); }
   const std::vector<nodes::Host*>& workers() const { return workers_; }

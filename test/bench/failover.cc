@@ -50,7 +50,7 @@ struct Fault {
   std::vector<Figures> (*run)(const Trial&) = nullptr;
 };
 
-constexpr std::array<Fault, 12> kFaults = {{
+constexpr std::array<Fault, 13> kFaults = {{
     {"power", "A node loses power", LosePower},
     {"rack", "Three of seven workers lose power", LoseARack},
     {"hang", "A machine hangs", HangAMachine},
@@ -62,7 +62,9 @@ constexpr std::array<Fault, 12> kFaults = {{
     {"crash", "The kubelet of an only pod crashes", nullptr, CrashTheKubeletOfAnOnlyPod},
     {"partition", "Every worker loses the API server for two minutes", nullptr,
      CutKubeletsFromTheApiServer},
-    {"proof", "A StatefulSet's node is proved off", nullptr, ProveAStatefulSetsNodeOff},
+    {"proof", "A StatefulSet's node stops, and its cloud says so", nullptr, LetTheCloudProveItOff},
+    {"agent", "A StatefulSet's node loses power, and its BMC says so", nullptr,
+     LetAnAgentProveItOff},
     {"healthy", "Healthy nodes under load, restarts and packet loss", nullptr, HarassHealthyNodes},
 }};
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -11,6 +12,7 @@
 #include "test/harness/objects.h"
 #include "test/harness/process.h"
 #include "test/harness/wait.h"
+#include "test/nodes/bmcs.h"
 #include "test/nodes/caller.h"
 #include "test/nodes/cluster.h"
 #include "test/nodes/measure.h"
@@ -30,6 +32,38 @@ Figures FailedRequests(const Calls& calls) {
   return {{"failed requests", calls.failed},
           {"seconds from the first of them to the last", seconds},
           {"requests made", calls.made}};
+}
+
+// `serve` plays whoever knows of the machines' power, and is called often.
+std::vector<Figures> CutAStatefulSetsPower(Arena& arena, const Trial& trial,
+                                           const std::function<void()>& serve) {
+  constexpr Duration kLimit = 2min;
+  nodes::Cluster& cluster = arena.cluster();
+  const WebService database(cluster, "database", 1, {.stateful = true});
+  std::vector<Figures> runs;
+  for (int run = 0; run < trial.runs; ++run) {
+    harness::Response answer;
+    const auto serves = [&] {
+      serve();
+      answer = arena.client().Get(database.url(), 250ms);
+      return answer.ok();
+    };
+    harness::WaitFor("the database", serves, nodes::kPodPatience);
+    Host& victim = cluster.host(answer.body);
+    arena.AwaitPhase(victim, run);
+    const Instant cut = MonotonicNow();
+    victim.PowerOff();
+    const Duration down = harness::Eventually(serves, kLimit) ? MonotonicNow() - cut : kLimit;
+    runs.push_back({{"seconds until it serves again, or 120 if it has not", ToSeconds(down)}});
+
+    victim.PowerOn();
+    harness::WaitFor("the end of the proof", [&] {
+      serve();
+      return !cluster.nodes().Has(victim.name(), nodes::kProof);
+    });
+    arena.AwaitHealth();
+  }
+  return runs;
 }
 
 }  // namespace
@@ -92,32 +126,30 @@ std::vector<Figures> CutKubeletsFromTheApiServer(const Trial& trial) {
   return runs;
 }
 
-std::vector<Figures> ProveAStatefulSetsNodeOff(const Trial& trial) {
-  constexpr Duration kLimit = 2min;
+// A cloud controller asks every five seconds, and only about nodes that are not Ready. It takes its
+// taint off a node that is.
+std::vector<Figures> LetTheCloudProveItOff(const Trial& trial) {
   Arena arena(trial, 2);
   nodes::Cluster& cluster = arena.cluster();
-  const WebService database(cluster, "database", 1, {.stateful = true});
-  std::vector<Figures> runs;
-  for (int run = 0; run < trial.runs; ++run) {
-    harness::Response answer;
-    const auto serves = [&] {
-      answer = arena.client().Get(database.url(), 250ms);
-      return answer.ok();
-    };
-    harness::WaitFor("the database", serves, nodes::kPodPatience);
-    Host& victim = cluster.host(answer.body);
-    arena.AwaitPhase(victim, run);
-    victim.PowerOff();
-    const Instant proof = MonotonicNow();
-    harness::AddTaint(cluster.admin(), victim.name(), nodes::kProof);
+  Instant next_look = MonotonicNow();
+  return CutAStatefulSetsPower(arena, trial, [&] {
+    if (MonotonicNow() < next_look) return;
+    while (next_look <= MonotonicNow()) next_look += 5s;
+    for (const Host* host : arena.workers()) {
+      const bool ready = cluster.nodes().Has(host->name(), "Ready=True");
+      const bool tainted = cluster.nodes().Has(host->name(), nodes::kProof);
+      if (ready && tainted) harness::RemoveTaint(cluster.admin(), host->name(), nodes::kProof);
+      if (!ready && !tainted && !host->powered())
+        harness::AddTaint(cluster.admin(), host->name(), nodes::kProof);
+    }
+  });
+}
 
-    const Duration down = harness::Eventually(serves, kLimit) ? MonotonicNow() - proof : kLimit;
-    runs.push_back({{"seconds until it serves again, or 120 if it has not", ToSeconds(down)}});
-    harness::RemoveTaint(cluster.admin(), victim.name(), nodes::kProof);
-    victim.PowerOn();
-    arena.AwaitHealth();
-  }
-  return runs;
+std::vector<Figures> LetAnAgentProveItOff(const Trial& trial) {
+  Arena arena(trial, 2);
+  nodes::Bmcs bmcs(arena.cluster());
+  arena.Install(nodes::Bmcs::Values());
+  return CutAStatefulSetsPower(arena, trial, [&] { bmcs.Serve(); });
 }
 
 std::vector<Figures> HarassHealthyNodes(const Trial& trial) {

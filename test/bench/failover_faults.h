@@ -11,7 +11,8 @@ namespace nlc::bench {
 
 std::vector<Figures> CrashTheKubeletOfAnOnlyPod(const Trial& trial);
 std::vector<Figures> CutKubeletsFromTheApiServer(const Trial& trial);
-std::vector<Figures> ProveAStatefulSetsNodeOff(const Trial& trial);
+std::vector<Figures> LetTheCloudProveItOff(const Trial& trial);
+std::vector<Figures> LetAnAgentProveItOff(const Trial& trial);
 // One run, whatever the trial says.
 std::vector<Figures> HarassHealthyNodes(const Trial& trial);
 

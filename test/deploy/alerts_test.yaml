@@ -542,3 +542,26 @@ tests:
           - exp_labels: {severity: warning, job: node-lifecycle-controller}
             exp_annotations:
               summary: The timeline cannot be read or stored, so a restart would lose it.
+
+  - name: one failed check of a fence agent is quiet, and a machine that we switched off is not
+    interval: 1m
+    input_series:
+      - series: node_lifecycle_fence_agent_faults{job="node-lifecycle-controller", instance="a"}
+        values: 0 1 0 2x15
+      - series: node_lifecycle_switched_off_nodes{job="node-lifecycle-controller", instance="a"}
+        values: 0 0 2x5
+    alert_rule_test:
+      - {eval_time: 12m, alertname: NodeLifecycleFenceAgentFailing, exp_alerts: []}
+      - eval_time: 14m
+        alertname: NodeLifecycleFenceAgentFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: node-lifecycle-controller}
+            exp_annotations:
+              summary: The fence agent fails its check for 2 nodes, so it would not fence them.
+      - {eval_time: 1m, alertname: NodeLifecycleMachinesSwitchedOff, exp_alerts: []}
+      - eval_time: 2m
+        alertname: NodeLifecycleMachinesSwitchedOff
+        exp_alerts:
+          - exp_labels: {severity: warning, job: node-lifecycle-controller}
+            exp_annotations:
+              summary: 2 machines were switched off, and stay off until you switch them on.

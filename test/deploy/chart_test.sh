@@ -61,6 +61,19 @@ test_lint() {
   done
 }
 
+test_a_fence_agent_brings_its_image_and_its_options() {
+  local pools='policy: {pools: [{name: a, selector: a}, {name: b, selector: b, fencing: {agent: {name: fence_aws}}}]}'
+  local image='.spec.template.spec.containers[0].image' tag
+  expect_refusal "$pools" 'set fencing.secretName'
+  for tag in v1 v1-fence-agents; do
+    render "{$pools, fencing: {secretName: bmcs}, image: {repository: r, tag: $tag}}"
+    expect_equal "the image for $tag" "$(query Deployment "$image")" r:v1-fence-agents
+  done
+  expect_equal 'the Secret' "$(query Deployment '.. | .secretName? // empty')" bmcs
+  render '{policy: {pools: [{name: a, selector: a, fencing: {taints: [halted]}}]}, image: {repository: r, tag: v1}}'
+  expect_equal 'the usual image' "$(query Deployment "$image")" r:v1
+}
+
 test_there_is_no_default_mode() {
   [[ $(helm template helm 2>&1) == *'set mode to dry-run ('* ]] || fail 'it renders without a mode'
   expect_refusal 'mode:' 'set mode to'
@@ -460,6 +473,8 @@ urgent       {name: a, selector: a, fencing: {taints: [halted], urgent: very}}
 taints       {name: a, selector: a, fencing: {taints: [], urgent: true}}
 taints       {name: a, selector: a, fencing: {taints: [node.kubernetes.io/unreachable]}}
 conditions   {name: a, selector: a, fencing: {conditions: [Ready]}}
+name         {name: a, selector: a, fencing: {agent: {name: /bin/sh}}}
+action       {name: a, selector: a, fencing: {agent: {name: fence_aws, action: Reboot}}}
 END
 }
 

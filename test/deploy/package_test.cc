@@ -51,7 +51,7 @@ class SlowPackageTest : public DeployTest {
           "env -i deb/usr/bin/kubectl-node_lifecycle --version",
           "env -i installed/bin/nlctl --version", "kubectl node-lifecycle --version",
           "helm show chart release/*.tgz | yq .appVersion",
-          "skopeo inspect oci-archive:$(ls release/*.oci.tar) | jq .Labels",
+          "skopeo inspect oci-archive:$(ls release/*.oci.tar | head -n 1) | jq .Labels",
           "yq .spec.version release/node-lifecycle.yaml",
           "jq .metadata.component.version release/*.cdx.json",
           "cat deb/usr/share/doc/node-lifecycle-controller/CHANGELOG.md"}) {
@@ -60,7 +60,7 @@ class SlowPackageTest : public DeployTest {
   }
 
   void ExpectWholeFiles() const {
-    EXPECT_EQ(Shell("cd release && sha256sum --check SHA256SUMS | grep -c OK"), "6");
+    EXPECT_EQ(Shell("cd release && sha256sum --check SHA256SUMS | grep -c OK"), "7");
     EXPECT_EQ(Shell(R"(yq -r '.spec.platforms[] | .sha256 + "  " + .uri' release/*.yaml)"),
               Shell("grep kubectl- release/SHA256SUMS | sed 's|  |&https://example.com/v/|'"));
     EXPECT_THAT(Shell("dpkg-deb --field release/*.deb Depends"), HasSubstr("libcurl"));

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <string>
 
@@ -96,6 +97,66 @@ TEST_F(FenceTest, AnEventNamesTheProof) {
   EXPECT_EQ(event["type"], "Warning");
   EXPECT_EQ(event["involvedObject"]["kind"], "Node");
   EXPECT_THAT(event.value("message", ""), testing::HasSubstr("example.com/powered-off"));
+}
+
+// The agent's only option is the name of a file that holds its exit code for "status".
+class FenceAgentTest : public FenceTest {
+ protected:
+  FenceAgentTest() {
+    const std::string agent = folder_.Write("fence_file", R"sh(#!/bin/sh
+read -r plug
+if grep -qx action=off; then echo 2 >"${plug#*=}"; else exit "$(cat "${plug#*=}")"; fi
+)sh");
+    std::filesystem::permissions(agent, std::filesystem::perms::owner_all);
+    Wire("db", "0");
+    RunOwnedPod({"db-0", "db"}, "StatefulSet", "db");
+  }
+
+  void Wire(const std::string& node, std::string_view code) const {
+    folder_.Write(node, "plug=" + folder_.Write(node + ".code", code));
+  }
+  bool IsOff(const std::string& node) const {
+    return ReadFile(folder_.Path(node + ".code")) == "2\n";
+  }
+  Flags AgentFlags() const {
+    return {PolicyFlag("fencing: {agent: {name: fence_file, action: PowerOff}}"),
+            "--fence-agents-dir=" + folder_.path(), "--fence-options-dir=" + folder_.path()};
+  }
+
+ private:
+  TempDir folder_;
+};
+
+TEST_F(FenceAgentTest, SwitchesOffFencesAndCleansUp) {
+  Controller& controller = StartController(AgentFlags());
+  fleet["db"].Stop();
+  nodes.Await("db", kOutOfService);
+  EXPECT_TRUE(IsOff("db"));
+  pods.Await("db-0", "deleted");
+  AwaitEvent(admin, "db", "SwitchedOff");
+  controller.AwaitMetric("node_lifecycle_switched_off_nodes", 1);
+  ExpectShown(controller, {"status"}, "until you switch them on: db.");
+
+  Wire("db", "0");
+  fleet.Revive({"db"});
+  WaitFor("all of our marks to go", [&] {
+    return admin.Get(NodePath("db")).dump().find("node-lifecycle-controller/") == std::string::npos;
+  });
+}
+
+TEST_F(FenceAgentTest, AFaultShowsBeforeItMattersAndBarsTheAgent) {
+  Wire("db", "2");
+  Controller& controller = StartController(AgentFlags());
+  controller.AwaitMetric("node_lifecycle_fence_agent_faults", 2);
+  ExpectShown(controller, {"status"}, "The fence agent fails its check for db, healthy.");
+  ExpectShown(controller, {"explain", "db"}, "it reaches the wrong machine");
+  ExpectShown(controller, {"explain", "healthy"}, "No such file");
+  AwaitEvent(admin, "db", "FenceAgentFault");
+
+  fleet["db"].Stop();
+  EXPECT_TRUE(StaysUnfenced());
+  Wire("healthy", "0");
+  controller.AwaitMetric("node_lifecycle_fence_agent_faults", 1);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 nlc_library(nlc_nodes
   SOURCES
+    bmcs.cc
     caller.cc
     cgroup.cc
     cluster.cc

@@ -173,19 +173,14 @@ class SlowDayTest : public testing::TestWithParam<std::string_view> {
     harness::WaitFor("the next step", [&] {
       return Ask({"workloads"}).find("fence the node") != std::string::npos;
     });
-    const std::string command = fmt::format(
-        "kubectl taint node {} node.kubernetes.io/out-of-service=nodeshutdown:NoExecute",
-        host.name());
+    const std::string command =
+        fmt::format("kubectl node-lifecycle fence {} --reason", host.name());
     EXPECT_THAT(Keep("status-stuck.txt", {"status"}),
                 AllOf(HasSubstr("cannot be replaced"), HasSubstr(command)));
     Keep("workloads.txt", {"workloads"});
     Keep("report-open.html", {"report", "-o", "html"});
 
-    Json taints = cluster_.admin().Get(harness::NodePath(host.name())).at("spec").at("taints");
-    taints.push_back({{"key", "node.kubernetes.io/out-of-service"},
-                      {"value", "nodeshutdown"},
-                      {"effect", "NoExecute"}});
-    cluster_.admin().Patch(harness::NodePath(host.name()), {{"spec", {{"taints", taints}}}});
+    Ask({"fence", host.name(), "--reason", "its lights are out"});
     database_.AwaitAnswerNotFrom(client_, {host.name()});
     harness::WaitFor("the alert to end", [&] { return Alerts().empty(); });
   }

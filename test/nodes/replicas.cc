@@ -91,6 +91,15 @@ void AwaitPodsTried(const Cluster& cluster, const Host& host) {
   }
 }
 
+void KillReplicaOn(const Cluster& cluster, const Host& host) {
+  const harness::Json pods = cluster.admin().List(
+      fmt::format("{}?fieldSelector=spec.nodeName={}",
+                  harness::PodPath("", cluster.release().name_space()), host.name()));
+  const std::string id = pods.at(0).at("status").at("containerStatuses").at(0).at("containerID");
+  host.Run({"ctr", "--namespace=k8s.io", "tasks", "kill", "--signal=KILL",
+            id.substr(id.rfind('/') + 1)});
+}
+
 void StallReplicas(const Cluster& cluster, Duration length) {
   RequireSandbox();  // where no process is visible but this cluster's
   std::vector<ProcessEntry> replicas = ListProcesses();

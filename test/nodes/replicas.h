@@ -33,6 +33,9 @@ std::vector<std::string> ReplicaAddresses(const Cluster& cluster);
 // Waits until each replica has tried a pod on that host. Only then can it miss the host's pods.
 void AwaitPodsTried(const Cluster& cluster, const Host& host);
 
+// Kills the process of the replica on that host. Its kubelet starts another.
+void KillReplicaOn(const Cluster& cluster, const Host& host);
+
 // Stops the process of every replica for that long.
 void StallReplicas(const Cluster& cluster, Duration length);
 

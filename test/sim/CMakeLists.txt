@@ -1,6 +1,7 @@
 nlc_library(nlc_sim
   SOURCES
     api_server.cc
+    bmcs.cc
     built_in.cc
     built_in_evictions.cc
     cluster.cc
@@ -37,6 +38,8 @@ nlc_program(simulate
     scenario.cc
     truth.cc
     wire_log.cc
+    workloads/agents.cc
+    workloads/bmc_incidents.cc
     workloads/checks.cc
     workloads/circumstances.cc
     workloads/companion.cc
@@ -60,7 +63,7 @@ nlc_program(simulate
 add_test(NAME simulate COMMAND simulate --seeds 150)
 set_tests_properties(simulate PROPERTIES LABELS sim TIMEOUT 600)
 
-foreach(family probes companion failover)
+foreach(family probes companion failover fencing)
   add_test(NAME simulate_${family} COMMAND simulate ${family} --seeds 30)
   set_tests_properties(simulate_${family} PROPERTIES LABELS sim TIMEOUT 600)
   add_test(NAME simulate_${family}_copies COMMAND simulate ${family} --seeds 5 --copies)

@@ -226,7 +226,7 @@ Process& Cluster::StartReplica(const std::string& name, Flags flags) {
   Say("start " + identity);
   flags.has_policy_file |= policy_.has_value();
   Process& process = *processes_.emplace_back(std::make_unique<Process>(
-      world_, network_, machines_, faults_, name, identity, flags, clock_errors_[name]));
+      world_, network_, machines_, bmcs_, faults_, name, identity, flags, clock_errors_[name]));
   replicas_[name] = &process;
   if (policy_) process.SetPolicy(*policy_);
   return process;

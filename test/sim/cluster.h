@@ -138,6 +138,7 @@ class Cluster {
   Store& store() { return store_; }
   Network& network() { return network_; }
   Machines& machines() { return machines_; }
+  Bmcs& bmcs() { return bmcs_; }
   const Faults& faults() const { return faults_; }
   const Flags& flags() const { return flags_; }
   const std::vector<Event>& events() const { return server_.events(); }
@@ -156,6 +157,7 @@ class Cluster {
   Store store_{world_};
   Faults faults_{world_};
   Machines machines_{world_};
+  Bmcs bmcs_{.cut_power = [this](const std::string& node) { PowerOff(node); }};
   ApiServer server_;
   Network network_;
   std::optional<BuiltIn> built_in_;

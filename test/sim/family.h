@@ -14,9 +14,10 @@ enum class Family : uint8_t {
   kProbes,     // machines and wires fail
   kCompanion,  // beside the built-in controller
   kFailover,   // with the controls that hurry or pause evictions
+  kFencing,    // with fence agents, and our own proof of power-off
 };
 inline constexpr auto kFamilyNames =
-    std::to_array<std::string_view>({"core", "probes", "companion", "failover"});
+    std::to_array<std::string_view>({"core", "probes", "companion", "failover", "fencing"});
 
 }  // namespace nlc::sim
 

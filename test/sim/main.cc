@@ -30,7 +30,7 @@ namespace {
 constexpr std::string_view kUsage =
     "Usage: simulate [FAMILY] [--seeds N] [--first SEED] [--jobs N] [--keep-going] [--copies]\n"
     "       simulate [FAMILY] --seed SEED [--verbose]\n"
-    "FAMILY is core (the default), probes, companion or failover.\n";
+    "FAMILY is core (the default), probes, companion, failover or fencing.\n";
 constexpr uint64_t kMostJobs = 256;
 
 struct Arguments {

@@ -34,8 +34,9 @@ void NeverWorse::Record(const Change& change, Fates& fates) {
 
 bool NeverWorse::Covers(const Object& pod, const model::Policy* policy) const {
   const auto asks_for_other_timing = [&](const Truth::Version& node) {
-    return node.object != nullptr && (!truth_.PoolOf(*node.object, policy).name.empty() ||
-                                      node.object->annotations.contains(kube::kEvacuateAnnotation));
+    return node.object != nullptr &&
+           (!truth_.PoolOf(*node.object, policy).name.empty() || HasOwnProof(*node.object) ||
+            node.object->annotations.contains(kube::kEvacuateAnnotation));
   };
   return std::ranges::none_of(
       truth_.During(Kind::kNode, pod.node, truth_.CreatedAt(pod), cluster_.world().now()),

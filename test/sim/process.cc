@@ -9,8 +9,9 @@
 
 namespace nlc::sim {
 
-Process::Process(World& world, Network& network, Machines& machines, const Faults& faults,
-                 std::string name, std::string identity, const Flags& flags, Duration clock_error)
+Process::Process(World& world, Network& network, Machines& machines, Bmcs& bmcs,
+                 const Faults& faults, std::string name, std::string identity, const Flags& flags,
+                 Duration clock_error)
     : Scheduler(world.random().Next()),
       world_(world),
       network_(network),
@@ -24,10 +25,13 @@ Process::Process(World& world, Network& network, Machines& machines, const Fault
       // Without a node it has a host of its own.
       sockets_(world, machines,
                {name_, flags.controller.site.empty() ? name_ : *flags.controller.site},
-               [this](std::function<void()> task) { Post(std::move(task)); }) {
+               [this](std::function<void()> task) { Post(std::move(task)); }),
+      agents_(world, machines, bmcs, identity_,
+              [this](std::function<void()> task) { Post(std::move(task)); }) {
   runtime::Replica::Options options{identity_, flags.client, flags.controller, flags.election,
                                     flags.has_policy_file};
   options.probe_network = &sockets_;
+  options.fence_agents = &agents_;
   options.controller.site = place().node;
   options.election.name_space = kHomeNamespace;
   options.election.name = kHomeName;

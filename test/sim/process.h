@@ -17,6 +17,7 @@
 #include "kube/client/client.h"
 #include "model/policy.h"
 #include "model/snapshot_board.h"
+#include "test/sim/bmcs.h"
 #include "test/sim/network.h"
 #include "test/sim/sockets.h"
 
@@ -39,7 +40,7 @@ struct Flags {
 
 class Process final : public Scheduler, private kube::Transport {
  public:
-  Process(World& world, Network& network, Machines& machines, const Faults& faults,
+  Process(World& world, Network& network, Machines& machines, Bmcs& bmcs, const Faults& faults,
           std::string name, std::string identity, const Flags& flags, Duration clock_error);
   ~Process() override;
 
@@ -94,6 +95,7 @@ class Process final : public Scheduler, private kube::Transport {
   std::shared_ptr<const model::Policy> policy_;
   model::SnapshotBoard board_;
   Sockets sockets_;
+  Agents agents_;
   std::unique_ptr<runtime::Replica> replica_;
 };
 

@@ -121,7 +121,7 @@ Duration Safety::LeastSilence(const Object& node, const Request& request, bool p
 
 bool Safety::HasUrgentProof(const Object& node, const Request& request) const {
   const model::Pool pool = truth_.PoolOf(node, request.policy.get());
-  return pool.fencing.urgent && !ProofsOn(node, pool).empty();
+  return HasOwnProof(node) || (pool.fencing.urgent && !ProofsOn(node, pool).empty());
 }
 
 // A node that joins a pool inherits what the replica knew for the flag's grace period.

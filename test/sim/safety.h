@@ -72,6 +72,7 @@ class Safety final : private Wiretap {
   void CheckShield(const Object& before, const Object& after, const Request& request);
   void CheckFence(const Object& node, const Request& request);
   void CheckTaints(const Object& before, const Object& after, const Request& request);
+  void CheckClaimToSwitchOff(const Object& node, const Request& request);
   void CheckTurn(const Object& node, const Request& request);
   // Whether something had been true of the nodes for long enough that the replica must have known.
   bool IsPlainToSee(const Request& request, const std::function<bool(const Census&)>& holds) const;

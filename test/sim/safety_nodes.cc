@@ -113,7 +113,26 @@ void Safety::CheckTaints(const Object& before, const Object& after, const Reques
     if (fences) CheckFence(before, request);
     takes_turn |= fences || std::ranges::none_of(before.taints, IsFailureTaint);
   }
+  // The turn that switched a machine off covers its fence.
+  if (!ClaimOn(before).empty() && std::ranges::any_of(after.taints, IsOurFence)) takes_turn = false;
+  if (HasOwnProof(after) && !HasOwnProof(before)) {
+    CheckSilence(before, 0s, request, {"unconfirmed-proof", "early-claim-or-proof"});
+  }
+  if (!ClaimOn(after).empty() && ClaimOn(after) != ClaimOn(before)) {
+    CheckClaimToSwitchOff(before, request);
+    takes_turn = true;
+  }
   if (takes_turn) CheckTurn(before, request);
+}
+
+// The checks in workloads/ judge the call that follows.
+void Safety::CheckClaimToSwitchOff(const Object& node, const Request& request) {
+  CheckSilence(node, LeastSilence(node, request, /*probes_count=*/true), request,
+               {"unconfirmed-claim", "early-claim-or-proof"});
+  Require("pause", !IsPaused(&node, request.began, Stops::kEvictions), request,
+          "the node was paused");
+  CheckClusterPause(Stops::kEvictions, request);
+  CheckHold(node.name, request, /*waits_for_question=*/false);
 }
 
 void Safety::CheckTurn(const Object& node, const Request& request) {

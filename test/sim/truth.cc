@@ -38,8 +38,18 @@ bool IsOurFence(const Taint& taint) {
   return taint.key == kube::kOutOfServiceTaint && taint.value == kube::kFenceValue;
 }
 
+bool HasOwnProof(const Object& node) {
+  return node.HasTaint(kube::kPoweredOffTaint, kube::kNoSchedule);
+}
+
+std::string ClaimOn(const Object& node) {
+  const auto claim = node.annotations.find(kube::kSwitchedOffAnnotation);
+  return claim != node.annotations.end() ? claim->second : "";
+}
+
 std::vector<std::string> ProofsOn(const Object& node, const model::Pool& pool) {
   std::vector<std::string> proofs;
+  if (HasOwnProof(node)) proofs.emplace_back(kube::kPoweredOffTaint);
   for (const std::string& key : pool.fencing.taints) {
     if (std::ranges::count(node.taints, key, &Taint::key) > 0) proofs.push_back(key);
   }

@@ -46,6 +46,9 @@ bool IsInterchangeable(const Object& pod);
 // Whether it is unready by a withdrawal, or by our mark after a verdict.
 bool HasOurMark(const Object& pod);
 bool IsOurFence(const Taint& taint);
+bool HasOwnProof(const Object& node);
+// The note that its machine is being switched off, or empty.
+std::string ClaimOn(const Object& node);
 // The keys of the taints, and the types of the conditions, that the pool takes for a proof.
 std::vector<std::string> ProofsOn(const Object& node, const model::Pool& pool);
 bool IsPaused(const Object* object, Instant at, Stops stops = Stops::kEverything);

@@ -247,6 +247,14 @@ bool Script::DriveMachine(const std::string& verb, const std::string& name, cons
   sim::Machines& machines = cluster_.machines();
   if (verb == "power") {
     details.at(0) == "on" ? cluster_.PowerOn(name) : cluster_.PowerOff(name);
+  } else if (verb == "bmc") {
+    const auto is = [&](std::string_view word) { return std::ranges::count(details, word) > 0; };
+    cluster_.bmcs().of[name] = {
+        .silent = is("silent"),
+        .refuses = is("refuses"),
+        .loses_answers = is("loses-answers"),
+        .miswired = is("miswired"),
+        .delay = ParseDuration(WordAfter(details, "takes").value_or("200ms")).value()};
   } else if (verb == "suspend") {
     cluster_.FreezeMachine(name, sim::Freeze::kPaused);
     if (const auto length = WordAfter(details, "for")) {

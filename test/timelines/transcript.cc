@@ -115,6 +115,7 @@ std::vector<std::string> Explain(const sim::Process& replica, std::string_view n
     }
   }
   if (snapshot->shield != model::ShieldReason::kNone) result.emplace_back("shielded");
+  if (snapshot->switched_off) result.emplace_back("switched off");
   if (snapshot->evacuating) result.emplace_back("being evacuated");
   if (snapshot->beyond_shield) result.emplace_back("beyond a shield");
   if (snapshot->void_pause) result.emplace_back("its pause is void");

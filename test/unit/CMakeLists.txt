@@ -15,7 +15,9 @@ nlc_unit_test(kubeconfig_test
   SOURCES ../harness/certificates.cc ../harness/files.cc
   LIBRARIES nlc_kube_transport OpenSSL::Crypto)
 
-nlc_unit_test(probes_test FOLDERS probes LIBRARIES nlc_harness nlc_probe_sockets gRPC::grpc++)
+nlc_unit_test(probes_test
+  FOLDERS probes fencing
+  LIBRARIES nlc_fencing nlc_harness nlc_probe_sockets gRPC::grpc++)
 nlc_unit_test(policy_test FOLDERS policy LIBRARIES nlc_policy)
 nlc_unit_test(metrics_test FOLDERS metrics LIBRARIES nlc_metrics)
 nlc_unit_test(coverage_test SOURCES sim/coverage_test.cc ../sim/coverage.cc LIBRARIES nlc_base)

@@ -24,7 +24,7 @@ bool Checks::EndsReadiness(const Change& change, Kind kind) {
 
 // A heartbeat can reach the replicas a second after a proof that it preceded.
 bool Checks::HasUrgentProof(const Object& node, Instant heard) const {
-  return facts_.PoolOf(node).fencing.urgent && facts_.Of(node.name).proven.AtAnyTimeSince(heard) &&
+  return facts_.ProofIsUrgent(node) && facts_.Of(node.name).proven.AtAnyTimeSince(heard) &&
          heard < After(facts_.Of(node.name).proven.began(), 1s);
 }
 

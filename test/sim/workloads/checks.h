@@ -112,6 +112,8 @@ std::unique_ptr<Checks> CheckOrphans(const Scene& scene);
 std::unique_ptr<Checks> CheckServingPods(const Scene& scene);
 // When a node is tainted or fenced.
 std::unique_ptr<Checks> CheckFences(const Scene& scene);
+// What fence agents are asked to do, and what is made of their answers.
+std::unique_ptr<Checks> CheckAgents(const Scene& scene);
 // When a pod is evicted, or removed without its kubelet.
 std::unique_ptr<Checks> CheckEvictions(const Scene& scene);
 // What the report says of each workload.

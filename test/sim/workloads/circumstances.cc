@@ -30,7 +30,11 @@ void Circumstances::OnStored(const Change& change) {
   changed_ |= object.kind != Kind::kLease && object.kind != Kind::kElection;
   if (object.kind == Kind::kNode) {
     if (change.after != nullptr) last_versions_[object.name] = change.after;
-    nodes_[object.name].deleted.Set(change.after == nullptr, now());
+    NodeFacts& facts = nodes_[object.name];
+    facts.deleted.Set(change.after == nullptr, now());
+    facts.proven.Set(object.HasTaint(kShutdownTaint, kube::kNoSchedule) || HasOwnProof(object),
+                     now());
+    facts.proof_is_ours |= HasOwnProof(object);
   } else if (object.kind == Kind::kPod && change.after == nullptr) {
     for (auto& [replica, path] : pods_[object.uid].paths) path.reacts.Set(false, now());
   }
@@ -163,7 +167,6 @@ void Circumstances::SampleOrders(const Object& node) {
   };
   facts.paused.Set(is_set(kube::kPauseAnnotation), now());
   facts.evictions_paused.Set(facts.paused.on() || is_set(kube::kPauseEvictionsAnnotation), now());
-  facts.proven.Set(node.HasTaint(kShutdownTaint, kube::kNoSchedule), now());
 }
 
 bool Circumstances::APodAnswers(const Place& from, const std::string& node) const {
@@ -176,6 +179,7 @@ bool Circumstances::APodAnswers(const Place& from, const std::string& node) cons
 void Circumstances::SampleHold() {
   std::map<std::string, std::pair<int, int>> zones;  // suspects, and all
   for (const auto& [name, node] : cluster_.store().All(Kind::kNode)) {
+    if (node->labels.contains(kube::kControlPlaneLabel)) continue;
     zones[ZoneOf(*node)].first += Of(name).suspect.on() ? 1 : 0;
     ++zones[ZoneOf(*node)].second;
   }

@@ -57,6 +57,7 @@ struct NodeFacts {
   Stretch paused;     // it or the cluster
   Stretch evictions_paused;              // by either kind of pause
   Stretch proven;                        // it carries a proof of power-off, true or not
+  bool proof_is_ours = false;            // the last one
   std::map<std::string, Path> paths;     // from each replica, by name
   std::map<std::string, Instant> liars;  // when each last said that it is lost
   Instant lied_about = kLongAgo;
@@ -111,6 +112,9 @@ class Circumstances {
   const Object& NodeNamed(const std::string& name) const { return truth_.LastVersionOf(name); }
   const ClusterFacts& overall() const { return overall_; }
   model::Pool PoolOf(const Object& node) const { return truth_.PoolOf(node, &policy_); }
+  bool ProofIsUrgent(const Object& node) const {
+    return Of(node.name).proof_is_ours || PoolOf(node).fencing.urgent;
+  }
   Waits WaitsOf(const Object& node) const;
   // Null if there is none.
   const Process* leader() const;

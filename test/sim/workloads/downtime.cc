@@ -66,6 +66,7 @@ class Downtime final : public Checks {
     bool is_obscure =
         false;  // a probe may be shown wrong, which casts doubt on what it found before
     bool is_evident = false;  // none does, and the replicas can see that a node is the reason
+    bool has_stray = false;  // a pod is ready whose Node is deleted, and whose fate goes unrecorded
   };
 
   Sample SampleOf(const std::vector<ObjectRef>& pods) const {
@@ -76,6 +77,7 @@ class Downtime final : public Checks {
       const bool serves = IsReady(*pod) && facts.serving.on() && !node.pod_network_down.on();
       sample.served |= serves;
       sample.is_obscure |= node.obscure.on();
+      sample.has_stray |= IsReady(*pod) && node.deleted.on();
       sample.is_misleading |= serves && Misleads(*pod);
       const bool is_marked =
           HasOurMark(*pod) && node.mute.on() && !node.deleted.AtAnyTimeSince(truth_.StoredAt(*pod));
@@ -150,12 +152,14 @@ class Downtime final : public Checks {
     constexpr auto kMargin = static_cast<size_t>(kAccuracy / kSampleInterval);
     Instant last_served = kStart;
     Instant last_obscure = kLongAgo;
+    Instant last_stray = kLongAgo;
     size_t next = 0;  // the first sample from now on at which it serves
     for (size_t i = kMargin; i + kMargin < samples.size(); ++i) {
       const std::span<const Sample> around =
           std::span(samples).subspan(i - kMargin, 2 * kMargin + 1);
       const Instant time = samples[i].time;
       if (samples[i].served) last_served = time;
+      if (samples[i].has_stray) last_stray = time;
       for (; next < i || (next + 1 < samples.size() && !samples[next].served); ++next) {
         if (samples[next].is_obscure) last_obscure = samples[next].time;
       }
@@ -167,7 +171,7 @@ class Downtime final : public Checks {
           Fail("false-downtime", "is reported down", time, workload, history);
       }
       if (std::ranges::all_of(around, &Sample::is_evident) &&
-          !coverage_.Excuses("missed-downtime", last_obscure >= time ||
+          !coverage_.Excuses("missed-downtime", last_obscure >= time || last_stray > last_served ||
                                                     !WasWatched(last_served, samples[next].time))) {
         if (!coverage_.Judge("missed-downtime", is_reported))
           Fail("missed-downtime", "is not reported down", time, workload, history);

@@ -73,7 +73,8 @@ class Evictions final : public Checks {
     const Object& node = NodeOf(pod);
     const model::Pool pool = facts_.PoolOf(node);
     const Instant heard = truth_.LastHeard(node, ReadBy(request));
-    const bool is_off = pool.fencing.urgent && !ToleratesForEver(pod, kube::kOutOfServiceTaint) &&
+    const bool is_off = facts_.ProofIsUrgent(NodeOf(pod)) &&
+                        !ToleratesForEver(pod, kube::kOutOfServiceTaint) &&
                         std::ranges::any_of(ViewsOf(pod, request), [&](const auto& view) {
                           return view.object != nullptr && IsFenced(*view.object);
                         });
@@ -140,7 +141,7 @@ class Evictions final : public Checks {
     // A machine that answers vetoes the proof, and so does a proxy in its place.
     const bool vetoed = (settings_.probe_nodes && !facts_.Of(node.name).gone.on()) ||
                         facts_.overall().proxied.AtAnyTimeSince(proven.began());
-    if (pool.fencing.urgent && IsFenced(node) && !vetoed && proven.on() &&
+    if (facts_.ProofIsUrgent(node) && IsFenced(node) && !vetoed && proven.on() &&
         proven.began() > truth_.LastHeard(node, now()) &&
         !ToleratesForEver(pod, kube::kOutOfServiceTaint)) {
       due = std::min(due, std::max({truth_.StoredAt(node), truth_.StoredAt(pod),

@@ -206,7 +206,9 @@ class Evidence final : public Checks {
     bool has_company = false;
     bool has_witness = false;
     for (const auto& [name, other] : store_.All(Kind::kNode)) {
-      if (ZoneOf(*other) == ZoneOf(node)) {
+      if (other->labels.contains(kube::kControlPlaneLabel)) {
+        if (name == node.name) return false;
+      } else if (ZoneOf(*other) == ZoneOf(node)) {
         has_company |=
             name != node.name && !IsUnknown(*other) && WentOffInView(name, went, request);
       } else if (facts_.Of(name).suspect.AtAnyTimeSince(went - 1min)) {
@@ -225,6 +227,7 @@ class Evidence final : public Checks {
     std::map<std::string, std::pair<int, int>> zones;  // those that are off, and all
     bool has_witness = false;
     for (const auto& [name, node] : store_.All(Kind::kNode)) {
+      if (node->labels.contains(kube::kControlPlaneLabel)) continue;
       const bool is_recent = facts_.Of(name).mute.began() > went_by - 20s;
       zones[ZoneOf(*node)].first += is_recent && WentOffInView(name, went_by, request) ? 1 : 0;
       ++zones[ZoneOf(*node)].second;

@@ -39,9 +39,10 @@ class Fences final : public Checks {
                   "fence-stays", *node, "rid of its fence");
       }
       if (!facts.mute.on() || !IsLoneFailure(*node)) continue;
-      if (!fenced && facts.proven.on() && facts.off.on() && facts_.PoolOf(*node).fencing.urgent)
+      if (!fenced && facts.proven.on() && facts.off.on() && facts_.ProofIsUrgent(*node))
         RequireBy(UrgentFenceDue(*node), "late-fence", *node, "fenced");
-      if (IsUnknown(*node) && !settings_.companion() &&
+      // A claim takes a turn of the zone, and its fence brings the taint.
+      if (IsUnknown(*node) && !settings_.companion() && ClaimOn(*node).empty() &&
           std::ranges::none_of(node->taints, IsFailureTaint))
         RequireBy(TaintDue(*node), "late-lone-taint", *node, "tainted");
     }

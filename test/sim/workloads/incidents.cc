@@ -48,6 +48,7 @@ Incidents::Incidents(Cluster& cluster, Site& site, Circumstances& facts, Family 
     complications_.insert(complications_.end(), {&Self::PauseEvictions, &Self::RefuseEvictions,
                                                  &Self::Evacuate, &Self::Prove});
   }
+  if (family == Family::kFencing) AddFencingIncidents();
   if (random_.Percent(25)) ProvokeRaces();
 }
 

@@ -72,6 +72,13 @@ class Incidents {
   void TroubleWorkload(const std::string& node, Duration length);
   void HideWorkloadUnseen(const std::string& node, Duration length);
 
+  // In bmc_incidents.cc: fence agents, and the failures that call for them.
+  void Unplug(const std::string& node, Duration length);
+  void UnplugSeveral(const std::string& node, Duration length);
+  void UnplugDuringHandover(const std::string& node, Duration length);
+  void PauseAfterCrash(const std::string& node, Duration length);
+  void TroubleBmc(const std::string& node, Duration length);
+  void FenceByHand(const std::string& node, Duration length);
   // In control_incidents.cc: replicas, and those who write to the API server.
   void ChangeLeader(const std::string& node, Duration length);
   void StopEveryReplica(const std::string& node, Duration length);
@@ -95,6 +102,7 @@ class Incidents {
   void Mend(const std::string& node);
   void AnnotateNodeOrCluster(const std::string& node, std::string_view key, Duration length);
   void ProvokeRaces();
+  void AddFencingIncidents();
   void Later(Duration delay, std::function<void()> happen);
   void Say(std::string text) { cluster_.Say(std::move(text)); }
 

@@ -32,6 +32,7 @@ class Life {
          {CheckEvidence, CheckDeadPods, CheckFailingPods, CheckPodNetworks, CheckOrphans,
           CheckServingPods, CheckFences, CheckEvictions, CheckDowntime})
       checks_.push_back(make(scene));
+    if (family == Family::kFencing) checks_.push_back(CheckAgents(scene));
     if (cluster.flags().controller.companion()) checks_.push_back(CheckCompanion(scene));
     cluster.store().AddListener(
         [this](const Change& change, const Author& author) { OnStored(change, author); });
@@ -95,6 +96,9 @@ class Life {
 
   // Nothing of ours is left on a node, and nothing more is written.
   void Rest() {
+    cluster_.bmcs().of.clear();
+    // A claim and an agent's fault end only with a later answer.
+    for (int left = 300; left > 0 && HasNotesOfAgents(); --left) Pass(1s);
     while (facts_.overall().api_trouble.on() || facts_.overall().held.on() || IsStillMarked())
       Pass(1s);
     Pass(10s);
@@ -106,6 +110,15 @@ class Life {
                             node->annotations.empty(),
                         "{}", DescribeChange(nullptr, node.get()));
     }
+  }
+
+  bool HasNotesOfAgents() const {
+    return !incidents_.round_is_over() ||
+           std::ranges::any_of(cluster_.store().All(Kind::kNode), [](const auto& node) {
+             return !ClaimOn(*node.second).empty() || HasOwnProof(*node.second) ||
+                    std::ranges::any_of(node.second->taints, IsOurFence) ||
+                    node.second->annotations.contains(kube::kAgentFaultAnnotation);
+           });
   }
 
   // The checks `mark-stays` and `pod-network-stays` bound the wait for this.

@@ -67,6 +67,10 @@ class Orphans final : public Checks {
         !facts_.WasInPlainView(node.name, went) || !facts_.IsOnlySuspect(node.name, went - 15s) ||
         store_.All(Kind::kNode).size() < 2 || truth_.Intervals(node, now()).second > 10s)
       return kNever;
+    const auto is_witness = [&](const auto& other) {
+      return other.first != leader->place().node && facts_.WasInPlainView(other.first, went);
+    };
+    if (std::ranges::none_of(store_.All(Kind::kNode), is_witness)) return kNever;
     const Instant outlasts_pause = After(went + 3s, facts_.WaitsOf(node).second_half);
     return After(std::max({deleted, outlasts_pause, facts_.FreeToEvictSince(node)}), kSlack);
   }

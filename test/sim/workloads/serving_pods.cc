@@ -62,9 +62,12 @@ class ServingPods final : public Checks {
         node.shares_address.AtAnyTimeSince(withdrawn) ||
         facts_.OfPod(pod).shares_address.AtAnyTimeSince(withdrawn))
       return kNever;
-    // Where upstream may have it out too, a pod is only kept: not beside it, and not with a proof.
+    // Where upstream may have it out too, a pod is only kept: not beside it, not with a proof, and
+    // not on a machine that the leader has never reached.
     const bool past_grace = node.past_grace.AtAnyTimeSince(withdrawn);
-    if (node.proven.AtAnyTimeSince(withdrawn) ||
+    const bool never_reached =
+        node.paths.at(leader->name()).port_is_silent.EverSince(leader->started());
+    if (node.proven.AtAnyTimeSince(withdrawn) || (past_grace && never_reached) ||
         (settings_.companion() && (past_grace || IsUnknown(NodeOf(pod)))))
       return kNever;
     const Stretch& passes = facts_.OfPod(pod).paths.at(leader->name()).passes;

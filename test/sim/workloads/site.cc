@@ -34,10 +34,11 @@ Cluster::Options Site::RandomOptions(Family family, uint64_t seed) {
   Cluster::Options options{.seed = seed};
   options.longest_latency = random.OneOf<Duration>({1ms, 5ms, 20ms});
   controller::Settings& settings = options.flags.controller;
-  if (family == Family::kCompanion || (family == Family::kFailover && random.Percent(35)))
+  if (family == Family::kCompanion || (family >= Family::kFailover && random.Percent(35)))
     settings.mode = controller::Mode::kCompanion;
   settings.probe_nodes = family == Family::kProbes || random.Percent(50);
-  options.flags.has_policy_file = family == Family::kFailover || random.Percent(60);
+  if (family == Family::kFencing) settings.probe_nodes = random.Percent(80);
+  options.flags.has_policy_file = family >= Family::kFailover || random.Percent(60);
   if (settings.companion()) settings.grace_period = settings.built_in_grace_period;
   return options;
 }
@@ -64,7 +65,10 @@ void Site::Build() {
     cluster_.SetPolicy(policy_);
   }
   const int zones = random_.OneOf({1, 2, 3});
-  for (int i = random_.OneOf({3, 4, 5, 6, 6, 9}); i > 0; --i) AddNode(zones);
+  // Two machines of a pool may be off at once only if it has twenty.
+  is_one_large_pool_ = family_ == Family::kFencing && random_.Percent(8);
+  for (int i = is_one_large_pool_ ? 21 : random_.OneOf({3, 4, 5, 6, 6, 9}); i > 0; --i)
+    AddNode(zones);
 
   replicas_ = {"a", "b", "c"};
   replicas_.resize(random_.OneOf({1, 2, 2, 2, 3}));
@@ -108,7 +112,8 @@ void Site::AddPool(const std::string& name) {
   if (random_.Percent(family_ == Family::kCompanion ? 70 : 20))
     pool.grace_period = random_.OneOf<Duration>({30s, 90s});
   if (random_.Percent(80)) pool.fencing.taints = {kShutdownTaint};
-  if (family_ == Family::kFailover) AddControls(pool);
+  if (family_ >= Family::kFailover) AddControls(pool);
+  if (family_ == Family::kFencing) AddAgent(pool);
   if (cluster_.flags().controller.probe_nodes) AddProbeTimes(pool);
   cluster_.Say(fmt::format(
       "pool {}: grace period {}, fencing {}, urgent {}, eviction mode {}, after {}, removes stuck "
@@ -145,10 +150,23 @@ void Site::AddControls(model::Pool& pool) {
     pool.evict_after = random_.OneOf<Duration>({0s, 0s, 20s, alone ? 10min : 1min});
 }
 
+void Site::AddAgent(model::Pool& pool) {
+  using enum model::AgentAction;
+  pool.fencing = {.urgent = random_.Percent(70), .agent = "fence_simulated"};
+  pool.fencing.agent_action = random_.OneOf({kCheck, kPowerOff, kPowerOff, kPowerOff});
+  cluster_.Say(fmt::format("pool {}: powers off {}", pool.name, pool.fencing.powers_off()));
+}
+
 void Site::AddNode(int zones) {
   const std::string name = nodes_.emplace_back(fmt::format("n{}", nodes_.size() + 1));
   NodeSpec spec{.started = false};
   spec.labels["pool"] = random_.OneOf({"x", "y", "none"});
+  if (family_ == Family::kFencing) {
+    if (is_one_large_pool_ || random_.Percent(50)) spec.labels["pool"] = "x";
+    if (nodes_.size() == 4 && random_.Percent(40))
+      spec.labels.emplace(kube::kControlPlaneLabel, "");
+    cluster_.bmcs().of[name].miswired = random_.Percent(10);
+  }
   spec.labels.emplace(kube::kZoneLabel, std::to_string(random_.Between(1, zones)));
   spec.kubelet.restores_pods = random_.Percent(70);
   if (random_.Percent(40)) spec.kubelet.reports_after_boot = 15s;
@@ -176,6 +194,8 @@ void Site::AddPod(const std::string& node) {
                                                           {"db", "StatefulSet"},
                                                           {"pg", "Cluster"},
                                                           {"", ""}});
+  if (family_ == Family::kFencing && random_.Percent(35))
+    std::tie(spec.workload, spec.owner_kind) = std::pair("db", "StatefulSet");
   spec.container.busy = random_.Percent(60);
   spec.container.isolation = isolation_at_first_[spec.workload];
   if (random_.Percent(15))

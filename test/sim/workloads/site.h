@@ -39,6 +39,7 @@ class Site {
   void AddPool(const std::string& name);
   void AddProbeTimes(model::Pool& pool);
   void AddControls(model::Pool& pool);
+  void AddAgent(model::Pool& pool);
   void AddNode(int zones);
   void AddPod(const std::string& node);
 
@@ -46,6 +47,7 @@ class Site {
   const NeverWorse& upstream_;
   Random& random_;
   const Family family_;
+  bool is_one_large_pool_ = false;
   model::Policy policy_;
   std::optional<OrphanCollector> orphans_;  // unless it is part of the built-in controller's model
   std::map<std::string, Isolation> isolation_at_first_;  // by workload

@@ -83,6 +83,7 @@ TEST_F(QueriesTest, NamesAndWordsEveryStepAndObstacle) {
   cluster.built_in.refusals[model::Permission::kTaints] = "forbidden";
   Draft node("stuck");
   node.pause = model::Pause{};
+  node.agent_fault = "it exited with code 1";
   for (size_t i = 0; i < model::kObstacleNames.size(); ++i) {
     node.steps.push_back({static_cast<Step>(i % model::kStepNames.size()), MonotonicNow(),
                           static_cast<Obstacle>(i)});

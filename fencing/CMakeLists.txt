@@ -1,0 +1,1 @@
+nlc_library(nlc_fencing SOURCES agents.cc PUBLIC nlc_model PRIVATE absl::strings)
