@@ -6,7 +6,7 @@ FROM debian:12-slim AS toolchain
 WORKDIR /src
 # Git tells --version the commit.
 RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates git
-COPY scripts/common.sh scripts/setup scripts/
+COPY scripts/common.sh scripts/packages.sh scripts/setup scripts/
 RUN scripts/setup build
 
 FROM toolchain AS development

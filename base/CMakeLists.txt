@@ -11,7 +11,8 @@ nlc_library(nlc_base
     strings.cc
     time.cc
   PUBLIC absl::flat_hash_map absl::flat_hash_set absl::statusor fmt::fmt Threads::Threads
-  PRIVATE absl::time utf8cpp)
+  PRIVATE absl::time)
+target_include_directories(nlc_base SYSTEM PUBLIC "${UTFCPP_INCLUDE_DIR}")
 
 nlc_library(nlc_curl SOURCES curl_pool.cc PUBLIC nlc_base CURL::libcurl)
 

@@ -6,7 +6,7 @@
 #ifndef NLC_BASE_LOG_H_
 #define NLC_BASE_LOG_H_
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <cstdint>

@@ -10,7 +10,7 @@
 
 namespace nlc {
 
-// Why a client was refused, cut off or kept waiting. docs/metrics.md explains each.
+// Why a client was refused, cut off or kept waiting. docs/reference/metrics.md explains each.
 enum class ShedReason : uint8_t {
   kGrpcConnections,
   kGrpcDescriptors,

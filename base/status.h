@@ -3,7 +3,7 @@
 #ifndef NLC_BASE_STATUS_H_
 #define NLC_BASE_STATUS_H_
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 #include <utility>

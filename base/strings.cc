@@ -1,6 +1,6 @@
 #include "base/strings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utf8.h>
 
 #include "absl/strings/ascii.h"

@@ -1,6 +1,6 @@
 #include "base/yaml_field.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

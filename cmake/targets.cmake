@@ -21,6 +21,8 @@ function(nlc_program name)
   nlc_configure(${name})
 endfunction()
 
+add_custom_target(unit_tests)
+
 # nlc_unit_test(name FOLDERS ... EXCEPT ... SOURCES ... LIBRARIES ...) makes one test program of
 # SOURCES and of the *_test.cc files under FOLDERS, without the files in EXCEPT.
 function(nlc_unit_test name)
@@ -38,5 +40,6 @@ function(nlc_unit_test name)
   target_compile_options(${name} PRIVATE -O0)
 
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  add_dependencies(unit_tests ${name})
   set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
 endfunction()

@@ -3,6 +3,7 @@
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
@@ -20,7 +21,10 @@ endif()
 add_compile_options(-fstack-protector-strong)
 # No function of ours is replaced at load time, so any may be inlined, and dropped if unused.
 add_compile_options(-fno-semantic-interposition -ffunction-sections -fdata-sections -fno-plt)
-add_link_options(-Wl,--as-needed -Wl,--gc-sections -Wl,-z,relro -Wl,-z,pack-relative-relocs)
+add_link_options(-Wl,--as-needed -Wl,--gc-sections -Wl,-z,relro)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_link_options(-Wl,-z,pack-relative-relocs)
+endif()
 
 # Designated initialisers leave fields at their defaults on purpose.
 set(NLC_WARNINGS -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers)

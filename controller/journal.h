@@ -4,7 +4,7 @@
 #ifndef NLC_CONTROLLER_JOURNAL_H_
 #define NLC_CONTROLLER_JOURNAL_H_
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <cstdlib>

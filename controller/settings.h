@@ -11,7 +11,7 @@ namespace nlc::controller {
 
 enum class Mode : uint8_t { kAlone, kCompanion };
 
-// What the flags tell the decisions. docs/configuration.md describes each.
+// What the flags tell the decisions. docs/reference/flags.md describes each.
 struct Settings {
   model::FlagGrace grace() const { return {grace_period}; }
   model::BuiltInGrace built_in_grace() const { return {built_in_grace_period}; }

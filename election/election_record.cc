@@ -1,6 +1,6 @@
 #include "election/election_record.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,6 @@
 #include "metrics/scrape.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

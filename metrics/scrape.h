@@ -11,8 +11,8 @@
 
 namespace nlc::metrics {
 
-// The text of one scrape, which is made a piece at a time as it is read. docs/metrics.md lists what
-// it holds.
+// The text of one scrape, which is made a piece at a time as it is read. docs/reference/metrics.md
+// lists what it holds.
 class Scrape {
  public:
   Scrape(model::SnapshotBoard::View view, Instant now, bool per_node);

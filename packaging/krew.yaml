@@ -1,4 +1,4 @@
-# scripts/release fills this in.
+# scripts/release fills this in, and repeats the platform for each architecture.
 apiVersion: krew.googlecontainertools.github.com/v1alpha2
 kind: Plugin
 metadata:

@@ -1,4 +1,4 @@
-// Reads the policy file, whose format docs/policy.md describes.
+// Reads the policy file, whose format docs/reference/policy.md describes.
 
 #ifndef NLC_POLICY_POLICY_FILE_H_
 #define NLC_POLICY_POLICY_FILE_H_

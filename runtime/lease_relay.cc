@@ -1,6 +1,6 @@
 #include "runtime/lease_relay.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "api/answers/access.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <string_view>

@@ -1,5 +1,7 @@
 #include "api/answers/status_message.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
 #include <string>

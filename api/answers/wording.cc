@@ -1,6 +1,6 @@
 #include "api/answers/wording.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 #include <string_view>
@@ -167,6 +167,7 @@ std::string DescribeStep(const PendingStep& step, const NodeSnapshot& node) {
   return "";
 }
 
+// NOLINTNEXTLINE(readability-function-size): in one switch, the compiler finds a missing obstacle.
 std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
                              const Survey& survey, Instant now) {
   const ClusterSnapshot& cluster = survey.cluster();
@@ -235,7 +236,8 @@ std::string DescribeObstacle(const PendingStep& step, const NodeSnapshot& node,
     case Obstacle::kPersistentVolume:
       return "Removing a pod could pull its volume from a running process. Only a fence moves it.";
     case Obstacle::kNoProof:
-      return fmt::format("{} {}", DescribeStuckPod(node), CommandToFence(node));
+      return fmt::format("{} {}", DescribeStuckPod(node),
+                         CommandToFence(node, cluster.replica.dry_run));
     case Obstacle::kAgentFault:
       return DescribeAgentFault(node);
     case Obstacle::kProtected:
@@ -255,8 +257,12 @@ std::string DescribeStuckPod(const NodeSnapshot& node) {
       Printable(node.node->name));
 }
 
-std::string CommandToFence(const NodeSnapshot& node) {
-  return fmt::format("kubectl node-lifecycle fence {} --reason REASON", Printable(node.node->name));
+std::string CommandToFence(const NodeSnapshot& node, bool dry_run) {
+  const std::string name = Printable(node.node->name);
+  // A dry run takes no orders.
+  return dry_run ? fmt::format("kubectl taint node {} {}=nodeshutdown:NoExecute", name,
+                               kube::kOutOfServiceTaint)
+                 : fmt::format("kubectl node-lifecycle fence {} --reason REASON", name);
 }
 
 std::string_view DescribeFinding(model::Finding finding) {

@@ -17,7 +17,7 @@ std::string DescribeState(const model::NodeSnapshot& node, Instant now);
 std::string DescribeStep(const model::PendingStep& step, const model::NodeSnapshot& node);
 // The command follows the sentences.
 std::string DescribeStuckPod(const model::NodeSnapshot& node);
-std::string CommandToFence(const model::NodeSnapshot& node);
+std::string CommandToFence(const model::NodeSnapshot& node, bool dry_run);
 std::string_view DescribeFinding(model::Finding finding);
 std::string DescribeZone(const model::ZoneSnapshot& zone, const model::ClusterSnapshot& cluster);
 

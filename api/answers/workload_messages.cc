@@ -40,7 +40,7 @@ v1::Workload CountsOf(const model::Workload& workload) {
 }
 
 // What ends a workload's downtime.
-void SetRemedy(const model::Workload& workload, v1::Workload& message) {
+void SetRemedy(const model::Workload& workload, bool dry_run, v1::Workload& message) {
   if (workload.affected.empty()) {
     if (workload.hurt.unbound_pods > 0) return message.set_remedy("Its new pod waits for a node.");
     return message.set_remedy(workload.pods > 0 || message.kind() == "Pod"
@@ -51,14 +51,14 @@ void SetRemedy(const model::Workload& workload, v1::Workload& message) {
   const std::string node = Printable(first.node->node->name);
   if (model::BlocksItsReplacement(first.pod())) {
     message.set_remedy(DescribeStuckPod(*first.node));
-    message.set_command(CommandToFence(*first.node));
+    message.set_command(CommandToFence(*first.node, dry_run));
   } else if (first.pod().workload.empty() || first.pod().of_daemon_set) {
     message.set_remedy(
         fmt::format("Nothing replaces its pod, so it waits for {} to return.", node));
   } else {
     message.set_remedy(
         fmt::format("It serves again once {} returns, or its pod is evicted and replaced.", node));
-    if (first.node->node->ready() != kube::ConditionStatus::kTrue)
+    if (!dry_run && first.node->node->ready() != kube::ConditionStatus::kTrue)
       message.set_command(fmt::format("kubectl node-lifecycle evacuate {} --reason REASON", node));
   }
 }
@@ -155,7 +155,8 @@ v1::Workload PresentWorkload(const model::Workload& workload, const Survey& surv
   message.set_state(static_cast<v1::Period::State>(workload.hurt.fare));
   if (workload.hurt.fare != model::Fare::kServing)
     *message.mutable_state_time() = Presenter(Caller()).Time(workload.hurt.since);
-  if (workload.hurt.fare >= model::Fare::kUnknown) SetRemedy(workload, message);
+  if (workload.hurt.fare >= model::Fare::kUnknown)
+    SetRemedy(workload, survey.cluster().replica.dry_run, message);
   const Instant now = MonotonicNow();
   std::optional<model::PendingStep> next;
   const model::NodeSnapshot* node = nullptr;

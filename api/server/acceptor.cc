@@ -63,7 +63,7 @@ void Acceptor::Accept(const Listener& listener, const Handler& handler) {
   // leaves its socket full, whose answers gRPC keeps even after their calls are cancelled.
   SetSocketOption(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
   SetSocketOption(socket.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, 20'000);
-  handler(std::move(socket));
+  handler(listener, std::move(socket));
 }
 
 bool Acceptor::Admit(int descriptor) {

@@ -20,7 +20,7 @@ namespace nlc::api {
 
 class Acceptor {
  public:
-  using Handler = std::function<void(UniqueFd connection)>;
+  using Handler = std::function<void(const Listener&, UniqueFd connection)>;
 
   Acceptor(std::vector<Listener> listeners, int most_connections);
 

@@ -6,6 +6,7 @@
 #include <openssl/x509.h>
 
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -70,9 +71,21 @@ absl::Status CheckTlsFiles(const TlsFiles& files) {
   return absl::OkStatus();
 }
 
+// gRPC's base class was abstract at first. Later it took C credentials, which may be null in a
+// class that adds its own ports.
+template <typename Base = grpc::ServerCredentials>
+struct CustomCredentials : Base {
+  CustomCredentials()
+    requires std::is_abstract_v<Base>
+  = default;
+  CustomCredentials()
+    requires(!std::is_abstract_v<Base>)
+      : Base(nullptr) {}
+};
+
 // gRPC's own file watcher polls, and stops serving while the files are half rotated. Its C
 // interface can ask for certificates at each handshake instead.
-class RotatingCredentials final : public grpc::ServerCredentials {
+class RotatingCredentials final : public CustomCredentials<> {
  public:
   RotatingCredentials(ServerOptions options, TlsFiles files)
       : options_(std::move(options)), files_(std::move(files)) {}

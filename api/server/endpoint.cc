@@ -1,6 +1,6 @@
 #include "api/server/endpoint.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 

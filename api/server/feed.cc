@@ -1,6 +1,6 @@
 #include "api/server/feed.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>

@@ -19,7 +19,7 @@ struct ServerOptions {
   bool enable_heartbeat = false;  // --enable-heartbeat
 };
 
-// What clients may ask of the server. docs/api.md lists every limit.
+// What clients may ask of the server. docs/reference/grpc.md lists every limit.
 struct Limits {
   size_t streams = 2048;
   size_t streams_per_node = 8;  // for one node's certificate

@@ -1,6 +1,5 @@
 #include "api/server/server.h"
 
-#include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/impl/service_type.h>
@@ -26,11 +25,6 @@
 
 namespace nlc::api {
 namespace {
-
-// Any client can make gRPC log an error by failing a handshake, so its lines are debug lines.
-void RouteGrpcLog(gpr_log_func_args* entry) {
-  log::Debug("Message from gRPC", {{"text", entry->message}});
-}
 
 void SetLimits(grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(96 << 10);  // a policy file, and the names of some nodes
@@ -80,7 +74,6 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   }
   endpoint->port = listeners->front().port;
 
-  gpr_set_log_function(RouteGrpcLog);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
@@ -102,8 +95,9 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
       running->credentials);
   running->server = builder.BuildAndStart();
   if (!running->server) return absl::InternalError("cannot start the gRPC server");
-  running->acceptor.Start([door](UniqueFd connection) {
+  running->acceptor.Start([door](const Listener& listener, UniqueFd connection) {
     grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
+    parameters.listener_fd = listener.socket.get();
     parameters.fd = connection.Release();
     door->HandleNewConnection(&parameters);
   });

@@ -174,7 +174,7 @@ class DeferredCall final : public grpc::ServerUnaryReactor {
   // The callback for the event loop, which calls it at most once, on any thread. `complete` then
   // fills in the response from the callback's argument, and returns the response's size.
   template <typename Complete>
-  auto Then(Complete complete) {
+  auto Then(const Complete& complete) {
     return [weak = std::weak_ptr(self_), complete]<typename Result>(Result&& result) {
       const auto kept = std::make_shared<std::decay_t<Result>>(std::forward<Result>(result));
       if (const auto call = weak.lock()) call->End([complete, kept] { return complete(*kept); });

@@ -1,6 +1,6 @@
 #include "cmd/kubectl-node_lifecycle/release.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 #include <utility>

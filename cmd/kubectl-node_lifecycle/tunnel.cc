@@ -1,6 +1,6 @@
 #include "cmd/kubectl-node_lifecycle/tunnel.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <sys/socket.h>
 

@@ -15,6 +15,6 @@ nlc_library(nlc_nlctl
     words.cc
     workload_views.cc
   PUBLIC nlc_api_proto nlc_base
-  PRIVATE nlc_pem nlc_policy nlc_version absl::strings CLI11::CLI11 PkgConfig::utf8proc utf8cpp)
+  PRIVATE nlc_pem nlc_policy nlc_version absl::strings CLI11::CLI11 PkgConfig::utf8proc)
 
 nlc_program(nlctl SOURCES main.cc LIBRARIES nlc_nlctl)

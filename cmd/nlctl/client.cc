@@ -15,13 +15,10 @@
 namespace nlc::nlctl {
 namespace {
 
-absl::StatusOr<std::string> ReadPem(std::string_view flag, const std::string& path,
-                                    std::string_view kind) {
+absl::StatusOr<std::string> ReadCertificates(std::string_view flag, const std::string& path) {
   NLC_ASSIGN_OR_RETURN(std::string text, ReadPemFile(flag, path));
-  if (!path.empty() && text.find(fmt::format(" {}-----", kind)) == std::string::npos) {
-    return InvalidArgument("{}: {} holds no PEM {} in UTF-8", flag, Quoted(path), kind);
-  }
-  return text;
+  if (path.empty() || ParsePemChain(text).first != nullptr) return text;
+  return InvalidArgument("{}: {} holds no PEM CERTIFICATE in UTF-8", flag, Quoted(path));
 }
 
 absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(const Connection& to) {
@@ -30,9 +27,14 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(const Conn
   }
   const std::string& key_file = to.key_file.empty() ? to.cert_file : to.key_file;
   grpc::SslCredentialsOptions tls;
-  NLC_ASSIGN_OR_RETURN(tls.pem_root_certs, ReadPem("--ca-file", to.ca_file, "CERTIFICATE"));
-  NLC_ASSIGN_OR_RETURN(tls.pem_cert_chain, ReadPem("--cert-file", to.cert_file, "CERTIFICATE"));
-  NLC_ASSIGN_OR_RETURN(tls.pem_private_key, ReadPem("--key-file", key_file, "PRIVATE KEY"));
+  NLC_ASSIGN_OR_RETURN(tls.pem_root_certs, ReadCertificates("--ca-file", to.ca_file));
+  NLC_ASSIGN_OR_RETURN(tls.pem_cert_chain, ReadCertificates("--cert-file", to.cert_file));
+  NLC_ASSIGN_OR_RETURN(tls.pem_private_key, ReadPemFile("--key-file", key_file));
+  if (const auto own = ParsePemChain(tls.pem_cert_chain).first;
+      own != nullptr && MatchPemKey(*own, tls.pem_private_key) != KeyMatch::kMatches) {
+    return InvalidArgument("--key-file: {} holds no PEM PRIVATE KEY in UTF-8 for that certificate",
+                           Quoted(key_file));
+  }
   return grpc::SslCredentials(tls);
 }
 

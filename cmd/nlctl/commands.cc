@@ -1,6 +1,5 @@
 #include "cmd/nlctl/commands.h"
 
-#include <grpc/support/log.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -142,12 +141,6 @@ Exit SendHeartbeats(const Invocation& invocation, Client& client, Output& output
   }
 }
 
-// gRPC's log repeats what a call's status says, except that a certificate or a key is invalid.
-void PrintGrpcLog(gpr_log_func_args* entry) {
-  const std::string_view message = entry->message;
-  if (message.starts_with("Invalid ")) std::cerr << "error: " + Printable(message) + "\n";
-}
-
 }  // namespace
 
 Exit AskServer(const Invocation& invocation, Output& output) {
@@ -193,7 +186,7 @@ Exit Run(std::vector<std::string> arguments, const Terminal& terminal, Program p
 }
 
 int Main(std::vector<std::string> arguments, Program program, Remote remote) {
-  gpr_set_log_function(PrintGrpcLog);
+  setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);  // its log repeats what a call's status says
   const bool colour = isatty(STDOUT_FILENO) == 1 &&
                       absl::NullSafeStringView(std::getenv("NO_COLOR")).empty() &&
                       absl::NullSafeStringView(std::getenv("TERM")) != "dumb";

@@ -1,5 +1,6 @@
 #include "cmd/nlctl/output.h"
 
+#include <google/protobuf/stubs/common.h>
 #include <google/protobuf/util/json_util.h>
 
 #include <string>
@@ -108,7 +109,11 @@ bool Output::PrintJson(const google::protobuf::Message& message) {
   if (invocation_.output != "json") return false;
   google::protobuf::util::JsonPrintOptions options;
   options.add_whitespace = !invocation_.follow;
+#if GOOGLE_PROTOBUF_VERSION >= 5026000
+  options.always_print_fields_with_no_presence = true;
+#else
   options.always_print_primitive_fields = true;
+#endif
   std::string json;
   if (!google::protobuf::util::MessageToJsonString(message, &json, options).ok()) {
     terminal_.out.setstate(std::ios::failbit);

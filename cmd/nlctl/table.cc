@@ -1,6 +1,6 @@
 #include "cmd/nlctl/table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utf8.h>
 #include <utf8proc.h>
 

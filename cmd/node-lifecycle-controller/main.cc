@@ -1,6 +1,6 @@
 // Builds the real outside world around a Replica, and runs it until a signal.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 #include <uuid.h>
 
@@ -147,6 +147,8 @@ absl::Status Main(int argc, const char* const* argv) {
 }  // namespace nlc::cmd
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a bug throws
+  // Any client could make gRPC write an error to our log, by failing a handshake.
+  setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
   std::signal(SIGPIPE, SIG_IGN);
   const absl::Status status = nlc::cmd::Main(argc, argv);
   if (status.ok()) return EXIT_SUCCESS;

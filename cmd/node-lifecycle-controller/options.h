@@ -1,4 +1,4 @@
-// The command line. docs/configuration.md describes each flag.
+// The command line. docs/reference/flags.md describes each flag.
 
 #ifndef NLC_CMD_NODE_LIFECYCLE_CONTROLLER_OPTIONS_H_
 #define NLC_CMD_NODE_LIFECYCLE_CONTROLLER_OPTIONS_H_

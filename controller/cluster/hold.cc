@@ -1,6 +1,6 @@
 #include "controller/cluster/hold.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

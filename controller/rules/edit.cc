@@ -1,6 +1,6 @@
 #include "controller/rules/edit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "kube/client/request.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/enum_array.h"
 #include "base/strings.h"

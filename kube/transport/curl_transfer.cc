@@ -1,6 +1,6 @@
 #include "kube/transport/curl_transfer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/x509_vfy.h>
 
 #include <chrono>

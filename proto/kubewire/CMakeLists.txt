@@ -1,7 +1,7 @@
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/wire.pb.cc" "${CMAKE_CURRENT_BINARY_DIR}/wire.pb.h")
 add_custom_command(
   OUTPUT ${generated}
-  COMMAND protobuf::protoc "--proto_path=${PROJECT_SOURCE_DIR}/proto"
+  COMMAND "${PROTOC}" "--proto_path=${PROJECT_SOURCE_DIR}/proto"
           "--cpp_out=${PROJECT_BINARY_DIR}/proto" kubewire/wire.proto
   DEPENDS wire.proto)
 

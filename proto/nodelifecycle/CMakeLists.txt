@@ -12,9 +12,9 @@ list(TRANSFORM sources REPLACE "cc$" "h" OUTPUT_VARIABLE headers)
 file(MAKE_DIRECTORY "${to}")
 add_custom_command(
   OUTPUT ${sources} ${headers}
-  COMMAND protobuf::protoc -I "${from}" --cpp_out "${to}" ${inputs}
-  COMMAND protobuf::protoc -I "${from}" --grpc_out "${to}"
-          "--plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>"
+  COMMAND "${PROTOC}" -I "${from}" --cpp_out "${to}" ${inputs}
+  COMMAND "${PROTOC}" -I "${from}" --grpc_out "${to}"
+          "--plugin=protoc-gen-grpc=${GRPC_PLUGIN}"
           "${from}/nodelifecycle/v1/service.proto"
   DEPENDS ${inputs}
   VERBATIM)

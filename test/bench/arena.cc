@@ -1,6 +1,6 @@
 #include "test/bench/arena.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,6 @@
 #include "test/bench/chart.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-// The charts of docs/performance.md, as SVG documents. None of their text is escaped.
+// The charts of docs/internals/performance.md, as SVG documents. None of their text is escaped.
 
 #ifndef NLC_TEST_BENCH_CHART_H_
 #define NLC_TEST_BENCH_CHART_H_

@@ -1,7 +1,7 @@
 // `scripts/bench failover`: runs the chosen faults under the chosen contenders, keeps each result
 // in a file, and reports on all the files that there are.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

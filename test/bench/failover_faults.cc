@@ -1,6 +1,6 @@
 #include "test/bench/failover_faults.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <deque>

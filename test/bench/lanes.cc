@@ -1,6 +1,6 @@
 #include "test/bench/lanes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>

@@ -1,6 +1,6 @@
 #include "test/bench/lost.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <algorithm>

@@ -3,7 +3,7 @@
 
 #include "test/bench/ordinary_faults.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>

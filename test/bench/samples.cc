@@ -1,6 +1,6 @@
 #include "test/bench/samples.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <protozero/pbf_writer.hpp>
 

@@ -1,7 +1,7 @@
 // Runs this controller and kube-controller-manager on the same workloads, one after the other, and
 // prints their figures with the ratios.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

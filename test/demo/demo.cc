@@ -1,6 +1,7 @@
 // The story that scripts/demo tells: a node fails and recovers, and then the leader does.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdio>
 #include <memory>

@@ -1,6 +1,6 @@
 // The story that scripts/demo --real tells: the same power cut under each controller.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <nlohmann/json.hpp>

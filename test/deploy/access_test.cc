@@ -1,6 +1,6 @@
 // What the chart's roles and admission policies let users and nodes do.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

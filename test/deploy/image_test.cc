@@ -1,6 +1,6 @@
 // The image, run as the installed chart says.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

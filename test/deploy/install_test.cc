@@ -1,6 +1,6 @@
 // What the API server makes of the chart.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 // The files that scripts/release makes, used away from the checkout.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -22,12 +22,14 @@ class SlowPackageTest : public DeployTest {
     const std::string build =
         std::filesystem::path(BuiltProgram(kName)).parent_path().parent_path();
     Succeed({.arguments = {"scripts/release", "--from", build, "--url", "https://example.com/v",
-                           dir_.Path("release")}});
+                           dir_.Path("release")}},
+            15min);
     Shell(fmt::format("cmake --install '{}' --prefix installed", build));
     Shell("dpkg-deb --extract release/*.deb deb");
     // As krew does.
     Shell(
-        "mkdir store bin && tar -xzf release/kubectl-*.tar.gz -C store && ln -s ~/store/kubectl* "
+        "mkdir store bin && tar -xzf release/kubectl-*-amd64.tar.gz -C store && ln -s "
+        "~/store/kubectl* "
         "bin");
   }
 
@@ -60,8 +62,8 @@ class SlowPackageTest : public DeployTest {
   }
 
   void ExpectWholeFiles() const {
-    EXPECT_EQ(Shell("cd release && sha256sum --check SHA256SUMS | grep -c OK"), "7");
-    EXPECT_EQ(Shell(R"(yq -r '.spec.platforms[] | .sha256 + "  " + .uri' release/*.yaml)"),
+    EXPECT_EQ(Shell("cd release && sha256sum --check SHA256SUMS | grep -c OK"), "12");
+    EXPECT_EQ(Shell(R"(yq -r '.spec.platforms[] | .sha256 + "  " + .uri' release/node-*.yaml)"),
               Shell("grep kubectl- release/SHA256SUMS | sed 's|  |&https://example.com/v/|'"));
     EXPECT_THAT(Shell("dpkg-deb --field release/*.deb Depends"), HasSubstr("libcurl"));
     EXPECT_THAT(Shell("cat deb/usr/share/doc/*/lib{absl,grpc,protobuf}-dev.copyright"),
@@ -81,6 +83,40 @@ class SlowPackageTest : public DeployTest {
     EXPECT_THAT(Shell("kubectl __complete node-lifecycle fore"), HasSubstr("forecast"));
   }
 
+  // The arm64 programs must start with nothing but the libraries that were packed with them.
+  void ExpectBothArchitectures() const {
+    EXPECT_EQ(Shell(R"(for image in release/*.oci.tar; do
+                         skopeo inspect --raw "oci-archive:$image" | jq .manifests[].platform.architecture
+                       done | xargs)"),
+              "amd64 arm64 amd64 arm64");
+    const std::string said = Shell(R"script(
+      for image in release/*.oci.tar; do
+        rm -rf arm && mkdir -p arm/root
+        skopeo --override-arch arm64 copy -q "oci-archive:$image" dir:arm/blobs
+        tar -C arm/root -xf "arm/blobs/$(jq -r '.layers[0].digest[7:]' arm/blobs/manifest.json)"
+        qemu-aarch64 -L arm/root arm/root/usr/bin/node-lifecycle-controller --help
+      done
+      tar -C arm -xzf release/kubectl-*-arm64.tar.gz
+      qemu-aarch64 arm/lib/ld-linux* --library-path arm/lib arm/lib/kubectl* --help)script");
+    EXPECT_THAT(said, testing::AllOf(HasSubstr("--fence-agents-dir"), HasSubstr("forecast")));
+  }
+
+  void ExpectAnInstallWithoutHelm() const {
+    const std::string_view deployment =
+        "kubectl -n kube-system get deployment node-lifecycle-controller -o "
+        "'jsonpath={..image} {..args}'";
+    Shell("kubectl apply -k release");
+    EXPECT_THAT(
+        Shell(deployment),
+        testing::AllOf(testing::StartsWith("registry.example.com/node-lifecycle-controller:"),
+                       HasSubstr("--dry-run=true")));
+    Shell(
+        "sed -i 's/- dry-run/- companion/' release/kustomization.yaml && kubectl apply -k release");
+    EXPECT_THAT(Shell(deployment),
+                testing::AllOf(HasSubstr("--companion"), HasSubstr("--dry-run=false")));
+    Shell("kubectl delete -k release");
+  }
+
  private:
   TempDir dir_;
   std::string kubeconfig_ = cluster.WriteKubeconfig(admin.endpoint());
@@ -89,6 +125,8 @@ class SlowPackageTest : public DeployTest {
 TEST_F(SlowPackageTest, AReleaseIsWholeAndDoesTheJobAwayFromTheCheckout) {
   ExpectOneVersion();
   ExpectWholeFiles();
+  ExpectBothArchitectures();
+  ExpectAnInstallWithoutHelm();
 
   fleet.AddMany("node", 4);
   const Release release(cluster, "kube-system");

@@ -1,6 +1,6 @@
 #include "test/deploy/pod.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <exception>

@@ -1,6 +1,6 @@
 #include "test/deploy/prometheus.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,6 @@
 #include "test/deploy/release.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
@@ -11,8 +11,8 @@
 
 namespace nlc::deploy {
 
-std::string Succeed(const harness::Command& command) {
-  const harness::CommandResult result = harness::RunCommand(command, 5min);
+std::string Succeed(const harness::Command& command, Duration timeout) {
+  const harness::CommandResult result = harness::RunCommand(command, timeout);
   if (result.exit_code != 0) {
     harness::Fail("{} failed: {}{}", command.arguments.front(), result.output, result.errors);
   }

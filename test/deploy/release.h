@@ -22,7 +22,7 @@ inline constexpr std::string_view kCompanion = "companion";
 inline constexpr std::string_view kAlone = "alone";
 
 // Returns the standard output, and throws unless the command succeeds.
-std::string Succeed(const harness::Command& command);
+std::string Succeed(const harness::Command& command, Duration timeout = 5min);
 
 // Packs the programs that were built with this one as an OCI archive.
 void BuildImage(const std::string& archive);

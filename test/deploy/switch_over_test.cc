@@ -1,6 +1,6 @@
-// The steps of docs/operations.md and docs/companion.md, with the real kube-controller-manager.
+// The steps of docs/tasks/act-alone.md, with the real kube-controller-manager.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <optional>

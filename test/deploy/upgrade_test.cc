@@ -1,6 +1,6 @@
 // Upgrades and rollbacks with the real helm, from this chart and from the last release's.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

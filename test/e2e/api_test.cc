@@ -1,6 +1,6 @@
 // The gRPC API, through nlctl and grpcurl as users run them.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
@@ -196,7 +196,6 @@ TEST_F(HeartbeatTest, KeepsANodeReadyUntilItStopsAndSaysHowToRecover) {
   });
   EXPECT_TRUE(nodes.Has("edge", "Ready=Unknown"));
 
-  // The command that nlctl prints is the one in docs/api.md.
   const Process agent_again(As(edge, standby, {"heartbeat", "edge", "--repeat"}));
   const std::string advice = beat.errors.substr(beat.errors.find("kubectl ") + 8);
   const CommandResult posted =

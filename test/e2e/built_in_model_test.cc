@@ -2,7 +2,7 @@
 // real kube-controller-manager, and compares the two clusters at every checkpoint. The story has
 // what a companion relies on: how the other controller answers a second writer.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <chrono>

@@ -1,6 +1,6 @@
 // Companion mode, beside the real kube-controller-manager.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

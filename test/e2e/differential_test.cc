@@ -1,7 +1,7 @@
 // Plays each timeline twice, first to the real kube-controller-manager and then to our controller,
 // and compares the two clusters at every checkpoint. What upstream does is the only expectation.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cstddef>

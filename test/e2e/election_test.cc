@@ -1,6 +1,6 @@
 // Only the leader writes, whatever becomes of it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <nlohmann/json.hpp>

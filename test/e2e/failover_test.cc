@@ -1,6 +1,6 @@
 // What gets a workload off a dead node sooner, beside the real controllers that it waits for.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

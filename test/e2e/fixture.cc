@@ -1,6 +1,6 @@
 #include "test/e2e/fixture.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <nlohmann/json.hpp>

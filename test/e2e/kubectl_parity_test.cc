@@ -1,6 +1,6 @@
 // Kubeconfigs and certificates that kubectl accepts: we do too, or say what to change.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

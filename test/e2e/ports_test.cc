@@ -1,7 +1,7 @@
 // Clients of our own ports that misbehave, against the real process's memory and descriptors.
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <netinet/in.h>
 #include <sys/resource.h>

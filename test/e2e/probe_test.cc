@@ -1,7 +1,7 @@
 // Probes, with listeners on loopback for machines and pods. The times that they promise, and their
 // effect on a Service, are tested in test/nodes/.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

@@ -1,6 +1,7 @@
 // Starting the program: bad input, and a server that is not ready for it.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>

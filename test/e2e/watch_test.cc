@@ -1,6 +1,6 @@
 // Watches that break are started again, and nothing that happened meanwhile is lost.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cstddef>

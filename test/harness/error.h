@@ -4,7 +4,7 @@
 #ifndef NLC_TEST_HARNESS_ERROR_H_
 #define NLC_TEST_HARNESS_ERROR_H_
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "test/harness/fault_proxy.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <map>

@@ -1,6 +1,6 @@
 #include "test/harness/http_server.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstddef>
 #include <sstream>

@@ -1,6 +1,6 @@
 #include "test/harness/manifests.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 #include <nlohmann/json.hpp>

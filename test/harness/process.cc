@@ -65,6 +65,7 @@ std::string FindProgram(std::string_view name) {
 }
 
 std::string BuiltProgram(std::string_view name) {
+  if (const char* folder = std::getenv("NLC_PROGRAMS")) return std::filesystem::path(folder) / name;
   return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
 }
 

@@ -1,6 +1,6 @@
 #include "test/harness/webhook.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <exception>

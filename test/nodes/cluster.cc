@@ -1,6 +1,6 @@
 #include "test/nodes/cluster.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <utility>

@@ -1,7 +1,7 @@
 // What companion mode does for a workload, beside the real kube-controller-manager with its default
 // timers.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

@@ -2,7 +2,7 @@
 // Service. `status`, the alert and `report` must say what those clients saw. What was printed stays
 // in build/day/, for the manual.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -173,14 +173,22 @@ class SlowDayTest : public testing::TestWithParam<std::string_view> {
     harness::WaitFor("the next step", [&] {
       return Ask({"workloads"}).find("fence the node") != std::string::npos;
     });
+    const bool dry_run = GetParam() == deploy::kDryRun;
     const std::string command =
-        fmt::format("kubectl node-lifecycle fence {} --reason", host.name());
+        dry_run
+            ? fmt::format("kubectl taint node {} node.kubernetes.io/out-of-service=", host.name())
+            : fmt::format("kubectl node-lifecycle fence {} --reason", host.name());
     EXPECT_THAT(Keep("status-stuck.txt", {"status"}),
                 AllOf(HasSubstr("cannot be replaced"), HasSubstr(command)));
     Keep("workloads.txt", {"workloads"});
     Keep("report-open.html", {"report", "-o", "html"});
 
-    Ask({"fence", host.name(), "--reason", "its lights are out"});
+    if (dry_run) {
+      harness::AddTaint(cluster_.admin(), host.name(), kFence, "nodeshutdown");
+    } else {
+      EXPECT_THAT(RunPlugin(cluster_, {"fence", host.name(), "--reason", "its lights are out"}),
+                  HasSubstr("The leader now fences it"));
+    }
     database_.AwaitAnswerNotFrom(client_, {host.name()});
     harness::WaitFor("the alert to end", [&] { return Alerts().empty(); });
   }

@@ -1,6 +1,6 @@
 #include "test/nodes/endpoint_watch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>

@@ -1,6 +1,6 @@
 // How soon a workload runs again elsewhere after a power loss, with default timers.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 // What resembles an ordinary failure of a node, and is none. We must touch no pod and no Node.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 #include <functional>
 #include <list>
 #include <nlohmann/json.hpp>
@@ -131,18 +130,6 @@ class SlowFencingTest : public SharedClusterTest<Shared> {
     EXPECT_THAT(Writers(database), ElementsAre(host.name()));
   }
 
-  // What it printed, on either stream.
-  std::string Plugin(std::vector<std::string> words) const {
-    harness::ControlPlane& control_plane = cluster().control_plane();
-    words.insert(words.begin(),
-                 {harness::BuiltProgram("kubectl-node_lifecycle"),
-                  "--kubeconfig=" + control_plane.WriteKubeconfig(cluster().admin().endpoint())});
-    const std::string tools = std::filesystem::path(harness::FindProgram("kubectl")).parent_path();
-    const harness::CommandResult result = harness::RunCommand(
-        {.arguments = words, .environment = {{"PATH", tools}, {"HOME", disk_.path()}}});
-    return result.output + result.errors;
-  }
-
   const Host& client() const { return cluster().host("control-0"); }
 
  private:
@@ -177,8 +164,9 @@ TYPED_TEST(SlowFencingTest, ItsNodeIsCutOffAndRunsOn) {
   EXPECT_LE(Measured("serving elsewhere", this->ExpectMove(database, victim) - cut), 25);
   EXPECT_EQ(this->PowerOffs(), 1);
   EXPECT_FALSE(victim.powered());
-  EXPECT_THAT(this->Plugin({"status"}), HasSubstr("until you switch them on: worker-1"));
-  EXPECT_THAT(this->Plugin({"timeline", "worker-1"}), HasSubstr("Switched off"));
+  EXPECT_THAT(RunPlugin(this->cluster(), {"status"}),
+              HasSubstr("until you switch them on: worker-1"));
+  EXPECT_THAT(RunPlugin(this->cluster(), {"timeline", "worker-1"}), HasSubstr("Switched off"));
 }
 
 // A person then looks at the machine, and says that it is off.
@@ -190,18 +178,20 @@ TYPED_TEST(SlowFencingTest, TheBmcIsSilentToo) {
   victim.Unplug();
   this->Pass(60s);
   this->ExpectLeftAlone(database, victim);
-  const std::string explanation = this->Plugin({"explain", victim.name()});
+  const std::string explanation = RunPlugin(this->cluster(), {"explain", victim.name()});
   EXPECT_THAT(explanation, HasSubstr("fence_ipmilan: it exited with code 1"));
   EXPECT_THAT(explanation + this->cluster().Report(), Not(HasSubstr(std::string(kBmcPassword))));
 
   victim.PowerOff();
   const Instant said = MonotonicNow();
-  EXPECT_THAT(this->Plugin({"fence", victim.name(), "--reason", "its lights are out"}),
-              HasSubstr("The leader now fences it"));
+  EXPECT_THAT(
+      RunPlugin(this->cluster(), {"fence", victim.name(), "--reason", "its lights are out"}),
+      HasSubstr("The leader now fences it"));
   EXPECT_LE(
       Measured("serving elsewhere, from the command", this->ExpectMove(database, victim) - said),
       25);
-  EXPECT_THAT(this->Plugin({"timeline", victim.name()}), HasSubstr("its lights are out"));
+  EXPECT_THAT(RunPlugin(this->cluster(), {"timeline", victim.name()}),
+              HasSubstr("its lights are out"));
   this->bmcs().Mend(victim);
 }
 
@@ -215,7 +205,7 @@ TYPED_TEST(SlowFencingTest, ItsMachinePausesForEightSeconds) {
   EXPECT_GT(victim.DroppedPackets(), 0);
   this->Pass(15s);
   this->ExpectLeftAlone(database, victim);
-  EXPECT_THAT(this->Plugin({"fence", victim.name(), "--reason", "a mistake"}),
+  EXPECT_THAT(RunPlugin(this->cluster(), {"fence", victim.name(), "--reason", "a mistake"}),
               HasSubstr("so it is not off"));
 }
 
@@ -226,8 +216,8 @@ TYPED_TEST(SlowFencingTest, ItsKubeletCrashes) {
   this->WaitFor("the verdict",
                 [&] { return this->cluster().nodes().Has(victim.name(), kUnknown); });
   this->Pass(20s);
-  EXPECT_THAT(this->Plugin({"explain", victim.name()}), HasSubstr("may still serve"));
-  EXPECT_THAT(this->Plugin({"fence", victim.name(), "--reason", "a mistake"}),
+  EXPECT_THAT(RunPlugin(this->cluster(), {"explain", victim.name()}), HasSubstr("may still serve"));
+  EXPECT_THAT(RunPlugin(this->cluster(), {"fence", victim.name(), "--reason", "a mistake"}),
               HasSubstr("answers probes"));
   this->ExpectLeftAlone(database, victim);
   victim.StartKubelet();

@@ -1,7 +1,7 @@
 // A kubelet that is silent for a whole grace period, often on a machine that still runs: which pods
 // are kept, removed or fenced.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

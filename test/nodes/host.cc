@@ -1,6 +1,6 @@
 #include "test/nodes/host.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <sys/socket.h>
 

@@ -1,6 +1,6 @@
 #include "test/nodes/host_settings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "test/nodes/images.h"
 #include "test/nodes/network.h"
@@ -23,8 +23,11 @@ sandbox_image = "{}"
 [plugins."io.containerd.grpc.v1.cri".cni]
 bin_dir = "/usr/lib/cni"
 conf_dir = "{}"
+
+[plugins."io.containerd.grpc.v1.cri".registry.mirrors."{registry}"]
+endpoint = ["http://{registry}"]
 )",
-                     kBusyboxImage, cni_folder);
+                     kBusyboxImage, cni_folder, fmt::arg("registry", kRegistryAddress));
 }
 
 std::string PodNetworkSettings(int number) {

@@ -1,6 +1,6 @@
 // Each fault does to a host what its name says.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 // Runs a host with one pod for a few minutes, for the tests of cleaning up to interrupt.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 

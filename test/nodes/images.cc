@@ -1,6 +1,6 @@
 #include "test/nodes/images.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <sstream>

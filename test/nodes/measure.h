@@ -3,7 +3,7 @@
 #ifndef NLC_TEST_NODES_MEASURE_H_
 #define NLC_TEST_NODES_MEASURE_H_
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <string>

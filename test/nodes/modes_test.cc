@@ -1,6 +1,6 @@
 // Each mode of the chart, and each change of mode, given nothing but the mode and an image.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 #include "test/nodes/network.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -12,6 +12,7 @@ namespace nlc::nodes {
 
 // The test itself has this address too.
 inline constexpr std::string_view kControlPlaneAddress = "198.51.100.1";
+inline constexpr std::string_view kRegistryAddress = "198.51.100.1:5000";  // if a test runs one
 // The range that harness::ControlPlane gives Services, and the `kubernetes` Service in it.
 inline constexpr std::string_view kServiceRange = "192.0.2.0/24";
 inline constexpr std::string_view kKubernetesService = "192.0.2.1";

@@ -4,7 +4,7 @@
 #ifndef NLC_TEST_NODES_ORDINARY_H_
 #define NLC_TEST_NODES_ORDINARY_H_
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <set>

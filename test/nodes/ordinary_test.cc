@@ -4,7 +4,7 @@
 
 #include "test/nodes/ordinary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 // `kubectl node-lifecycle` in each mode of the chart, for users who have only the chart's roles.
 // What it printed stays in build/plugin/, for the manual.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 // A power cut as a Service's client sees it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

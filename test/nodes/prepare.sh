@@ -4,7 +4,7 @@
 # The programs check these too, but only after minutes of installing and building.
 [[ $(id -u) == 0 ]] || die "real nodes need root, to create namespaces and cgroups"
 grep -q :memory: /proc/self/cgroup ||
-  die "real nodes need cgroup v1; see docs/testing-on-real-nodes.md"
+  die "real nodes need cgroup v1; see test/nodes/README.md"
 
 PATH=$PATH:/usr/sbin:/sbin
 scripts/setup nodes

@@ -1,6 +1,6 @@
 // What probes do for a workload under each fault, on real kubelets.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

@@ -1,10 +1,11 @@
 #include "test/nodes/replicas.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -110,6 +111,17 @@ void StallReplicas(const Cluster& cluster, Duration length) {
   for (const ProcessEntry& replica : replicas) Check(kill(replica.pid, SIGSTOP), "stop a replica");
   harness::SleepFor(length);
   for (const ProcessEntry& replica : replicas) Check(kill(replica.pid, SIGCONT), "wake a replica");
+}
+
+std::string RunPlugin(Cluster& cluster, std::vector<std::string> words) {
+  const std::string kubeconfig =
+      cluster.control_plane().WriteKubeconfig(cluster.admin().endpoint());
+  words.insert(words.begin(),
+               {harness::BuiltProgram("kubectl-node_lifecycle"), "--kubeconfig=" + kubeconfig});
+  const std::string tools = std::filesystem::path(harness::FindProgram("kubectl")).parent_path();
+  const harness::CommandResult result =
+      harness::RunCommand({.arguments = words, .environment = {{"PATH", tools}}});
+  return result.output + result.errors;
 }
 
 }  // namespace nlc::nodes

@@ -39,6 +39,9 @@ void KillReplicaOn(const Cluster& cluster, const Host& host);
 // Stops the process of every replica for that long.
 void StallReplicas(const Cluster& cluster, Duration length);
 
+// Runs `kubectl node-lifecycle` as the administrator, and returns what it printed on either stream.
+std::string RunPlugin(Cluster& cluster, std::vector<std::string> words);
+
 }  // namespace nlc::nodes
 
 #endif  // NLC_TEST_NODES_REPLICAS_H_

@@ -3,7 +3,7 @@
 
 #include "test/nodes/sandbox.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <unistd.h>

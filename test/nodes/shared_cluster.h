@@ -3,7 +3,7 @@
 #ifndef NLC_TEST_NODES_SHARED_CLUSTER_H_
 #define NLC_TEST_NODES_SHARED_CLUSTER_H_
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <memory>

@@ -4,7 +4,7 @@
 //   test_host run PID PROGRAM...  runs a program on the host whose process 1 that is
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 // An upgrade from the previous release, in the middle of two failures.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

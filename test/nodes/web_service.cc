@@ -1,6 +1,6 @@
 #include "test/nodes/web_service.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>

@@ -1,6 +1,6 @@
 #include "test/sim/api_server.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

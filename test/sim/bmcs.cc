@@ -55,7 +55,7 @@ std::unique_ptr<fencing::Run> Agents::Start(std::string_view /*agent*/, std::str
 
 absl::StatusOr<model::Power> Agents::Obey(const std::string& node, Verb verb) {
   Bmc& bmc = bmcs_.of[node];
-  const absl::Status failure = absl::UnknownError("it exited with code 1");
+  absl::Status failure = absl::UnknownError("it exited with code 1");
   if (bmc.silent || (verb == Verb::kOff && bmc.refuses)) return failure;
   if (verb == Verb::kStatus) {
     const bool on = bmc.miswired ? bmc.spare_is_on : machines_.machine(node).on;

@@ -1,4 +1,4 @@
-// Every check of the simulation. docs/reliability.md says what each fails on.
+// Every check of the simulation. test/sim/README.md says what each fails on.
 
 #ifndef NLC_TEST_SIM_CHECK_LIST_H_
 #define NLC_TEST_SIM_CHECK_LIST_H_

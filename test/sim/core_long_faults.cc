@@ -1,7 +1,7 @@
 // Seeds in which one machine dies for good, and one thing goes wrong for long. Amid other
 // incidents, that would be an excuse for nearly any lateness.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 

@@ -1,6 +1,6 @@
 // The incidents that strike the replicas and their way to the API server, and not the nodes.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string>

@@ -1,6 +1,6 @@
 #include "test/sim/core_scenario.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

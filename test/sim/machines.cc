@@ -1,6 +1,6 @@
 #include "test/sim/machines.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

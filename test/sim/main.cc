@@ -2,7 +2,7 @@
 // global and a crash must not lose its seed.
 
 #include <err.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "test/sim/mass_silence.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

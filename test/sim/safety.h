@@ -4,7 +4,7 @@
 #ifndef NLC_TEST_SIM_SAFETY_H_
 #define NLC_TEST_SIM_SAFETY_H_
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <functional>

@@ -1,6 +1,6 @@
 #include "test/sim/scenario.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 #include <functional>

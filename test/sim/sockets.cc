@@ -1,6 +1,6 @@
 #include "test/sim/sockets.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <utility>

@@ -4,7 +4,7 @@
 #ifndef NLC_TEST_SIM_TRUTH_H_
 #define NLC_TEST_SIM_TRUTH_H_
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <map>

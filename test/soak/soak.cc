@@ -1,6 +1,6 @@
 // Churns nodes and pods under one controller, and fails if its memory keeps growing.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <deque>

@@ -3,7 +3,7 @@
 // Runs the commands of each timeline, and compares what happens with the indented lines between
 // them. README.md has the language.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <exception>

@@ -1,6 +1,6 @@
 #include "test/timelines/script.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>

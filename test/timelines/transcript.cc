@@ -1,6 +1,6 @@
 #include "test/timelines/transcript.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 // The incidents that strike the replicas, and what others write to the API server.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 #include <string>

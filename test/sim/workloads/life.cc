@@ -1,6 +1,6 @@
 #include "test/sim/workloads/life.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <memory>

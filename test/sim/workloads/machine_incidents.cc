@@ -1,6 +1,6 @@
 // The incidents that strike machines and the wires between them.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string>

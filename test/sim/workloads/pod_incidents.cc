@@ -1,6 +1,6 @@
 // The incidents that strike whole workloads, and the network between pods.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "test/sim/workloads/site.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -23,7 +23,7 @@ class AcceptorTest : public testing::Test {
 
   AcceptorTest() {
     getrlimit(RLIMIT_NOFILE, &limit_);
-    acceptor_.Start([this](UniqueFd connection) {
+    acceptor_.Start([this](const Listener&, UniqueFd connection) {
       const MutexLock lock(mutex_);
       accepted_.push_back(std::move(connection));
       ++admitted_;

@@ -1,6 +1,6 @@
 // The controller never scans, so its queues and running counts are checked against code that does.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

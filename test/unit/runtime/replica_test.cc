@@ -2,7 +2,7 @@
 
 #include "runtime/replica.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "timeline/ledger.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -241,7 +241,6 @@ TEST(TimelineFormatTest, OpensTheMostIncidentsThatALedgerStores) {
 
 TEST(TimelineFormatTest, RefusesDamageOrReadsOnSafely) {
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the seed repeats on purpose
-  const google::protobuf::LogSilencer silence;
   int refused = 0;
   for (int round = 0; round < 3000; ++round) {
     std::string text = kVersion1;

@@ -2,7 +2,7 @@
 
 #include "cmd/nlctl/report_page.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <unistd.h>
 
