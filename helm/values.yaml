@@ -1,6 +1,6 @@
 # A key without a value is as if not given. Those that are empty here follow the mode.
 
-# Required. Read docs/operations.md before you choose `alone`.
+# Required. Read docs/tasks/act-alone.md before you choose `alone`.
 #   dry-run    observes, compares itself with the built-in controller, and has no permission to write
 #   companion  acts beside the built-in controller, which stays on, as on EKS, GKE and AKS
 #   alone      acts in its place, from the control-plane nodes
@@ -27,12 +27,12 @@ commonLabels: {}
 # single control-plane node. With 0, nothing runs.
 replicas:
 
-# The program's flags, without their dashes: see docs/configuration.md. For example:
+# The program's flags, without their dashes: see docs/reference/flags.md. For example:
 #   node-monitor-grace-period: 40s
 #   hold-time-limit: 30m
 flags: {}
 
-# The policy file: see docs/policy.md. A change restarts nothing. Write `selector: {}` for every
+# The policy file: see docs/reference/policy.md. A change restarts nothing. Write `selector: {}` for every
 # node. For example:
 #   pools:
 #     - name: edge
@@ -48,12 +48,12 @@ companion:
   builtInGracePeriod: 40s
 
 # Watches each node's machine, so that a dead pod leaves its Services within seconds and a serving
-# one stays. See docs/probes.md for the firewall rules. Withdrawal needs two replicas.
+# one stays. See docs/tasks/firewalls.md for the firewall rules. Withdrawal needs two replicas.
 probes:
   enabled: true
 
 # The options of the fence agents that pools name: a Secret with a key for each node, and `_defaults`
-# for all. With such a pool, the image's tag ends in -fence-agents. See docs/fencing.md.
+# for all. With such a pool, the image's tag ends in -fence-agents. See docs/tasks/fencing.md.
 fencing:
   secretName: ""
 
@@ -65,7 +65,7 @@ timeline:
 
 # Who may use `kubectl node-lifecycle`, as RBAC subjects such as {kind: Group, name: on-call}.
 # Viewers may ask; operators may also pause, release and evacuate. The roles exist once they have a
-# subject. See docs/security.md.
+# subject. See docs/reference/security.md.
 access:
   viewers: []
   operators: []

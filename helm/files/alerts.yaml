@@ -1,4 +1,4 @@
-# Each alert has an entry in the runbook in docs/operations.md. Every replica exports the same
+# Each alert has an entry in docs/tasks/runbook.md. Every replica exports the same
 # gauges, so each rule folds them into one alert. The chart narrows the `job` matcher to its release.
 groups:
   - name: node-lifecycle-controller

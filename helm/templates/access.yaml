@@ -1,5 +1,5 @@
 {{- include "nlc.resolve" . -}}
-{{- /* Roles for the users of the kubectl plugin. docs/security.md explains the policy at the end. */ -}}
+{{- /* Roles for the users of the kubectl plugin. docs/reference/security.md explains the policy at the end. */ -}}
 {{- $operators := .Values.access.operators -}}
 {{- $everyone := concat .Values.access.viewers $operators -}}
 {{- $global := include "nlc.globalName" . -}}

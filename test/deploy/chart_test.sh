@@ -397,9 +397,9 @@ test_every_alert_has_a_test_and_a_runbook_entry() {
   alerts=$(grep -ohP 'alert: \K\w+' helm/files/*.yaml | sort)
   expect_equal 'tested alerts' \
     "$(grep -oP '^ +alertname: \K\w+' test/deploy/alerts_test.yaml | sort -u)" "$alerts"
-  expect_equal 'the runbook' "$(grep -oP '^### \KNodeLifecycle\w+' docs/operations.md | sort)" "$alerts"
+  expect_equal 'the runbook' "$(grep -oP '^### \KNodeLifecycle\w+' docs/tasks/runbook.md | sort)" "$alerts"
   expect_equal 'entries that begin with a command of the plugin' \
-    "$(grep -A 2 '^### NodeLifecycle' docs/operations.md | grep -c '^.kubectl node-lifecycle ')" "$(wc -l <<<"$alerts")"
+    "$(grep -A 2 '^### NodeLifecycle' docs/tasks/runbook.md | grep -c '^.kubectl node-lifecycle ')" "$(wc -l <<<"$alerts")"
 }
 
 test_chart_follows_the_program() {
@@ -430,8 +430,8 @@ test_good_policy_reaches_the_program() {
 }
 
 test_chart_takes_the_examples_of_the_manual() {
-  sed -n '/^pools:$/,/^```$/{/^  /p}' docs/policy.md >"$scratch/pools.yaml"
-  render "policy: {pools: $(yq --compact-output . "$scratch/pools.yaml")}"
+  sed -n '/^pools:$/,/^```$/{/^  /p}' docs/reference/policy.md >"$scratch/pools.yaml"
+  render "{fencing: {secretName: bmcs}, policy: {pools: $(yq --compact-output . "$scratch/pools.yaml")}}"
   expect_equal 'the examples' "$(query ConfigMap '.data["policy.yaml"]' | yq --raw-output '.pools[].name' | xargs)" \
     'spot database batch edge'
 }

@@ -1,4 +1,4 @@
-// The database example of docs/policy.md, with the real disruption controller.
+// The database example of docs/reference/policy.md, with the real disruption controller.
 
 #include <gtest/gtest.h>
 
@@ -18,7 +18,7 @@ namespace {
 using ExampleTest = DeployTest;
 
 std::string FromTheExample(std::string_view after, std::string_view before) {
-  const std::string manual = ReadFile("docs/policy.md");
+  const std::string manual = ReadFile("docs/reference/policy.md");
   const std::size_t found = manual.find(after, manual.find("### Database"));
   if (found == std::string::npos) Fail("the database example has no {}", after);
   const std::size_t begin = found + after.size();

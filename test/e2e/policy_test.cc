@@ -1,4 +1,4 @@
-// The controls of docs/policy.md, used as that page describes them.
+// The policy and the annotations, used as the manual describes them.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -85,7 +85,7 @@ class PolicyTest : public ClusterTest {
 
   // The node's row in the list of marks that the manual gives for going back to upstream.
   std::string Marks(const std::string& node) {
-    const std::string manual = ReadFile("docs/policy.md");
+    const std::string manual = ReadFile("docs/tasks/install.md");
     const size_t start = manual.find("'NODE:") + 1;
     const std::string columns = manual.substr(start, manual.find('\'', start) - start);
     return Kubectl({"get", "node", node, "--no-headers", "--output=custom-columns=" + columns});

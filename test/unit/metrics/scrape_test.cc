@@ -1,6 +1,7 @@
 #include "metrics/scrape.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <array>
@@ -196,7 +197,7 @@ TEST(ScrapeTest, TheManualHasEachMetricWithItsTypeAndLabels) {
     }
   }
   std::map<std::string, std::string> documented;
-  const Lines lines = absl::StrSplit(ReadFile("docs/metrics.md", 1 << 20).value(), '\n');
+  const Lines lines = absl::StrSplit(ReadFile("docs/reference/metrics.md", 1 << 20).value(), '\n');
   for (const std::string& line : lines) {
     const Lines cells = absl::StrSplit(line, '|');
     if (cells.size() != 6 || !line.starts_with("| `")) continue;

@@ -227,7 +227,8 @@ TEST(PolicyFileTest, NotesEachKeyThatCannotWorkBesideTheBuiltInController) {
 }
 
 TEST(PolicyFileTest, TheManualsExamplesAreSound) {
-  const Strings blocks = absl::StrSplit(ReadFile("docs/policy.md", 1 << 20).value(), "```yaml\n");
+  const Strings blocks =
+      absl::StrSplit(ReadFile("docs/reference/policy.md", 1 << 20).value(), "```yaml\n");
   ASSERT_GE(blocks.size(), 4);
   for (size_t i = 1; i < blocks.size(); ++i) {
     const PolicyFile file = ParsePolicy(blocks[i].substr(0, blocks[i].find("```"))).value();

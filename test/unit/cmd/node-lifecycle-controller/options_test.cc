@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "base/file.h"
 #include "base/status.h"
@@ -169,10 +170,13 @@ TEST(OptionsTest, TheManualHasEachFlagWithItsDefault) {
   std::map<std::string, std::string> in_help;
   const Words entries = absl::StrSplit(TextOf("-h"), "\n  -");
   for (size_t i = 1; i < entries.size(); ++i) {
-    in_help[Between("-" + entries[i], "--", " ")] = Between(entries[i], "(default ", ")");
+    // Newer versions of CLI11 wrap the descriptions.
+    std::string entry = "-" + entries[i];
+    absl::RemoveExtraAsciiWhitespace(&entry);
+    in_help[Between(entry, "--", " ")] = Between(entry, "(default ", ")");
   }
   std::map<std::string, std::string> in_manual;
-  const Words lines = absl::StrSplit(ReadFile("docs/configuration.md", 1 << 20).value(), '\n');
+  const Words lines = absl::StrSplit(ReadFile("docs/reference/flags.md", 1 << 20).value(), '\n');
   for (const std::string& line : lines) {
     if (!line.starts_with("| `--")) continue;
     const Words cells = absl::StrSplit(line, '|');
