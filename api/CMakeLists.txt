@@ -1,8 +1,8 @@
 nlc_library(nlc_api
   SOURCES
     answers/access.cc
-    answers/companion_wording.cc
     answers/messages.cc
+    answers/notices.cc
     answers/queries.cc
     answers/status_message.cc
     answers/survey.cc

@@ -13,6 +13,8 @@
 
 namespace nlc::api {
 
+// "1 pod", "2 pods".
+std::string Count(int count, std::string_view noun);
 std::string DescribeState(const model::NodeSnapshot& node, Instant now);
 std::string DescribeStep(const model::PendingStep& step, const model::NodeSnapshot& node);
 // The command follows the sentences.
@@ -20,14 +22,14 @@ std::string DescribeStuckPod(const model::NodeSnapshot& node);
 std::string CommandToFence(const model::NodeSnapshot& node, bool dry_run);
 std::string_view DescribeFinding(model::Finding finding);
 std::string DescribeZone(const model::ZoneSnapshot& zone, const model::ClusterSnapshot& cluster);
-
-// Each of these is empty if there is nothing to say.
-
+// Empty if nothing holds the step back.
 std::string DescribeObstacle(const model::PendingStep& step, const model::NodeSnapshot& node,
                              const Survey& survey, Instant now);
 
+// The notices, which are in notices.cc. Each is empty if there is nothing to say.
 std::string DescribeNodePause(const model::NodeSnapshot& node);
 std::string DescribeVoidPause(const std::optional<model::Pause>& pause);
+std::string DescribeShield(const model::NodeSnapshot& node);
 std::string DescribeEvacuation(const model::NodeSnapshot& node);
 std::string DescribeVoidProofs(const model::NodeSnapshot& node);
 std::string DescribeAgentFault(const model::NodeSnapshot& node);
@@ -48,9 +50,6 @@ std::string DescribeClusterPause(const model::ClusterSnapshot& cluster);
 std::string DescribeAllZonesDown(const model::ClusterSnapshot& cluster);
 std::string DescribePolicy(const model::ClusterSnapshot& cluster);
 std::string DescribeRival(const model::ClusterSnapshot& cluster, Instant now);
-
-// So is each of these, which concern the built-in controller and are in companion_wording.cc.
-std::string DescribeShield(const model::NodeSnapshot& node);
 std::string DescribeNobodyActs(const model::ClusterSnapshot& cluster);
 std::string DescribeRefusals(const model::ClusterSnapshot& cluster);
 std::string DescribeContradiction(const model::ClusterSnapshot& cluster);

@@ -51,7 +51,7 @@ constexpr std::array<std::string_view, Entry::Type_ARRAYSIZE> kHeadlines = {
     "Switched off"};
 static_assert(!kHeadlines.back().empty());
 
-// What an incident's one sentence tells of: each follows "was", or "were".
+// What an incident's story tells of: each follows "was", or "were".
 constexpr auto kMilestones = std::to_array<std::pair<Entry::Type, std::string_view>>({
     {Entry::MACHINE_LOST, "lost"},
     {Entry::NODE_SILENT, "found silent"},
@@ -67,7 +67,7 @@ constexpr auto kMilestones = std::to_array<std::pair<Entry::Type, std::string_vi
     {Entry::NODE_DELETED, "deleted"},
 });
 
-// ", and is still down", or nothing if all of its nodes were deleted.
+// "It is still down.", or nothing if all of its nodes were deleted.
 std::string EndingOf(const v1::Incident& incident) {
   std::set<std::string> down;
   int ended = 0;
@@ -84,11 +84,11 @@ std::string EndingOf(const v1::Incident& incident) {
   const int still_down =
       incident.node_count() <= 10 ? static_cast<int>(down.size()) : incident.node_count() - ended;
   if (!incident.has_end_time() && still_down > 0) {
-    if (one) return ", and is still down";
-    return fmt::format(", and {} {} still down", still_down, still_down == 1 ? "is" : "are");
+    if (one) return "It is still down.";
+    return fmt::format("{} {} still down.", still_down, still_down == 1 ? "is" : "are");
   }
   if (last_return == nullptr) return "";
-  return fmt::format(", and {} {}", one ? "was back at" : "the last was back at",
+  return fmt::format("{} was back at {}.", one ? "It" : "The last",
                      TimeIn(incident, last_return->last_time()));
 }
 
@@ -139,8 +139,10 @@ std::string StoryOf(const v1::Incident& incident) {
   if (clauses.empty())
     clauses.push_back("in trouble at " + TimeIn(incident, incident.start_time()));
   const std::string last = std::exchange(clauses.back(), "");
-  return fmt::format("{} {} {}{}.", SubjectOf(incident), incident.node_count() > 1 ? "were" : "was",
-                     Join({Join(clauses, ", "), last}, " and "), EndingOf(incident));
+  const std::string story =
+      fmt::format("{} {} {}.", SubjectOf(incident), incident.node_count() > 1 ? "were" : "was",
+                  Join({Join(clauses, ", "), last}, " and "));
+  return Join({story, EndingOf(incident)}, " ");
 }
 
 bool BeginsFailure(const Entry& entry) {

@@ -20,7 +20,7 @@ std::string TimeIn(const v1::Incident& incident, const Timestamp& time);
 std::string SubjectOf(const v1::Incident& incident);
 // "2026-03-01 14:05:09 UTC, for 6m2s", or "…, still open".
 std::string PeriodOf(const v1::Incident& incident);
-// "node-5 was lost at 08:13:40 and fenced at 08:16:54, and is still down."
+// "node-5 was lost at 08:13:40 and fenced at 08:16:54. It is still down."
 std::string StoryOf(const v1::Incident& incident);
 
 // Whether the entry shows that its nodes are failing, or that they no longer are.

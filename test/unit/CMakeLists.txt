@@ -6,7 +6,7 @@ nlc_unit_test(base_test FOLDERS base LIBRARIES nlc_base nlc_yaml)
 # Most of these share the fakes in kube/client/. The controller's decisions are tested in
 # test/timelines/.
 nlc_unit_test(core_test
-  FOLDERS kube/objects kube/client informer leases election controller runtime timeline
+  FOLDERS kube/objects kube/client informer leases election model controller runtime timeline
   LIBRARIES nlc_runtime nlc_timeline nlohmann_json::nlohmann_json)
 
 # Two files of the harness rather than all of it, which sanitizer builds would have to compile.

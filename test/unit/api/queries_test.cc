@@ -204,8 +204,9 @@ TEST_F(QueriesTest, TellsOfWhatIsUnusualInTheCluster) {
          c.stats.comparisons = {{2, 1, 0}};
          c.stats.verdict_lead.Observe(5s);
        },
-       "DRY_RUN This is a dry run, which changes nothing. Verdicts beside the controller that "
-       "acts: 2 agreed (ours 2.5s earlier on average), 1 only theirs, 0 only ours."},
+       "DRY_RUN This is a dry run, which changes nothing. Its verdicts and those of the "
+       "controller that acts: 2 agreed (ours 2.5s earlier on average), 1 only theirs, 0 only "
+       "ours."},
   };
   const ClusterSnapshot usual = cluster;
   const nlctl::Client client = Connect();

@@ -145,20 +145,20 @@ std::string RunChromium(const harness::TempDir& dir, const std::vector<std::stri
   return result.output;
 }
 
-TEST(ReportPageTest, TellsEachIncidentInOneSentence) {
+TEST(ReportPageTest, TellsTheStoryOfEachIncident) {
   v1::GetReportResponse report;
   v1::Incident& incident = AddIncident(report, kMidnight - 100, {"node-5"}, 1);
   AddEntry(incident, Entry::VERDICT, kMidnight - 88);
   AddEntry(incident, Entry::EVACUATION, kMidnight - 10);
   AddEntry(incident, Entry::FENCED, kMidnight + 14);
   EXPECT_EQ(StoryOf(incident),
-            "node-5 was lost at 23:58:20, evacuated at 23:59:50 and fenced at 2027-01-01 00:00:14, "
-            "and is still down.");
-  EXPECT_THAT(ReportPage(ABadNight()),
-              testing::AllOf(
-                  testing::HasSubstr("and 297 more were lost at 23:58:20, and 300 are still down."),
-                  testing::HasSubstr("The chart leaves out 296 nodes."),
-                  testing::HasSubstr("Against, so far")));
+            "node-5 was lost at 23:58:20, evacuated at 23:59:50 and fenced at 2027-01-01 00:00:14. "
+            "It is still down.");
+  EXPECT_THAT(
+      ReportPage(ABadNight()),
+      testing::AllOf(testing::HasSubstr("and 297 more were lost at 23:58:20. 300 are still down."),
+                     testing::HasSubstr("The chart leaves out 296 nodes."),
+                     testing::HasSubstr("Against, so far")));
 }
 
 TEST(ReportPageTest, FitsAPhoneIsLightOrDarkFetchesNothingAndKeepsTextText) {
@@ -185,7 +185,7 @@ TEST(ReportPageTest, FitsAPhoneIsLightOrDarkFetchesNothingAndKeepsTextText) {
         {"showsTheNewDay", true},
         {"intruders", 0},
         {"requests", 0},
-        {"heading", std::string(kMarkup) + " was lost at 05:00:00, and was back at 05:01:40."},
+        {"heading", std::string(kMarkup) + " was lost at 05:00:00. It was back at 05:01:40."},
         {"lightPage", light},
         {"lightText", !light}};
     EXPECT_EQ(seen.at(light ? 1 : 0), expected);
