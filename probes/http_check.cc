@@ -150,6 +150,8 @@ class HttpChecks::Transfer final : public Connection, private CurlPool::Member {
     curl_easy_setopt(easy_, CURLOPT_PROXY, "");
     curl_easy_setopt(easy_, CURLOPT_FRESH_CONNECT, 1L);
     curl_easy_setopt(easy_, CURLOPT_FORBID_REUSE, 1L);
+    // libcurl would remember each pod's address for a minute, and walk them all after every check.
+    curl_easy_setopt(easy_, CURLOPT_DNS_CACHE_TIMEOUT, 0L);
     curl_easy_setopt(easy_, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(easy_, CURLOPT_SSL_VERIFYPEER, 0L);
     curl_easy_setopt(easy_, CURLOPT_SSL_VERIFYHOST, 0L);
