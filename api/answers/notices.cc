@@ -58,8 +58,7 @@ std::string DescribeVoidProofs(const NodeSnapshot& node) {
   if (node.void_proofs.empty()) return "";
   return fmt::format(
       "{} is no proof of power-off, as the node has been heard or has gone on answering since it "
-      "appeared. "
-      "To make it count, remove it and set it again.",
+      "appeared. To make it count, remove it and set it again.",
       Printable(node.void_proofs));
 }
 
@@ -151,8 +150,7 @@ std::string DescribeDryRun(const ClusterSnapshot& cluster) {
   }
   return fmt::format(
       "This is a dry run, which changes nothing. Its verdicts and those of the controller that "
-      "acts: "
-      "{} agreed{}, {} only theirs, {} only ours.",
+      "acts: {} agreed{}, {} only theirs, {} only ours.",
       agreed, lead, verdicts[Comparison::kOnlyTheirs], verdicts[Comparison::kOnlyOurs]);
 }
 
