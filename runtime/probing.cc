@@ -84,9 +84,10 @@ void Probing::Follow(const model::CheckOrder& order) {
 
 void Probing::ReadNext() {
   while (!unread_.empty() && reads_.size() < kMostReads) {
-    if (const Instant from = std::max(client_.SpareBudgetReadyAt(), no_read_before_);
-        from > scheduler_.Now())
-      return read_next_.ArmAt(from);
+    const Instant from =
+        std::max({client_.SpareBudgetReadyAt(), read_budget_.ReadyAt(), no_read_before_});
+    if (from > scheduler_.Now()) return read_next_.ArmAt(from);
+    read_budget_.Take(scheduler_.Now());
     const kube::PodRef pod = std::move(unread_.front());
     unread_.pop_front();
     reads_[std::string(pod->uid())] = client_.Send(

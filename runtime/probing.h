@@ -9,6 +9,7 @@
 #include <memory>
 #include <string>
 
+#include "base/token_bucket.h"
 #include "kube/client/client.h"
 #include "probes/checker.h"
 #include "probes/prober.h"
@@ -55,6 +56,9 @@ class Probing final : private probes::PodFinder {
   uint64_t turned_away_ = 0;
   std::deque<kube::PodRef> unread_;
   std::map<std::string, std::unique_ptr<kube::Call>> reads_;  // by uid
+  // A slow API server makes every heartbeat late, again and again, so that reading each node's pods
+  // would keep it slow. A real failure needs each pod read only once, which the burst allows.
+  TokenBucket read_budget_{/*per_second=*/20, /*burst=*/kMostPods};
   Instant no_read_before_ = kLongAgo;
   Timer read_next_;
 };
