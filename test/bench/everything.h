@@ -4,9 +4,11 @@
 #ifndef NLC_TEST_BENCH_EVERYTHING_H_
 #define NLC_TEST_BENCH_EVERYTHING_H_
 
+#include <cstddef>
+
 namespace nlc::harness {
 
-void RunWithEverythingOn();
+void RunWithEverythingOn(size_t nodes);
 
 }  // namespace nlc::harness
 

@@ -23,8 +23,9 @@ void AwaitCaches(const Controller& controller) {
   WaitFor("the caches", [&] { return controller.Get("/readyz").ok(); }, kLongWait);
 }
 
-Stage::Stage(Duration grace, Duration heartbeat_period)
+Stage::Stage(Duration grace, Duration heartbeat_period, const Flags& api_server_flags)
     : grace_(grace),
+      cluster_({.audit = false, .api_server_flags = api_server_flags}),
       fleet_(cluster_.admin().endpoint(),
              {.heartbeat_period = heartbeat_period, .threads = 8, .on_loopback = true}) {}
 
@@ -36,7 +37,8 @@ std::vector<std::string> Stage::AddZone(const std::string& zone, size_t nodes) {
   return names;
 }
 
-std::vector<std::string> Stage::RunPods(const std::vector<std::string>& nodes, size_t per_node) {
+std::vector<std::string> Stage::RunPods(const std::vector<std::string>& nodes, size_t per_node,
+                                        const PodPorts* ports) {
   // No controller is running, and the heartbeats would take a third of the server's time.
   fleet_.Stop(nodes);
   std::vector<std::string> pods(nodes.size() * per_node);
@@ -46,7 +48,7 @@ std::vector<std::string> Stage::RunPods(const std::vector<std::string>& nodes, s
     fleet_.RunPod({.name = pods[index],
                    .node = node,
                    .replica_set = fmt::format("shop-{}", index % nodes.size()),
-                   .readiness_port = pod_ports_.port()});
+                   .readiness_port = (ports == nullptr ? pod_ports_ : *ports).port()});
   });
   fleet_.Revive(nodes);
   return pods;

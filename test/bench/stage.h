@@ -31,13 +31,14 @@ void AwaitCaches(const Controller& controller);
 
 class Stage {
  public:
-  Stage(Duration grace, Duration heartbeat_period);
+  Stage(Duration grace, Duration heartbeat_period, const Flags& api_server_flags = {});
 
   // New nodes are admitted with a taint. This lifts it, so that every subject starts alike.
   std::vector<std::string> AddZone(const std::string& zone, size_t nodes);
-  // Each pod is of a ReplicaSet, which has one pod on each of many nodes. Its readiness port is
-  // open.
-  std::vector<std::string> RunPods(const std::vector<std::string>& nodes, size_t per_node);
+  // Each pod is of a ReplicaSet, which has one pod on each of many nodes. Its readiness check
+  // passes, unless `ports` says otherwise.
+  std::vector<std::string> RunPods(const std::vector<std::string>& nodes, size_t per_node,
+                                   const PodPorts* ports = nullptr);
 
   // `program` may be another build of ours.
   std::shared_ptr<Controller> StartOurs(const Flags& flags = {}, const std::string& program = "");
@@ -65,9 +66,9 @@ class Stage {
   Flags CommonFlags() const;
 
   const Duration grace_;
-  ControlPlane cluster_{{.audit = false}};
+  ControlPlane cluster_;
   Fleet fleet_;
-  PodPorts pod_ports_;
+  PodPorts pod_ports_{200};
   size_t node_count_ = 0;
   Observer nodes_{cluster_.admin().endpoint(), NodePath()};
 };

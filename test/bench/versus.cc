@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,7 +25,7 @@
 
 // scripts/bench describes them.
 ABSL_FLAG(std::string, baseline, "", "");
-ABSL_FLAG(size_t, nodes, 1000, "");
+ABSL_FLAG(std::optional<size_t>, nodes, std::nullopt, "How many nodes rest and everything have.");
 
 namespace nlc::harness {
 namespace {
@@ -203,14 +204,15 @@ void ZoneOutage(Subject rival, const std::string& chart_path) {
 }
 
 void Run(std::string_view workload) {
+  const std::optional<size_t> nodes = absl::GetFlag(FLAGS_nodes);
   // With fewer, a ReplicaSet would have two pods on a node.
-  if (absl::GetFlag(FLAGS_nodes) < 30) Fail("--nodes must be 30 or more");
-  if (workload == "rest") return AtRest(absl::GetFlag(FLAGS_nodes));
+  if (nodes.value_or(30) < 30) Fail("--nodes must be 30 or more");
+  if (workload == "rest") return AtRest(nodes.value_or(1000));
   if (workload == "large") return AtRest(5000);
   if (workload == "outage") return ZoneOutage(Subject::kTunedPeer, "build/outage.svg");
   if (workload == "untuned") return ZoneOutage(Subject::kPeer, "build/untuned.svg");
   if (workload == "lost") return LoseAZoneOfProbedMachines();
-  if (workload == "everything") return RunWithEverythingOn();
+  if (workload == "everything") return RunWithEverythingOn(nodes.value_or(5000));
   Fail("unknown workload \"{}\"; see scripts/bench --help", workload);
 }
 
