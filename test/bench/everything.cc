@@ -97,10 +97,8 @@ void RunWithEverythingOn(size_t nodes) {
              nodes * kPodsOnEachNode);
   std::fflush(stdout);
   const PodPorts unready(503);
-  // Each flag spares the API server a copy of every pod. With both copies it takes 17 GiB, and its
-  // garbage collector starves the heartbeats on a small machine.
-  Stage stage(50s, kHeartbeatPeriod,
-              {"--watch-cache-sizes=pods#0", "--disable-admission-plugins=PodSecurity"});
+  // With the pods in its watch cache, the API server needs most of a small machine's memory.
+  Stage stage(50s, kHeartbeatPeriod, {"--watch-cache-sizes=pods#0"});
   Fleet& fleet = stage.fleet();
   const std::vector<std::string> failing = stage.AddZone("a", nodes / 20);
   const std::vector<std::string> healthy = stage.AddZone("b", nodes - failing.size());
