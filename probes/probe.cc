@@ -48,8 +48,10 @@ void Probe::TryAgain() {
 }
 
 void Probe::Suspect() {
-  if (phase_ != Phase::kConnected) return;
-  timer_.ArmIn(kLateAfter + kQuickTryTakes);
+  if (state_.finding != Finding::kAnswers) return;
+  const bool is_prompt = prompt_from_ <= scheduler_.Now();
+  if (phase_ == Phase::kConnected)
+    timer_.ArmIn((is_prompt ? kLateAfter : kSilentAfter) + kQuickTryTakes);
   model::ProbeState state = state_;
   state.in_doubt = true;
   Publish(state);

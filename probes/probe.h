@@ -45,7 +45,7 @@ class Probe {
 
   // Tries a machine that does not answer now, whatever try was under way or planned.
   void TryAgain();
-  // The machine did not answer as a witness, so it is in doubt until its next keep-alive. That
+  // The machine did not answer as a witness, so it is in doubt until its own probe can tell. That
   // shows a wide loss as such when its first machine is found.
   void Suspect();
 

@@ -19,19 +19,19 @@ namespace nlc::controller {
 
 class Liveness {
  public:
-  // First sight counts as hearing the node.
-  void OnFirstSight(const kube::Node& node, const kube::Lease* lease, Instant now) {
+  // First sight counts as hearing the node. A Node that is made later inherits no shield.
+  void OnFirstSight(const kube::Node& node, const kube::Lease* lease, bool at_start, Instant now) {
     heartbeats_.OnFirstSight(node, lease, now);
-    shielded_at_.reset();
-    shield_time_.reset();
-    if (lease != nullptr) NoteShield(*lease, /*when=*/kLongAgo);
+    shield_time_ = lease != nullptr ? lease->shield_time : std::nullopt;
+    shielded_at_ = shield_time_ && at_start ? std::optional(kLongAgo) : std::nullopt;
     state_ = node.ready() == kube::ConditionStatus::kUnknown ? State::kSilentSinceVerdict
                                                              : State::kHeard;
   }
   // These two return whether the node was heard.
   bool OnLease(const kube::Lease& lease, Instant now, bool watched) {
     const bool heard = Hear(heartbeats_.OnLease(lease, now, watched));
-    NoteShield(lease, now);
+    if (lease.shield_time && lease.shield_time != std::exchange(shield_time_, lease.shield_time))
+      shielded_at_ = now;
     return heard;
   }
   bool OnStatus(const kube::Node& node, Instant now, bool watched) {
@@ -68,11 +68,6 @@ class Liveness {
     state_ = State::kHeard;
     shielded_at_.reset();
     return true;
-  }
-
-  void NoteShield(const kube::Lease& lease, Instant when) {
-    if (lease.shield_time && lease.shield_time != std::exchange(shield_time_, lease.shield_time))
-      shielded_at_ = when;
   }
 
   leases::Heartbeats heartbeats_;

@@ -56,7 +56,7 @@ NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
   News news{.tainted_at =
                 std::max(taints_.OnNode(change, loaded, now), claim_.OnNode(change, now))};
   if (change.before == nullptr) {
-    liveness_.OnFirstSight(*object_, lease_.get(), now.instant);
+    liveness_.OnFirstSight(*object_, lease_.get(), /*at_start=*/!loaded, now.instant);
     readiness_.OnFirstSight(*object_, loaded, cluster.settings.startup_grace_period, now);
     boot_id_at_verdict_ = object_->system.boot_id;
     return news;
@@ -140,7 +140,7 @@ bool NodeState::OnLease(const kube::Change<kube::Lease>& change, const ClusterSt
     orphaned_at_ = kNever;
   if (!exists() || lease_ == nullptr) return false;
   if (!cluster.caches.leases_loaded()) {
-    liveness_.OnFirstSight(*object_, lease_.get(), now);
+    liveness_.OnFirstSight(*object_, lease_.get(), /*at_start=*/true, now);
     return false;
   }
   // Behind a shield the node stays Ready, but its kubelet has had no chance to undo our marks.

@@ -162,6 +162,11 @@ Confirmation MissingConfirmation(Step step, Instant due, const NodeState& node,
       step == Step::kFence ? grace.read_lifetime() : grace.verdict_read_lifetime();
   const bool lease_is_silent = confirms(node.lease_read(), lease_lifetime) ||
                                confirms(cluster.caches.lease_list(), lease_lifetime);
+  // The read before an early verdict shows nothing of the rest of the grace period.
+  const Instant grace_ends = OrdinaryGraceEnds(node, cluster);
+  if ((step == Step::kTaint || step == Step::kMarkPods) && grace_ends <= cluster.now.instant &&
+      std::max(node.lease_read().began, cluster.caches.lease_list().began) < grace_ends)
+    return kLeaseIsSilent;
   const bool node_is_as_cached = confirms(node.node_read(), grace.read_lifetime());
   const Confirmation needed = RuleOf(step).confirmation;
   if ((needed == kLeaseIsSilent || needed == kBoth) && !lease_is_silent) return kLeaseIsSilent;

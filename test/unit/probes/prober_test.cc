@@ -123,6 +123,37 @@ TEST_F(ProberTest, AWitnessThatDoesNotAnswerIsInDoubtWhenTheFirstMachineIsLost) 
   EXPECT_FALSE(states_[3].in_doubt);
 }
 
+TEST_F(ProberTest, ASilentWitnessOnAPathThatWasLateStaysInDoubtUntilItIsLost) {
+  Add(1, 4);
+  net_.Set(2, State::kSilent);
+  net_.Pass(kLateAfter + 1ms);
+  net_.Heal(2);
+  net_.Pass(5s);
+  ASSERT_TRUE(ever_lost_.empty());
+  net_.Set(1, State::kSilent);
+  net_.Pass(900ms);
+  net_.Set(2, State::kSilent);
+  net_.Pass(410ms);
+  ASSERT_EQ(ever_lost_, std::set{1});
+  for (int look = 0; look < 50 && !ever_lost_.contains(2); ++look) {
+    EXPECT_TRUE(states_[2].in_doubt) << "at look " << look;
+    net_.Pass(100ms);
+  }
+  EXPECT_EQ(ever_lost_, (std::set{1, 2}));
+}
+
+TEST_F(ProberTest, ASilentWitnessWhosePortHadClosedIsInDoubtToo) {
+  Add(1, 4);
+  net_.Set(2, State::kRefuses);
+  net_.Pass(5s);
+  net_.Set(1, State::kSilent);
+  net_.Pass(900ms);
+  net_.Set(2, State::kSilent);
+  net_.Pass(410ms);
+  EXPECT_EQ(ever_lost_, std::set{1});
+  EXPECT_TRUE(states_[2].in_doubt);
+}
+
 TEST_F(ProberTest, APortThatWasNeverOpenHasNotClosed) {
   net_.Set(2, State::kRefuses);
   Add(1, 2);
