@@ -190,6 +190,18 @@ std::pair<Duration, Duration> Truth::Intervals(const Object& node, Instant until
   return range;
 }
 
+Duration Truth::Pace(const Object& node, Instant since) const {
+  std::vector<Duration> intervals;
+  Instant later = LastHeartbeat(Kind::kLease, node.name, kNever);
+  while (intervals.size() < 5 && later > since) {
+    const Instant earlier = LastHeartbeat(Kind::kLease, node.name, later - 1ns);
+    if (earlier > since) intervals.push_back(later - earlier);
+    later = earlier;
+  }
+  std::ranges::sort(intervals);
+  return intervals.size() < 2 ? 10s : intervals[intervals.size() / 2];
+}
+
 // Trouble can make a kubelet seem quicker than it is.
 Duration Truth::MissedHeartbeatAfter(const Object& node, Instant until) const {
   if (until <= After(LastTrouble(), 2 * settings_.grace_period)) return 0s;

@@ -96,6 +96,8 @@ class Truth {
   Instant FirstHeard(const std::string& node, Instant after) const;
   // The shortest and the longest time between the node's last few heartbeats, up to `until`.
   std::pair<Duration, Duration> Intervals(const Object& node, Instant until) const;
+  // The median of the last five times between renewals of its Lease, of those after `since`.
+  Duration Pace(const Object& node, Instant since) const;
   // The shortest silence that a replica could take for a missed heartbeat.
   Duration MissedHeartbeatAfter(const Object& node, Instant until) const;
   // Since when the node's Ready condition has been as it is now.

@@ -76,7 +76,9 @@ bool Checks::WasPlainlyWell(const Object& pod, Instant since) const {
 
 bool Checks::CouldBeKept(const Object& pod, const Request& request) const {
   const Instant heard = HeardBy(NodeOf(pod), request);
-  return !facts_.OfPod(pod).shares_address.AtAnyTimeSince(heard) &&
+  // Each proxy ends connections, and a replica does not go on opening those that are ended.
+  return facts_.overall().proxied.previous_end() == kLongAgo &&
+         !facts_.OfPod(pod).shares_address.AtAnyTimeSince(heard) &&
          !facts_.Of(pod.node).proven.AtAnyTimeSince(heard) &&
          facts_.WasInPlainView(pod.node, heard);
 }

@@ -11,7 +11,7 @@ void Stretch::Set(bool on, Instant now) {
   if (on == this->on()) return;
   if (on) {
     previous_end_ = until_;
-    began_ = now;
+    previous_start_ = std::exchange(began_, now);
   }
   until_ = on ? kNever : now;
 }
@@ -122,6 +122,8 @@ void Circumstances::SampleNode(const Object& node) {
   const bool lied_about = facts.lied_about >= heard;
   bool seems_lost = lied_about;
   bool obscure = facts.shares_address.on() || lied_about || may_be_unnoticed;
+  // A machine that is heard and is gone again at once looks like a path that is at fault.
+  obscure |= gone && (heard > facts.gone.began() || HasDeadReplicasWord(node.name));
   // A probe that was wrong counts again only when the machine has answered for a grace period.
   obscure |= gone && facts.obscure.AtAnyTimeSince(now() - PoolOf(node).grace_period - 2s);
   for (const auto& [replica, path] : facts.paths) {
@@ -167,6 +169,19 @@ void Circumstances::SampleOrders(const Object& node) {
   };
   facts.paused.Set(is_set(kube::kPauseAnnotation), now());
   facts.evictions_paused.Set(facts.paused.on() || is_set(kube::kPauseEvictionsAnnotation), now());
+}
+
+// Whether a replica that no longer runs has left its finding that the machine answers.
+bool Circumstances::HasDeadReplicasWord(const std::string& node) const {
+  const ObjectRef findings = cluster_.store().Find(Kind::kFindings, kFindingsName);
+  if (findings == nullptr) return false;
+  return std::ranges::any_of(cluster_.processes(), [&](const auto& process) {
+    return !process->running() &&
+           std::ranges::any_of(findings->annotations, [&](const auto& entry) {
+             return entry.second.starts_with(process->identity() + "\n") &&
+                    entry.second.find("\nanswers " + node + " ") != std::string::npos;
+           });
+  });
 }
 
 bool Circumstances::APodAnswers(const Place& from, const std::string& node) const {

@@ -24,8 +24,9 @@ class Stretch {
 
   bool on() const { return until_ == kNever; }
   Instant began() const { return began_; }
-  Instant until() const { return until_; }                // kNever while it lasts
-  Instant previous_end() const { return previous_end_; }  // of the one before
+  Instant until() const { return until_; }                    // kNever while it lasts
+  Instant previous_start() const { return previous_start_; }  // of the one before
+  Instant previous_end() const { return previous_end_; }
   Instant changed() const { return on() ? began_ : until_; }
   bool AtAnyTimeSince(Instant time) const { return until_ >= time; }
   bool EverSince(Instant time) const { return on() && began_ <= time; }
@@ -33,6 +34,7 @@ class Stretch {
  private:
   Instant began_ = kLongAgo;
   Instant until_ = kLongAgo;
+  Instant previous_start_ = kLongAgo;
   Instant previous_end_ = kLongAgo;
 };
 
@@ -105,6 +107,8 @@ class Circumstances {
 
   Instant now() const { return cluster_.world().now(); }
   const NodeFacts& Of(const std::string& node) const { return nodes_.at(node); }
+  // By name, with those that are gone.
+  const std::map<std::string, NodeFacts>& nodes() const { return nodes_; }
   const PodFacts& OfPod(const Object& pod) const { return pods_.at(pod.uid); }
   // By uid, with those that are gone.
   const std::map<std::string, PodFacts>& pods() const { return pods_; }
@@ -144,6 +148,7 @@ class Circumstances {
   void SampleOrders(const Object& node);
   void SampleHold();
   Duration ShortestGraceOf(const Object& node) const;
+  bool HasDeadReplicasWord(const std::string& node) const;
   bool APodAnswers(const Place& from, const std::string& node) const;
 
   Cluster& cluster_;

@@ -42,7 +42,9 @@ class Companion final : public Checks {
   void OnBuiltInsWrite(const Change& change) override {
     if (!EndsReadiness(change, Kind::kNode)) return;
     const Object& node = *change.before;
-    const Instant heard = truth_.LastHeard(node, now());
+    // It goes by names, so the making of a namesake is no heartbeat to it.
+    const Instant heard = std::max(truth_.LastHeartbeat(Kind::kLease, node.name, now()),
+                                   truth_.LastHeartbeat(Kind::kNode, node.name, now()));
     Require("hidden-heartbeat", now() >= heard + settings_.built_in_grace_period, node,
             "was heard in time, but not by the built-in controller");
     // A shield needs a Lease, which a kubelet that has only just registered has not made yet.
@@ -127,12 +129,15 @@ class Companion final : public Checks {
                           truth_.Intervals(node, heard).second > 30s &&
                               request.began < heard + settings_.grace_period + 10s))
       return;
+    // A process that finds a hold at its start needs a grace period of its own to see it end.
+    const Instant started = facts_.SenderOf(request).started();
+    const Instant held_by = request.began < started + settings_.grace_period + 5s ? started : known;
     const bool has_longer_grace =
         facts_.PoolOf(node).grace_period > settings_.built_in_grace_period &&
         known < facts_.GraceEnds(node);
     Require("needless-shield",
             has_longer_grace || facts_.Of(node.name).evictions_paused.AtAnyTimeSince(known) ||
-                facts_.overall().held.AtAnyTimeSince(known),
+                facts_.overall().held.AtAnyTimeSince(held_by),
             node, "was not paused or held, and its grace period was over");
   }
 

@@ -124,7 +124,10 @@ class DeadPods final : public Checks {
     const Circumstances::Waits waits = facts_.WaitsOf(node);
     // Just before a sample, so that the sample at 2.5s already judges.
     const Instant lost = went + (is_prompt ? 2499ms : 5s);
-    const Instant missed = went + 17s;
+    // After several silences, a kubelet's pace seems slow.
+    const Duration pace = truth_.Pace(node, facts_.leader()->started());
+    const Instant missed =
+        std::max(went + 17s, truth_.LastHeard(node, now()) + pace * 5 / 4 + kSlack);
     const Instant confirmed = places.size() < 2 ? missed : lost + (is_alone ? 0s : 3500ms);
     Check bound = "late-withdrawal";
     if (is_prompt && places.size() >= 2)
@@ -138,8 +141,11 @@ class DeadPods final : public Checks {
       if (waits.withdrawal == model::kForever || !IsInterchangeable(*pod)) continue;
       const Instant due = std::max({After(lost, waits.withdrawal), confirmed, free});
       if (HasHalfElsewhere(*pod, went)) {
-        RequireBy(due, bound, *pod, "unready");
+        const auto needed = was_needed_.find(pod->uid);
+        RequireBy(needed != was_needed_.end() ? std::max(due, needed->second + kSlack) : due, bound,
+                  *pod, "unready");
       } else {
+        was_needed_[pod->uid] = now();
         RequireBy(std::max({due, After(lost, waits.second_half), After(SpareSince(*pod), kSlack)}),
                   "late-second-half", *pod, "unready");
       }
@@ -177,6 +183,7 @@ class DeadPods final : public Checks {
   }
 
   std::map<std::string, Instant> had_a_ready_pod_;  // by node; that pod may have been deleted since
+  std::map<std::string, Instant> was_needed_;       // by uid, for half of its workload
 };
 
 }  // namespace

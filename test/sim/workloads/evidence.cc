@@ -150,8 +150,12 @@ class Evidence final : public Checks {
   }
 
   bool IsLongLost(const Object& node, const Request& request) const {
-    return std::ranges::any_of(facts_.Of(node.name).paths, [&](const auto& path) {
-      return HasBeenDarkFor(facts_.WaitsOf(node).second_half, path.second, node, request);
+    const NodeFacts& facts = facts_.Of(node.name);
+    const Duration wait = facts_.WaitsOf(node).second_half;
+    if (facts.lied_about >= HeardBy(node, request) && IsLostToTwoPlaces(node, wait, request))
+      return true;
+    return std::ranges::any_of(facts.paths, [&](const auto& path) {
+      return HasBeenDarkFor(wait, path.second, node, request);
     });
   }
 

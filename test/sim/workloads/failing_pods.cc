@@ -84,7 +84,8 @@ class FailingPods final : public Checks {
         After(std::max(facts_.FreeSince(node), facts_.leader()->started() + 15s + wait), 5s);
     // A kubelet that came back for less than a second may have been heard, and its port not seen.
     const Instant heard = truth_.LastHeard(node, now());
-    if (!facts.listening.on() && facts.listening.until() == muted && heard <= muted) {
+    const bool was_seen_open = facts.listening.began() < muted - 1s;
+    if (was_seen_open && facts.listening.until() == muted && heard <= muted) {
       RequireBy(std::max(After(stopped + 5s, wait), free), "late-after-shutdown", pod, "unready");
     } else if (truth_.Intervals(node, now()).second <= 10s) {
       RequireBy(std::max(After(std::max(std::max(muted, heard) + 18s, stopped + 5s), wait), free),

@@ -57,6 +57,12 @@ class PodNetworks final : public Checks {
   }
 
   void CheckCondition(const Object& node, const Request& request) const {
+    // A heartbeat that trouble delays makes a machine that has hung since then seem to run.
+    const Stretch& mute = facts_.Of(node.name).mute;
+    if (coverage_.Excuses("false-pod-network",
+                          mute.on() && truth_.LastTrouble() > mute.began() &&
+                              cluster_.machines().machine(node.name).freeze == Freeze::kHung))
+      return;
     const Stretch& down = facts_.Of(node.name).pod_network_down;
     // A break that is shorter than the time between two tries may go unseen.
     const bool lasted =
@@ -116,15 +122,15 @@ class PodNetworks final : public Checks {
   // nodes have had a pod here to try, and peers to compare it with.
   bool CanBeTold(const Object& node, Instant changed, Instant calm) const {
     const auto is_calm = [&](const auto& entry) {
-      const NodeFacts& facts = facts_.Of(entry.first);
+      const NodeFacts& facts = entry.second;
+      if (facts.deleted.EverSince(calm)) return true;
       const Stretch& down = facts.pod_network_down;
       return !facts.suspect.AtAnyTimeSince(calm) && !facts.deleted.AtAnyTimeSince(calm) &&
              facts.listening.EverSince(calm) && !facts.gone.AtAnyTimeSince(calm) &&
              (entry.first == node.name ? down.previous_end() < calm && down.changed() == changed
                                        : !down.AtAnyTimeSince(calm));
     };
-    if (!std::ranges::all_of(store_.All(Kind::kNode), is_calm) ||
-        !facts_.WasInPlainView(node.name, calm))
+    if (!std::ranges::all_of(facts_.nodes(), is_calm) || !facts_.WasInPlainView(node.name, calm))
       return false;
     std::set<std::string> places;
     for (const auto& process : cluster_.processes()) {

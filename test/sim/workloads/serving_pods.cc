@@ -32,8 +32,8 @@ class ServingPods final : public Checks {
 
   void OnTime() override {
     for (const auto& [name, pod] : store_.All(Kind::kPod)) {
-      if (!HasOurMark(*pod) || pod->deleted || !facts_.OfPod(*pod).serving.on() ||
-          facts_.Of(pod->node).deleted.on())
+      if (!HasOurMark(*pod) || pod->deleted || pod->phase == "Failed" ||
+          !facts_.OfPod(*pod).serving.on() || facts_.Of(pod->node).deleted.on())
         continue;
       const Process* leader = facts_.leader();
       RequireBy(RepairDue(*pod, leader), "mark-stays", *pod, "rid of our mark");
@@ -89,17 +89,21 @@ class ServingPods final : public Checks {
     const NodeFacts& node = facts_.Of(pod.node);
     const Stretch& silent = node.paths.at(leader.name()).port_is_silent;
     const Instant before = silent.began() - 10s;
+    // A machine that has never answered is tried once a minute.
+    const Duration found_within =
+        silent.previous_start() <= leader.started() + kSampleInterval ? 1min : 0s;
     const bool stands = silent.began() <= withdrawn_at_.at(pod.uid) &&
                         silent.AtAnyTimeSince(withdrawn_at_.at(pod.uid)) &&
                         leader.started() < before && node.listening.EverSince(before) &&
-                        silent.previous_end() < before && node.lied_about < before;
+                        silent.previous_end() < before - found_within && node.lied_about < before;
     return stands ? silent.until() : kNever;
   }
 
-  // A try takes a second, and the one that was under way at the heartbeat does not count.
+  // A try takes a second, and the one that was under way at the heartbeat does not count. Nor does
+  // a heartbeat in the first second of a loss, which may have been on its way.
   Instant HeartbeatRefutesTheLoss(const Object& pod, const Process& leader) const {
     const Instant withdrawn = withdrawn_at_.at(pod.uid);
-    const Instant heard = truth_.FirstHeard(pod.node, withdrawn);
+    const Instant heard = truth_.FirstHeard(pod.node, withdrawn + 1s);
     const Path& path = facts_.Of(pod.node).paths.at(leader.name());
     // A leader that has never reached the machine cannot tell its path from a reboot.
     const bool still_lost =
@@ -118,7 +122,11 @@ class ServingPods final : public Checks {
     const Stretch& dark = node.paths.at(facts_.SenderOf(request).name()).is_dark;
     const bool is_cut =
         dark.EverSince(went - 1s) || (!node.off.on() && dark.AtAnyTimeSince(node.off.until() + 1s));
-    if (coverage_.Excuses("false-return", is_cut || facts_.overall().proxied.AtAnyTimeSince(went)))
+    // So does a machine that went again after a heartbeat, if trouble delayed that heartbeat.
+    const Instant heard = truth_.LastHeard(NodeOf(pod), now());
+    const bool was_heard_late = heard > withdrawn_at_.at(pod.uid) && truth_.LastTrouble() > went;
+    if (coverage_.Excuses("false-return", is_cut || (node.off.on() && was_heard_late) ||
+                                              facts_.overall().proxied.AtAnyTimeSince(went)))
       return;
     const Instant since = std::min(went + 1ns, facts_.KnownBy(request) - kSlack);
     Require("false-return", facts_.OfPod(pod).serving.AtAnyTimeSince(since), pod,
