@@ -64,8 +64,8 @@ timeline:
   volume: {}
 
 # Who may use `kubectl node-lifecycle`, as RBAC subjects such as {kind: Group, name: on-call}.
-# Viewers may ask; operators may also pause, release and evacuate. The roles exist once they have a
-# subject. See docs/reference/security.md.
+# Viewers may ask. Operators may also pause, release, evacuate and fence, and so can patch Nodes in
+# any way. The roles exist once they have a subject. See docs/reference/security.md.
 access:
   viewers: []
   operators: []

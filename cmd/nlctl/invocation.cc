@@ -113,7 +113,7 @@ class Grammar {
     Add("status", Command::kStatus, "Say who acts, what is hurt, and what needs attention");
 
     CLI::App* workloads = Add("workloads", Command::kWorkloads,
-                              "List those with a pod on a failing node, worst first");
+                              "List workloads with a pod on a failing node, worst first");
     workloads->add_option(
         invocation_.program == Program::kNlctl ? "-n,--namespace,NAMESPACE" : "NAMESPACE",
         invocation_.argument, "Only those of this namespace");
@@ -153,13 +153,13 @@ class Grammar {
         /*required=*/false));
     AddPeriod(pause, "--for", "End the pause after this long, such as 2h");
     pause->add_flag("--evictions", invocation_.evictions_only,
-                    "Still take dead pods out of their Services");
+                    "Pause only evictions and fences; dead pods still leave their Services");
     WithNode(Add("resume", Command::kResume, "End the pauses of a node, or those of the cluster"),
              /*required=*/false);
     WithReason(Add("release-hold", Command::kReleaseHold, "Say that a mass failure is real"));
     AddPeriod(WithReason(WithNode(
                   Add("evacuate", Command::kEvacuate, "Evict the pods of a failed node now"))),
-              "--wait", "How long to wait for that; by default 1m");
+              "--wait", "How long to wait for the evictions; by default 1m");
     WithReason(WithNode(Add("fence", Command::kFence,
                             "Say that a node's machine is off, so that all of its pods can move")));
     AddPeriod(

@@ -175,8 +175,9 @@ Report::Report(const v1::GetReportResponse& response) {
   basis =
       dry_run
           ? "This controller only watched, and compares its plans with what the built-in one did."
-          : "This is an estimate, against the built-in controller alone, which marks a node's pods "
-            "one of its grace periods after the last heartbeat.";
+          : "This is an estimate. It assumes that the built-in controller would have marked a "
+            "node's "
+            "pods one grace period after the last heartbeat.";
 }
 
 }  // namespace nlc::nlctl

@@ -38,11 +38,11 @@ void PrintLine(std::string_view line) {
 }
 
 void PrintHeading(std::string_view workload, std::string_view base, std::string_view other) {
-  PrintLine(fmt::format("\n{}\n  {:<40}{:>12}{:>12}{:>9}", workload, "", base, other, "ratio"));
+  PrintLine(fmt::format("\n{}\n  {:<40}{:>16}{:>12}{:>9}", workload, "", base, other, "ratio"));
 }
 
 void PrintRow(std::string_view measure, double base, double other, int decimals) {
-  PrintLine(fmt::format("  {:<40}{:>12.{}f}{:>12.{}f}{:>8.2f}x", measure, base, decimals, other,
+  PrintLine(fmt::format("  {:<40}{:>16.{}f}{:>12.{}f}{:>8.2f}x", measure, base, decimals, other,
                         decimals, base / other));
 }
 
@@ -179,7 +179,7 @@ Reaction MeasureOutage(Subject subject) {
 
 void ZoneOutage(Subject rival, const std::string& chart_path) {
   constexpr std::string_view kTitle = "200 of 600 nodes die at once, with 2000 pods";
-  const std::string name = rival == Subject::kTunedPeer ? "tuned peer" : "peer";
+  const std::string name = rival == Subject::kTunedPeer ? "tuned upstream" : "upstream";
   PrintHeading(kTitle, name, "ours");
   const Reaction ours = MeasureOutage(Subject::kOurs);
   const Reaction peer = MeasureOutage(rival);
