@@ -252,7 +252,8 @@ class Evidence final : public Checks {
 
   bool IsWitness(const std::string& node, Instant since, const Request& request) const {
     return node != facts_.SenderOf(request).place().node && facts_.WasInPlainView(node, since) &&
-           !facts_.Of(node).gone.AtAnyTimeSince(since - 1min);
+           !facts_.Of(node).gone.AtAnyTimeSince(since - 1min) &&
+           !facts_.Of(node).deleted.AtAnyTimeSince(since);
   }
 
   std::map<std::pair<std::string, std::string>, Instant> marked_at_;  // by replica and workload

@@ -121,6 +121,9 @@ class PodNetworks final : public Checks {
   // Whether nothing but this pod network has had trouble since `calm`, and replicas on two other
   // nodes have had a pod here to try, and peers to compare it with.
   bool CanBeTold(const Object& node, Instant changed, Instant calm) const {
+    // After two minutes in which no try got through, a replica tries only once a minute.
+    const Stretch& own = facts_.Of(node.name).pod_network_down;
+    if (own.previous_end() > std::max(After(own.previous_start(), 2min), calm - 1min)) return false;
     const auto is_calm = [&](const auto& entry) {
       const NodeFacts& facts = entry.second;
       if (facts.deleted.EverSince(calm)) return true;
