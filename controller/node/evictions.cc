@@ -59,8 +59,9 @@ void Evictions::OnCountdowns(std::vector<model::Countdown> countdowns, const mod
   }
 
   // A countdown may have run out while the whole site had no power, so the node gets a grace period
-  // to report in. The flag stays set even after the pods whose time ran out are gone.
-  ran_out_before_start_ |= ran_out.before_start_for_our_taint;
+  // to report in. That outlasts the pods whose time ran out, but not the node's recovery.
+  ran_out_before_start_ =
+      ran_out.before_start_for_our_taint || (ran_out_before_start_ && !countdowns.empty());
   const Instant start_up_ends =
       ran_out_before_start_ ? After(conditions.loaded_at, conditions.grace_period) : kLongAgo;
   countdowns_ = std::move(countdowns);

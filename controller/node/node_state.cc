@@ -176,10 +176,12 @@ void NodeState::OnPod(const kube::Change<kube::Pod>& change, const ClusterState&
   if (after != nullptr && exists()) {
     if (after->marked_by_us && !before->marked_by_us && !is_unknown())
       pods_.OnKubeletAway(cluster.now.instant);
-    // The kubelet may restore a pod before its next heartbeat, and must not be fought.
-    if (before->marked_by_us && after->ready == kube::ConditionStatus::kTrue && !after->returned) {
+    // The kubelet may undo any controller's mark before its next heartbeat, and must not be fought.
+    const bool was_marked =
+        before->marked_by_us || (before->containers_ready && !model::IsReady(*before));
+    if (was_marked && model::IsReady(*after) && !after->returned) {
       if (AreMarksDue(*this, cluster)) pods_.OnRestoredByKubelet(cluster.now.instant);
-      OnSignOfLife(cluster.now.instant);
+      if (before->marked_by_us) OnSignOfLife(cluster.now.instant);
     }
   }
   const auto counts_down = [this](const kube::Pod& pod) {

@@ -78,7 +78,12 @@ void CommonChecks::CheckPlans(Process& process) {
     // Where our clock is wrong we go by the server's Date, which is cut to whole seconds.
     const controller::Now& now = copy.cluster().now;
     const Instant expiry = entry.node.pause().NextWake(now);
-    if (coverage_.Excuses("stale-plan", expiry <= now.instant && expiry > now.instant - 1s))
+    const auto is_imminent = [&](const model::PendingStep& step) {
+      return step.step == model::Step::kRemovePods && step.due > now.instant &&
+             step.due < now.instant + 1s;
+    };
+    if (coverage_.Excuses("stale-plan", (expiry <= now.instant && expiry > now.instant - 1s) ||
+                                            std::ranges::any_of(entry.outlook.steps, is_imminent)))
       continue;
     controller::NodeState node = entry.node;
     controller::Journal unheard;

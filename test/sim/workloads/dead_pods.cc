@@ -128,7 +128,9 @@ class DeadPods final : public Checks {
     const Duration pace = truth_.Pace(node, facts_.leader()->started());
     const Instant missed =
         std::max(went + 17s, truth_.LastHeard(node, now()) + pace * 5 / 4 + kSlack);
-    const Instant confirmed = places.size() < 2 ? missed : lost + (is_alone ? 0s : 3500ms);
+    // In a wide loss, the first witnesses that a replica asks may be gone too.
+    const Instant found = lost + (is_alone ? 0s : 3500ms);
+    const Instant confirmed = places.size() < 2 ? missed : found;
     Check bound = "late-withdrawal";
     if (is_prompt && places.size() >= 2)
       bound = is_alone ? Check("late-prompt-withdrawal") : Check("late-wide-withdrawal");
@@ -139,14 +141,14 @@ class DeadPods final : public Checks {
       if (!IsReady(*pod) || pod->deleted) continue;
       had_a_ready_pod_[node.name] = now();
       if (waits.withdrawal == model::kForever || !IsInterchangeable(*pod)) continue;
-      const Instant due = std::max({After(lost, waits.withdrawal), confirmed, free});
+      const Instant due = std::max({After(found, waits.withdrawal), confirmed, free});
       if (HasHalfElsewhere(*pod, went)) {
         const auto needed = was_needed_.find(pod->uid);
         RequireBy(needed != was_needed_.end() ? std::max(due, needed->second + kSlack) : due, bound,
                   *pod, "unready");
       } else {
         was_needed_[pod->uid] = now();
-        RequireBy(std::max({due, After(lost, waits.second_half), After(SpareSince(*pod), kSlack)}),
+        RequireBy(std::max({due, After(found, waits.second_half), After(SpareSince(*pod), kSlack)}),
                   "late-second-half", *pod, "unready");
       }
     }
@@ -156,7 +158,7 @@ class DeadPods final : public Checks {
         settings_.companion()
             ? std::max({facts_.FreeToEvictSince(node), had_a_ready_pod_[node.name], pods_written})
             : kLongAgo;
-    RequireBy(std::max({After(lost, waits.verdict), missed, free, After(unhindered, kSlack)}),
+    RequireBy(std::max({After(found, waits.verdict), missed, free, After(unhindered, kSlack)}),
               "late-early-verdict", node, "Unknown");
   }
 

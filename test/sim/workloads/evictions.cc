@@ -96,7 +96,9 @@ class Evictions final : public Checks {
   // A new leader gives a grace period for what ran out before it started.
   Instant AbleSince(const Object& node) const {
     const Process* leader = facts_.leader();
-    const bool is_new = leader == nullptr || leader->started() > truth_.LastHeard(node, now());
+    const bool is_new =
+        leader == nullptr ||
+        leader->started() > std::min(truth_.LastHeard(node, now()), truth_.ReadinessSince(node));
     // Until enough workers have been heard to rule a hold out.
     const Instant settled = truth_.LastHeard(node, now()) + 20s;
     return std::max({facts_.FreeToEvictSince(node), is_new ? facts_.GraceEnds(node) : kLongAgo,

@@ -67,7 +67,7 @@ class Orphans final : public Checks {
         !facts_.WasInPlainView(node.name, went) || !facts_.IsOnlySuspect(node.name, went - 15s) ||
         store_.All(Kind::kNode).size() < 2 || truth_.Intervals(node, now()).second > 10s)
       return kNever;
-    // A replica that starts clears the others' findings, and the heir to a pod's address answers.
+    // A replica that starts clears the others' findings, and the heir to an address answers.
     const auto has_just_started = [&](const auto& process) {
       return process->started() > deleted - kSlack && process->started() <= deleted;
     };
@@ -75,6 +75,7 @@ class Orphans final : public Checks {
       return facts_.OfPod(*pod).shares_address.AtAnyTimeSince(went);
     };
     if (std::ranges::any_of(cluster_.processes(), has_just_started) ||
+        !facts.paths.at(leader->name()).port_is_silent.EverSince(went) ||
         std::ranges::any_of(store_.PodsOn(node.name), has_heir))
       return kNever;
     const auto is_witness = [&](const auto& other) {

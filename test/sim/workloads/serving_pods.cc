@@ -67,6 +67,11 @@ class ServingPods final : public Checks {
     const bool past_grace = node.past_grace.AtAnyTimeSince(withdrawn);
     const bool never_reached =
         node.paths.at(leader->name()).port_is_silent.EverSince(leader->started());
+    // Checks are not spent on a node that has shown the leader no sign of life at all.
+    const Instant first_sight = std::max(leader->started(), truth_.CreatedAt(NodeOf(pod)));
+    if (node.paths.at(leader->name()).port_is_silent.EverSince(first_sight) &&
+        truth_.LastHeard(NodeOf(pod), now()) <= first_sight)
+      return kNever;
     if (node.proven.AtAnyTimeSince(withdrawn) || (past_grace && never_reached) ||
         (settings_.companion() && (past_grace || IsUnknown(NodeOf(pod)))))
       return kNever;
