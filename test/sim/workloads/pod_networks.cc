@@ -64,10 +64,13 @@ class PodNetworks final : public Checks {
                               cluster_.machines().machine(node.name).freeze == Freeze::kHung))
       return;
     const Stretch& down = facts_.Of(node.name).pod_network_down;
-    // A break that is shorter than the time between two tries may go unseen.
+    // A break that is shorter than the time between two tries may go unseen. The pods of a
+    // machine that hung until the fault began have been silent for longer than the fault has
+    // lasted.
     const bool lasted =
         std::min(down.until(), request.began) >= After(down.began(), kShortestFault) ||
-        down.previous_end() > request.began - 3 * kTriedWithin;
+        down.previous_end() > request.began - 3 * kTriedWithin ||
+        (mute.began() < down.began() && mute.AtAnyTimeSince(down.began() - kSlack));
     Require("false-pod-network", WasDownLately(node.name, request) && lasted, node,
             "got the condition, but its pod network had not been down for long enough");
     const auto was_up = [&](const auto& entry) {
