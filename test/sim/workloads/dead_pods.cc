@@ -58,8 +58,14 @@ class DeadPods final : public Checks {
   // it is found out.
   Instant ThresholdReached(const Object& pod) const {
     const Stretch& proxied = facts_.overall().proxied;
-    const Instant died = std::max({facts_.OfPod(pod).serving.until(), truth_.CreatedAt(pod),
-                                   std::min(proxied.until(), After(proxied.began(), 1min))});
+    const PodFacts& facts = facts_.OfPod(pod);
+    Instant died = std::max({facts.serving.until(), truth_.CreatedAt(pod),
+                             std::min(proxied.until(), After(proxied.began(), 1min))});
+    // So does the heir to its address, to a replica that started after the heir's Pod had gone.
+    const Process* leader = facts_.leader();
+    if (leader != nullptr && settings_.probe_nodes && facts.shares_address.until() != kLongAgo &&
+        facts.shares_address.until() < leader->started())
+      died = std::max(died, facts.paths.at(leader->name()).passes.until());
     return After(died, kFailureThreshold * kReadinessPeriod + 5s);
   }
 
@@ -108,7 +114,8 @@ class DeadPods final : public Checks {
                      went > other.gone.until() && went - 5s > other.deleted.until();
                  const bool is_asked_first = ZoneOf(*entry.second) != ZoneOf(node) ||
                                              facts_.IsOnlySuspect(node.name, now());
-                 return survives && is_asked_first && entry.first != replica.place().node;
+                 return survives && is_asked_first && entry.first != replica.place().node &&
+                        !entry.second->labels.contains(kube::kControlPlaneLabel);
                });
   }
 
@@ -120,10 +127,14 @@ class DeadPods final : public Checks {
       if (Watches(*process, node)) places.insert(process->place().node);
     }
     const bool is_alone = facts_.IsOnlySuspect(node.name, went);
-    const bool is_prompt = WasPrompt(facts_.Of(node.name));
+    // The heir to a pod's address can answer a try that is under way, so the loss begins anew.
+    Instant dark = went;
+    for (const ObjectRef& pod : store_.PodsOn(node.name))
+      dark = std::max(dark, facts_.OfPod(*pod).shares_address.began());
+    const bool is_prompt = dark == went && WasPrompt(facts_.Of(node.name));
     const Circumstances::Waits waits = facts_.WaitsOf(node);
     // Just before a sample, so that the sample at 2.5s already judges.
-    const Instant lost = went + (is_prompt ? 2499ms : 5s);
+    const Instant lost = dark + (is_prompt ? 2499ms : 5s);
     // After several silences, a kubelet's pace seems slow.
     const Duration pace = truth_.Pace(node, facts_.leader()->started());
     const Instant missed =
