@@ -186,6 +186,14 @@ void Controller::CountUnbound(const kube::Change<kube::Pod>& change) {
   }
 }
 
+bool Controller::HasStray(const Symbol& node, const Symbol& workload) const {
+  const auto entry = nodes_.entries.find(*node);
+  return entry != nodes_.entries.end() && !entry->second.node.exists() &&
+         std::ranges::any_of(entry->second.node.pods().list(), [&](const model::BoundPod& bound) {
+           return model::IsReady(*bound.pod) && kube::WorkloadOf(*bound.pod) == workload;
+         });
+}
+
 void Controller::Place(NodeState& node, const kube::Node& object) {
   const kube::StringMap& labels = object.labels;
   const std::shared_ptr<const model::Pool> before = node.placement().pool;

@@ -63,6 +63,8 @@ class Controller {
   const NodeTable& nodes() const { return nodes_; }
   const ClusterState& cluster() const { return cluster_; }
   const model::PodCounts& unbound_pods() const { return unbound_pods_; }
+  // Whether the Node is deleted, and a pod of the workload that was bound to it is still ready.
+  bool HasStray(const Symbol& node, const Symbol& workload) const;
 
   // Plans, in reconcile.cc. Reconcile brings plans up to date with the state and the time. So that
   // no call takes long, it stops after some thousands of nodes and returns false. Until a call has

@@ -1,5 +1,6 @@
 #include "runtime/replica.h"
 
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -112,6 +113,7 @@ void Replica::Publish() {
     std::vector<model::NodeChange> changes =
         controller.publisher().TakeNodeChanges(kMostNodesOfAnUpdate);
     timeline_.OnPublish(*cluster, {changes, writer_.TakeTimelineFacts(), controller.unbound_pods(),
+                                   std::bind_front(&controller::Controller::HasStray, &controller),
                                    /*has_all_changes=*/!controller.publisher().has_node_changes()});
     return model::SnapshotBoard::Update{std::move(cluster), std::move(changes)};
   });

@@ -92,6 +92,7 @@ void Fares::OnNode(const model::NodeChange& change, Instant now) {
       if (watch.first_culprit.empty()) watch.first_culprit = watch.culprit;
       if (change.deleted && !node.drained) {
         watch.is_owed_a_pod = IsReplacedElsewhere(workload);
+        watch.deleted_node = node.node->name;
         watch.strays = old.pods;
       }
     }
@@ -133,10 +134,7 @@ void Fares::Adopt(const v1::Timeline& record, const model::ClusterSnapshot& clus
 }
 
 Instant Fares::FollowSize(int pods, Instant now, Watch& watch) {
-  if (pods >= watch.had) {
-    watch.is_owed_a_pod = false;
-    if (std::exchange(watch.strays, {}).may_serve() > 0) watch.died_at = now;
-  }
+  if (pods >= watch.had) watch.is_owed_a_pod = false;
   if (pods < std::exchange(watch.size, pods) || watch.short_since == kNever)
     watch.short_since = now;
   if (pods >= watch.had) watch.short_since = kNever;
@@ -144,7 +142,8 @@ Instant Fares::FollowSize(int pods, Instant now, Watch& watch) {
       After(watch.short_since, watch.is_owed_a_pod ? kReplacesEvictedWithin : kReplacesWithin))
     return now;
   watch.had = pods;
-  return watch.is_owed_a_pod ? now : watch.short_since;
+  // A scale-down does not undo an outage that ended after it.
+  return watch.is_owed_a_pod ? now : std::clamp(watch.hurt.since, watch.short_since, now);
 }
 
 Fare Fares::FareOf(const Pods& pods, const Watch& watch) {
@@ -163,7 +162,7 @@ void Fares::TurnTo(Fare fare, Instant since, const Symbol& workload, Watch& watc
                Turn{workload, static_cast<v1::Period::State>(fare), postings.WallTimeOf(since)});
 }
 
-void Fares::Follow(const model::PodCounts& unbound_pods, Postings& postings) {
+void Fares::Follow(const model::PodCounts& unbound_pods, HasStray has_stray, Postings& postings) {
   const auto find = [](const auto& map, const Symbol& workload) {
     const auto found = map.find(workload);
     return found != map.end() ? found->second : decltype(found->second)();
@@ -173,6 +172,8 @@ void Fares::Follow(const model::PodCounts& unbound_pods, Postings& postings) {
     auto& [workload, watch] = *entry;
     const Pods pods = find(workloads_, workload).pods;
     const int unbound = find(unbound_pods, workload);
+    if (!has_stray(watch.deleted_node, workload) && std::exchange(watch.strays, {}).may_serve() > 0)
+      watch.died_at = postings.now;
     Instant since = FollowSize(pods.all + unbound, postings.now, watch);
     const Fare was = watch.hurt.fare;
     const Fare fare = FareOf(pods, watch);

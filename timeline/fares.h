@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "model/workloads.h"
 #include "timeline/posting.h"
 
@@ -17,6 +18,8 @@ namespace nlc::timeline {
 
 class Fares {
  public:
+  using HasStray = absl::FunctionRef<bool(const Symbol& node, const Symbol& workload)>;
+
   void OnNode(const model::NodeChange& change, Instant now);
   // The pod's owner is sure to want another in its place.
   void OnTakenAway(const kube::Pod& pod);
@@ -25,7 +28,7 @@ class Fares {
   // Goes on from a stored record, which may know of a failure from before this replica started.
   void Adopt(const v1::Timeline& record, const model::ClusterSnapshot& cluster);
   // Posts each workload's turns. Call it when the changes of all nodes have been told.
-  void Follow(const model::PodCounts& unbound_pods, Postings& postings);
+  void Follow(const model::PodCounts& unbound_pods, HasStray has_stray, Postings& postings);
 
   const std::shared_ptr<const model::Hurts>& hurts() const { return hurts_; }
 
@@ -62,7 +65,8 @@ class Fares {
     int size = 0;
     Instant short_since = kNever;  // when `size` last fell, if it is below `had`
     bool is_owed_a_pod = false;
-    Pods strays;  // of a deleted Node, as they were, until they are replaced
+    Symbol deleted_node;
+    Pods strays;  // that Node's pods, as they were, for as long as one is ready
   };
 
   static absl::flat_hash_map<Symbol, Share> SharesOf(const model::NodeSnapshot* node);

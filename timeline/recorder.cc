@@ -86,7 +86,7 @@ std::vector<Posting> Recorder::Observe(const model::ClusterSnapshot& cluster, Up
   if (left_in_round_ > 0 || postings_.now >= After(followed_at_, kFollowInterval)) FollowSome();
   if (update.has_all_changes && postings_.now >= After(loaded_at_, kProbesReportWithin)) {
     postings_.planned = false;
-    fares_.Follow(update.unbound_pods, postings_);
+    fares_.Follow(update.unbound_pods, update.has_stray, postings_);
   }
   return std::move(postings_.list);
 }

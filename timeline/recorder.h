@@ -24,6 +24,7 @@ class Recorder {
     std::span<const model::NodeChange> changes;
     std::vector<model::Fact> facts;
     const model::PodCounts& unbound_pods;
+    Fares::HasStray has_stray;
     bool has_all_changes = true;  // or else a fact may be about a change that comes later
   };
 

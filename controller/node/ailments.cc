@@ -51,8 +51,7 @@ void Ailments::FollowAbsence(const Kubelet& kubelet, const Pods& pods, Instant n
   if (lost || silent || awaits_kubelet || machine.finding == model::Finding::kSilentSinceStart) {
     if (absence_.pods == nullptr || absence_.ended_at != kNever) {
       const Instant known = lost ? lost_since : machine.port_closed_at;
-      absence_ = {.doubted_since = known != kNever ? known : kubelet.last_heard,
-                  .first_sign = std::min({known, kubelet.in_doubt_from, now})};
+      absence_ = {.doubted_since = known != kNever ? known : kubelet.last_heard};
     }
     absence_.pods = pods.Share();
   } else if (absence_.pods != nullptr) {
@@ -71,13 +70,15 @@ void Ailments::FollowAbsence(const Kubelet& kubelet, const Pods& pods, Instant n
     if (!model::IsReady(*pod)) absence_.seen[std::string(pod->uid())].was_unready = true;
   }
   for (auto& [uid, seen] : absence_.seen) {
-    if (std::exchange(seen.passes, false)) seen.served_until = now;
+    if (std::exchange(seen.passes, false)) seen.served_until = std::min(now, lost_since);
   }
   for (const auto& [uid, check] : evidence.checks) {
     if (check.result == CheckResult::kCannotCheck) continue;
     Seen& seen = absence_.seen[uid];
     seen.passes = check.result == CheckResult::kPassing;
-    seen.has_failed = !seen.passes;
+    // A check that gets no answer fails when its timeout is over, usually after a second.
+    const Instant began = std::max(absence_.doubted_since, check.since - 1s);
+    seen.failing_since = seen.passes ? kNever : std::min(seen.failing_since, began);
   }
 }
 
@@ -106,10 +107,10 @@ model::AilingPod Ailments::Diagnose(const kube::PodRef& pod, const Evidence& evi
                        (died && (away || absence_.rebooted || check == CheckResult::kFailing));
   if (!is_dead && !away && !died) return kWell;
 
-  // A machine that shuts down stops its pods first.
-  const Instant failed_at =
-      seen.has_failed ? std::max(absence_.first_sign, seen.served_until) : kNever;
-  const Instant dead_since = is_dead ? std::min(absence_.died_at, failed_at) : kNever;
+  // A machine that shuts down stops its pods first, and a pod may have served since its machine
+  // paused.
+  const Instant stopped_at = std::min(absence_.died_at, seen.failing_since);
+  const Instant dead_since = is_dead ? std::max(stopped_at, seen.served_until) : kNever;
   return {
       .doubted_since = std::min(dead_since, std::max(absence_.doubted_since, seen.served_until)),
       .dead_since = dead_since};

@@ -41,15 +41,14 @@ class Ailments {
   // What has been seen of a pod. Its checks end when the machine is lost, and their results too.
   struct Seen {
     Instant served_until = kLongAgo;
+    Instant failing_since = kNever;
     bool was_unready = false;
     bool passes = false;
-    bool has_failed = false;  // and has not passed since
   };
   // From the first doubt of the kubelet or the machine, until the kubelet has had time to report.
   struct Absence {
     Instant doubted_since = kNever;
-    Instant first_sign = kNever;  // that something is wrong
-    Instant died_at = kNever;     // all of the pods, with the machine
+    Instant died_at = kNever;  // all of the pods, with the machine
     Instant ended_at = kNever;
     bool rebooted = false;
     std::shared_ptr<const model::PodList> pods;     // as they were when it ended

@@ -66,7 +66,8 @@ NodeState::News NodeState::OnNode(const kube::Change<kube::Node>& change,
   if (news.heard) OnHeard(/*lease=*/nullptr, now, journal);
   if (object_->system.boot_id != change.before->system.boot_id) {
     machine_.OnReboot();
-    ailments_.OnReboot(now.instant);
+    // A boot ID that appears for the first time shows no reboot.
+    if (!change.before->system.boot_id.empty()) ailments_.OnReboot(now.instant);
   }
   if (object_->ready() != change.before->ready()) OnReadinessChanged(deadline, cluster, journal);
   if (const Task edit{Task::Kind::kEdit}; !attempts_[edit].in_flight()) {

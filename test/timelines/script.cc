@@ -120,6 +120,7 @@ std::vector<std::string> Script::Run(const std::string& command) {
   const Words words = Rest(all);
   if (verb == "at" || verb == "by") return RunUntil(words.at(0), /*with_times=*/verb == "at");
   if (verb == "explain") return Explain(Newest(), words.at(0));
+  if (verb == "downtime") return DescribeDowntime(Newest(), cluster_.world());
   if (verb == "zones") return DescribeZones(Newest());
   if (verb == "count") return Count(words.at(0));
   if (verb == "begin") {

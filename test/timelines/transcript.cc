@@ -11,6 +11,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "test/sim/store.h"
+#include "timeline/format.h"
+#include "timeline/queries.h"
 
 namespace nlc::timelines {
 namespace {
@@ -124,6 +126,27 @@ std::vector<std::string> Explain(const sim::Process& replica, std::string_view n
   if (snapshot->pods_left_unready > 0)
     result.push_back(fmt::format("pods left unready: {}", snapshot->pods_left_unready));
   if (result.empty()) result.emplace_back("nothing to do");
+  return result;
+}
+
+std::vector<std::string> DescribeDowntime(const sim::Process& replica, const sim::World& world) {
+  namespace v1 = nodelifecycle::v1;
+  const auto seconds = [&](const google::protobuf::Timestamp& time) {
+    return Seconds(world.now() - (world.wall() - timeline::FromMessage(time)));
+  };
+  v1::Timeline record;
+  record.ParseFromString(*replica.board().Cluster()->timeline.bytes);
+  const auto report = timeline::Answer(v1::GetReportRequest(), record, world.wall()).value();
+  std::vector<std::string> result;
+  for (const v1::WorkloadHistory& history : report.workloads()) {
+    for (const v1::Period& period : history.periods()) {
+      result.push_back(fmt::format("{} {} from {} to {}", history.workload(),
+                                   v1::Period::State_Name(period.state()),
+                                   seconds(period.start_time()),
+                                   period.has_end_time() ? seconds(period.end_time()) : "now"));
+    }
+  }
+  if (result.empty()) result.emplace_back("no workload was hurt");
   return result;
 }
 

@@ -21,6 +21,7 @@ std::vector<std::string> Transcribe(std::span<const sim::Line> lines,
 // What lies ahead of a node, and what stands in the way.
 std::vector<std::string> Explain(const sim::Process& replica, std::string_view node);
 
+std::vector<std::string> DescribeDowntime(const sim::Process& replica, const sim::World& world);
 std::vector<std::string> DescribeZones(const sim::Process& replica);
 
 // Throws if `group` is not one of writes, outages, rivals, comparisons and lateness.
