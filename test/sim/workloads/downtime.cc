@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "kube/objects/names.h"
 #include "test/sim/workloads/checks.h"
 #include "timeline/format.h"
 #include "timeline/queries.h"
@@ -22,6 +23,8 @@ namespace v1 = nodelifecycle::v1;
 constexpr Duration kAccuracy = 3s;
 // A replica stores what it has seen within this time.
 constexpr Duration kStoredWithin = 12s;
+// A replica opens its connection to a machine again this often in an hour, and then stops watching.
+constexpr size_t kReopenings = 3;
 
 class Downtime final : public Checks {
  public:
@@ -30,6 +33,11 @@ class Downtime final : public Checks {
   void OnOurWrite(const Change&, const Request&) override {}
 
   void OnTime() override {
+    for (const auto& [name, node] : facts_.nodes()) {
+      for (const Stretch& peer : {node.listening, facts_.overall().proxied}) {
+        if (peer.until() == now()) hang_ups_[name].push_back(now());
+      }
+    }
     std::map<std::string, std::vector<ObjectRef>> pods;
     for (const auto& [name, pod] : store_.All(Kind::kPod)) {
       const std::string workload =
@@ -66,7 +74,6 @@ class Downtime final : public Checks {
     bool is_obscure =
         false;  // a probe may be shown wrong, which casts doubt on what it found before
     bool is_evident = false;  // none does, and the replicas can see that a node is the reason
-    bool has_stray = false;  // a pod is ready whose Node is deleted, and whose fate goes unrecorded
   };
 
   Sample SampleOf(const std::vector<ObjectRef>& pods) const {
@@ -77,7 +84,6 @@ class Downtime final : public Checks {
       const bool serves = IsReady(*pod) && facts.serving.on() && !node.pod_network_down.on();
       sample.served |= serves;
       sample.is_obscure |= node.obscure.on();
-      sample.has_stray |= IsReady(*pod) && node.deleted.on();
       sample.is_misleading |= serves && Misleads(*pod);
       const bool is_marked =
           HasOurMark(*pod) && node.mute.on() && !node.deleted.AtAnyTimeSince(truth_.StoredAt(*pod));
@@ -95,6 +101,12 @@ class Downtime final : public Checks {
     // A pause that ends with the kubelet's port closed looks like a reboot.
     if (node.gone.AtAnyTimeSince(since) && !node.listening.EverSince(node.gone.began()))
       return true;
+    // So does a machine that a replica lost, if that replica still cannot reach the pod. A kubelet
+    // may take a minute to report a reboot.
+    for (const auto& [replica, path] : facts_.OfPod(pod).paths) {
+      if (!path.passes.on() && node.paths.at(replica).is_dark.AtAnyTimeSince(since - 1min))
+        return true;
+    }
     return node.obscure.AtAnyTimeSince(since) || node.proven.AtAnyTimeSince(since) ||
            node.deleted.AtAnyTimeSince(since) || node.pod_network_down.AtAnyTimeSince(since) ||
            facts_.OfPod(pod).hidden.AtAnyTimeSince(since) ||
@@ -109,12 +121,26 @@ class Downtime final : public Checks {
         !facts_.WasInPlainView(name, went) || !facts_.IsOnlySuspect(name, went - 5s) ||
         facts_.overall().lossy.AtAnyTimeSince(went - 35s) || node.gone.previous_end() > went - 35s)
       return false;
+    if (const auto times = hang_ups_.find(name); times != hang_ups_.end() &&
+                                                 times->second.size() > kReopenings &&
+                                                 times->second[kReopenings] < went)
+      return false;
     std::set<std::string> places;
     for (const auto& process : cluster_.processes()) {
-      if (process->running() && !process->paused() && process->started() < went - 5s)
+      if (process->running() && !process->paused() && process->started() < went - 5s &&
+          HasWitness(*process, went))
         places.insert(process->place().node.empty() ? process->name() : process->place().node);
     }
     return places.size() >= 2;
+  }
+
+  // Unless another worker's port answers it, a replica cannot tell a loss from its own blindness.
+  bool HasWitness(const Process& replica, Instant since) const {
+    return std::ranges::any_of(store_.All(Kind::kNode), [&](const auto& entry) {
+      const auto& [name, node] = entry;
+      return name != replica.place().node && !node->labels.contains(kube::kControlPlaneLabel) &&
+             !facts_.Of(name).paths.at(replica.name()).port_is_silent.AtAnyTimeSince(since);
+    });
   }
 
   Instant InstantOf(const google::protobuf::Timestamp& time) const {
@@ -152,17 +178,17 @@ class Downtime final : public Checks {
     constexpr auto kMargin = static_cast<size_t>(kAccuracy / kSampleInterval);
     Instant last_served = kStart;
     Instant last_obscure = kLongAgo;
-    Instant last_stray = kLongAgo;
     size_t next = 0;  // the first sample from now on at which it serves
     for (size_t i = kMargin; i + kMargin < samples.size(); ++i) {
       const std::span<const Sample> around =
           std::span(samples).subspan(i - kMargin, 2 * kMargin + 1);
       const Instant time = samples[i].time;
       if (samples[i].served) last_served = time;
-      if (samples[i].has_stray) last_stray = time;
       for (; next < i || (next + 1 < samples.size() && !samples[next].served); ++next) {
         if (samples[next].is_obscure) last_obscure = samples[next].time;
       }
+      // A path that is cut as the machine comes back looks as if it had been at fault all along.
+      if (samples[next].is_obscure) last_obscure = samples[next].time;
       const bool is_reported = IsReportedDown(time, history);
       if (is_reported && !coverage_.Excuses("false-downtime",
                                             std::ranges::any_of(around, &Sample::is_misleading) ||
@@ -171,7 +197,7 @@ class Downtime final : public Checks {
           Fail("false-downtime", "is reported down", time, workload, history);
       }
       if (std::ranges::all_of(around, &Sample::is_evident) &&
-          !coverage_.Excuses("missed-downtime", last_obscure >= time || last_stray > last_served ||
+          !coverage_.Excuses("missed-downtime", last_obscure >= time ||
                                                     !WasWatched(last_served, samples[next].time))) {
         if (!coverage_.Judge("missed-downtime", is_reported))
           Fail("missed-downtime", "is not reported down", time, workload, history);
@@ -179,7 +205,8 @@ class Downtime final : public Checks {
     }
   }
 
-  std::map<std::string, std::vector<Sample>> samples_;  // by workload
+  std::map<std::string, std::vector<Sample>> samples_;    // by workload
+  std::map<std::string, std::vector<Instant>> hang_ups_;  // by node, of its kubelet or a proxy
   std::vector<Instant> unsettled_;  // times without a leader that had a good view
 };
 
