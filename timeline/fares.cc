@@ -142,8 +142,7 @@ Instant Fares::FollowSize(int pods, Instant now, Watch& watch) {
       After(watch.short_since, watch.is_owed_a_pod ? kReplacesEvictedWithin : kReplacesWithin))
     return now;
   watch.had = pods;
-  // A scale-down does not undo an outage that ended after it.
-  return watch.is_owed_a_pod ? now : std::clamp(watch.hurt.since, watch.short_since, now);
+  return watch.is_owed_a_pod ? now : watch.short_since;
 }
 
 Fare Fares::FareOf(const Pods& pods, const Watch& watch) {
@@ -156,6 +155,9 @@ Fare Fares::FareOf(const Pods& pods, const Watch& watch) {
 
 void Fares::TurnTo(Fare fare, Instant since, const Symbol& workload, Watch& watch,
                    Postings& postings) {
+  // A turn replaces all that was posted since its time, which must not take in an earlier outage.
+  since = std::max(since, watch.recovered_at);
+  if (watch.hurt.fare >= Fare::kUnknown && fare < Fare::kUnknown) watch.recovered_at = since;
   watch.hurt = {fare, since};
   // What is left of a second failure belongs to the first.
   postings.Add(fare == Fare::kDegraded ? watch.first_culprit : watch.culprit,

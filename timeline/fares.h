@@ -56,12 +56,13 @@ class Fares {
   };
   struct Watch {
     model::Hurt hurt;
-    Symbol first_culprit;            // the node that began to hurt it
-    Symbol culprit;                  // and the last to do so
-    Instant unknown_since = kNever;  // what the record says from then on is in doubt
-    int had = 0;                     // pods that served before
-    Instant doubted_at = kLongAgo;   // when a pod was last known to serve
-    Instant died_at = kLongAgo;      // when the last pod to stop serving did
+    Symbol first_culprit;             // the node that began to hurt it
+    Symbol culprit;                   // and the last to do so
+    Instant unknown_since = kNever;   // what the record says from then on is in doubt
+    int had = 0;                      // pods that served before
+    Instant doubted_at = kLongAgo;    // when a pod was last known to serve
+    Instant died_at = kLongAgo;       // when the last pod to stop serving did
+    Instant recovered_at = kLongAgo;  // when it was last known to serve again
     int size = 0;
     Instant short_since = kNever;  // when `size` last fell, if it is below `had`
     bool is_owed_a_pod = false;
