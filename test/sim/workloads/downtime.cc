@@ -34,6 +34,10 @@ class Downtime final : public Checks {
 
   void OnTime() override {
     for (const auto& [name, node] : facts_.nodes()) {
+      Boot& boot = boots_[name];
+      const std::string& id = facts_.NodeNamed(name).boot_id;
+      if (!boot.id.empty() && !id.empty() && id != boot.id) boot.posted = now();
+      boot.id = id;
       for (const Stretch& peer : {node.listening, facts_.overall().proxied}) {
         if (peer.until() == now()) hang_ups_[name].push_back(now());
       }
@@ -76,6 +80,11 @@ class Downtime final : public Checks {
     bool is_evident = false;  // none does, and the replicas can see that a node is the reason
   };
 
+  struct Boot {
+    std::string id;
+    Instant posted = kLongAgo;  // in the place of another
+  };
+
   Sample SampleOf(const std::vector<ObjectRef>& pods) const {
     Sample sample{.time = now(), .is_evident = !pods.empty()};
     for (const ObjectRef& pod : pods) {
@@ -98,6 +107,9 @@ class Downtime final : public Checks {
     const Instant since = std::min(truth_.LastHeard(NodeOf(pod), now()), now() - 15s);
     // A real kubelet starts no pod after a reboot without writing its status. This one may.
     if (node.off.AtAnyTimeSince(truth_.StoredAt(pod))) return true;
+    // Nor does it make a pod ready before it is heard, which looks like a pod of the previous boot.
+    const Instant posted = boots_.at(pod.node).posted;
+    if (truth_.StoredAt(pod) < posted && posted > since - 1min) return true;
     // A pause that ends with the kubelet's port closed looks like a reboot.
     if (node.gone.AtAnyTimeSince(since) && !node.listening.EverSince(node.gone.began()))
       return true;
@@ -207,6 +219,7 @@ class Downtime final : public Checks {
 
   std::map<std::string, std::vector<Sample>> samples_;    // by workload
   std::map<std::string, std::vector<Instant>> hang_ups_;  // by node, of its kubelet or a proxy
+  std::map<std::string, Boot> boots_;                     // by node
   std::vector<Instant> unsettled_;  // times without a leader that had a good view
 };
 
