@@ -141,7 +141,15 @@ void AddHistories(v1::GetReportResponse& report) {
   for (const auto& [workload, periods] : by_workload) {
     v1::WorkloadHistory& history = *report.add_workloads();
     history.set_workload(workload);
-    for (const auto& [start, period] : periods) *history.add_periods() = period;
+    v1::Period* last = nullptr;
+    for (const auto& [start, period] : periods) {
+      v1::Period* before = std::exchange(last, history.add_periods());
+      *last = period;
+      // Hindsight can date a period back into one of another incident. No time may count twice.
+      if (before == nullptr || FromMessage(before->end_time()) <= start) continue;
+      if (before->state() == v1::Period::DOWN) *last->mutable_start_time() = before->end_time();
+      *before->mutable_end_time() = last->start_time();
+    }
   }
 }
 

@@ -105,6 +105,22 @@ TEST_F(ReportTest, AnIncidentIsTheNodesThatFailedTogether) {
   EXPECT_EQ(report.incidents(0).entries().rbegin()->type(), Entry::FENCED);
 }
 
+TEST_F(ReportTest, TimeThatTwoIncidentsShareCountsOnce) {
+  const auto hurt = [&](const std::string& node, v1::Period::State state, Duration from,
+                        Duration to) {
+    Tell(to - 10s, node, Entry::MACHINE_LOST);
+    ledger_.Add({At(to - 10s), node, Turn{"shop/Deployment/web", state, At(from)}});
+    ledger_.Add({At(to), "", Turn{"shop/Deployment/web", v1::Period::STATE_UNSPECIFIED, At(to)}});
+  };
+  hurt("a", v1::Period::UNKNOWN, 0s, 60s);
+  hurt("b", v1::Period::DOWN, 50s, 120s);
+  hurt("c", v1::Period::UNKNOWN, 110s, 180s);
+  const v1::GetReportResponse report = Report(4min);
+  ASSERT_EQ(report.incidents_size(), 3);
+  EXPECT_EQ(report.workloads(0).downtime().seconds(), 70);
+  EXPECT_EQ(report.workloads(0).unknown_time().seconds(), 110);
+}
+
 TEST_F(ReportTest, PlannedWorkIsNoIncidentAndPushesNoneOut) {
   Tell(0s, "dead", Entry::MACHINE_LOST);
   for (int i = 0; i < 5000; ++i) {
