@@ -101,7 +101,14 @@ class ServingPods final : public Checks {
                         silent.AtAnyTimeSince(withdrawn_at_.at(pod.uid)) &&
                         leader.started() < before && node.listening.EverSince(before) &&
                         silent.previous_end() < before - found_within && node.lied_about < before;
-    return stands ? silent.until() : kNever;
+    // A connection speaks for all of a node's withdrawn pods or for none, and one may be of an
+    // earlier loss.
+    const auto is_of_earlier_loss = [&](const ObjectRef& other) {
+      return IsWithdrawn(*other) && withdrawn_at_.at(other->uid) < before;
+    };
+    return stands && std::ranges::none_of(store_.PodsOn(pod.node), is_of_earlier_loss)
+               ? silent.until()
+               : kNever;
   }
 
   // A try takes a second, and the one that was under way at the heartbeat does not count. Nor does
