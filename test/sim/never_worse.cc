@@ -76,6 +76,12 @@ void NeverWorse::OnControllersWrite(const Change& change, const Author& author) 
     if (coverage_.Excuses("marked-sooner", is_beyond_compare())) return;
     // A node can recover while a mark is on its way, as it can under the built-in controller.
     const Instant decided = author.request != nullptr ? author.request->began : change.at;
+    // It also marks a pod that is bound just after a recovery of which it has yet to hear.
+    const Object& node = truth_.LastVersionOf(pod.node);
+    const bool is_bound_in_race = node.StatusOf(kube::kReady) == "True" &&
+                                  truth_.ReadinessSince(node) > decided - 1s &&
+                                  truth_.CreatedAt(pod) >= truth_.ReadinessSince(node);
+    if (coverage_.Excuses("marked-sooner", is_bound_in_race)) return;
     coverage_.Require(
         "marked-sooner",
         LastPossiblyOut(pod) >= decided - cluster_.flags().controller.grace_period / 2,

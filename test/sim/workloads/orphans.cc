@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "kube/objects/names.h"
 #include "test/sim/workloads/checks.h"
 
 namespace nlc::sim {
@@ -79,7 +80,8 @@ class Orphans final : public Checks {
         std::ranges::any_of(store_.PodsOn(node.name), has_heir))
       return kNever;
     const auto is_witness = [&](const auto& other) {
-      return other.first != leader->place().node && facts_.WasInPlainView(other.first, went);
+      return other.first != leader->place().node && facts_.WasInPlainView(other.first, went) &&
+             !other.second->labels.contains(kube::kControlPlaneLabel);
     };
     if (std::ranges::none_of(store_.All(Kind::kNode), is_witness)) return kNever;
     const Instant outlasts_pause = After(went + 3s, facts_.WaitsOf(node).second_half);
