@@ -176,8 +176,7 @@ Report::Report(const v1::GetReportResponse& response) {
       dry_run
           ? "This controller only watched, and compares its plans with what the built-in one did."
           : "This is an estimate. It assumes that the built-in controller would have marked a "
-            "node's "
-            "pods one grace period after the last heartbeat.";
+            "node's pods one grace period after the last heartbeat.";
 }
 
 }  // namespace nlc::nlctl

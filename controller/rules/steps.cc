@@ -163,10 +163,11 @@ Confirmation MissingConfirmation(Step step, Instant due, const NodeState& node,
   const bool lease_is_silent = confirms(node.lease_read(), lease_lifetime) ||
                                confirms(cluster.caches.lease_list(), lease_lifetime);
   // The read before an early verdict shows nothing of the rest of the grace period.
-  const Instant grace_ends = OrdinaryGraceEnds(node, cluster);
-  if ((step == Step::kTaint || step == Step::kMarkPods) && grace_ends <= cluster.now.instant &&
-      std::max(node.lease_read().began, cluster.caches.lease_list().began) < grace_ends)
-    return kLeaseIsSilent;
+  if (step == Step::kTaint || step == Step::kMarkPods) {
+    const Instant grace_ends = OrdinaryGraceEnds(node, cluster);
+    const Instant last_read = std::max(node.lease_read().began, cluster.caches.lease_list().began);
+    if (last_read < grace_ends && grace_ends <= cluster.now.instant) return kLeaseIsSilent;
+  }
   const bool node_is_as_cached = confirms(node.node_read(), grace.read_lifetime());
   const Confirmation needed = RuleOf(step).confirmation;
   if ((needed == kLeaseIsSilent || needed == kBoth) && !lease_is_silent) return kLeaseIsSilent;

@@ -35,6 +35,14 @@ class ProberTest : public testing::Test {
     net_.Pass(10s);
   }
 
+  // Machine 2 goes just before machine 1's probe asks it, and too late for its own probe to tell.
+  void LoseAMachineAndItsWitness() {
+    net_.Set(1, State::kSilent);
+    net_.Pass(900ms);
+    net_.Set(2, State::kSilent);
+    net_.Pass(410ms);
+  }
+
   int Count(Finding finding) const {
     return static_cast<int>(std::ranges::count_if(
         findings_, [&](const auto& entry) { return entry.second == finding; }));
@@ -114,10 +122,7 @@ TEST_F(ProberTest, APathThatWasLateGetsMorePatienceForAWhile) {
 
 TEST_F(ProberTest, AWitnessThatDoesNotAnswerIsInDoubtWhenTheFirstMachineIsLost) {
   Add(1, 4);
-  net_.Set(1, State::kSilent);
-  net_.Pass(900ms);
-  net_.Set(2, State::kSilent);
-  net_.Pass(410ms);
+  LoseAMachineAndItsWitness();
   EXPECT_EQ(ever_lost_, std::set{1});
   EXPECT_TRUE(states_[2].in_doubt);
   EXPECT_FALSE(states_[3].in_doubt);
@@ -130,10 +135,7 @@ TEST_F(ProberTest, ASilentWitnessOnAPathThatWasLateStaysInDoubtUntilItIsLost) {
   net_.Heal(2);
   net_.Pass(5s);
   ASSERT_TRUE(ever_lost_.empty());
-  net_.Set(1, State::kSilent);
-  net_.Pass(900ms);
-  net_.Set(2, State::kSilent);
-  net_.Pass(410ms);
+  LoseAMachineAndItsWitness();
   ASSERT_EQ(ever_lost_, std::set{1});
   for (int look = 0; look < 50 && !ever_lost_.contains(2); ++look) {
     EXPECT_TRUE(states_[2].in_doubt) << "at look " << look;
@@ -146,10 +148,7 @@ TEST_F(ProberTest, ASilentWitnessWhosePortHadClosedIsInDoubtToo) {
   Add(1, 4);
   net_.Set(2, State::kRefuses);
   net_.Pass(5s);
-  net_.Set(1, State::kSilent);
-  net_.Pass(900ms);
-  net_.Set(2, State::kSilent);
-  net_.Pass(410ms);
+  LoseAMachineAndItsWitness();
   EXPECT_EQ(ever_lost_, std::set{1});
   EXPECT_TRUE(states_[2].in_doubt);
 }
