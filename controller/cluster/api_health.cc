@@ -68,6 +68,7 @@ void ApiHealth::OnWriteFailed(bool to_own_object, Journal& journal) {
 
 void ApiHealth::OnEtcdRestored(Journal& journal) {
   ++changes_;  // even in the midst of an outage, as it moves the deadlines
+  restored_at_ = now_;
   for (auto& [period, outages] : by_grace_period_) {
     if (!outages.active()) Begin(outages, OutageCause::kEtcdRestored, journal);
     outages.past.ExcuseAll(now_);

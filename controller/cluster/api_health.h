@@ -64,6 +64,7 @@ class ApiHealth {
 
   // From when a trial write would settle whether etcd takes writes, or kNever.
   Instant writes_in_doubt_from() const;
+  Instant restored_at() const { return restored_at_; }
   // Counts the beginnings and ends of outages, for any grace period.
   uint64_t changes() const { return changes_; }
   Instant NextWake() const;
@@ -80,6 +81,7 @@ class ApiHealth {
   uint64_t changes_ = 0;
   Instant last_heartbeat_;
   Instant last_write_stored_;
+  Instant restored_at_ = kLongAgo;
   int failed_writes_ = 0;  // in a row, with no heartbeat between
 };
 

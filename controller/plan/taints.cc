@@ -78,7 +78,9 @@ Edit WholeEdit(const TaintOrders& orders, const NodeState& node, const Now& now)
 Action NextAction(const Planner& planner, EditNode write, Step step, Instant due) {
   const NodeState& node = planner.node;
   const Task task{Task::Kind::kEdit};
-  if (node.attempts()[task].must_read())
+  // A restored etcd hands out old versions again, so a version from before guards no write.
+  const Instant seen = std::max(node.node_read().began, planner.cluster.caches.heartbeats_as_of());
+  if (node.attempts()[task].must_read() || seen < planner.cluster.api.restored_at())
     return planner.ActionFor(ReadNode{node.object()}, step, task, due);
   if (!IsConfirmed(step, due, node, planner.cluster))
     return planner.ActionFor(ReadLease{node.name(), node.lease()}, step, task, due);
