@@ -93,12 +93,19 @@ Instant Safety::TaintEvictsAt(const Object& pod, const Object& node, const Taint
   const Instant due = truth_.EvictionDue(pod, node, taint, pool);
   const Instant allowed = EvictionAllowedAt(node, due, !IsForeign(taint), request);
   const WireLog& wire_log = WireLogOf(request);
+  // Time under the other failure taint may not count, if the pod tolerates that one for longer.
+  Taint former = taint;
+  former.key = taint.key == kube::kNotReadyTaint ? kube::kUnreachableTaint : kube::kNotReadyTaint;
+  const bool swapped =
+      IsFailureTaint(taint) && node.annotations.contains(kube::kTaintedSinceAnnotation);
+  const Instant ran_out =
+      swapped ? std::max(due, truth_.EvictionDue(pod, node, former, pool)) : due;
   // Stamps are cut to whole seconds, and a clock that is wrong makes them later still. A pod that
   // a lagging list left out gets its whole toleration again instead.
   const bool ran_out_before_start =
       !IsForeign(taint) && truth_.disturbances().clocks_are_right && taint.added &&
       wire_log.FoundInList(pod.uid) &&
-      After(due, 2s + settings_.grace_period / 4) < wire_log.started();
+      After(ran_out, 2s + settings_.grace_period / 4) < wire_log.started();
   return std::max(allowed,
                   ran_out_before_start ? wire_log.started() + pool.grace_period : kLongAgo);
 }

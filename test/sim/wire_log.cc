@@ -14,7 +14,9 @@ void WireLog::OnAnswered(const Request& request, const Answer& answer, Instant n
   // More than the controller may take to show that the server works, so that only clear outages
   // count.
   if ((is_read && (succeeded || answer.code == 404)) || last_news_ == now) {
-    if (now - last_success_ > grace_ / 20) gaps_.push_back({last_success_, now});
+    // Until its first answer, a replica knows of no node that has a pool's shorter grace period.
+    const Duration shortest_gap = last_success_ == started_ ? grace_ / 4 : grace_ / 20;
+    if (now - last_success_ > shortest_gap) gaps_.push_back({last_success_, now});
     last_success_ = now;
   }
   if (succeeded || answer.code == 404)

@@ -211,7 +211,10 @@ class Downtime final : public Checks {
       if (std::ranges::all_of(around, &Sample::is_evident) &&
           !coverage_.Excuses("missed-downtime", last_obscure >= time ||
                                                     !WasWatched(last_served, samples[next].time))) {
-        if (!coverage_.Judge("missed-downtime", is_reported))
+        // The samples cannot judge a break that is shorter than the time between two of them.
+        const bool is_brief_break = IsReportedDown(samples[i - 1].time, history) &&
+                                    IsReportedDown(samples[i + 1].time, history);
+        if (!coverage_.Judge("missed-downtime", is_reported || is_brief_break))
           Fail("missed-downtime", "is not reported down", time, workload, history);
       }
     }
