@@ -180,8 +180,7 @@ void Prober::TestPath() {
   };
   auto next = after(last_path_tested_);
   if (next->first == options_.own_node) next = after(next->first);
-  if (std::exchange(last_path_tested_, next->first) == next->first && last_path_opened_)
-    return OnPathTested(/*opened=*/false);  // there is no second node to ask
+  last_path_tested_ = next->first;
   path_test_ = Try(next->second.address(), kUnusedPort, [this](Event event) {
     if (IsAnswer(event)) return OnPathTested(event == Event::kOpened);
     path_test_.reset();
@@ -189,7 +188,8 @@ void Prober::TestPath() {
   path_timer_.ArmIn(kTryTakes);
 }
 
-// One node may have a program on that port, so it takes two in a row to show a proxy.
+// One node may have a program on that port, so it takes two in a row to show a proxy. Where there
+// is only one to ask, it counts twice, as a proxy that went unnoticed would keep dead pods ready.
 void Prober::OnPathTested(bool opened) {
   path_test_.reset();
   if (!std::exchange(last_path_opened_, opened) && opened) return path_timer_.ArmIn(0s);

@@ -285,6 +285,12 @@ TEST_F(ProberTest, OneNodeThatListensOnEveryPortIsNoProxy) {
   EXPECT_GE(net_.TriesOf(1, /*port=*/4), 2);
 }
 
+TEST_F(ProberTest, AProxyIsFoundWithOnlyOneOtherNodeToAsk) {
+  for (const int machine : {98, 99}) net_.Set(machine, State::kProxied);
+  Add(98, 99);
+  EXPECT_EQ(Count(Finding::kProxy), 2);
+}
+
 TEST_F(ProberTest, ALackOfDescriptorsIsNoLoss) {
   Add(1, 3);
   net_.Set(1, State::kNoDescriptor);
