@@ -25,13 +25,14 @@ void Machine::OnTime(const Context& context, model::NodeGrace grace, Instant now
     refuted_at_ = alive_at_;
   const Finding finding = shared ? Finding::kSharedAddress : TrustedFinding();
   const bool lost = finding == Finding::kLost;
-  const bool answers = finding == Finding::kAnswers && !probe_.in_doubt;
+  const bool answered_last = finding == Finding::kAnswers;
 
+  // Reports wait for a try of ours that is under way, as only its witnesses show a wider loss.
   // A heartbeat makes reports stale at once. After any other sign of life, the other replicas need
   // a moment to take their reports back.
   const bool lost_to_two =
-      context.sites_that_lost_it + (lost ? 1 : 0) >= (context.counts_twice ? 1 : 2) && !answers &&
-      !shared && state_ != State::kDistrusted &&
+      context.sites_that_lost_it + (lost ? 1 : 0) >= (context.counts_twice ? 1 : 2) &&
+      !answered_last && !shared && state_ != State::kDistrusted &&
       evidence.Reached(After(alive_at_, model::kObjectionWithin), now);
   if (lost || lost_to_two) state_ = State::kLost;
   reported_at_ = lost && context.our_loss_is_reported ? std::min(reported_at_, now) : kNever;
@@ -50,10 +51,10 @@ void Machine::OnTime(const Context& context, model::NodeGrace grace, Instant now
       IsHeardAfter(probe_.port_closed_at) || probe_.connected_since != kNever;
   evidence.machine = {
       .finding = finding,
-      .answers = answers,
+      .answers = answered_last && !probe_.in_doubt,
       .may_run = !shared && (context.answers_another || MayRun(now, evidence)),
       .is_missing = lost || lost_to_two || context.sites_that_lost_it >= 2 ||
-                    (finding == Finding::kAnswers && probe_.in_doubt),
+                    (answered_last && probe_.in_doubt),
       .has_been_lost = state_ == State::kLost,
       .outlived_loss =
           loss_began_ != kLongAgo && !lost && !lost_to_two &&
